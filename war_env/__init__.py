@@ -1,0 +1,66 @@
+"""The card game War as a reinforcement-learning and game-theory environment."""
+
+from collections.abc import Sequence as _Sequence
+from pathlib import Path as _Path
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+from typing import Any as _Any
+
+from war_env import checks as _checks
+from war_env.agent import FunctionPolicy, Policy
+from war_env.batch import Batch
+from war_env.deals import read_deal
+from war_env.envs.aec import env
+from war_env.envs.registration import register as _register
+from war_env.game import Game
+from war_env.observation import decode
+from war_env.policy import AgentLike as _AgentLike
+from war_env.replays import load_replay, save_replay
+from war_env.ruleset import PRESETS, Rules, rules
+from war_env.simulation import Results, play_game, simulate
+from war_env.story import Event
+
+if _TYPE_CHECKING:
+    from stable_baselines3.common.vec_env import VecEnv
+
+__version__ = "0.1.0"
+__all__ = [
+    "PRESETS",
+    "Batch",
+    "Event",
+    "FunctionPolicy",
+    "Game",
+    "Policy",
+    "Results",
+    "Rules",
+    "decode",
+    "env",
+    "load_replay",
+    "play_game",
+    "read_deal",
+    "rules",
+    "save_replay",
+    "sb3_vec_env",
+    "simulate",
+]
+
+# In a checkout, agents/ and experiments/ lie beside this package and not inside it.
+_package = _Path(__file__).parent
+if not (_package / "agents").is_dir() and (_package.parent / "pyproject.toml").is_file():
+    __path__.append(str(_package.parent))
+
+
+def sb3_vec_env(
+    preset: str | Rules = "classic",
+    n_envs: int = 256,
+    opponent: _AgentLike | _Sequence[_AgentLike] = "random",
+    seed: int | None = 0,
+    **options: _Any,
+) -> "VecEnv":
+    """A Stable-Baselines3 `VecEnv` on training deals. It takes the Gymnasium envs' keywords."""
+    _checks.import_extra("stable_baselines3", "train")
+    from war_env.envs.sb3 import WarVecEnv
+
+    return WarVecEnv(preset, n_envs, opponent, seed, **options)
+
+
+_register()

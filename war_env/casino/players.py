@@ -1,0 +1,38 @@
+"""Baselines for Casino War. Each is a `Policy` on the env's observations."""
+
+import numpy as np
+
+from war_env.casino import shoe
+from war_env.casino.edges import tie_bet_value, war_value
+from war_env.casino.table import AT_TIE, RANKS_LEFT, Table
+from war_env.engine.state import Array
+
+
+class AlwaysSurrender:
+    """Never makes the tie bet, and surrenders every tie."""
+
+    def act(self, observations: Array, masks: Array | None = None) -> Array:
+        return np.zeros(np.shape(observations)[:-1], np.int64)
+
+
+class AlwaysWar:
+    """Never makes the tie bet, and goes to war at every tie."""
+
+    def act(self, observations: Array, masks: Array | None = None) -> Array:
+        return np.asarray(observations)[..., AT_TIE].astype(np.int64)
+
+
+class BestChoice:
+    """Takes what is worth most in the hand at issue, for the shoe as it stands."""
+
+    def __init__(self, decks: int = 6, tie_pays: int = 10, tie_bonus: bool = False) -> None:
+        self._table = Table(decks, tie_pays, tie_bonus)
+
+    def act(self, observations: Array, masks: Array | None = None) -> Array:
+        observations, table = np.asarray(observations), self._table
+        if observations.shape[-1] != RANKS_LEFT.stop:
+            raise ValueError("BestChoice counts cards, so it needs view='counting'")
+        unseen = np.rint(observations[..., RANKS_LEFT].astype(float) * table.suits)
+        goes_to_war = war_value(unseen, table.tie_bonus) >= shoe.SURRENDER
+        bets = tie_bet_value(unseen, table.tie_pays) > 0
+        return np.where(observations[..., AT_TIE] > 0, goes_to_war, bets).astype(np.int64)

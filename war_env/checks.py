@@ -1,0 +1,68 @@
+"""Checks on what users pass in. Each error names the argument and what it takes."""
+
+import difflib
+import importlib
+import operator
+from collections.abc import Iterable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+
+def shown(value: object) -> str:
+    """A value as it appears in a message, however long it is."""
+    text = repr(value)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
+    """`value` as an int in `low..high`."""
+    is_whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    if is_whole and low <= value and (high is None or value <= high):
+        return operator.index(value)
+    span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
+    raise ValueError(f"{name} must be a whole number {span}, not {shown(value)}")
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be true or false, not {shown(value)}")
+    return bool(value)
+
+
+def plain_name(text: str) -> str:
+    """A name as people type it (`Three-Cards`), in the form we use (`three_cards`)."""
+    return text.strip().lower().replace("-", "_").replace(" ", "_")
+
+
+def unknown(kind: str, value: object, known: Iterable[str]) -> str:
+    """The message for a name that is not among `known`, with the nearest ones."""
+    names = list(known)
+    nearest = difflib.get_close_matches(plain_name(str(value)[:200]), names, n=3, cutoff=0.55)
+    hint = f" Did you mean {' or '.join(map(repr, nearest))}?" if nearest else ""
+    choices = f" It takes: {', '.join(names)}." if names else " There is none to choose from."
+    return f"unknown {kind} {shown(value)}.{hint}{choices}"
+
+
+def one_of(kind: str, value: object, known: Iterable[str]) -> str:
+    """The member of `known` that `value` spells."""
+    names = list(known)
+    if isinstance(value, str) and plain_name(value) in names:
+        return plain_name(value)
+    raise ValueError(unknown(kind, value, names))
+
+
+class MissingExtraError(ImportError):
+    """An optional dependency is not installed."""
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import a module that comes with one of our extras, or say how to get it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"this needs {error.name}, from the '{extra}' extra: "
+            f'run pip install ".[{extra}]" in a clone of war-env'
+        ) from None

@@ -1,0 +1,171 @@
+"""Given deals: as lists of ranks, and as people write them."""
+
+import json
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from war_env import checks, files
+from war_env.cards import face, faces
+from war_env.engine.state import Array
+from war_env.ruleset import Rules
+
+Deal: TypeAlias = Sequence[Sequence[int | str]] | Array | str | os.PathLike[str]
+
+MAX_DEAL_BYTES = 64 * 1024
+
+NO_DEAL = np.zeros(1, np.uint8)
+
+_SUIT = "[cdhs♠♡♢♣♤♥♦♧]"
+_CARD = re.compile(rf"(?:{_SUIT}(?=.))?(.+?){_SUIT}?")
+_WORDS = {"t": "10", "jack": "j", "queen": "q", "king": "k", "ace": "a"}
+_LABEL = re.compile(r"^(?:[^:=]*[:=]|\s*(?:player|seat)[ _]?\d+\b)", re.IGNORECASE)
+_SEPARATORS = re.compile(r"""[\s,;"'\[\]]+""")
+_LOOKS_LIKE_A_CARD = re.compile(rf"{_SUIT}?(\d+|[tjqka]|jack|queen|king|ace){_SUIT}?")
+
+# A card, and where the user wrote it.
+_Written: TypeAlias = tuple[Any, str]
+
+
+def read_deal(deal: Deal, rules: Rules) -> list[list[int]]:
+    """One list of ranks for each seat, from such lists, from text, or from the file at a path.
+
+    Numbers in lists are ranks. Text means faces: "2 3 4" is the ranks 1, 2 and 3.
+    """
+    if isinstance(deal, os.PathLike):
+        text = files.read_text(deal, MAX_DEAL_BYTES)
+        try:
+            return read_deal(text, rules)
+        except ValueError as error:
+            raise ValueError(f"{deal}: {error}") from None
+    piles = _piles_in_text(deal, rules) if isinstance(deal, str) else _piles_in_lists(deal, rules)
+    if len(piles) != rules.players:
+        raise ValueError(
+            f"a deal needs one pile for each of the {rules.players} players, not {len(piles)}"
+        )
+    ranks: list[list[int]] = []
+    seen: Counter[int] = Counter()
+    for seat, pile in enumerate(piles):
+        if not pile:
+            raise ValueError(f"the deal gives seat {seat} no card")
+        ranks.append([])
+        for card, where in pile:
+            rank = _rank(card, where, rules)
+            seen[rank] += 1
+            if seen[rank] > rules.suits:
+                name = face(rules, rank) if isinstance(card, str) else f"rank {rank}"
+                raise ValueError(
+                    f"{where} of the deal: {card!r} is one card too many, "
+                    f"as the deck has only {rules.suits} of {name} (suits={rules.suits})"
+                )
+            ranks[seat].append(rank)
+    return ranks
+
+
+def encode_deal(piles: list[list[int]] | None) -> Array:
+    """A checked deal as the engine takes it."""
+    if piles is None:
+        return NO_DEAL
+    return np.array([rank for pile in piles for rank in (*pile, 0)], np.uint8)
+
+
+def _rank(card: Any, where: str, rules: Rules) -> int:
+    if not isinstance(card, str):
+        return checks.whole_number(f"a rank in {where} of the deal", card, 1, rules.ranks)
+    names = [name.lower() for name in faces(rules.ranks)]
+    text = _plain(card).strip().lower()
+    match = _CARD.fullmatch(text)
+    for name in (text, match.group(1) if match else text):
+        if _WORDS.get(name, name) in names:
+            return names.index(_WORDS.get(name, name)) + 1
+    raise ValueError(
+        f"{where} of the deal: unknown card {checks.shown(card)}; "
+        f"this deck has {' '.join(faces(rules.ranks))}"
+    )
+
+
+def _plain(text: str) -> str:
+    """Without byte-order marks, invisible characters, emoji selectors and wide forms."""
+    text = unicodedata.normalize("NFKC", text).translate(str.maketrans("“”‘’", "\"\"''"))
+    return "".join(c for c in text if unicodedata.category(c) not in ("Cf", "Mn"))
+
+
+def _piles_in_lists(deal: Any, rules: Rules) -> list[list[_Written]]:
+    def is_list(value: Any) -> bool:
+        is_array = isinstance(value, np.ndarray) and value.ndim > 0
+        return is_array or isinstance(value, list | tuple | range)
+
+    if not is_list(deal) or not all(is_list(pile) or isinstance(pile, str) for pile in deal):
+        raise ValueError(f"a deal is one list of cards for each seat, not {checks.shown(deal)}")
+    # One card more than the deck is enough to be refused for.
+    piles = (_words(pile) if isinstance(pile, str) else pile for pile in deal)
+    return [
+        [(card, f"seat {seat}") for card in pile[: rules.deck_size + 1]]
+        for seat, pile in enumerate(piles)
+    ]
+
+
+def _words(line: str) -> list[str]:
+    return [word for word in _SEPARATORS.split(line) if word]
+
+
+def _piles_in_text(text: str, rules: Rules) -> list[list[_Written]]:
+    if len(text) > MAX_DEAL_BYTES:
+        raise ValueError(f"the deal is longer than the limit of {MAX_DEAL_BYTES:,} characters")
+    text = _plain(text)
+    if re.match(r"\s*(\{|\[\s*[\[\"].*\]\s*$)", text, re.DOTALL) and not _is_list_a_line(text):
+        return _piles_in_json(text, rules)
+    lines = [
+        [(word, f"line {number}") for word in _words(_LABEL.sub("", part))]
+        for number, line in enumerate(text.splitlines(), 1)
+        for part in re.split(r"[/|]", line.partition("#")[0])
+    ]
+    lines = [line for line in lines if line]
+    while lines and _is_title(lines[0]) and len(lines) > rules.players:
+        del lines[0]
+    if len(lines) > rules.players and len(lines[0]) == 1 and lines[0][0][0].isdecimal():
+        return _counted_piles([word for line in lines for word in line])
+    if lines and len(lines) != rules.players:
+        # An unknown word explains more than a wrong number of lines does.
+        for card, where in (word for line in lines for word in line):
+            _rank(card, where, rules)
+    return lines
+
+
+def _is_list_a_line(text: str) -> bool:
+    return bool(re.fullmatch(r"(\s*\[[^\[\]\n]*\]\s*){2,}", text))
+
+
+def _is_title(line: list[_Written]) -> bool:
+    cards = sum(bool(_LOOKS_LIKE_A_CARD.fullmatch(word.lower())) for word, _ in line)
+    return 2 * cards <= len(line)
+
+
+def _piles_in_json(text: str, rules: Rules) -> list[list[_Written]]:
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"the deal starts like JSON but is not: {error}") from None
+    return _piles_in_lists(data.get("deal", data) if isinstance(data, dict) else data, rules)
+
+
+def _counted_piles(words: list[_Written]) -> list[list[_Written]]:
+    """The puzzle form: for each player a count, then that many cards."""
+    piles = []
+    while words:
+        (count, where), *words = words
+        if not count.isdecimal() or len(count) > 4:
+            raise ValueError(
+                f"{where} of the deal: expected the next player's number of cards, "
+                f"not {checks.shown(count)}"
+            )
+        if int(count) > len(words):
+            raise ValueError(f"{where} of the deal: {count} cards announced, {len(words)} follow")
+        piles.append(words[: int(count)])
+        words = words[int(count) :]
+    return piles

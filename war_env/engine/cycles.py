@@ -1,0 +1,69 @@
+"""Exact detection of endless games, by Brent's method.
+
+The position is stored as a landmark after 0, 1, 3, 7, ... battles, and compared with the
+position after every battle.
+"""
+
+from war_env.engine.jit import inline, inner
+from war_env.engine.piles import card_at, prisoner_at, recall_put
+from war_env.engine.state import Array, Record
+
+
+@inline
+def sign(size: int, first_top: int, second_top: int) -> int:
+    """A cheap first test for the fast path: seat 0's pile size and both top cards."""
+    return size << 16 | first_top << 8 | second_top
+
+
+@inline
+def next_landmark(game: Record) -> int:
+    return max(2 * game.landmark_battles + 1, 0)
+
+
+@inline
+def _visit(cards: Array, at: int, value: int, store: bool) -> bool:
+    if store:
+        cards[at] = value
+    return bool(cards[at] == value & 0xFF)
+
+
+@inner
+def _is_landmark(rules: Record, game: Record, cards: Array, store: bool) -> bool:
+    """Walk the position, comparing it with the landmark or storing it as the new one."""
+    at = rules.landmark_at
+    for seat in range(rules.players):
+        for count in (game.size[seat], game.unseen[seat], game.prisoners[seat]):
+            if not (_visit(cards, at, count, store) and _visit(cards, at + 1, count >> 8, store)):
+                return False
+            at += 2
+    for seat in range(rules.players):
+        pile = game.size[seat] + game.won[seat]
+        for place in range(pile + game.prisoners[seat]):
+            if place < pile:
+                rank = card_at(rules, game, cards, seat, place)
+            else:
+                rank = prisoner_at(rules, cards, seat, place - pile)
+            if not _visit(cards, at, rank, store):
+                return False
+            at += 1
+    for age in range(rules.history):
+        for value in recall_put(rules, game, cards, age):
+            if not _visit(cards, at, value, store):
+                return False
+            at += 1
+    return True
+
+
+@inner
+def find_period(rules: Record, game: Record, cards: Array) -> int:
+    """Between battles: the length of the cycle that has just closed, or 0."""
+    unshuffled = game.landmark_battles >= 0 and game.shuffles == game.landmark_shuffles
+    if unshuffled and _is_landmark(rules, game, cards, False):
+        return game.battles - game.landmark_battles
+    if game.battles >= next_landmark(game):
+        _is_landmark(rules, game, cards, True)
+        game.landmark_battles = game.battles
+        game.landmark_shuffles = game.shuffles
+        tops = card_at(rules, game, cards, 0, 0), card_at(rules, game, cards, 1, 0)
+        game.landmark_sign = sign(game.size[0], tops[0], tops[1])
+    return 0

@@ -1,0 +1,74 @@
+"""Random numbers (SplitMix64). Every game has its own, so nothing depends on its neighbours."""
+
+import hashlib
+
+import numpy as np
+
+from war_env.engine.jit import inline, inner, widen
+from war_env.engine.state import Array, Record
+
+_STEP = np.uint64(0x9E3779B97F4A7C15)
+_FIRST = np.uint64(0xBF58476D1CE4E5B9)
+_SECOND = np.uint64(0x94D049BB133111EB)
+
+_MULTIPLIER = np.uint64(0xD1342543DE82EF95)
+
+# The rolls that one battle can need.
+COIN_ROLL, ORDER_ROLL, CAPTURE_ROLL, SEAT_ROLL = range(4)
+PLAY_ROLL = 8  # plus the seat
+AGENT_ROLL = 16  # plus whatever tells an agent's decisions apart
+_ROLLS_PER_BATTLE = 16384
+
+COINS_PER_ROLL = 64
+
+
+def stream_key(seed: int, stream: str) -> np.uint64:
+    """What a seed stands for in one stream of games. Different streams share no games."""
+    digest = hashlib.blake2b(f"{stream} {seed:x}".encode(), digest_size=8).digest()
+    return np.uint64(int.from_bytes(digest, "little"))
+
+
+@inline
+def nth(key: np.uint64, index: int) -> np.uint64:
+    """The number at `index` in the sequence of `key`."""
+    bits = key + (np.uint64(index) + np.uint64(1)) * _STEP
+    bits = (bits ^ (bits >> np.uint64(30))) * _FIRST
+    bits = (bits ^ (bits >> np.uint64(27))) * _SECOND
+    return bits ^ (bits >> np.uint64(31))
+
+
+@inline
+def below(bits: np.uint64, limit: int) -> int:
+    return widen(((bits >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))
+
+
+@inline
+def roll(dice: np.uint64, battle: int, purpose: int) -> np.uint64:
+    """A strategy's roll. It uses nothing up, so asking an agent never changes a game."""
+    return nth(dice, battle * _ROLLS_PER_BATTLE + purpose)
+
+
+@inline
+def reroll(bits: np.uint64) -> np.uint64:
+    """A cheap successor to a roll, good in the upper half that `below` reads."""
+    return bits * _MULTIPLIER + _STEP
+
+
+@inline
+def coins(dice: np.uint64, battles: int) -> int:
+    """One bit for each of 64 battles in a row, among them the one after `battles`."""
+    return widen(roll(dice, battles & -COINS_PER_ROLL, COIN_ROLL))
+
+
+@inline
+def next_below(game: Record, limit: int) -> int:
+    bits = nth(game.shuffle_dice, 0)
+    game.shuffle_dice += _STEP
+    return below(bits, limit)
+
+
+@inner
+def shuffle(game: Record, cards: Array, start: int, count: int) -> None:
+    for last in range(count - 1, 0, -1):
+        here, there = start + last, start + next_below(game, last + 1)
+        cards[here], cards[there] = cards[there], cards[here]

@@ -1,0 +1,212 @@
+"""Writing what a seat may see. `war_env.observation` says what goes where, and why."""
+
+import numpy as np
+
+from war_env.engine import forecast as ahead
+from war_env.engine.blanks import tally_unseen
+from war_env.engine.flow import is_waiting, write_mask
+from war_env.engine.forecast import FORECAST_SIZE, forecast
+from war_env.engine.jit import inline, inner, kernel, stack_array, widen
+from war_env.engine.piles import (
+    card_at,
+    clockwise,
+    has,
+    held,
+    prisoner_at,
+    recall_put,
+    seen_card,
+    strength,
+)
+from war_env.engine.pot import in_pot, pot_rank, pot_seat
+from war_env.engine.state import CAPTURE, Array, Record, numbers
+
+TABLE, COUNTING, OPEN = range(3)
+
+FIELD_NAMES = (
+    *("phase", "player", "held", "pile_sizes", "odd", "pot", "pot_size", "pot_range"),
+    *("capturable", "prisoners"),
+    *("unseen_sizes", "unseen", "known_mix", "unseen_by_seat", "won", "strength", "best_cards"),
+    *("tops", "meets", "rival", "face_down", "decides", "high_wins", "high_ties", "low_wins"),
+    *("low_ties", "stake", "next_pot", "lead", "piles", "history_ranks", "history_seats"),
+)
+# Where each field starts, or -1 if these rules and this view do without it.
+SIGHT = np.dtype(
+    numbers("shows", "history", "size", "places", "meeting_places", *FIELD_NAMES), align=True
+)
+
+
+@inline
+def _share(part: float, whole: float) -> np.float32:
+    return np.float32(part) / np.float32(whole)
+
+
+@inline
+def _write_counts(rules: Record, game: Record, out: Array, at: int) -> None:
+    for rank in range(rules.ranks):
+        out[at + rank] = _share(game.tally[rank + 1], rules.suits)
+
+
+@inline
+def _count_card(rules: Record, out: Array, at: int, rank: int) -> None:
+    """Add a card to counts that are stored as shares, without letting rounding errors grow."""
+    out[at + rank - 1] = _share(np.int64(out[at + rank - 1] * rules.suits + 0.5) + 1, rules.suits)
+
+
+@inline
+def _write_table(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
+) -> tuple[int, int]:
+    """Returns the most and the least strength in the pot, or zeros."""
+    for steps in range(rules.players):
+        other = clockwise(rules, seat, steps)
+        out[sight.player + steps] = is_waiting(game) and other == game.player
+        out[sight.held + steps] = _share(held(rules, game, other), rules.deck_size)
+        out[sight.pile_sizes + steps] = _share(game.size[other], rules.deck_size)
+        out[sight.odd + steps] = game.size[other] & 1
+        for index in range(game.prisoners[other]):
+            rank = prisoner_at(rules, cards, other, index)
+            _count_card(rules, out, sight.prisoners + steps * rules.ranks, rank)
+    if is_waiting(game):
+        out[sight.phase + game.phase] = 1
+    high, low = 0, rules.ranks if game.pot_left else 0
+    for index in range(game.pot_size):
+        if in_pot(rules, game, cards, index):
+            rank = pot_rank(rules, cards, index)
+            high, low = max(high, strength(rules, rank)), min(low, strength(rules, rank))
+            _count_card(rules, out, sight.pot, rank)
+            if game.phase == CAPTURE and pot_seat(rules, cards, index) != game.player:
+                _count_card(rules, out, sight.capturable, rank)
+    out[sight.pot_size] = _share(game.pot_left, rules.deck_size)
+    out[sight.pot_range] = _share(high, rules.ranks)
+    out[sight.pot_range + 1] = _share(low, rules.ranks)
+    return high, low
+
+
+@inline
+def _write_holdings(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
+) -> None:
+    best_rank = strength(rules, rules.ranks)
+    unseen_worth = 0.0
+    unseen = rules.deck_size - game.pot_left
+    for other in range(rules.players):
+        unseen -= game.size[other] - game.unseen[other] + game.won[other] + game.prisoners[other]
+    if unseen:
+        tally_unseen(rules, game, cards, 0)
+        _write_counts(rules, game, out, sight.unseen)
+        for rank in range(1, rules.ranks + 1):
+            unseen_worth += game.tally[rank] * rules.worth[rank]
+        unseen_worth /= unseen
+
+    for steps in range(rules.players):
+        other = clockwise(rules, seat, steps)
+        by_rank = steps * rules.ranks
+        out[sight.unseen_sizes + steps] = _share(game.unseen[other], rules.deck_size)
+        # Worths are summed in double precision, where the order of the cards leaves no trace.
+        worth = unseen_worth * game.unseen[other]
+        best = 0
+        at = sight.piles + steps * rules.deck_size
+        for place in range(game.unseen[other], game.size[other]):
+            rank = card_at(rules, game, cards, other, place)
+            out[at + place] = rules.rank_share[rank]
+            worth += rules.worth[rank]
+            best += rank == best_rank
+        for place in range(game.size[other], game.size[other] + game.won[other]):
+            rank = card_at(rules, game, cards, other, place)
+            _count_card(rules, out, sight.won + by_rank, rank)
+            worth += rules.worth[rank]
+            best += rank == best_rank
+        for index in range(game.prisoners[other]):
+            rank = prisoner_at(rules, cards, other, index)
+            worth += rules.worth[rank]
+            best += rank == best_rank
+        if game.unseen[other] and has(game.known_mix, other):
+            out[sight.known_mix + steps] = 1
+            for place in range(game.unseen[other]):
+                rank = card_at(rules, game, cards, other, place)
+                _count_card(rules, out, sight.unseen_by_seat + by_rank, rank)
+        out[sight.strength + steps] = min(_share(worth, rules.mean_worth * rules.deck_size), 1)
+        out[sight.best_cards + steps] = _share(best, rules.suits)
+        if sight.tops >= 0 and seen_card(rules, game, cards, other, 0):
+            out[sight.tops + by_rank + card_at(rules, game, cards, other, 0) - 1] = 1
+
+
+@inline
+def _write_forecast(
+    rules: Record,
+    game: Record,
+    cards: Array,
+    seat: int,
+    sight: Record,
+    out: Array,
+    pot: tuple[int, int],
+) -> None:
+    seen = stack_array(FORECAST_SIZE, np.int16)
+    forecast(rules, game, cards, seat, sight.places, seen)
+    high, low = pot
+    half = np.float32(0.5)
+    for place in range(sight.places):
+        out[sight.face_down + place] = seen[ahead.FACE_DOWN + place]
+        out[sight.decides + place] = seen[ahead.DECIDES + place]
+        most, least = seen[ahead.AT_MOST + place], seen[ahead.AT_LEAST + place]
+        if most:
+            out[sight.rival + place] = _share(most + least, 2 * rules.ranks)
+            if place < sight.meeting_places:
+                at = sight.meets + place * rules.ranks - 1
+                out[at + strength(rules, most)] = half
+                out[at + strength(rules, least)] += half
+            out[sight.high_wins + place] = half * (widen(high > most) + (high > least))
+            out[sight.high_ties + place] = half * (widen(high == most) + (high == least))
+            out[sight.low_wins + place] = half * (widen(low > most) + (low > least))
+            out[sight.low_ties + place] = half * (widen(low == most) + (low == least))
+    out[sight.stake] = _share(seen[ahead.STAKE], seen[ahead.STAKE] + 16)
+    out[sight.next_pot] = _share(seen[ahead.NEXT_HIGH], rules.ranks)
+    out[sight.next_pot + 1] = _share(seen[ahead.NEXT_LOW], rules.ranks)
+    out[sight.lead] = min(_share(seen[ahead.LEAD], rules.deck_size), 1)
+
+
+@inner
+def _write_unseen_cards(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
+) -> None:
+    for steps in range(rules.players):
+        other = clockwise(rules, seat, steps)
+        for place in range(game.unseen[other]):
+            rank = card_at(rules, game, cards, other, place)
+            out[sight.piles + steps * rules.deck_size + place] = rules.rank_share[rank]
+
+
+@kernel
+def observe(rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array) -> None:
+    for index in range(sight.size):
+        out[index] = 0
+    pot = _write_table(rules, game, cards, seat, sight, out)
+    if sight.shows != TABLE:
+        _write_holdings(rules, game, cards, seat, sight, out)
+        if sight.places:
+            _write_forecast(rules, game, cards, seat, sight, out, pot)
+    if sight.shows == OPEN:
+        _write_unseen_cards(rules, game, cards, seat, sight, out)
+    for age in range(sight.history):
+        owner, rank = recall_put(rules, game, cards, age)
+        if rank:
+            out[sight.history_ranks + age] = rules.rank_share[rank]
+            steps = clockwise(rules, owner, rules.players - seat) if seat else owner
+            out[sight.history_seats + age] = _share(steps + 1, rules.players)
+
+
+@kernel
+def observe_rows(
+    rules: Record,
+    games: Array,
+    cards: Array,
+    rows: Array,
+    seats: Array,
+    sight: Record,
+    observations: Array,
+    masks: Array,
+) -> None:
+    for index in range(len(rows)):
+        game, own_cards = games[rows[index]], cards[rows[index]]
+        observe(rules, game, own_cards, seats[index], sight, observations[index])
+        write_mask(rules, game, own_cards, seats[index], masks[index])

@@ -1,0 +1,166 @@
+"""The cards that players hold: piles, won cards and prisoners."""
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from war_env.engine.dice import shuffle
+from war_env.engine.jit import inline, inner, widen
+from war_env.engine.state import RESHUFFLE, Array, Record
+
+
+@inline
+def has(seats: int, seat: int) -> bool:
+    return seats >> seat & 1 == 1
+
+
+@inline
+def at_most_one(seats: int) -> bool:
+    return seats & (seats - 1) == 0
+
+
+@inline
+def first_seat(seats: int) -> int:
+    return int(trailing_zeros(seats))
+
+
+@inline
+def count_seats(seats: int) -> int:
+    count = 0
+    while seats:
+        seats &= seats - 1
+        count += 1
+    return count
+
+
+@inline
+def clockwise(rules: Record, seat: int, steps: int) -> int:
+    return seat + steps - (rules.players if seat + steps >= rules.players else 0)
+
+
+@inline
+def strength(rules: Record, rank: int) -> int:
+    """A rank's place from the weakest (1) up. It also turns a strength back into a rank."""
+    return (rank ^ rules.strength_flip) + rules.strength_shift
+
+
+@inline
+def slot(rules: Record, game: Record, seat: int, place: int) -> int:
+    """Where in the row the card at `place` from the top of a pile is kept."""
+    return seat * rules.ring + ((game.top[seat] + place) & (rules.ring - 1))
+
+
+@inline
+def card_at(rules: Record, game: Record, cards: Array, seat: int, place: int) -> int:
+    return widen(cards[slot(rules, game, seat, place)])
+
+
+@inline
+def seen_card(rules: Record, game: Record, cards: Array, seat: int, place: int) -> int:
+    """The card at `place` if a perfect memory knows it, else 0."""
+    if game.unseen[seat] <= place < game.size[seat]:
+        return card_at(rules, game, cards, seat, place)
+    return 0
+
+
+@inline
+def drawable(rules: Record, game: Record, seat: int) -> int:
+    return game.size[seat] + game.won[seat] * (rules.winnings == RESHUFFLE)
+
+
+@inline
+def held(rules: Record, game: Record, seat: int) -> int:
+    return drawable(rules, game, seat) + game.prisoners[seat]
+
+
+@inline
+def holders(rules: Record, game: Record) -> int:
+    seats = 0
+    for seat in range(rules.players):
+        seats |= (held(rules, game, seat) > 0) << seat
+    return seats
+
+
+@inner
+def _remember_put(rules: Record, game: Record, cards: Array, seat: int, rank: int) -> None:
+    entry = rules.history_at + 2 * (game.cards_put % rules.history)
+    cards[entry], cards[entry + 1] = seat, rank
+    game.cards_put += 1
+
+
+@inline
+def put(rules: Record, game: Record, cards: Array, seat: int, rank: int) -> None:
+    cards[slot(rules, game, seat, game.size[seat])] = rank
+    game.size[seat] += 1
+    if rules.history:
+        _remember_put(rules, game, cards, seat, rank)
+
+
+@inline
+def put_planned(rules: Record, game: Record, cards: Array, seat: int, count: int) -> None:
+    """Put the first `count` cards of the plan under a pile."""
+    for place in range(count):
+        cards[slot(rules, game, seat, game.size[seat] + place)] = cards[rules.plan_at + place]
+    game.size[seat] += count
+    for place in range(count if rules.history else 0):
+        _remember_put(rules, game, cards, seat, cards[rules.plan_at + place])
+
+
+@inline
+def recall_put(rules: Record, game: Record, cards: Array, age: int) -> tuple[int, int]:
+    """The seat and rank of the card put under a pile `age` cards ago; rank 0 if none was."""
+    if age >= game.cards_put:
+        return 0, 0
+    entry = rules.history_at + 2 * ((game.cards_put - 1 - age) % rules.history)
+    return widen(cards[entry]), widen(cards[entry + 1])
+
+
+@inline
+def keep_won(rules: Record, game: Record, cards: Array, seat: int, rank: int) -> None:
+    cards[slot(rules, game, seat, game.size[seat] + game.won[seat])] = rank
+    game.won[seat] += 1
+
+
+@inner
+def reshuffle(rules: Record, game: Record, cards: Array, seat: int) -> None:
+    """Make a new pile of a seat's won cards."""
+    count = game.won[seat]
+    for place in range(count):
+        cards[rules.plan_at + place] = card_at(rules, game, cards, seat, place)
+    shuffle(game, cards, rules.plan_at, count)
+    for place in range(count):
+        cards[slot(rules, game, seat, place)] = cards[rules.plan_at + place]
+    game.size[seat] = game.unseen[seat] = count
+    game.won[seat] = 0
+    game.known_mix |= 1 << seat
+    game.reshuffled |= 1 << seat
+    game.shuffles += 1
+
+
+@inline
+def prisoner_at(rules: Record, cards: Array, seat: int, index: int) -> int:
+    """A seat's prisoners are kept in order, the weakest first."""
+    return widen(cards[rules.prisoners_at + seat * rules.deck_size + index])
+
+
+@inline
+def imprison(rules: Record, game: Record, cards: Array, seat: int, rank: int) -> None:
+    start = rules.prisoners_at + seat * rules.deck_size
+    carried = strength(rules, rank)
+    for index in range(game.prisoners[seat]):
+        present = strength(rules, prisoner_at(rules, cards, seat, index))
+        cards[start + index] = strength(rules, min(present, carried))
+        carried = max(present, carried)
+    cards[start + game.prisoners[seat]] = strength(rules, carried)
+    game.prisoners[seat] += 1
+
+
+@inline
+def release(rules: Record, game: Record, cards: Array, seat: int, rank: int) -> int:
+    """Take a prisoner of `rank` from a seat."""
+    start = rules.prisoners_at + seat * rules.deck_size
+    game.prisoners[seat] -= 1
+    passed = 0
+    for index in range(game.prisoners[seat]):
+        passed |= prisoner_at(rules, cards, seat, index) == rank
+        cards[start + index] = prisoner_at(rules, cards, seat, index + passed)
+    return rank

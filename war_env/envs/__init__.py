@@ -1,0 +1,1 @@
+"""The doors to RL libraries. No rule lives here."""

@@ -1,0 +1,111 @@
+"""Casino War for Gymnasium."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from war_env import checks
+from war_env.casino import shoe
+from war_env.casino.table import AT_TIE, BETTING, RANKS_LEFT, TIED_RANK, TO_CUT, Table
+from war_env.engine.state import Array
+from war_env.envs.session import need_reset
+from war_env.game import check_action
+from war_env.render.display import RENDER_FPS, RENDER_MODES, Display
+from war_env.render.scene import CasinoScene
+from war_env.seeds import check_seed, fresh_seed, key_for
+
+
+
+class CasinoEnv(gymnasium.Env[Array, Any]):
+    """One shoe of Casino War. The manual is docs/envs/casino.md.
+
+    Before a hand, action 1 makes the tie bet. At a tie, 1 goes to war and 0 surrenders.
+    """
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+
+    def __init__(
+        self,
+        *,
+        decks: int = 6,
+        tie_pays: int = 10,
+        tie_bonus: bool = False,
+        penetration: float = 0.75,
+        view: str = "counting",
+        render_mode: str | None = None,
+    ) -> None:
+        self.table = Table(decks, tie_pays, tie_bonus, penetration)
+        counting = checks.one_of("view", view, ("table", "counting")) == "counting"
+        self._size = RANKS_LEFT.stop if counting else TIED_RANK.stop
+        self._display = Display(render_mode)
+        self.render_mode = render_mode
+        self.observation_space = spaces.Box(0.0, 1.0, (self._size,), np.float32)
+        self.action_space = spaces.Discrete(2)
+        self._shoes = self.table.shoes()
+        self._seed: int | None = None
+        self._index = 0
+        self._winnings = [0.0]
+        self._running = False
+
+    def action_masks(self) -> Array:
+        return np.ones(2, bool)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        if seed is None and self._seed is not None:
+            self._index += 1
+        else:
+            self._seed, self._index = fresh_seed() if seed is None else check_seed(seed), 0
+        super().reset(seed=None if seed is None else int(seed))
+        shoe.fill(self._shoes[0], key_for(self._seed, "evaluation"), self._index)
+        self._winnings, self._running = [0.0], True
+        return self._report()
+
+    def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if not self._running:
+            raise need_reset("step(): no shoe is in play")
+        state, action = self._shoes[0], check_action(action, 1)
+        if not state["at_tie"]:
+            self._winnings.append(self._winnings[-1])
+        reward = shoe.decide(state, action)
+        self._winnings[-1] += reward
+        self._running = not shoe.is_spent(state)
+        observation, info = self._report()
+        return observation, reward, not self._running, False, info
+
+    def _report(self) -> tuple[Array, dict[str, Any]]:
+        state, table = self._shoes[0], self.table
+        observation = np.zeros(RANKS_LEFT.stop, np.float32)
+        observation[AT_TIE if state["at_tie"] else BETTING] = 1
+        observation[TO_CUT] = max(state["left"] - state["cut"], 0) / table.cards
+        if state["at_tie"]:
+            observation[TIED_RANK][state["own"][0] - 1] = 1
+        observation[RANKS_LEFT] = state["unseen"] / table.suits
+        if self.render_mode == "human":
+            self.render()
+        info = {"action_mask": np.ones(2, np.int8), "hands": len(self._winnings) - 1}
+        return observation[: self._size], info
+
+    def _scene(self) -> CasinoScene:
+        if self._seed is None:
+            raise need_reset("render()")
+        state = self._shoes[0]
+        own, dealer = ([rank for rank in state[who].tolist() if rank] for who in ("own", "dealer"))
+        asked = "war or surrender?" if state["at_tie"] else "bet on a tie?"
+        return CasinoScene(
+            own=own,
+            dealer=dealer,
+            unseen=state["unseen"].tolist(),
+            suits=self.table.suits,
+            winnings=list(self._winnings),
+            status=asked if self._running else "the cut card is out",
+        )
+
+    def render(self) -> Any:
+        return self._display.show(self._scene)
+
+    def close(self) -> None:
+        self._display.close()

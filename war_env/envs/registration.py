@@ -1,0 +1,25 @@
+"""Our ids in the Gymnasium and PettingZoo registries."""
+
+import gymnasium
+import pettingzoo
+
+from war_env.ruleset import PRESETS, env_id
+
+CASINO_ID = "war/Casino-v0"
+
+
+def register() -> None:
+    if CASINO_ID in gymnasium.registry:
+        return
+    gymnasium.register(CASINO_ID, "war_env.envs.casino:CasinoEnv", order_enforce=False)
+    for preset in PRESETS:
+        # The envs check the order of calls themselves, which is cheaper than a wrapper.
+        gymnasium.register(
+            env_id(preset),
+            entry_point="war_env.envs.single_agent:WarEnv",
+            vector_entry_point="war_env.envs.vector:WarVectorEnv",
+            order_enforce=False,
+            kwargs={"preset": preset},
+        )
+        if hasattr(pettingzoo, "register"):  # since PettingZoo 1.27
+            pettingzoo.register("aec", env_id(preset), "war_env.envs.aec:env", kwargs={"preset": preset})

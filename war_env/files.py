@@ -1,0 +1,142 @@
+"""Reading users' files within limits, and writing our own whole or not at all."""
+
+import codecs
+import contextlib
+import json
+import os
+import sys
+import tempfile
+import uuid
+import zipfile
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+PathLike = str | os.PathLike[str]
+
+
+@contextlib.contextmanager
+def atomic(path: PathLike) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once all of it is on disk."""
+    target = Path(path)
+    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.part")
+    try:
+        with open(draft, "xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(target)) from None
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def write_text(path: PathLike, text: str) -> None:
+    with atomic(path) as file:
+        file.write(text.encode())
+
+
+def write_json(path: PathLike, data: object) -> None:
+    write_text(path, json.dumps(data, indent=2) + "\n")
+
+
+def read_bytes(path: PathLike, limit: int) -> bytes:
+    with open(path, "rb") as file:
+        data = file.read(limit + 1)
+    if len(data) > limit:
+        raise ValueError(f"{path} is larger than the limit of {limit:,} bytes")
+    return data
+
+
+def read_text(path: PathLike, limit: int) -> str:
+    """A text file as editors save it: UTF-8, UTF-16 or Windows-1252, with any line ends."""
+    data = read_bytes(path, limit)
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encodings = ["utf-16"]
+    elif b"\0" in data[:2]:
+        encodings = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
+    else:
+        encodings = ["utf-8-sig", "cp1252"]
+    for encoding in encodings:
+        with contextlib.suppress(UnicodeDecodeError):
+            text = data.decode(encoding)
+            if "\0" not in text:
+                return text.replace("\r\n", "\n").replace("\r", "\n")
+    raise ValueError(f"{path} is not a text file; save it as UTF-8")
+
+
+def write_arrays(path: PathLike, arrays: Mapping[str, Any]) -> None:
+    with atomic(path) as file:
+        np.savez(file, **arrays)
+
+
+def read_arrays(path: PathLike, limit: int) -> dict[str, NDArray[Any]]:
+    """The arrays of an .npz file, checked against their checksums. No code is ever run."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) <= limit:
+                return {
+                    name.removesuffix(".npy"): _read_array(archive, name)
+                    for name in archive.namelist()
+                }
+    except FileNotFoundError:
+        raise
+    # What zipfile, zlib and numpy raise on damaged bytes is an open-ended list.
+    except Exception as error:
+        raise ValueError(f"{path} is damaged or cut short ({error})") from None
+    raise ValueError(f"{path} is larger than the limit of {limit:,} bytes")
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    with archive.open(name) as member:
+        array: NDArray[Any] = np.lib.format.read_array(member, allow_pickle=False)
+        if member.read(1):  # the checksum is only tested at the end
+            raise ValueError(f"{name} is longer than its header says")
+    return array
+
+
+def check_format(source: object, found: object, known: int) -> None:
+    """Refuse stored data whose format version is missing or from a later release."""
+    if type(found) is not int or found < 1:
+        raise ValueError(f"{source} has no valid 'format' version")
+    if found > known:
+        raise ValueError(
+            f"{source} has format {found}, from a later war-env; this one reads up to {known}"
+        )
+
+
+def read_versioned_json(path: PathLike, kind: str, version: int, limit: int) -> dict[str, Any]:
+    """One of our JSON files, which all say what `kind` they are and in which format."""
+    try:
+        data = json.loads(read_text(path, limit))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged or cut short: it is not JSON ({error})") from None
+    if not isinstance(data, dict) or data.get("kind") != kind:
+        raise ValueError(f"{path} is not a {kind} file")
+    check_format(path, data.get("format"), version)
+    return data
+
+
+@cache
+def cache_folder() -> Path:
+    """Where compiled code and solved tables are kept. It is always writable."""
+    chosen = os.environ.get("WAR_ENV_CACHE")
+    shared = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME")
+    with contextlib.suppress(OSError, RuntimeError):
+        folder = Path(chosen) if chosen else Path(shared or Path.home() / ".cache", "war-env")
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder):
+            return folder.absolute()
+    # Private, because numba unpickles what it finds in its cache.
+    return Path(_throwaway_folder().name)
+
+
+@cache
+def _throwaway_folder() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="war-env-")

@@ -1,0 +1,168 @@
+"""The observation vector: its fields for each rule set and view, and how to read it back."""
+
+import dataclasses
+import math
+from functools import lru_cache
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from war_env import checks
+from war_env.engine.forecast import MAX_PLACES
+from war_env.engine.observe import FIELD_NAMES, SIGHT
+from war_env.engine.state import MAX_HISTORY, Array, Record
+from war_env.ruleset import Rules
+from war_env.ruleset import rules as make_rules
+
+VIEWS = ("table", "counting", "open")
+_MEETING_PLACES = 3
+
+
+@dataclasses.dataclass(frozen=True)
+class Field:
+    name: str
+    shape: tuple[int, ...]
+    unit: int | None  # a whole number is stored divided by this; None for a plain share
+    meaning: str
+
+
+def _table_fields(rules: Rules) -> list[Field]:
+    seats, ranks, deck, suits = rules.players, rules.ranks, rules.deck_size, rules.suits
+    fields = [
+        Field("phase", (3,), 1, "one-hot: play, capture, order; zeros at the end"),
+        Field("player", (seats,), 1, "one-hot: whose decision it is"),
+        Field("held", (seats,), deck, "cards held"),
+        Field("pile_sizes", (seats,), deck, "cards in the pile"),
+        Field("odd", (seats,), 1, "whether the pile's size is odd"),
+        Field("pot", (ranks,), suits, "cards of each rank left in the pot"),
+        Field("pot_size", (), deck, "cards left in the pot"),
+        Field("pot_range", (2,), ranks, "the most and the least strength in the pot"),
+    ]
+    if rules.prisoners:
+        fields += [
+            Field("capturable", (ranks,), suits, "cards of each rank that can be captured"),
+            Field("prisoners", (seats, ranks), suits, "prisoners of each rank"),
+        ]
+    return fields
+
+
+def _counting_fields(rules: Rules) -> list[Field]:
+    seats, ranks, deck, suits = rules.players, rules.ranks, rules.deck_size, rules.suits
+    fields = [
+        Field("unseen_sizes", (seats,), deck, "unseen cards, which are the top of the pile"),
+        Field("unseen", (ranks,), suits, "unseen cards of each rank in the whole deck"),
+    ]
+    if rules.split == "colours" or rules.winnings == "reshuffle":
+        fields += [
+            Field("known_mix", (seats,), 1, "whether the ranks of the unseen cards are known"),
+            Field("unseen_by_seat", (seats, ranks), suits, "those ranks, where known"),
+        ]
+    if rules.winnings != "bottom":
+        fields.append(Field("won", (seats, ranks), suits, "won cards that are not in the pile"))
+    fields += [
+        Field("strength", (seats,), None, "share of the deck's worth; unseen cards at their mean"),
+        Field("best_cards", (seats,), suits, "known cards of the strongest rank"),
+    ]
+    if rules.prisoners:
+        fields.append(Field("tops", (seats, ranks), 1, "one-hot: the top card, if known"))
+    return fields
+
+
+def _forecast_fields(rules: Rules, places: int) -> list[Field]:
+    ranks, ahead = rules.ranks, (places,)
+    return [
+        Field("meets", (_MEETING_PLACES, ranks), None, "one-hot: the best rival card at a place"),
+        Field("rival", ahead, None, "that card's strength, over `ranks`; 0 if unknown"),
+        Field("face_down", ahead, 1, "whether the place will lie face down in a war"),
+        Field("decides", ahead, 1, "whether the place will be face up in a war"),
+        Field("high_wins", ahead, None, "whether the pot's strongest card would win there"),
+        Field("high_ties", ahead, None, "whether it would tie"),
+        Field("low_wins", ahead, None, "whether the pot's weakest card would win there"),
+        Field("low_ties", ahead, None, "whether it would tie"),
+        Field("stake", (), None, "worth `w` already in that war, as `w / (w + 16)`"),
+        Field("next_pot", (2,), ranks, "the most and the least strength in my next pot"),
+        Field("lead", (), rules.deck_size, "my cards once the shortest pile has been played"),
+    ]
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Layout:
+    """Where each field of one kind of observation lies."""
+
+    rules: Rules
+    view: str
+    history: int
+    fields: dict[Field, slice]
+    size: int
+    sight: Record  # the same, for the engine
+
+    def space(self) -> spaces.Box:
+        return spaces.Box(0.0, 1.0, (self.size,), np.float32)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return layout, (self.rules, self.view, self.history)
+
+
+def layout(rules: Rules, view: str, history: int = 0) -> Layout:
+    history = checks.whole_number("history", history, 0, MAX_HISTORY)
+    return _layout(rules, checks.one_of("view", view, VIEWS), history)
+
+
+@lru_cache(maxsize=256)
+def _layout(rules: Rules, view: str, history: int) -> Layout:
+    fields = _table_fields(rules)
+    places = 0
+    if view != "table":
+        fields += _counting_fields(rules)
+        if rules.winnings == "bottom":
+            # Enough to see a war's deciding card after a tie at either of a pot's two places.
+            places = min(2 * rules.face_down + 4, MAX_PLACES)
+            fields += _forecast_fields(rules, places)
+        piles = (rules.players, rules.deck_size)
+        fields.append(Field("piles", piles, rules.ranks, "ranks from the top; 0: unseen or none"))
+    if history:
+        fields += [
+            Field("history_ranks", (history,), rules.ranks, "cards put under piles, latest first"),
+            Field("history_seats", (history,), rules.players, "whose pile: 1 mine, 2 the next"),
+        ]
+    sight = np.zeros(1, SIGHT)[0]
+    for name in FIELD_NAMES:
+        sight[name] = -1
+    spans, size = {}, 0
+    for field in fields:
+        sight[field.name] = size
+        spans[field] = slice(size, size + math.prod(field.shape))
+        size = spans[field].stop
+    sight["shows"], sight["history"], sight["size"] = VIEWS.index(view), history, size
+    sight["places"], sight["meeting_places"] = places, _MEETING_PLACES
+    return Layout(rules, view, history, spans, size, sight)
+
+
+def decode(
+    observation: Any, rules: Rules | str, view: str = "counting", history: int | None = None
+) -> SimpleNamespace:
+    """An observation, or a batch of them, as the named fields of docs/observation.md.
+
+    Counts and ranks come back as whole numbers, and seats stay relative: 0 is the observer.
+    `history` is read from the length unless it is given.
+    """
+    if isinstance(observation, dict):
+        observation = observation["observation"]
+    numbers = np.asarray(observation)
+    rules = make_rules(rules)
+    length = numbers.shape[-1] if numbers.ndim else 0
+    if history is None:
+        history = min(max((length - layout(rules, view).size) // 2, 0), MAX_HISTORY)
+    found = layout(rules, view, history)
+    if length != found.size:
+        raise ValueError(
+            f"this observation has {length} numbers, but these rules give "
+            f"{layout(rules, view).size} under view={view!r}, and two more for each of history"
+        )
+    named: dict[str, Array] = {}
+    for field, span in found.fields.items():
+        values = numbers[..., span].reshape(numbers.shape[:-1] + field.shape)
+        named[field.name] = values[()] if field.unit is None else np.rint(values * field.unit).astype(int)
+    return SimpleNamespace(**named)

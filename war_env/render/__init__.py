@@ -1,0 +1,1 @@
+"""Text and pictures of games. Drawing knows nothing of the envs."""

@@ -1,0 +1,104 @@
+"""The things that pictures are made of: felt, panels, text, cards and a chart."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import pygame
+
+from war_env.engine.state import Array
+
+Colour = tuple[int, int, int]
+
+FELT, PANEL, GRID = (17, 62, 47), (23, 79, 60), (48, 106, 85)
+INK, MUTED, GOLD = (242, 240, 230), (160, 192, 176), (250, 204, 80)
+_PAPER, _DARK, _RED, _BACK, _TRIM = (250, 248, 240), (30, 34, 40), (186, 36, 44), (44, 72, 128), (112, 140, 196)
+# Okabe and Ito's palette, which colour-blind readers can tell apart, lightened for the felt.
+SEAT_COLOURS: list[Colour] = [
+    (86, 180, 233),
+    (230, 159, 0),
+    (224, 141, 187),
+    (240, 228, 66),
+    (240, 110, 50),
+    (70, 210, 160),
+    (150, 150, 255),
+    (220, 220, 220),
+]
+_ZOOM = 2  # everything is drawn this much larger and scaled down, which smooths the edges
+
+
+@cache
+def _font(size: int) -> pygame.font.Font:
+    pygame.font.init()
+    return pygame.font.Font(None, size * _ZOOM)
+
+
+class Canvas:
+    def __init__(self, width: int, height: int) -> None:
+        self.width, self.height = width, height
+        self._surface = pygame.Surface((width * _ZOOM, height * _ZOOM), depth=32)
+        self._surface.fill(FELT)
+
+    def frame(self) -> Array:
+        small = pygame.transform.smoothscale(self._surface, (self.width, self.height))
+        pixels = np.frombuffer(pygame.image.tobytes(small, "RGB"), np.uint8)
+        return pixels.reshape(self.height, self.width, 3).copy()
+
+    def box(
+        self, x: float, y: float, w: float, h: float, colour: Colour, radius: int = 8, line: int = 0
+    ) -> None:
+        area = [round(value * _ZOOM) for value in (x, y, w, h)]
+        pygame.draw.rect(self._surface, colour, area, line * _ZOOM, radius * _ZOOM)
+
+    def text(
+        self, words: str, x: float, y: float, size: int, colour: Colour = INK, anchor: str = "midleft"
+    ) -> None:
+        if not pygame.font.get_init():  # someone else's pygame.quit() has freed the fonts
+            _font.cache_clear()
+        image = _font(size).render(words, True, colour)
+        self._surface.blit(image, image.get_rect(**{anchor: (x * _ZOOM, y * _ZOOM)}))
+
+    def card(self, name: str, x: float, y: float, w: float, h: float, faded: bool = False) -> None:
+        """A card by its name, or its back if that is empty. A faded one has left its place."""
+        radius = 5 if w > 30 else 2
+        size = round(min(h * 0.66, w * (1.0 if len(name) < 2 else 0.9)))
+        if faded:
+            self.box(x, y, w, h, GRID, radius, line=1)
+            self.text(name, x + w / 2, y + h / 2 + 1, size, GRID, "center")
+            return
+        self.box(x - 0.5, y - 0.5, w + 1, h + 1, _DARK, radius)
+        self.box(x, y, w, h, _PAPER if name else _BACK, radius)
+        if name:
+            ink = _RED if name in ("J", "Q", "K", "A") else _DARK
+            self.text(name, x + w / 2, y + h / 2 + 1, size, ink, "center")
+        elif w > 8:
+            self.box(x + 2, y + 2, w - 4, h - 4, _TRIM, radius - 1, line=1)
+
+    def chart(
+        self,
+        title: str,
+        lines: Sequence[Sequence[float]] | Array,
+        unit: str,
+        area: tuple[float, float, float, float],
+        span: tuple[float, float],
+    ) -> None:
+        """One line for each seat, over time."""
+        x, y, w, h = area
+        self.box(x, y, w, h, PANEL)
+        self.text(title, x + 12, y + 16, 18, MUTED)
+        left, top, width, height = x + 42, y + 36, w - 58, h - 62
+        low, high = span
+        for share in (0, 0.5, 1):
+            self.box(left, top + height * share, width, 1, GRID, 0)
+            label = f"{high - (high - low) * share:g}"
+            self.text(label, left - 6, top + height * share + 1, 15, MUTED, "midright")
+        steps = max(len(lines[0]) - 1, 20)
+        self.text("0", left, y + h - 13, 15, MUTED)
+        self.text(f"{steps:,} {unit}", left + width, y + h - 13, 15, MUTED, "midright")
+        for values, colour in zip(lines, SEAT_COLOURS, strict=False):
+            shown = np.unique(np.linspace(0, len(values) - 1, int(width)).astype(int))
+            heights = (high - np.asarray(values)[shown]) / (high - low)
+            points = np.stack([left + width * shown / steps, top + height * heights], 1) * _ZOOM
+            if len(points) > 1:
+                pygame.draw.lines(self._surface, colour, False, points.tolist(), 2 * _ZOOM)
+            pygame.draw.circle(self._surface, colour, points[-1].tolist(), 3.5 * _ZOOM)

@@ -1,0 +1,83 @@
+"""Games in words."""
+
+import itertools
+from collections.abc import Callable, Iterable
+
+from war_env.cards import face, faces, spell
+from war_env.render.scene import CasinoScene, Scene
+from war_env.ruleset import Rules
+from war_env.story import Event
+
+_LAID = {"face_up": "{}", "face_down": "({})", "prisoner": "{}*", "forfeit": "+{}"}
+_TOLD = {
+    "reshuffled": "{who} reshuffled",
+    "underdog": "a face-down jack turned the war",
+    "won": "{who} won",
+    "captured": "{who} captured {cards}",
+    "put": "{who} put {cards} under",
+    "restarted": "too few cards for the war, so all were dealt again",
+    "game_won": "{who} won the game",
+    "game_drawn": "the game is a draw",
+    "game_cut": "the game is cut short",
+}
+LEGEND = "(K) lay face down, K* was a prisoner, +K was forfeited"
+
+
+def seat_name(seat: int) -> str:
+    return f"seat {seat}"
+
+
+def _laid(rules: Rules, events: list[Event]) -> str:
+    """The cards of a battle, seat against seat."""
+    by_seat: dict[int, list[str]] = {}
+    for event in events:
+        card = _LAID[event.kind].format(face(rules, event.ranks[0]))
+        by_seat.setdefault(event.seat or 0, []).append(card)
+    return " v ".join(" ".join(by_seat.get(seat, ["-"])) for seat in range(rules.players))
+
+
+def tell(rules: Rules, events: Iterable[Event], name: Callable[[int], str] = seat_name) -> list[str]:
+    """One line for each battle."""
+    lines = []
+    for battle, its_events in itertools.groupby(events, lambda event: event.battle):
+        parts = []
+        for kind, group in itertools.groupby(
+            its_events, lambda event: "laid" if event.kind in _LAID else event.kind
+        ):
+            run = list(group)
+            if kind == "laid":
+                parts.append(_laid(rules, run))
+                continue
+            who = " and ".join(dict.fromkeys(name(e.seat) for e in run if e.seat is not None))
+            cards = spell(rules, [rank for event in run for rank in event.ranks])
+            parts.append(_TOLD[kind].format(who=who, cards=cards))
+        lines.append(f"Battle {battle}: {'; '.join(parts)}")
+    return lines
+
+
+def describe(scene: Scene | CasinoScene) -> str:
+    if isinstance(scene, CasinoScene):
+        return _describe_casino(scene)
+    rules = scene.rules
+    lines = tell(rules, scene.events)
+    for seat in range(rules.players):
+        marker = ">" if seat == scene.player else " "
+        parts = [f"{marker} seat {seat} [{len(scene.piles[seat])}] {spell(rules, scene.piles[seat])}"]
+        for label, cards in (("won", scene.won[seat]), ("prisoners", scene.prisoners[seat])):
+            if cards:
+                parts.append(f"{label}: {spell(rules, cards)}")
+        lines.append(" | ".join(parts).rstrip())
+    pot = [card.rank for card in scene.pot if not card.taken]
+    if pot:
+        lines.append(f"  pot: {spell(rules, pot)}")
+    lines.append(f"{scene.status} (battles: {scene.battles}, wars: {scene.wars})")
+    return "\n".join(lines)
+
+
+def _describe_casino(scene: CasinoScene) -> str:
+    names = faces(len(scene.unseen))
+    own, dealer = (" ".join(names[rank - 1] for rank in hand) for hand in (scene.own, scene.dealer))
+    unseen = " ".join(f"{name}:{count}" for name, count in zip(names, scene.unseen, strict=True))
+    lines = [f"Hand {len(scene.winnings) - 1}: you {own}, dealer {dealer}"] if scene.own else []
+    lines += [f"Unseen: {unseen}", f"Winnings {scene.winnings[-1]:+g}; {scene.status}"]
+    return "\n".join(lines)

@@ -1,0 +1,150 @@
+"""Many whole games between agents, as fast as the engine goes."""
+
+import dataclasses
+import threading
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from war_env import checks
+from war_env.deals import Deal, encode_deal, read_deal
+from war_env.engine.play import play_series
+from war_env.engine.state import NOBODY, OUTCOME_NAMES, Array
+from war_env.game import MAX_INDEX, Game, payoff_table
+from war_env.memory import require_memory
+from war_env.policy import AgentLike, load_seats
+from war_env.positions import Positions
+from war_env.seeds import key_for
+from war_env.threads import check_threads, in_threads
+from war_env.ruleset import Rules
+from war_env.ruleset import rules as make_rules
+from war_env.seating import Seating
+
+_RESULT = np.dtype(
+    [("battles", "i8"), ("wars", "i8"), ("period", "i8"), ("outcome", "u1"), ("sharers", "u1")]
+)
+# Games in flight when an agent is called from Python: enough to spread the cost of a call.
+_ROWS = 1024
+_SHARD = 20_000
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Results:
+    """How each game of a simulation ended."""
+
+    rules: Rules
+    _games: Array = dataclasses.field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self._games)
+
+    @cached_property
+    def payoffs(self) -> Array:
+        """Shape (games, players)."""
+        return np.asarray(payoff_table(self.rules.players)[self._games["sharers"]])
+
+    @cached_property
+    def outcome(self) -> Array:
+        """For each game "won", "drawn", "cut" or "cycle"."""
+        return np.asarray(np.array(OUTCOME_NAMES)[self._games["outcome"]])
+
+    @property
+    def battles(self) -> Array:
+        return self._games["battles"]
+
+    @property
+    def wars(self) -> Array:
+        return self._games["wars"]
+
+    @property
+    def period(self) -> Array:
+        """The battles in a game's cycle, else 0."""
+        return self._games["period"]
+
+
+def simulate(
+    rules: Rules | str,
+    agents: AgentLike | Sequence[AgentLike] = "random",
+    games: int = 1,
+    seed: int = 0,
+    deal: Deal | None = None,
+    threads: int | None = None,
+    *,
+    first: int = 0,
+    stream: str = "evaluation",
+) -> Results:
+    """Play the games `first`, `first + 1`, ... of a seed, with the agents in their seats.
+
+    The results do not depend on `threads`, which by default are one for each core.
+    """
+    rules = make_rules(rules)
+    games = checks.whole_number("games", games, 1)
+    require_memory(f"games={games:,}", games * (_RESULT.itemsize + 20 + 8 * rules.players))
+    first = checks.whole_number("first", first, 0, MAX_INDEX - games)
+    key = key_for(seed, stream)
+    given = encode_deal(None if deal is None else read_deal(deal, rules))
+    threads = check_threads(threads)
+    seating = Seating(load_seats(agents, rules.players, rules))
+    threads = threads if seating.thread_safe else 1
+
+    results = np.zeros(games, _RESULT)
+    # Compiled strategies get several shards a thread, so that a slow core holds nobody up.
+    shard = min(-(-games // (threads * (1 if seating.choosers else 16))), _SHARD)
+    stopped = threading.Event()
+
+    def play_shard(start: int) -> None:
+        part = results[start : start + shard]
+        _play(rules, seating, key, given, first + start, part, stopped.is_set)
+
+    try:
+        in_threads(play_shard, range(0, games, shard), threads)
+    finally:
+        stopped.set()
+    return Results(rules, results)
+
+
+def play_game(
+    rules: Rules | str,
+    agents: AgentLike | Sequence[AgentLike] = "random",
+    seed: int = 0,
+    deal: Deal | None = None,
+    *,
+    index: int = 0,
+) -> Game:
+    """Game number `index` of a simulation, played again as a `Game` that can be saved.
+
+    A cycle is not noticed here, and goes on until `max_battles`.
+    """
+    rules = make_rules(rules)
+    seating = Seating(load_seats(agents, rules.players, rules))
+    game = Game(rules, seed, deal, index=index, _seating=seating.settings())
+    seating.play_opponents(game)
+    return game
+
+
+def _play(
+    rules: Rules,
+    seating: Seating,
+    key: np.uint64,
+    given: Array,
+    first: int,
+    results: Array,
+    is_stopped: Callable[[], bool],
+) -> None:
+    size = min(len(results), _ROWS, *(agent.batch_limit for agent in seating.agents))
+    size = size if seating.choosers else 1
+    detect_cycles = all(agent.deterministic for agent in seating.agents)
+    positions = Positions(rules, size, seating.history, detect_cycles)
+    settings = seating.settings()
+    positions.games["strategy"], positions.games["memory"] = settings["strategy"], settings["memory"]
+    playing, actions = np.full(size, -1), np.full(size, -1)
+    state = (positions.spec, positions.games, positions.cards, playing, actions)
+    started = 0
+    while not is_stopped() and (started < len(results) or playing.max() >= 0):
+        before = playing.copy()
+        started = play_series(*state, key, given, first, started, results)
+        if seating.choosers:
+            ended = np.flatnonzero(playing != before)
+            seating.forget(positions, ended, np.full(len(ended), NOBODY))
+            seating.answer(positions, np.flatnonzero(playing >= 0), actions)
