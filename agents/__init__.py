@@ -1,5 +1,8 @@
 """Agents beyond the baselines: search, trained networks, the exact solver, and training."""
 
+from war_env.agents.exact.response import best_response, exploitability
+from war_env.agents.exact.solution import solve
+from war_env.agents.training.run import train
 from war_env.policy import load
 
-__all__ = ["load"]
+__all__ = ["best_response", "exploitability", "load", "solve", "train"]

@@ -11,7 +11,7 @@ from war_env.engine.play import play_on
 from war_env.engine.pot import is_marked, mark
 from war_env.engine.state import CAPTURED, NOBODY, ORDER, OVER, PLAY, TAKEN, Array, Record
 from war_env.engine.strategies import COUNTER, RANDOM, choose
-from war_env.engine.turns import STRENGTH, payoff, write_standings
+from war_env.engine.turns import payoff, write_standings
 from war_env.ruleset import MAX_CARDS, MAX_PLAYERS, MAX_RANKS
 
 _ACTIONS = MAX_RANKS + 1
@@ -46,7 +46,7 @@ def _play_out(rules: Record, game: Record, cards: Array, action: int) -> float:
     if game.phase == OVER:
         return payoff(rules, game, seat)
     standings = stack_array(MAX_PLAYERS, np.float64)
-    write_standings(rules, game, cards, STRENGTH, standings)
+    write_standings(rules, game, cards, True, standings)
     return float(standings[seat])
 
 

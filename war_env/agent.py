@@ -36,6 +36,7 @@ class Agent:
     strategy = strategies.EXTERNAL
     memory = MAX_CARDS
     thread_safe = True
+    seats_differ = False  # whether it plays one position differently in another seat
     batch_limit = 1 << 20  # rows in one call; a slow agent takes few, so that Ctrl-C is heard
 
     def __repr__(self) -> str:
@@ -91,6 +92,7 @@ class Baseline(Agent):
         self.name = name
         self.strategy = getattr(strategies, name.upper())
         self.deterministic = self.strategy != strategies.RANDOM
+        self.seats_differ = self.strategy == strategies.SEAT_ORDER
         self.view = "counting" if self.strategy == strategies.COUNTER else "table"
 
     def _choose(self, positions: Positions, rows: Array) -> Array:

@@ -74,7 +74,7 @@ class Batch:
         self._settings["reward"], self._settings["autoreset"] = self._reward, self._autoreset
 
         history = max(history, self._seating.history)
-        per_game = GAME.itemsize + int(encode_rules(rules, history)["row_size"])
+        per_game = GAME.itemsize + int(encode_rules(rules, history)["row_size"][0])
         require_memory(f"{size:,} envs", size * (3 * per_game + 8 * self.observation_size))
         self._positions = Positions(rules, size, history)
         self._finals = self._positions.scratch(size)
@@ -176,13 +176,13 @@ class Batch:
         seats = np.empty(size, np.int64)
         rewards = np.zeros((size, self.rules.players), np.float32)
         flags = np.zeros((3, size), bool)
-        fixed = (positions.spec, self._settings[0], self._layout.sight)
-        fixed += (positions.games, positions.cards, self._rows, self._deals)  # type: ignore[assignment]
+        fixed = (positions.specs, self._settings, self._layout.sights)
+        games = (positions.games, positions.cards, self._rows, self._deals)
         outputs = (finals.games, finals.cards, observations, masks, seats, rewards, flags)
         share = -(-size // self._threads)
 
         def run_share(start: int) -> int:
-            return turns.run_rows(*fixed, actions, *outputs, start, min(start + share, size))
+            return turns.run_rows(*fixed, *games, actions, *outputs, start, min(start + share, size))
 
         while True:
             unfinished = sum(in_threads(run_share, range(0, size, share), self._threads))

@@ -11,11 +11,10 @@ import numpy as np
 from war_env import checks
 from war_env.deals import Deal, encode_deal, read_deal
 from war_env.engine import dealing, state
-from war_env.engine.flow import write_mask
-from war_env.engine.observe import observe
 from war_env.engine.play import FINISHED, PAUSED
 from war_env.engine.state import MAX_HISTORY, Array, Record
-from war_env.engine.turns import nearest_legal, still_in, take_seats, take_turn
+from war_env.engine.single import NO_ACTION, look, take_turn
+from war_env.engine.turns import take_seats
 from war_env.observation import Layout, layout
 from war_env.positions import Positions
 from war_env.seeds import check_seed, fresh_seed, key_for
@@ -58,17 +57,18 @@ class Game:
         self._positions = Positions(self.rules, 1, MAX_HISTORY)
         self._bind()
         key = key_for(self._seed, stream)
-        dealing.deal(*self._state, key, self._index, encode_deal(self._deal))
+        spec, cards = self._positions.spec, self._positions.cards[0]
+        dealing.deal(spec, self._record, cards, key, self._index, encode_deal(self._deal))
         if _seating is not None:
-            take_seats(self._positions.spec, self._record, _seating)
+            take_seats(spec, self._record, _seating)
         self._start = self._positions.copy()
         self._actions: list[int] = []
         self._narrator: Narrator | None = None
-        self._play(-1)
+        self._play(NO_ACTION)
 
     def _bind(self) -> None:
         self._record = self._positions.games[0]
-        self._state = (self._positions.spec, self._record, self._positions.cards[0])
+        self._state = (self._positions.specs, self._positions.games, self._positions.cards)
 
     def __getstate__(self) -> dict[str, Any]:
         views = ("_record", "_state")
@@ -102,7 +102,9 @@ class Game:
         return state.PHASE_NAMES[self._record["phase"]] if self._turn >= 0 else None
 
     def legal_actions(self) -> list[int]:
-        return [] if self._turn < 0 else np.flatnonzero(self._mask(self._turn)).tolist()
+        if self.over:
+            return []
+        return self._look(self._turn, layout(self.rules, "table"))[1].nonzero()[0].tolist()
 
     def apply(self, action: int) -> None:
         """Take a legal action and play on to the next real decision."""
@@ -113,30 +115,31 @@ class Game:
     def _submit(self, action: Any, strict: bool) -> bool:
         """Take the action or, unless `strict`, the nearest legal one. Returns if it was illegal."""
         action = check_action(action, self.rules.ranks)
-        legal = nearest_legal(*self._state, action)
+        was_over = self.over
+        legal = self._play(action, strict)
         if strict and legal != action:
-            raise ValueError(
-                f"action {action} is not legal now; the legal ones are {self.legal_actions() or [0]}"
-            )
-        if self._turn >= 0:
+            allowed = self.legal_actions() or [0]
+            raise ValueError(f"action {action} is not legal now; the legal ones are {allowed}")
+        if not was_over:
             self._actions.append(legal)
-            self._play(legal)
         return legal != action
 
-    def _play(self, action: int) -> None:
-        self._turn = take_turn(*self._state, action)
+    def _play(self, action: int, strict: bool = False) -> int:
+        legal, self._turn, self._still_in = take_turn(*self._state, action, strict)
         while self._turn == -PAUSED:
-            self._turn = take_turn(*self._state, -1)
+            _, self._turn, self._still_in = take_turn(*self._state, NO_ACTION, False)
+        return legal
 
     @contextlib.contextmanager
     def _undo_on_error(self) -> Iterator[None]:
         games, cards = self._positions.games, self._positions.cards
-        before = games.tobytes(), cards.copy(), len(self._actions), self._turn
+        saved_games, saved_cards, actions = games.copy(), cards.copy(), len(self._actions)
         try:
             yield
         except BaseException:
-            games[:], cards[:], self._turn = np.frombuffer(before[0], games.dtype), before[1], before[3]
-            del self._actions[before[2] :]
+            games[:], cards[:] = saved_games, saved_cards
+            del self._actions[actions:]
+            self._play(NO_ACTION)
             raise
 
     # The result
@@ -160,7 +163,7 @@ class Game:
         """Each seat's payoff; zeros until the game is over."""
         if not self.over:
             return [0.0] * self.rules.players
-        return list(payoff_table(self.rules.players)[self._still_in()].tolist())
+        return list(payoff_table(self.rules.players)[self._still_in].tolist())
 
     @property
     def battles(self) -> int:
@@ -191,25 +194,18 @@ class Game:
         """The seat and rank of each card that is still in the pot, in the order laid."""
         return [(card.seat, card.rank) for card in self._positions.laid(0) if not card.taken]
 
-    def _still_in(self) -> int:
-        return still_in(self._state[0], self._record)
-
     # What the players know
 
     def observe(self, seat: int, view: str = "counting", history: int = 0) -> Array:
         """The observation vector of a seat; `war_env.decode` names its fields."""
         seat = checks.whole_number("seat", seat, 0, self.rules.players - 1)
-        return self._observe(seat, layout(self.rules, view, history))
+        return self._look(seat, layout(self.rules, view, history))[0]
 
-    def _observe(self, seat: int, fields: Layout) -> Array:
-        observation = np.empty(fields.size, np.float32)
-        observe(*self._state, seat, fields.sight, observation)
-        return observation
-
-    def _mask(self, seat: int) -> Array:
-        mask = np.empty(self.rules.ranks + 1, np.int8)
-        write_mask(*self._state, seat, mask)
-        return mask
+    def _look(self, seat: int, fields: Layout) -> tuple[Array, Array]:
+        """A seat's observation and mask."""
+        seen, mask = np.empty(fields.size, np.float32), np.empty(self.rules.ranks + 1, np.int8)
+        look(*self._state, seat, fields.sights, seen, mask)
+        return seen, mask
 
     @property
     def events(self) -> list[Event]:

@@ -12,7 +12,7 @@ from gymnasium import spaces
 from war_env import checks
 from war_env.engine.forecast import MAX_PLACES
 from war_env.engine.observe import FIELD_NAMES, SIGHT
-from war_env.engine.state import MAX_HISTORY, Array, Record
+from war_env.engine.state import MAX_HISTORY, Array
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
 
@@ -96,7 +96,7 @@ class Layout:
     history: int
     fields: dict[Field, slice]
     size: int
-    sight: Record  # the same, for the engine
+    sights: Array  # one record that says the same to the engine
 
     def space(self) -> spaces.Box:
         return spaces.Box(0.0, 1.0, (self.size,), np.float32)
@@ -127,7 +127,7 @@ def _layout(rules: Rules, view: str, history: int) -> Layout:
             Field("history_ranks", (history,), rules.ranks, "cards put under piles, latest first"),
             Field("history_seats", (history,), rules.players, "whose pile: 1 mine, 2 the next"),
         ]
-    sight = np.zeros(1, SIGHT)[0]
+    sight = np.zeros(1, SIGHT)
     for name in FIELD_NAMES:
         sight[name] = -1
     spans, size = {}, 0

@@ -39,7 +39,8 @@ class Positions:
     ) -> None:
         self.rules = rules
         self._options = (history, detect_cycles)
-        self.spec: Record = encode_rules(rules, history, detect_cycles)
+        self.specs = encode_rules(rules, history, detect_cycles)
+        self.spec: Record = self.specs[0]
         self.games = np.zeros(size, GAME)
         self.games["learner"] = NOBODY
         self.games["memory"] = MAX_CARDS
@@ -51,11 +52,12 @@ class Positions:
         return len(self.games)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "spec"}
+        return {name: value for name, value in vars(self).items() if name not in ("spec", "specs")}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
-        self.spec = encode_rules(self.rules, *self._options)
+        self.specs = encode_rules(self.rules, *self._options)
+        self.spec = self.specs[0]
         # Some pickle protocols hand back read-only arrays.
         self.games = np.require(self.games, requirements="W").view(GAME)
         self.cards = np.require(self.cards, requirements="W")
@@ -77,7 +79,7 @@ class Positions:
         observations = np.empty((len(rows), layout.size), np.float32)
         masks = np.empty((len(rows), self.rules.ranks + 1), np.int8)
         observe_rows(
-            self.spec, self.games, self.cards, rows, seats, layout.sight, observations, masks
+            self.specs, self.games, self.cards, rows, seats, layout.sights, observations, masks
         )
         return observations, masks
 

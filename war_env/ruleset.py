@@ -8,6 +8,7 @@ from war_env import checks
 MAX_PLAYERS = 8
 MAX_RANKS = 64
 MAX_CARDS = 512
+NO_CUT = 10**18  # the largest max_battles, which no game reaches
 
 CHOICES = {
     "split": ("random", "colours"),
@@ -20,7 +21,7 @@ _RANGES = {
     "ranks": (1, MAX_RANKS),
     "suits": (1, MAX_CARDS),
     "face_down": (0, 16),
-    "max_battles": (1, 10**18),
+    "max_battles": (1, NO_CUT),
 }
 
 
@@ -122,9 +123,15 @@ def same_game(first: Rules, second: Rules) -> bool:
     return set(differences(first, second)) <= {"max_battles"}
 
 
+def nearest_preset(ruleset: Rules) -> str:
+    return min(PRESETS, key=lambda name: len(differences(ruleset, PRESETS[name])))
+
+
 def describe(ruleset: Rules) -> str:
     """The nearest preset's name, with what differs from it."""
-    name = min(PRESETS, key=lambda name: len(differences(ruleset, PRESETS[name])))
+    if ruleset.max_battles == NO_CUT:
+        ruleset = dataclasses.replace(ruleset, max_battles=Rules.max_battles)
+    name = nearest_preset(ruleset)
     changes = ", ".join(f"{k}={v}" for k, v in differences(ruleset, PRESETS[name]).items())
     return f"{name} ({changes})" if changes else name
 

@@ -32,6 +32,7 @@ from war_env.engine.state import (
     Array,
     Record,
 )
+from war_env.ruleset import MAX_RANKS
 
 REAL_CHOICE = -1
 
@@ -141,13 +142,12 @@ def only_action(rules: Record, game: Record, cards: Array) -> int:
         weakest = prisoner_at(rules, cards, seat, 0)
         alike = weakest == prisoner_at(rules, cards, seat, game.prisoners[seat] - 1)
         return weakest if alike else REAL_CHOICE
-    only = 0
+    lowest, highest = MAX_RANKS, 0
     for index in range(game.pot_size):
-        if not is_marked(rules, cards, index, TAKEN):
-            if only and only != pot_rank(rules, cards, index):
-                return REAL_CHOICE
-            only = pot_rank(rules, cards, index)
-    return only
+        left = not is_marked(rules, cards, index, TAKEN)
+        lowest = min(lowest, pot_rank(rules, cards, index) + MAX_RANKS * (not left))
+        highest = max(highest, pot_rank(rules, cards, index) * left)
+    return highest if lowest == highest else REAL_CHOICE
 
 
 @kernel

@@ -18,9 +18,11 @@ from war_env.engine.piles import (
     strength,
 )
 from war_env.engine.pot import in_pot, pot_rank, pot_seat
-from war_env.engine.state import CAPTURE, Array, Record, numbers
+from war_env.engine.state import BEST_CARD, CAPTURE, Array, Record, numbers
 
 TABLE, COUNTING, OPEN = range(3)
+_HALVES = np.array([0, 0.5, 1], np.float32)
+_WORTH = BEST_CARD - 1
 
 FIELD_NAMES = (
     *("phase", "player", "held", "pile_sizes", "odd", "pot", "pot_size", "pot_range"),
@@ -36,20 +38,9 @@ SIGHT = np.dtype(
 
 
 @inline
-def _share(part: float, whole: float) -> np.float32:
-    return np.float32(part) / np.float32(whole)
-
-
-@inline
-def _write_counts(rules: Record, game: Record, out: Array, at: int) -> None:
-    for rank in range(rules.ranks):
-        out[at + rank] = _share(game.tally[rank + 1], rules.suits)
-
-
-@inline
 def _count_card(rules: Record, out: Array, at: int, rank: int) -> None:
     """Add a card to counts that are stored as shares, without letting rounding errors grow."""
-    out[at + rank - 1] = _share(np.int64(out[at + rank - 1] * rules.suits + 0.5) + 1, rules.suits)
+    out[at + rank - 1] = (widen(out[at + rank - 1] * rules.suits + 0.5) + 1) * rules.per_suit
 
 
 @inline
@@ -60,8 +51,8 @@ def _write_table(
     for steps in range(rules.players):
         other = clockwise(rules, seat, steps)
         out[sight.player + steps] = is_waiting(game) and other == game.player
-        out[sight.held + steps] = _share(held(rules, game, other), rules.deck_size)
-        out[sight.pile_sizes + steps] = _share(game.size[other], rules.deck_size)
+        out[sight.held + steps] = held(rules, game, other) * rules.per_card
+        out[sight.pile_sizes + steps] = game.size[other] * rules.per_card
         out[sight.odd + steps] = game.size[other] & 1
         for index in range(game.prisoners[other]):
             rank = prisoner_at(rules, cards, other, index)
@@ -76,9 +67,9 @@ def _write_table(
             _count_card(rules, out, sight.pot, rank)
             if game.phase == CAPTURE and pot_seat(rules, cards, index) != game.player:
                 _count_card(rules, out, sight.capturable, rank)
-    out[sight.pot_size] = _share(game.pot_left, rules.deck_size)
-    out[sight.pot_range] = _share(high, rules.ranks)
-    out[sight.pot_range + 1] = _share(low, rules.ranks)
+    out[sight.pot_size] = game.pot_left * rules.per_card
+    out[sight.pot_range] = high * rules.per_rank
+    out[sight.pot_range + 1] = low * rules.per_rank
     return high, low
 
 
@@ -86,47 +77,41 @@ def _write_table(
 def _write_holdings(
     rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
 ) -> None:
-    best_rank = strength(rules, rules.ranks)
     unseen_worth = 0.0
     unseen = rules.deck_size - game.pot_left
     for other in range(rules.players):
         unseen -= game.size[other] - game.unseen[other] + game.won[other] + game.prisoners[other]
     if unseen:
         tally_unseen(rules, game, cards, 0)
-        _write_counts(rules, game, out, sight.unseen)
         for rank in range(1, rules.ranks + 1):
-            unseen_worth += game.tally[rank] * rules.worth[rank]
+            out[sight.unseen + rank - 1] = game.tally[rank] * rules.per_suit
+            unseen_worth += game.tally[rank] * (rules.points[rank] & _WORTH)
         unseen_worth /= unseen
 
     for steps in range(rules.players):
         other = clockwise(rules, seat, steps)
         by_rank = steps * rules.ranks
-        out[sight.unseen_sizes + steps] = _share(game.unseen[other], rules.deck_size)
-        # Worths are summed in double precision, where the order of the cards leaves no trace.
-        worth = unseen_worth * game.unseen[other]
-        best = 0
+        out[sight.unseen_sizes + steps] = game.unseen[other] * rules.per_card
+        points = 0
         at = sight.piles + steps * rules.deck_size
         for place in range(game.unseen[other], game.size[other]):
             rank = card_at(rules, game, cards, other, place)
             out[at + place] = rules.rank_share[rank]
-            worth += rules.worth[rank]
-            best += rank == best_rank
+            points += rules.points[rank]
         for place in range(game.size[other], game.size[other] + game.won[other]):
             rank = card_at(rules, game, cards, other, place)
             _count_card(rules, out, sight.won + by_rank, rank)
-            worth += rules.worth[rank]
-            best += rank == best_rank
+            points += rules.points[rank]
         for index in range(game.prisoners[other]):
             rank = prisoner_at(rules, cards, other, index)
-            worth += rules.worth[rank]
-            best += rank == best_rank
+            points += rules.points[rank]
         if game.unseen[other] and has(game.known_mix, other):
             out[sight.known_mix + steps] = 1
             for place in range(game.unseen[other]):
                 rank = card_at(rules, game, cards, other, place)
                 _count_card(rules, out, sight.unseen_by_seat + by_rank, rank)
-        out[sight.strength + steps] = min(_share(worth, rules.mean_worth * rules.deck_size), 1)
-        out[sight.best_cards + steps] = _share(best, rules.suits)
+        out[sight.strength + steps] = ((points & _WORTH) + unseen_worth * game.unseen[other]) * rules.per_point
+        out[sight.best_cards + steps] = (points // BEST_CARD) * rules.per_suit
         if sight.tops >= 0 and seen_card(rules, game, cards, other, 0):
             out[sight.tops + by_rank + card_at(rules, game, cards, other, 0) - 1] = 1
 
@@ -144,25 +129,27 @@ def _write_forecast(
     seen = stack_array(FORECAST_SIZE, np.int16)
     forecast(rules, game, cards, seat, sight.places, seen)
     high, low = pot
-    half = np.float32(0.5)
     for place in range(sight.places):
-        out[sight.face_down + place] = seen[ahead.FACE_DOWN + place]
-        out[sight.decides + place] = seen[ahead.DECIDES + place]
         most, least = seen[ahead.AT_MOST + place], seen[ahead.AT_LEAST + place]
         if most:
-            out[sight.rival + place] = _share(most + least, 2 * rules.ranks)
+            out[sight.rival + place] = (most + least) * rules.per_rank / 2
             if place < sight.meeting_places:
                 at = sight.meets + place * rules.ranks - 1
-                out[at + strength(rules, most)] = half
-                out[at + strength(rules, least)] += half
-            out[sight.high_wins + place] = half * (widen(high > most) + (high > least))
-            out[sight.high_ties + place] = half * (widen(high == most) + (high == least))
-            out[sight.low_wins + place] = half * (widen(low > most) + (low > least))
-            out[sight.low_ties + place] = half * (widen(low == most) + (low == least))
-    out[sight.stake] = _share(seen[ahead.STAKE], seen[ahead.STAKE] + 16)
-    out[sight.next_pot] = _share(seen[ahead.NEXT_HIGH], rules.ranks)
-    out[sight.next_pot + 1] = _share(seen[ahead.NEXT_LOW], rules.ranks)
-    out[sight.lead] = min(_share(seen[ahead.LEAD], rules.deck_size), 1)
+                out[at + strength(rules, most)] = _HALVES[1]
+                out[at + strength(rules, least)] = _HALVES[1 + (most == least)]
+            out[sight.high_wins + place] = _HALVES[widen(high > most) + (high > least)]
+            out[sight.high_ties + place] = _HALVES[widen(high == most) + (high == least)]
+            out[sight.low_wins + place] = _HALVES[widen(low > most) + (low > least)]
+            out[sight.low_ties + place] = _HALVES[widen(low == most) + (low == least)]
+    # A war that reaches the first place covers it and the next, up to the deciding one.
+    for place in range(min(seen[ahead.DECIDING_PLACE], sight.places)):
+        out[sight.face_down + place] = 1
+    if 0 <= seen[ahead.DECIDING_PLACE] < sight.places:
+        out[sight.decides + seen[ahead.DECIDING_PLACE]] = 1
+    out[sight.stake] = seen[ahead.STAKE] / (seen[ahead.STAKE] + 16)
+    out[sight.next_pot] = seen[ahead.NEXT_HIGH] * rules.per_rank
+    out[sight.next_pot + 1] = seen[ahead.NEXT_LOW] * rules.per_rank
+    out[sight.lead] = min(seen[ahead.LEAD] * rules.per_card, 1)
 
 
 @inner
@@ -192,20 +179,21 @@ def observe(rules: Record, game: Record, cards: Array, seat: int, sight: Record,
         if rank:
             out[sight.history_ranks + age] = rules.rank_share[rank]
             steps = clockwise(rules, owner, rules.players - seat) if seat else owner
-            out[sight.history_seats + age] = _share(steps + 1, rules.players)
+            out[sight.history_seats + age] = (steps + 1) / rules.players
 
 
 @kernel
 def observe_rows(
-    rules: Record,
+    specs: Array,
     games: Array,
     cards: Array,
     rows: Array,
     seats: Array,
-    sight: Record,
+    sights: Array,
     observations: Array,
     masks: Array,
 ) -> None:
+    rules, sight = specs[0], sights[0]
     for index in range(len(rows)):
         game, own_cards = games[rows[index]], cards[rows[index]]
         observe(rules, game, own_cards, seats[index], sight, observations[index])

@@ -70,6 +70,8 @@ def play_on(rules: Record, game: Record, cards: Array, battles: int) -> int:
                 if rules.detect_cycles:
                     limit = min(limit, next_landmark(game))
                 quick_battles(rules, game, cards, limit)
+                if game.phase == ORDER:
+                    return WAITING
             if game.battles >= until:
                 return PAUSED
             if learner_is_out(rules, game):

@@ -10,7 +10,8 @@ from war_env.engine.cycles import sign
 from war_env.engine.dice import COINS_PER_ROLL, coins
 from war_env.engine.jit import inline, inner, widen
 from war_env.engine.piles import card_at, put, put_planned
-from war_env.engine.state import Array, Record
+from war_env.engine.pot import lay
+from war_env.engine.state import OPENS_LAYER, ORDER, Array, Record
 from war_env.engine.strategies import (
     COUNTER,
     EXTERNAL,
@@ -96,8 +97,19 @@ def _two_card_battles(
 
 
 @inline
+def _hand_over(rules: Record, game: Record, cards: Array, winner: int, card0: int, card1: int) -> None:
+    """Leave a two-card pot for its winner to order."""
+    _drop_tops(rules, game, 1)
+    game.battles += 1
+    game.pot_size = game.underdog_won = 0
+    lay(rules, game, cards, 0, card0, OPENS_LAYER)
+    lay(rules, game, cards, 1, card1, 0)
+    game.phase, game.player = ORDER, winner
+
+
+@inline
 def _one_battle(rules: Record, game: Record, cards: Array) -> bool:
-    """Play a war that both can afford, or a counter's pot. False if this is neither."""
+    """Play a war that both can afford, or a counter's pot. False if the fast path ends here."""
     last = wars = 0
     card0, card1 = card_at(rules, game, cards, 0, 0), card_at(rules, game, cards, 1, 0)
     if sign(game.size[0], card0, card1) == game.landmark_sign:
@@ -110,6 +122,9 @@ def _one_battle(rules: Record, game: Record, cards: Array) -> bool:
         card0, card1 = card_at(rules, game, cards, 0, last), card_at(rules, game, cards, 1, last)
     winner = (card1 > card0) ^ rules.low_wins
     strategy = game.strategy[winner]
+    if strategy == EXTERNAL and not wars:
+        _hand_over(rules, game, cards, winner, card0, card1)
+        return False
     if strategy == EXTERNAL or SEAT_ORDER <= strategy < COUNTER:
         return False
     for place in range(last + 1):

@@ -32,6 +32,7 @@ OPENS_LAYER, FACE_DOWN, WAS_PRISONER, FORFEITED, TAKEN, CAPTURED = (1 << bit for
 
 NOBODY = -1
 MAX_HISTORY = 128
+BEST_CARD = 1 << 32
 
 
 def numbers(*names: str) -> list[tuple[Any, ...]]:
@@ -58,7 +59,9 @@ RULES = np.dtype(
         *numbers("quick", "detect_cycles"),
         *numbers(*(f"{section}_at" for section in _SECTIONS), "landmark_at", "row_size"),
         ("worth", np.float32, (MAX_RANKS + 1,)),  # of a card of each rank, for heuristics
-        ("mean_worth", np.float32),
+        # The same in whole numbers, plus BEST_CARD for the strongest rank: one sum counts both.
+        ("points", np.int64, (MAX_RANKS + 1,)),
+        *((name, np.float64) for name in ("per_card", "per_rank", "per_suit", "per_point")),
         ("rank_share", np.float32, (MAX_RANKS + 1,)),  # rank / ranks, as observations hold it
     ],
     align=True,
@@ -97,9 +100,10 @@ def card_worth(rules: Rules) -> Array:
 @lru_cache(maxsize=256)
 def encode_rules(
     rules: Rules, history: int = 0, detect_cycles: bool = False, allow_quick: bool = True
-) -> Record:
-    """The rules as the kernels read them, with the layout of a game's row."""
-    record = np.zeros(1, RULES)[0]
+) -> Array:
+    """An array of one record: the rules as kernels read them, and the layout of a game's row."""
+    records = np.zeros(1, RULES)
+    record = records[0]
     for name in _COPIED:
         record[name] = getattr(rules, name)
     for name, choices in CHOICES.items():
@@ -107,7 +111,10 @@ def encode_rules(
     worth = card_worth(rules)
     record["worth"][1 : rules.ranks + 1] = worth
     record["rank_share"] = np.arange(MAX_RANKS + 1) / rules.ranks
-    record["mean_worth"] = worth.mean()
+    points = np.rint(worth * 1024).astype(np.int64)
+    record["points"][1 : rules.ranks + 1] = points + BEST_CARD * (worth == worth.max())
+    record["per_card"], record["per_point"] = 1 / rules.deck_size, 1 / (points.sum() * rules.suits)
+    record["per_rank"], record["per_suit"] = 1 / rules.ranks, 1 / rules.suits
     if rules.low_wins:
         record["strength_flip"], record["strength_shift"] = -1, rules.ranks + 2
     record["history"] = history
@@ -126,4 +133,4 @@ def encode_rules(
         record[f"{section}_at"] = offset
         offset += size
     record["row_size"] = offset
-    return record
+    return records

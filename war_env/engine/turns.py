@@ -8,15 +8,15 @@ from war_env.engine.dice import SEAT_ROLL, below, roll
 from war_env.engine.flow import apply, is_waiting, write_mask
 from war_env.engine.jit import inline, inner, kernel, stack_array
 from war_env.engine.observe import observe
-from war_env.engine.piles import card_at, count_seats, has, holders, prisoner_at
+from war_env.engine.piles import card_at, count_seats, has, prisoner_at
 from war_env.engine.play import BATTLES_PER_CALL, FINISHED, PAUSED, WAITING, play_on
 from war_env.engine.pot import in_pot, pot_rank
 from war_env.engine.state import CAPTURE, CUT, ORDER, OVER, Array, Record, numbers
 from war_env.engine.strategies import EXTERNAL
 from war_env.ruleset import MAX_PLAYERS, MAX_RANKS
 
-SPARSE, CARDS, STRENGTH = range(3)
-REWARD_NAMES = ("sparse", "cards", "strength")
+SPARSE, CARDS = range(2)
+REWARD_NAMES = ("sparse", "cards")
 
 _ACTIONS = MAX_RANKS + 1
 
@@ -75,24 +75,26 @@ def holding(rules: Record, game: Record, cards: Array, seat: int, by_worth: bool
     return worth
 
 
-@kernel
-def write_standings(rules: Record, game: Record, cards: Array, reward: int, out: Array) -> None:
+@inner
+def write_standings(rules: Record, game: Record, cards: Array, by_worth: bool, out: Array) -> None:
     """Each seat's share of the cards, or of their worth, on the scale of the payoffs."""
     total = 0.0
     for seat in range(rules.players):
-        out[seat] = holding(rules, game, cards, seat, reward == STRENGTH)
+        out[seat] = holding(rules, game, cards, seat, by_worth)
         total += out[seat]
     for seat in range(rules.players):
         out[seat] = (rules.players * out[seat] / total - 1) / (rules.players - 1) if total else 0
 
 
-@kernel
+@inline
 def nearest_legal(rules: Record, game: Record, cards: Array, action: int) -> int:
     """The legal action nearest to `action`, the lower of two."""
     if game.phase == ORDER:
+        found = False
         for index in range(game.pot_size):
-            if in_pot(rules, game, cards, index) and pot_rank(rules, cards, index) == action:
-                return action
+            found |= in_pot(rules, game, cards, index) & (pot_rank(rules, cards, index) == action)
+        if found:
+            return action
     mask = stack_array(_ACTIONS, np.int8)
     write_mask(rules, game, cards, game.player, mask)
     nearest = -1
@@ -100,26 +102,6 @@ def nearest_legal(rules: Record, game: Record, cards: Array, action: int) -> int
         if mask[candidate] and (nearest < 0 or abs(candidate - action) < abs(nearest - action)):
             nearest = candidate
     return nearest
-
-
-@kernel
-def take_turn(rules: Record, game: Record, cards: Array, action: int) -> int:
-    """Take a legal action, or none if it is negative, and play on.
-
-    Returns the seat that is to decide next, or minus why there is none (FINISHED or PAUSED).
-    """
-    if action >= 0:
-        apply(rules, game, cards, action)
-    status = play_on(rules, game, cards, BATTLES_PER_CALL)
-    return game.player if status == WAITING else -status
-
-
-@kernel
-def still_in(rules: Record, game: Record) -> int:
-    """The seats that have not lost."""
-    if game.phase == OVER:
-        return int(game.sharers)
-    return holders(rules, game) | (1 << game.player if is_waiting(game) else 0)
 
 
 @kernel
@@ -142,7 +124,7 @@ def _pay(
         return
     due = stack_array(MAX_PLAYERS, np.float64)
     if not done:
-        write_standings(rules, game, cards, reward, due)
+        write_standings(rules, game, cards, False, due)
     for seat in range(rules.players):
         total = payoff(rules, game, seat) if done else due[seat] - row.start[seat]
         out[seat] = total - row.paid[seat]
@@ -161,9 +143,9 @@ def find_illegal(rules: Record, games: Array, cards: Array, rows: Array, actions
 
 @kernel
 def run_rows(
-    rules: Record,
-    settings: Record,
-    sight: Record,
+    specs: Array,
+    all_settings: Array,
+    sights: Array,
     games: Array,
     cards: Array,
     rows: Array,
@@ -184,6 +166,7 @@ def run_rows(
     `actions` begin the step, and are empty in the calls that continue it. `flags` holds
     terminated, truncated and illegal. A row of `deals` is used once.
     """
+    rules, settings, sight = specs[0], all_settings[0], sights[0]
     unfinished = 0
     budget = 4 * BATTLES_PER_CALL
     for index in range(start, stop):
@@ -221,7 +204,7 @@ def run_rows(
                 for seat in range(rules.players):
                     row.paid[seat] = 0
                 if settings.reward != SPARSE:
-                    write_standings(rules, game, own_cards, settings.reward, row.paid)
+                    write_standings(rules, game, own_cards, False, row.paid)
                     for seat in range(rules.players):
                         row.start[seat], row.paid[seat] = row.paid[seat], 0
                 break

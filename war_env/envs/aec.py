@@ -85,12 +85,12 @@ class WarAECEnv(AECEnv[str, dict[str, Array], Any]):
         session = self._session
         if agent not in self._seats:
             raise ValueError(f"unknown agent {agent!r}; the agents are {self.possible_agents}")
-        game, seat = session.game, self._seats[agent]
-        return {"observation": game._observe(seat, session.layout), "action_mask": game._mask(seat)}
+        seen, mask = session.game._look(self._seats[agent], session.layout)
+        return {"observation": seen, "action_mask": mask}
 
     def state(self) -> Array:
         """Every card, as seat 0 sees the game under the `open` view."""
-        return self.game._observe(0, self._whole)
+        return self.game._look(0, self._whole)[0]
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         _ = self.game  # raises before the first reset
@@ -126,7 +126,7 @@ class WarAECEnv(AECEnv[str, dict[str, Array], Any]):
             self.render()
 
     def _mark_who_is_out(self, game: Game) -> None:
-        still_in = game._still_in()
+        still_in = game._still_in
         if still_in != self._still_in:
             self._still_in = still_in
             for agent, seat in self._seats.items():

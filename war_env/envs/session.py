@@ -7,7 +7,8 @@ from gymnasium.error import ResetNeeded
 
 from war_env import checks
 from war_env.engine.state import Record
-from war_env.engine.turns import REWARD_NAMES, SPARSE, write_standings
+from war_env.engine.single import standings
+from war_env.engine.turns import REWARD_NAMES, SPARSE
 from war_env.game import Game
 from war_env.observation import layout
 from war_env.render.display import Display
@@ -63,10 +64,10 @@ class Session:
         self._start = self._standings()
 
     def _standings(self) -> Any:
-        standings = np.zeros(self.rules.players)
+        shares = np.zeros(self.rules.players)
         if self.reward != SPARSE:
-            write_standings(*self.game._state, self.reward, standings)
-        return standings
+            standings(*self.game._state, shares)
+        return shares
 
     def pay(self) -> list[float]:
         """Each seat's reward since the last call."""

@@ -53,7 +53,7 @@ class WarEnv(gymnasium.Env[Array, Any]):
         return self._session.game
 
     def action_masks(self) -> Array:
-        return self.game._mask(self.seat).view(bool)
+        return self.game._look(self.seat, self._session.layout)[1].astype(bool)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -89,8 +89,8 @@ class WarEnv(gymnasium.Env[Array, Any]):
     def _report(self, game: Game, illegal: bool) -> tuple[Array, dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        info = {"action_mask": game._mask(self.seat), "illegal": illegal, "seat": self.seat}
-        return game._observe(self.seat, self._session.layout), info
+        seen, mask = game._look(self.seat, self._session.layout)
+        return seen, {"action_mask": mask, "illegal": illegal, "seat": self.seat}
 
     def render(self) -> Any:
         return self._session.render()

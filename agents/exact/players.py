@@ -1,0 +1,70 @@
+"""The agent `exact`."""
+
+from pathlib import Path
+
+import numpy as np
+
+from war_env import checks, files
+from war_env.agent import Valuer, require_same_game
+from war_env.agents.exact.graph import find
+from war_env.agents.exact.space import Space, covered, fresh_deal, root_of
+from war_env.agents.exact.tables import Tables, solve_space
+from war_env.engine.state import Array
+from war_env.positions import Positions
+from war_env.ruleset import Rules
+
+
+def default_cache() -> Path:
+    return files.cache_folder() / "solved"
+
+
+class Exact(Valuer):
+    """Takes the action with the best expected payoff against perfect play, and of two wins the
+    quicker. A given deal that no shuffle leads to is solved when it comes up."""
+
+    name = "exact"
+    thread_safe = False
+
+    def __init__(self, view: str = "counting") -> None:
+        self.view = checks.one_of("view of exact", view, ("counting", "open"))
+        self._tables: dict[Rules, list[Tables]] = {}
+
+    def _prepare(self, rules: Rules) -> None:
+        rules = covered(rules)
+        if rules not in self._tables:
+            # With every card in sight, the cards in play are all that needs solving.
+            fresh = [] if self.view == "open" else [Space(rules, fresh_deal(rules))]
+            self._tables[rules] = [solve_space(space, default_cache()) for space in fresh]
+
+    def _look_up(self, positions: Positions, rows: Array) -> list[tuple[Tables, Array, Array, Array]]:
+        """For each table that is needed: which of `rows` it holds, their edges and their actions'."""
+        rules = covered(positions.rules)
+        solved, missing, found = self._tables[rules], np.arange(len(rows)), []
+        for place in range(len(solved) + len(rows)):
+            if place == len(solved):
+                space = Space(rules, root_of(positions, rows[missing[0]], self.view))
+                solved.append(solve_space(space, default_cache()))
+            own, actions = find(solved[place].space, positions, rows[missing], self.view)
+            found.append((solved[place], missing[own >= 0], own[own >= 0], actions[own >= 0]))
+            missing = missing[own < 0]
+            if not len(missing):
+                break
+        return found
+
+    def _values(self, positions: Positions, rows: Array) -> Array:
+        values = np.empty((len(rows), positions.rules.ranks + 1))
+        for tables, places, _, actions in self._look_up(positions, rows) if len(rows) else ():
+            values[places] = tables.merit(actions)
+        return values
+
+
+class SolvedExact(Exact):
+    """`exact` on tables that are at hand."""
+
+    def __init__(self, tables: Tables, view: str = "counting") -> None:
+        super().__init__(view)
+        self._rules = tables.space.rules
+        self._tables[self._rules] = [tables]
+
+    def _prepare(self, rules: Rules) -> None:
+        require_same_game(self.name, self._rules, rules)

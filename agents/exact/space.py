@@ -1,0 +1,151 @@
+"""Which positions there are to solve, from one starting point on."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from war_env import ruleset
+from war_env.agents.exact.nodes import FIRST_NODE, Index
+from war_env.engine.state import Array
+from war_env.memory import gigabytes, require_memory
+from war_env.positions import Positions
+from war_env.ruleset import Rules
+
+BYTES_PER_NODE = 48
+_MAX_NODES = 1 << 30  # an edge, with two flags, has 32 bits
+_MAX_MULTISETS = 1 << 21
+
+
+class Root(NamedTuple):
+    """A starting point, as sorted ranks. An unseen card is 0 unless its pile's mix is known."""
+
+    known: tuple[int, ...]
+    unseen: tuple[tuple[int, ...], tuple[int, ...]] = ((), ())
+
+
+def covered(rules: Rules | str) -> Rules:
+    """The rules as the solver plays them, which is without a cut. Raises if it cannot."""
+    rules = ruleset.rules(rules)
+    reasons = {
+        "it needs players=2, as more players have no single value": rules.players != 2,
+        "prisoners are played in secret, so use OpenSpiel's CFR": rules.prisoners,
+        "it needs winnings='bottom', as no other has an order to choose": rules.winnings != "bottom",
+        "out_of_cards='restart' shuffles in mid-game": rules.out_of_cards == "restart",
+    }
+    for reason, applies in reasons.items():
+        if applies:
+            raise ValueError(f"the solver does not cover {ruleset.describe(rules)}: {reason}")
+    return dataclasses.replace(rules, max_battles=ruleset.NO_CUT)
+
+
+def fresh_deal(rules: Rules) -> Root:
+    half = tuple(rank for rank in range(1, rules.ranks + 1) for _ in range(rules.suits // 2))
+    pile = half if rules.split == "colours" else (0,) * (rules.deck_size // 2)
+    return Root((), (pile, pile))
+
+
+def root_of(positions: Positions, row: int, view: str) -> Root:
+    """A game as a starting point, from what `view` shows of it."""
+    piles, shown = positions.piles(row), positions.piles_in_view(row, view)
+    pot = [card.rank for card in positions.laid(row) if not card.taken]
+    source = piles if positions.rules.split == "colours" else shown
+    first, second = (tuple(sorted(source[seat][: shown[seat].count(0)])) for seat in range(2))
+    return Root(tuple(sorted(filter(None, [*shown[0], *shown[1], *pot]))), (first, second))
+
+
+class Space:
+    """Numbers every node that can follow a root. Nodes with unseen cards come first, and their
+    edges all lead to later nodes."""
+
+    def __init__(self, rules: Rules, root: Root) -> None:
+        self.rules, self.root = rules, root
+        cards = [*root.known, *root.unseen[0], *root.unseen[1]]
+        most = np.bincount(cards, minlength=rules.ranks + 1)
+        if most[0]:
+            most[:] = [0] + [rules.suits] * rules.ranks
+        self._refuse_by_estimate(most.tolist(), len(cards))
+        unit = np.cumprod([1, *(most[:-1] + 1)])
+        counts = np.arange(unit[-1] * (most[-1] + 1))[:, None] // unit % (most + 1)
+        before = _arrangements_before(counts, unit, len(cards))
+
+        layers = np.array(sorted(set(self._layers(counts, unit))), np.int64)
+        known = counts[layers[:, 0]].sum(axis=1)
+        layers, known = layers[np.argsort(known, kind="stable")], np.sort(known)
+        # A pot of one card is no decision, and no node.
+        lengths = np.arange(len(cards) + 1)
+        sizes = before[layers[:, 0], :, -1] * (lengths + 1) * (lengths != known[:, None] - 1)
+        starts = FIRST_NODE + np.cumsum(sizes).reshape(sizes.shape) - sizes
+        self.size = FIRST_NODE + int(sizes.sum())
+        self._refuse(self.size)
+        self.first_known = int(starts[known == len(cards)][0, 0])
+        # The nodes between battles, as (start, stop) for each layer.
+        at = (np.arange(len(layers)), known)
+        self.battle_spans = np.stack([starts[at], starts[at] + sizes[at]], axis=1)
+        keys = (layers[:, 0] << 21 | layers[:, 1]) << 21 | layers[:, 2]
+        self.index = Index(unit, counts, before, layers, starts, np.sort(keys), np.argsort(keys))
+        self.cards, self.most = len(cards), most
+
+    def _refuse_by_estimate(self, most: list[int], cards: int) -> None:
+        """Before anything is built. A deck with one card out has as many orders as the whole."""
+        if cards >= sum(most) - 1:
+            orders = math.factorial(sum(most)) // math.prod(map(math.factorial, most))
+            if orders * cards > _MAX_NODES:
+                self._refuse(2 * orders * cards)
+        multisets = math.prod(count + 1 for count in most)
+        if multisets > _MAX_MULTISETS or cards > 30:
+            raise ValueError("the solver takes at most 30 cards, from a deck of few ranks")
+        require_memory("numbering these positions", 24 * multisets * (cards + 1) * len(most))
+
+    def _refuse(self, nodes: int) -> None:
+        what = f"solving {self.rules.ranks} ranks x {self.rules.suits} suits"
+        require_memory(what, nodes * BYTES_PER_NODE)
+        if nodes > _MAX_NODES:
+            needed = gigabytes(nodes * BYTES_PER_NODE)
+            raise ValueError(f"{what} would need {needed}, past the limit of {_MAX_NODES:,} nodes")
+
+    def _layers(self, counts: Array, unit: Array) -> Iterator[tuple[int, int, int]]:
+        """Both piles turn their unseen cards in step, until one has none left."""
+        known = int(unit[list(self.root.known)].sum())
+        sizes = counts.sum(axis=1)
+        for turned in range(max(map(len, self.root.unseen)) + 1):
+            left = [max(len(pile) - turned, 0) for pile in self.root.unseen]
+            if self.rules.split == "colours":
+                wholes = [int(unit[list(pile)].sum()) for pile in self.root.unseen]
+                parts = [
+                    np.flatnonzero((counts <= counts[whole]).all(axis=1) & (sizes == size)).tolist()
+                    for whole, size in zip(wholes, left, strict=True)
+                ]
+                found = [(known + sum(wholes) - a - b, a, b) for a, b in itertools.product(*parts)]
+            else:
+                size = sizes[known] + sum(map(len, self.root.unseen)) - sum(left)
+                larger = np.flatnonzero((counts >= counts[known]).all(axis=1) & (sizes == size))
+                found = [(multiset, left[0], left[1]) for multiset in larger.tolist()]
+            for multiset, first, second in found:
+                yield from ((multiset, first, second), (multiset, second, first))
+
+    def between_battles(self) -> Array:
+        """For each node, whether it is one between battles."""
+        flags = np.zeros(self.size, bool)
+        for start, stop in self.battle_spans:
+            flags[start:stop] = True
+        return flags
+
+    def known_positions(self) -> Iterator[Array]:
+        """For each set of cards in play, its first nodes: those whose first pile is empty."""
+        for start, stop in self.battle_spans[self.battle_spans[:, 0] >= self.first_known]:
+            yield np.arange(start, stop, self.cards + 1)
+
+
+def _arrangements_before(counts: Array, unit: Array, cards: int) -> Array:
+    """`Index.before`. Its last entry, past the highest rank, counts all arrangements."""
+    before = np.zeros((len(counts), cards + 1, counts.shape[1] + 1), np.int64)
+    before[:, 0, -1] = 1
+    without = np.maximum(np.arange(len(counts))[:, None] - unit, 0)
+    for length in range(1, cards + 1):
+        starting_with = before[without, length - 1, -1] * (counts > 0)
+        before[:, length, 1:] = np.cumsum(starting_with, axis=1)
+    return before

@@ -1,0 +1,30 @@
+"""Judging a network in training, on deals that serve nothing else."""
+
+from typing import Any
+
+import numpy as np
+
+from war_env.agent import Agent
+from war_env.agents.network import Network
+from war_env.simulation import simulate
+
+
+def evaluate(network: Network, opponent: Agent, games: int) -> dict[str, Any]:
+    """About `games` games against a table of `opponent`, a share in each seat."""
+    players = network.rules.players
+    each = -(-games // players)
+    payoffs, outcomes = [], []
+    for seat in range(players):
+        table = [network if other == seat else opponent for other in range(players)]
+        results = simulate(network.rules, table, each, threads=1, first=seat * each, stream="validation")
+        payoffs.append(results.payoffs[:, seat])
+        outcomes.append(results.outcome)
+    payoff, outcome = np.concatenate(payoffs), np.concatenate(outcomes)
+    wins = int(np.count_nonzero((outcome == "won") & (payoff > 0)))
+    return {
+        "games": len(payoff),
+        "wins": wins,
+        "cut": int(np.isin(outcome, ("cut", "cycle")).sum()),
+        "win_rate": wins / len(payoff),
+        "payoff": float(payoff.mean()),
+    }

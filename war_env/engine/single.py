@@ -1,0 +1,48 @@
+"""The calls that a `Game` makes at every step.
+
+They take arrays of one record, which Python passes twenty times faster than the record itself.
+"""
+
+from war_env.engine.flow import apply, is_waiting, write_mask
+from war_env.engine.jit import kernel
+from war_env.engine.observe import observe
+from war_env.engine.piles import holders
+from war_env.engine.play import BATTLES_PER_CALL, WAITING, play_on
+from war_env.engine.state import OVER, Array
+from war_env.engine.turns import nearest_legal, write_standings
+
+NO_ACTION = -1
+
+
+@kernel
+def take_turn(
+    specs: Array, games: Array, cards: Array, action: int, strict: bool
+) -> tuple[int, int, int]:
+    """Take the nearest legal action and play on; if `strict`, an illegal one changes nothing.
+
+    Returns the legal action, then the seat that is to decide or minus why none is (FINISHED or
+    PAUSED), then the seats that have not lost.
+    """
+    rules, game, own_cards = specs[0], games[0], cards[0]
+    legal = action
+    if action != NO_ACTION:
+        legal = nearest_legal(rules, game, own_cards, action)
+        if is_waiting(game) and not (strict and legal != action):
+            apply(rules, game, own_cards, legal)
+    status = play_on(rules, game, own_cards, BATTLES_PER_CALL)
+    if status == WAITING:
+        return legal, game.player, holders(rules, game) | 1 << game.player
+    return legal, -status, game.sharers if game.phase == OVER else holders(rules, game)
+
+
+@kernel
+def look(
+    specs: Array, games: Array, cards: Array, seat: int, sights: Array, seen: Array, mask: Array
+) -> None:
+    observe(specs[0], games[0], cards[0], seat, sights[0], seen)
+    write_mask(specs[0], games[0], cards[0], seat, mask)
+
+
+@kernel
+def standings(specs: Array, games: Array, cards: Array, out: Array) -> None:
+    write_standings(specs[0], games[0], cards[0], False, out)
