@@ -2,7 +2,7 @@
 
 from war_env.agents.exact.response import best_response, exploitability
 from war_env.agents.exact.solution import solve
-from war_env.agents.training.run import train
+from war_env.agents.training.job import train
 from war_env.policy import load
 
 __all__ = ["best_response", "exploitability", "load", "solve", "train"]

@@ -12,7 +12,9 @@ MAX_WIDTH = 8192
 
 
 @vector_kernel
-def forward(parameters: Array, sizes: Array, observations: Array, masks: Array, scores: Array) -> None:
+def forward(
+    parameters: Array, sizes: Array, observations: Array, masks: Array, scores: Array
+) -> None:
     """Each legal action's logit. `parameters` holds each layer's (inputs + 1, outputs) matrix,
     whose last row is the bias; all layers but the last end in a ReLU."""
     active = stack_array(MAX_WIDTH, np.int64)

@@ -51,7 +51,9 @@ class Network(Valuer):
                 f"and its rules and view give {self._layout.size}"
             )
         inputs = [len(layer) - 1 for layer in self.layers]
-        if [*inputs, self.rules.ranks + 1] != sizes or not 0 < min(sizes) <= max(sizes) < MAX_WIDTH - 3:
+        if [*inputs, self.rules.ranks + 1] != sizes or not 0 < min(sizes) <= max(
+            sizes
+        ) < MAX_WIDTH - 3:
             raise ValueError(f"its weights are damaged: the layers {sizes} do not fit together")
         return np.array(sizes, np.int64)
 
@@ -101,11 +103,15 @@ def load_network(path: Path) -> Network:
         if not (folder / name).is_file():
             cause = f"it has no {name}" if folder.is_dir() else "there is no such folder"
             raise ValueError(f"{path} is not an agent's folder: {cause}")
-    stored = files.read_versioned_json(folder / DESCRIPTION_FILE, _KIND, FORMAT, _MAX_DESCRIPTION_BYTES)
+    stored = files.read_versioned_json(
+        folder / DESCRIPTION_FILE, _KIND, FORMAT, _MAX_DESCRIPTION_BYTES
+    )
     arrays = files.read_arrays(folder / WEIGHTS_FILE, MAX_WEIGHT_BYTES)
     try:
         if stored.get("observation") != OBSERVATION:
-            raise ValueError(f"it was made for another observation than that of the -v{OBSERVATION} envs")
+            raise ValueError(
+                f"it was made for another observation than that of the -v{OBSERVATION} envs"
+            )
         layers = [arrays.get(f"layer_{index}") for index in range(len(arrays))]
         floats = [layer for layer in layers if layer is not None and layer.dtype.kind == "f"]
         if len(floats) != len(layers) or not isinstance(stored.get("rules"), dict):

@@ -80,7 +80,10 @@ def value_actions(
             world = worlds[0]
             if not sees_all:
                 blank_unseen(rules, world, world_cards[0])
-            world.shuffle_dice, world.strategy_dice = nth(dice, 2 * rollout), nth(dice, 2 * rollout + 1)
+            world.shuffle_dice, world.strategy_dice = (
+                nth(dice, 2 * rollout),
+                nth(dice, 2 * rollout + 1),
+            )
             if not sees_all:
                 fill_blanks(rules, world, world_cards[0])
             world.learner = world.landmark_sign = NOBODY

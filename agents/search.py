@@ -9,17 +9,16 @@ from war_env.engine.state import Array
 from war_env.positions import Positions
 
 
-
 class Search(Valuer):
     """Plays each legal action out on `rollouts` shuffles of the unseen cards, and takes the best."""
 
     name = "search"
     deterministic = False
 
-    def __init__(self, rollouts: int = 32, view: str = "counting") -> None:
+    def __init__(self, rollouts: int = 8, view: str = "counting") -> None:
         self.rollouts = checks.whole_number("rollouts", rollouts, 1, 10_000)
         self.view = checks.one_of("view of search", view, ("counting", "open"))
-        self.batch_limit = max(1, 2048 // self.rollouts)
+        self.batch_limit = max(1, 512 // self.rollouts)
 
     def _values(self, positions: Positions, rows: Array) -> Array:
         # Rows without history or landmarks begin as all rows do, and allow the fast path.

@@ -57,7 +57,7 @@ def sb3_vec_env(
     **options: _Any,
 ) -> "VecEnv":
     """A Stable-Baselines3 `VecEnv` on training deals. It takes the Gymnasium envs' keywords."""
-    _checks.import_extra("stable_baselines3", "train")
+    _checks.require_extra("stable_baselines3", "train")
     from war_env.envs.sb3 import WarVecEnv
 
     return WarVecEnv(preset, n_envs, opponent, seed, **options)

@@ -1,5 +1,7 @@
 """`python -m war_env` is the `war` command."""
 
-import runpy
+import pkgutil
 
-runpy.run_module("war_env.experiments.cli", run_name="__main__")
+if __name__ == "__main__":
+    # By name, as the console script does: this package imports nothing from above it.
+    pkgutil.resolve_name("war_env.experiments.cli:main")()

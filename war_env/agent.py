@@ -16,7 +16,6 @@ from war_env.ruleset import MAX_CARDS, Rules, describe, same_game
 from war_env.ruleset import rules as make_rules
 
 
-
 @runtime_checkable
 class Policy(Protocol):
     """A user's agent. docs/agents.md lists the optional members."""
@@ -36,6 +35,7 @@ class Agent:
     strategy = strategies.EXTERNAL
     memory = MAX_CARDS
     thread_safe = True
+    solves = False  # whether getting ready means solving the deck
     seats_differ = False  # whether it plays one position differently in another seat
     batch_limit = 1 << 20  # rows in one call; a slow agent takes few, so that Ctrl-C is heard
 
@@ -98,7 +98,13 @@ class Baseline(Agent):
     def _choose(self, positions: Positions, rows: Array) -> Array:
         actions = np.empty(len(rows), np.int64)
         strategies.choose_rows(
-            positions.spec, positions.games, positions.cards, rows, self.strategy, self.memory, actions
+            positions.spec,
+            positions.games,
+            positions.cards,
+            rows,
+            self.strategy,
+            self.memory,
+            actions,
         )
         return actions
 
@@ -118,6 +124,33 @@ class Counter(Baseline):
     def __init__(self, memory: int = MAX_CARDS) -> None:
         super().__init__("counter")
         self.memory = min(checks.whole_number("memory", memory, 0), MAX_CARDS)
+
+
+class ByPhase(Agent):
+    """An agent with some kinds of decision handed to others, to see what each kind is worth."""
+
+    def __init__(self, agents: list[Agent]) -> None:
+        self._agents = agents  # in the order of the phases
+        self.history = max(agent.history for agent in agents)
+        self.view = max((agent.view for agent in agents), key=VIEWS.index)
+        self.batch_limit = min(agent.batch_limit for agent in agents)
+        self.deterministic = all(agent.deterministic for agent in agents)
+        self.thread_safe = all(agent.thread_safe for agent in agents)
+
+    def _prepare(self, rules: Rules) -> None:
+        for agent in self._agents:
+            agent._prepare(rules)
+
+    def _choose(self, positions: Positions, rows: Array) -> Array:
+        actions = np.empty(len(rows), np.int64)
+        for phase, agent in enumerate(self._agents):
+            its = positions.games["phase"][rows] == phase
+            if its.any():
+                actions[its] = agent._choose(positions, rows[its])
+        return actions
+
+    def _why_not_analysable(self) -> str:
+        return "it is a blend of agents; analyse the one that orders the pots"
 
 
 def require_same_game(name: str, made_for: Rules, rules: Rules) -> None:

@@ -15,11 +15,11 @@ from war_env.memory import require_memory
 from war_env.observation import layout
 from war_env.policy import AgentLike
 from war_env.positions import Positions
-from war_env.seeds import fresh_seed, key_for
-from war_env.threads import check_threads, in_threads
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
 from war_env.seating import Seating
+from war_env.seeds import fresh_seed, key_for
+from war_env.threads import check_threads, in_threads
 
 MAX_BATCH = 1 << 22
 _AUTORESET = ("same_step", "next_step")
@@ -85,7 +85,9 @@ class Batch:
         self.reset(fresh_seed() if seed is None else seed)
 
     def reset(
-        self, seed: int | Sequence[int | None] | None = None, deals: Sequence[Deal | None] | None = None
+        self,
+        seed: int | Sequence[int | None] | None = None,
+        deals: Sequence[Deal | None] | None = None,
     ) -> tuple[Array, Array, Array]:
         """Start new games; returns observations, masks and acting seats.
 
@@ -182,7 +184,9 @@ class Batch:
         share = -(-size // self._threads)
 
         def run_share(start: int) -> int:
-            return turns.run_rows(*fixed, *games, actions, *outputs, start, min(start + share, size))
+            return turns.run_rows(
+                *fixed, *games, actions, *outputs, start, min(start + share, size)
+            )
 
         while True:
             unfinished = sum(in_threads(run_share, range(0, size, share), self._threads))

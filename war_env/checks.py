@@ -1,10 +1,9 @@
 """Checks on what users pass in. Each error names the argument and what it takes."""
 
 import difflib
-import importlib
+import importlib.util
 import operator
 from collections.abc import Iterable
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -57,12 +56,10 @@ class MissingExtraError(ImportError):
     """An optional dependency is not installed."""
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
-    """Import a module that comes with one of our extras, or say how to get it."""
-    try:
-        return importlib.import_module(module)
-    except ModuleNotFoundError as error:
+def require_extra(module: str, extra: str) -> None:
+    """Say how to get a module that comes with one of our extras, if it is missing."""
+    if importlib.util.find_spec(module) is None:
         raise MissingExtraError(
-            f"this needs {error.name}, from the '{extra}' extra: "
+            f"this needs {module}, from the '{extra}' extra: "
             f'run pip install ".[{extra}]" in a clone of war-env'
-        ) from None
+        )

@@ -12,14 +12,14 @@ from war_env import checks
 from war_env.deals import Deal, encode_deal, read_deal
 from war_env.engine import dealing, state
 from war_env.engine.play import FINISHED, PAUSED
-from war_env.engine.state import MAX_HISTORY, Array, Record
 from war_env.engine.single import NO_ACTION, look, take_turn
+from war_env.engine.state import MAX_HISTORY, Array, Record
 from war_env.engine.turns import take_seats
 from war_env.observation import Layout, layout
 from war_env.positions import Positions
-from war_env.seeds import check_seed, fresh_seed, key_for
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
+from war_env.seeds import check_seed, fresh_seed, key_for
 from war_env.story import Event, Narrator, seats_in
 
 MAX_INDEX = 2**62
@@ -139,6 +139,7 @@ class Game:
         except BaseException:
             games[:], cards[:] = saved_games, saved_cards
             del self._actions[actions:]
+            self._narrator = None
             self._play(NO_ACTION)
             raise
 
@@ -211,6 +212,9 @@ class Game:
     def events(self) -> list[Event]:
         """What everyone saw happen since the last action."""
         return list(self._story().events)
+
+    def _all_events(self) -> Iterator[Event]:
+        return Narrator(self._start.copy()).retell(self._actions, self.battles)
 
     def _story(self) -> Narrator:
         if self._narrator is None:

@@ -164,5 +164,7 @@ def decode(
     named: dict[str, Array] = {}
     for field, span in found.fields.items():
         values = numbers[..., span].reshape(numbers.shape[:-1] + field.shape)
-        named[field.name] = values[()] if field.unit is None else np.rint(values * field.unit).astype(int)
+        named[field.name] = (
+            values[()] if field.unit is None else np.rint(values * field.unit).astype(int)
+        )
     return SimpleNamespace(**named)

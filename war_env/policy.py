@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from war_env import checks
-from war_env.agent import Agent, Baseline, Policy, PolicyAgent
+from war_env.agent import Agent, Baseline, ByPhase, Policy, PolicyAgent
+from war_env.engine.state import PHASE_NAMES
 from war_env.ruleset import Rules
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Policy
@@ -33,6 +34,8 @@ AGENTS = {
     "exact": ("war_env.agents.exact.players:Exact", "perfect play on small decks (view=open)"),
 }
 _FROM_FOLDER = "war_env.agents.network:load_network"
+
+USERS_MODULES: set[str] = set()  # those that agents have been loaded from by name
 
 _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 
@@ -96,16 +99,29 @@ def _from_text(text: str) -> Agent:
     raise ValueError(checks.unknown("agent", head, AGENTS))
 
 
+def _maker(name: str) -> Any:
+    return _import(AGENTS[name][0]) if AGENTS[name][0] else lambda: Baseline(name)
+
+
+def settings_of(name: str) -> list[str]:
+    """A built-in agent's own settings, and the phases that it can hand to another."""
+    return [*inspect.signature(_maker(name)).parameters, *PHASE_NAMES]
+
+
 def _built_in(name: str, settings: str) -> Agent:
-    maker = _import(AGENTS[name][0]) if AGENTS[name][0] else lambda: Baseline(name)
     options: dict[str, int | str] = {}
     for setting in filter(None, map(str.strip, re.split("[,:]", settings))):
         key, equals, value = map(str.strip, setting.partition("="))
-        key = checks.one_of(f"setting of {name}", key, inspect.signature(maker).parameters)
+        key = checks.one_of(f"setting of {name}", key, settings_of(name))
         if not equals:
             raise ValueError(f"{name}:{key} needs a value, as in {name}:{key}=8")
         options[key] = int(value) if re.fullmatch(r"-?\d{1,18}", value) else value
-    agent: Agent = maker(**options)
+    agent: Agent = _maker(name)(**{k: v for k, v in options.items() if k not in PHASE_NAMES})
+    if options.keys() & PHASE_NAMES:
+        stand_ins = (options.get(phase) for phase in PHASE_NAMES)
+        agent = ByPhase(
+            [agent if s is None else load(checks.one_of("agent", s, AGENTS)) for s in stand_ins]
+        )
     agent.name = name + ":" * bool(options) + ",".join(f"{k}={v}" for k, v in options.items())
     return agent
 
@@ -120,6 +136,7 @@ def _from_users_module(path: str) -> Agent:
         made = found() if is_factory else found
     except Exception as error:
         raise ValueError(f"cannot load agent {path}: {type(error).__name__}: {error}") from error
+    USERS_MODULES.add(path.partition(":")[0])
     if isinstance(made, Agent):
         return made
     if not callable(getattr(made, "act", None)):

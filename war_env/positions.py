@@ -72,7 +72,9 @@ class Positions:
         """Empty rows of the same layout."""
         return Positions(self.rules, size, *self._options)
 
-    def observe(self, rows: Array, layout: Layout, seats: Array | None = None) -> tuple[Array, Array]:
+    def observe(
+        self, rows: Array, layout: Layout, seats: Array | None = None
+    ) -> tuple[Array, Array]:
         """Observations and masks of `rows`, for `seats` or whoever is to decide."""
         if seats is None:
             seats = self.games["player"][rows]
@@ -100,7 +102,9 @@ class Positions:
         """Each seat's ring, from the top of its pile."""
         ring = int(self.spec["ring"])
         cards = self.cards[row, : self.rules.players * ring].reshape(-1, ring).tolist()
-        return [own[top:] + own[:top] for own, top in zip(cards, self._each(row, "top"), strict=True)]
+        return [
+            own[top:] + own[:top] for own, top in zip(cards, self._each(row, "top"), strict=True)
+        ]
 
     def piles(self, row: int) -> list[list[int]]:
         sizes = self._each(row, "size")

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-from collections.abc import Iterator
 from typing import Any
 
 from war_env import checks, files, ruleset
@@ -30,7 +29,9 @@ def save_replay(game: Game, path: files.PathLike) -> None:
         "deal": game._deal,
         "actions": game._story().actions,
     }
-    lines = (f'"{key}": {json.dumps(value, separators=(",", ":"))}' for key, value in stored.items())
+    lines = (
+        f'"{key}": {json.dumps(value, separators=(",", ":"))}' for key, value in stored.items()
+    )
     text = "{\n" + ",\n".join(lines) + "\n}\n"
     if len(text) > MAX_REPLAY_BYTES:
         raise ValueError(f"this game is past the limit of {MAX_REPLAY_BYTES:,} bytes for a replay")
@@ -41,26 +42,17 @@ def load_replay(path: files.PathLike, steps: int | None = None) -> Game:
     """A stored game after all of its actions, or after the first `steps`."""
     if steps is not None:
         checks.whole_number("steps", steps, 0)
-    for step, game in enumerate(replay_steps(path)):
-        if step == steps:
-            return game
-    return game
-
-
-def replay_steps(path: files.PathLike) -> Iterator[Game]:
-    """One game object, at the start and after each stored action."""
     stored = files.read_versioned_json(path, _KIND, FORMAT, MAX_REPLAY_BYTES)
     try:
         game = _start(stored)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    yield game
-    for step, action in enumerate(stored["actions"], 1):
+    for step, action in enumerate(stored["actions"][:steps], 1):
         try:
             game.apply(action)
         except ValueError as error:
             raise ValueError(f"{path}: step {step} does not fit the rules: {error}") from None
-        yield game
+    return game
 
 
 def _start(stored: dict[str, Any]) -> Game:

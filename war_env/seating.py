@@ -9,8 +9,8 @@ from war_env.agent import Agent
 from war_env.engine.state import BETWEEN, Array, Record
 from war_env.engine.strategies import EXTERNAL
 from war_env.engine.turns import ANY_SEAT, EVERY_SEAT, SETTINGS
-from war_env.policy import AgentLike, load_seats
 from war_env.game import Game
+from war_env.policy import AgentLike, load_seats
 from war_env.positions import FIRST_ROW, Positions
 from war_env.ruleset import Rules
 

@@ -15,11 +15,11 @@ from war_env.game import MAX_INDEX, Game, payoff_table
 from war_env.memory import require_memory
 from war_env.policy import AgentLike, load_seats
 from war_env.positions import Positions
-from war_env.seeds import key_for
-from war_env.threads import check_threads, in_threads
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
 from war_env.seating import Seating
+from war_env.seeds import key_for
+from war_env.threads import check_threads, in_threads
 
 _RESULT = np.dtype(
     [("battles", "i8"), ("wars", "i8"), ("period", "i8"), ("outcome", "u1"), ("sharers", "u1")]
@@ -137,7 +137,10 @@ def _play(
     detect_cycles = all(agent.deterministic for agent in seating.agents)
     positions = Positions(rules, size, seating.history, detect_cycles)
     settings = seating.settings()
-    positions.games["strategy"], positions.games["memory"] = settings["strategy"], settings["memory"]
+    positions.games["strategy"], positions.games["memory"] = (
+        settings["strategy"],
+        settings["memory"],
+    )
     playing, actions = np.full(size, -1), np.full(size, -1)
     state = (positions.spec, positions.games, positions.cards, playing, actions)
     started = 0

@@ -14,7 +14,6 @@ from war_env.engine.strategies import EXTERNAL, choose_rows
 from war_env.positions import FIRST_ROW, Positions
 
 
-
 @dataclasses.dataclass(frozen=True)
 class Event:
     """One thing that everyone at the table saw. docs/api.md lists the kinds."""
@@ -37,7 +36,9 @@ class Narrator:
         self.positions = start
         self.events: list[Event] = []  # since the last action that it was given
         self.actions: list[int] = []  # those of the seats that the engine plays, too
-        self.counts = [self.positions.counts(0)]  # each seat's cards at the start and after every battle
+        self.counts = [
+            self.positions.counts(0)
+        ]  # each seat's cards at the start and after every battle
         self._given = 0
         self._started = False
 
@@ -49,6 +50,11 @@ class Narrator:
         for action in actions[self._given :]:
             self._given += 1
             self.events = list(self._steps(action, battles))
+
+    def retell(self, actions: list[int], battles: int) -> Iterator[Event]:
+        """Every event from the deal on. `positions` stands just after each one."""
+        for action in (None, *actions):
+            yield from self._steps(action, battles)
 
     def _steps(self, action: int | None, battles: int) -> Iterator[Event]:
         """The events from `action` to the next outside decision."""

@@ -102,7 +102,11 @@ def respond(process: Process, first_known: int, side: int) -> tuple[float, Array
     values = np.zeros(size)
     values[2 * WON_NODE], values[2 * WON_NODE + 1], values[2 * DRAWN_NODE] = 1, -1, 0
     values[first_pass] = -1
-    for sweep, part in ((_lower_unsafe, known), (_raise_values, known), (_raise_values, first_pass)):
+    for sweep, part in (
+        (_lower_unsafe, known),
+        (_raise_values, known),
+        (_raise_values, first_pass),
+    ):
         pieces = [part[start:stop] for start, stop in spans(0, len(part), _STATES_PER_CALL)]
         for _ in range(_MAX_SWEEPS):
             if not sum(sweep(process, piece, values, choices) for piece in pieces):

@@ -31,7 +31,13 @@ def _settle(rules: Record, game: Record, cards: Array, index: Index, viewer: int
 
 @inline
 def _battle_edges(
-    rules: Record, games: Array, cards: Array, index: Index, first: int, edges: Array, chances: Array
+    rules: Record,
+    games: Array,
+    cards: Array,
+    index: Index,
+    first: int,
+    edges: Array,
+    chances: Array,
 ) -> int:
     """One edge for each way in which the battle of row 0 can turn its unseen cards."""
     tallies = stack_array(_TALLIES, np.int16)  # for each card turned, what it could have been
@@ -53,7 +59,10 @@ def _battle_edges(
         else:
             if count == len(edges):
                 return FULL
-            edges[count], chances[count] = _settle(rules, trial, cards[1], index, first), reached[depth]
+            edges[count], chances[count] = (
+                _settle(rules, trial, cards[1], index, first),
+                reached[depth],
+            )
             count += 1
             depth -= 1
         # On to the next possible rank, at the deepest card that has one left.
@@ -67,7 +76,9 @@ def _battle_edges(
             return count
         game.turned = depth
         turn(rules, game, cards[0], ranks[depth])
-        reached[depth + 1] = reached[depth] * tallies[depth * _ACTIONS + ranks[depth]] / totals[depth]
+        reached[depth + 1] = (
+            reached[depth] * tallies[depth * _ACTIONS + ranks[depth]] / totals[depth]
+        )
 
 
 @inline
@@ -159,7 +170,9 @@ def locate(
 
 
 @kernel
-def load_nodes(rules: Record, games: Array, cards: Array, index: Index, nodes: Array, first: int) -> None:
+def load_nodes(
+    rules: Record, games: Array, cards: Array, index: Index, nodes: Array, first: int
+) -> None:
     for row in range(len(nodes)):
         load_node(rules, games[row], cards[row], index, nodes[row], first)
 

@@ -60,7 +60,11 @@ def _hidden(rules: Record, game: Record, cards: Array, index: Index, seat: int) 
 def edge_to(rules: Record, game: Record, cards: Array, index: Index, viewer: int) -> int:
     """The edge to this game from a node whose first pile was `viewer`'s; NO_EDGE if unknown."""
     if game.phase == OVER:
-        return 2 * DRAWN_NODE if game.outcome == DRAWN else 2 * WON_NODE + (game.sharers != 1 << viewer)
+        return (
+            2 * DRAWN_NODE
+            if game.outcome == DRAWN
+            else 2 * WON_NODE + (game.sharers != 1 << viewer)
+        )
     first = game.player if game.phase == ORDER else viewer
     known = length = 0
     for seat in range(2):
@@ -70,7 +74,10 @@ def edge_to(rules: Record, game: Record, cards: Array, index: Index, viewer: int
     for place in range(game.pot_size):
         if in_pot(rules, game, cards, place):
             known += index.unit[pot_rank(rules, cards, place)]
-    hidden = _hidden(rules, game, cards, index, first), _hidden(rules, game, cards, index, 1 - first)
+    hidden = (
+        _hidden(rules, game, cards, index, first),
+        _hidden(rules, game, cards, index, 1 - first),
+    )
     key = layer_key(known, hidden[0], hidden[1])
     found = _last_at_most(index.keys, key)
     if index.keys[found] != key:
@@ -89,7 +96,9 @@ def edge_to(rules: Record, game: Record, cards: Array, index: Index, viewer: int
 
 
 @inner
-def load_node(rules: Record, game: Record, cards: Array, index: Index, node: int, first: int) -> None:
+def load_node(
+    rules: Record, game: Record, cards: Array, index: Index, node: int, first: int
+) -> None:
     """Set a node up as a blind game, with its first pile in the seat `first`."""
     layer = _last_at_most(index.starts[:, 0], node)
     length = _last_at_most(index.starts[layer], node)

@@ -24,6 +24,7 @@ class Exact(Valuer):
 
     name = "exact"
     thread_safe = False
+    solves = True
 
     def __init__(self, view: str = "counting") -> None:
         self.view = checks.one_of("view of exact", view, ("counting", "open"))
@@ -36,7 +37,9 @@ class Exact(Valuer):
             fresh = [] if self.view == "open" else [Space(rules, fresh_deal(rules))]
             self._tables[rules] = [solve_space(space, default_cache()) for space in fresh]
 
-    def _look_up(self, positions: Positions, rows: Array) -> list[tuple[Tables, Array, Array, Array]]:
+    def _look_up(
+        self, positions: Positions, rows: Array
+    ) -> list[tuple[Tables, Array, Array, Array]]:
         """For each table that is needed: which of `rows` it holds, their edges and their actions'."""
         rules = covered(positions.rules)
         solved, missing, found = self._tables[rules], np.arange(len(rows)), []

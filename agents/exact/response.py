@@ -48,11 +48,15 @@ class BestResponse(Agent):
         return np.asarray(actions)
 
 
+def check_analysable(agent: Agent) -> None:
+    if reason := agent._why_not_analysable():
+        raise ValueError(f"there is no exact best response to {agent.name}: {reason}")
+
+
 def best_response(rules: Rules | str, agent: AgentLike) -> BestResponse:
     """The best reply to `agent` under the `counting` view; its `.value` is its expected payoff."""
     rules, opponent = covered(rules), load(agent)
-    if reason := opponent._why_not_analysable():
-        raise ValueError(f"there is no exact best response to {opponent.name}: {reason}")
+    check_analysable(opponent)
     space = Space(rules, fresh_deal(rules))
     require_memory("this best response", space.size * _BYTES_PER_NODE)
     opponent._prepare(rules)
@@ -78,7 +82,9 @@ def _process(space: Space, opponent: Agent, seat: int) -> Process:
         _weigh_choices(space, graph, opponent, 1 - seat, weights)
     else:
         # A fixed order reads the pot as it was laid, which only the battle before it knows.
-        graph, other = (build_graph(space, first, (1 - seat, opponent)) for first in (seat, 1 - seat))
+        graph, other = (
+            build_graph(space, first, (1 - seat, opponent)) for first in (seat, 1 - seat)
+        )
         edges, weights = np.stack([graph.edges, other.edges]), _weights(graph)
     return Process(graph.offsets, edges, weights, graph.between_battles)
 

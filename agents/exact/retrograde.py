@@ -21,14 +21,18 @@ def _count_parents(graph: Graph, start: int, stop: int, ends: Array) -> None:
 
 
 @kernel
-def _list_parents(graph: Graph, start: int, stop: int, ends: Array, parents: Array, open_edges: Array) -> None:
+def _list_parents(
+    graph: Graph, start: int, stop: int, ends: Array, parents: Array, open_edges: Array
+) -> None:
     """Each entry is four times the parent, 2 if it is a battle, and 1 if the piles swap."""
     for node in range(start, stop):
         open_edges[node] = graph.offsets[node + 1] - graph.offsets[node]
         for at in range(graph.offsets[node], graph.offsets[node + 1]):
             child = graph.edges[at] >> 1
             ends[child] -= 1
-            parents[ends[child]] = 4 * node + 2 * graph.between_battles[node] + (graph.edges[at] & 1)
+            parents[ends[child]] = (
+                4 * node + 2 * graph.between_battles[node] + (graph.edges[at] & 1)
+            )
 
 
 @kernel
@@ -109,7 +113,14 @@ def value_first_pass(graph: Graph, first_known: int, scores: Array) -> Array:
 
 @kernel
 def _visit(
-    graph: Graph, scores: Array, seen: Array, queue: Array, start: int, stop: int, end: int, counts: Array
+    graph: Graph,
+    scores: Array,
+    seen: Array,
+    queue: Array,
+    start: int,
+    stop: int,
+    end: int,
+    counts: Array,
 ) -> int:
     for place in range(start, stop):
         node = queue[place]

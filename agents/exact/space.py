@@ -33,7 +33,8 @@ def covered(rules: Rules | str) -> Rules:
     reasons = {
         "it needs players=2, as more players have no single value": rules.players != 2,
         "prisoners are played in secret, so use OpenSpiel's CFR": rules.prisoners,
-        "it needs winnings='bottom', as no other has an order to choose": rules.winnings != "bottom",
+        "it needs winnings='bottom', as no other has an order to choose": rules.winnings
+        != "bottom",
         "out_of_cards='restart' shuffles in mid-game": rules.out_of_cards == "restart",
     }
     for reason, applies in reasons.items():

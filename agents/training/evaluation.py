@@ -16,7 +16,9 @@ def evaluate(network: Network, opponent: Agent, games: int) -> dict[str, Any]:
     payoffs, outcomes = [], []
     for seat in range(players):
         table = [network if other == seat else opponent for other in range(players)]
-        results = simulate(network.rules, table, each, threads=1, first=seat * each, stream="validation")
+        results = simulate(
+            network.rules, table, each, threads=1, first=seat * each, stream="validation"
+        )
         payoffs.append(results.payoffs[:, seat])
         outcomes.append(results.outcome)
     payoff, outcome = np.concatenate(payoffs), np.concatenate(outcomes)

@@ -38,7 +38,10 @@ def collect(
 
 
 def imitate(
-    actor: torch.nn.Module, optimizer: torch.optim.Optimizer, lessons: tuple[Array, ...], epochs: int
+    actor: torch.nn.Module,
+    optimizer: torch.optim.Optimizer,
+    lessons: tuple[Array, ...],
+    epochs: int,
 ) -> None:
     """Cross-entropy weighted by what is at stake, so that a teacher's noise averages out."""
     seen, legal, gains = map(torch.from_numpy, lessons)

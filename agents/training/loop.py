@@ -38,16 +38,22 @@ def plan_legs(training: Training) -> list[tuple[str, int, int]]:
 
 class Trainer:
     def __init__(
-        self, rules: Rules, training: Training, seed: int, pool: Pool, teacher: Valuer | None, judge: Agent
+        self,
+        rules: Rules,
+        training: Training,
+        seed: int,
+        pool: Pool,
+        teacher: Valuer | None,
+        judge: Agent,
     ) -> None:
         self.rules, self.training, self.seed = rules, training, seed
-        self.pool, self.teacher, self.judge = pool, teacher, judge
+        self.pool, self.teacher, self.judge = pool.without_past(), teacher, judge
         self.curve: list[dict[str, Any]] = []
         # The model is made first, as a pool of past selves needs one before any game starts.
         self.model = learner.make_model(self._env("random"), training, self._leg_seed(0))
         self.best = self._export()
-        pool.past.append(self.best)
-        self.env = self._env(pool.opponent())
+        self.pool.past.append(self.best)
+        self.env = self._env(self.pool.opponent())
         self.model.set_env(self.env)
 
     def _env(self, opponent: Agent | str) -> WarVecEnv:

@@ -1,5 +1,6 @@
 """Whom a learner meets: a fixed agent, or a mix that may include its own past."""
 
+import copy
 from collections import deque
 
 import numpy as np
@@ -28,6 +29,11 @@ class Pool(Agent):
             raise ValueError("opponents: a stateful agent cannot be part of a mix")
         self.history = max([training.history, *(entry.history for entry in fixed)])
         self.past: deque[Network] = deque(maxlen=training.pool_size if None in self._entries else 0)
+
+    def without_past(self) -> "Pool":
+        fresh = copy.copy(self)
+        fresh.past = deque(maxlen=self.past.maxlen)
+        return fresh
 
     def opponent(self) -> Agent:
         """A single fixed agent is handed over itself, so that a baseline runs in the kernel."""

@@ -75,7 +75,9 @@ def weaker_first(rules: Record, game: Record, cards: Array, seat: int, a: int, b
 
 
 @inner
-def match_places(rules: Record, game: Record, cards: Array, seat: int, start: int, count: int) -> None:
+def match_places(
+    rules: Record, game: Record, cards: Array, seat: int, start: int, count: int
+) -> None:
     """Improve a plan that is sorted strongest first, by swapping cards while that gains."""
     count = min(count, _WINDOW)
     gains = stack_array(_CELLS, np.float64)  # of each card in each place

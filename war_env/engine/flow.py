@@ -7,7 +7,6 @@ from war_env.engine.piles import (
     at_most_one,
     drawable,
     first_seat,
-    has,
     holders,
     imprison,
     keep_won,

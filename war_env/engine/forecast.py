@@ -123,7 +123,9 @@ def forecast(rules: Record, game: Record, cards: Array, seat: int, places: int, 
     out[DECIDING_PLACE] = -1
     own_end = game.size[seat]
     for other in range(rules.players):
-        for place in range(max(own_end, game.unseen[other]), min(own_end + places, game.size[other])):
+        for place in range(
+            max(own_end, game.unseen[other]), min(own_end + places, game.size[other])
+        ):
             power = strength(rules, card_at(rules, game, cards, other, place))
             best = max(out[AT_MOST + place - own_end], power)
             out[AT_MOST + place - own_end] = out[AT_LEAST + place - own_end] = best

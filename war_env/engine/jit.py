@@ -58,7 +58,9 @@ def kernel(function: Function, pipeline: Any = KERNEL_PIPELINE) -> Function:
     users_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder)
     try:
-        return _compile(function, cache=True, nogil=True, no_cfunc_wrapper=True, pipeline_class=pipeline)
+        return _compile(
+            function, cache=True, nogil=True, no_cfunc_wrapper=True, pipeline_class=pipeline
+        )
     finally:
         numba.config.CACHE_DIR = users_folder
 

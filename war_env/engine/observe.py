@@ -110,7 +110,9 @@ def _write_holdings(
             for place in range(game.unseen[other]):
                 rank = card_at(rules, game, cards, other, place)
                 _count_card(rules, out, sight.unseen_by_seat + by_rank, rank)
-        out[sight.strength + steps] = ((points & _WORTH) + unseen_worth * game.unseen[other]) * rules.per_point
+        out[sight.strength + steps] = (
+            (points & _WORTH) + unseen_worth * game.unseen[other]
+        ) * rules.per_point
         out[sight.best_cards + steps] = (points // BEST_CARD) * rules.per_suit
         if sight.tops >= 0 and seen_card(rules, game, cards, other, 0):
             out[sight.tops + by_rank + card_at(rules, game, cards, other, 0) - 1] = 1
@@ -164,7 +166,9 @@ def _write_unseen_cards(
 
 
 @kernel
-def observe(rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array) -> None:
+def observe(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
+) -> None:
     for index in range(sight.size):
         out[index] = 0
     pot = _write_table(rules, game, cards, seat, sight, out)

@@ -1,6 +1,5 @@
 """The cards that players hold: piles, won cards and prisoners."""
 
-import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from war_env.engine.dice import shuffle

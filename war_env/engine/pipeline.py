@@ -58,7 +58,7 @@ class _UnsignedIndices(compiler_machinery.FunctionPass):
 
     def run_pass(self, state: Any) -> bool:
         for node, signature in list(state.calltypes.items()):
-            indexes = isinstance(node, SetItem) or isinstance(node, Expr) and node.op == "getitem"
+            indexes = isinstance(node, SetItem) or (isinstance(node, Expr) and node.op == "getitem")
             if indexes and isinstance(signature.args[0], types.Array):
                 array, index, *rest = signature.args
                 if isinstance(index, types.Integer):

@@ -18,12 +18,12 @@ from war_env.engine.quick import quick_battles
 from war_env.engine.state import (
     ASIDE,
     BETWEEN,
+    CAPTURE,
     CYCLE,
     FIGHT,
     ORDER,
     OVER,
     PLAY,
-    CAPTURE,
     Array,
     Record,
 )

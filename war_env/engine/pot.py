@@ -3,9 +3,7 @@
 Conditions on cards are joined with `&`, not `and`: a branch on a random card is mispredicted.
 """
 
-import numpy as np
-
-from war_env.engine.jit import inline, inner, widen
+from war_env.engine.jit import inline, widen
 from war_env.engine.state import CAPTURED, TAKEN, Array, Record
 
 
@@ -54,7 +52,9 @@ def take(rules: Record, game: Record, cards: Array, rank: int, capturing: bool) 
     """Take out the first card of `rank` that the winner may."""
     first = game.pot_size
     for index in range(game.pot_size):
-        fits = can_take(rules, game, cards, index, capturing) & (pot_rank(rules, cards, index) == rank)
+        fits = can_take(rules, game, cards, index, capturing) & (
+            pot_rank(rules, cards, index) == rank
+        )
         first = min(first, game.pot_size + (index - game.pot_size) * fits)
     mark(rules, cards, first, TAKEN | (CAPTURED if capturing else 0))
     game.pot_left -= 1

@@ -97,7 +97,9 @@ def _two_card_battles(
 
 
 @inline
-def _hand_over(rules: Record, game: Record, cards: Array, winner: int, card0: int, card1: int) -> None:
+def _hand_over(
+    rules: Record, game: Record, cards: Array, winner: int, card0: int, card1: int
+) -> None:
     """Leave a two-card pot for its winner to order."""
     _drop_tops(rules, game, 1)
     game.battles += 1

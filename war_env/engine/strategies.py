@@ -1,10 +1,17 @@
 """The baseline strategies. Each plans its whole order from the pot as it was laid."""
 
-import numpy as np
-
 from war_env.engine.blanks import clear_tally
 from war_env.engine.counter import counter_capture, counter_opening, match_places
-from war_env.engine.dice import (CAPTURE_ROLL, COINS_PER_ROLL, ORDER_ROLL, PLAY_ROLL, below, coins, reroll, roll)
+from war_env.engine.dice import (
+    CAPTURE_ROLL,
+    COINS_PER_ROLL,
+    ORDER_ROLL,
+    PLAY_ROLL,
+    below,
+    coins,
+    reroll,
+    roll,
+)
 from war_env.engine.jit import inline, inner, kernel
 from war_env.engine.piles import drawable, prisoner_at, put_planned, strength
 from war_env.engine.pot import can_take, is_marked, pot_rank, pot_seat
@@ -25,9 +32,7 @@ OWN_FIRST, OWN_LAST, LATEST_FIRST, COUNTER, HOARDER = range(5, 10)
 
 
 @inner
-def _append(
-    rules: Record, cards: Array, count: int, seats: int, start: int, stop: int
-) -> int:
+def _append(rules: Record, cards: Array, count: int, seats: int, start: int, stop: int) -> int:
     """Add to the plan what `seats` laid from `start` to `stop` of the pot."""
     for index in range(start, stop):
         wanted = seats >> pot_seat(rules, cards, index) & 1
@@ -86,7 +91,13 @@ def _shuffle_plan(rules: Record, game: Record, cards: Array, count: int) -> None
 
 @inline
 def arrange(
-    rules: Record, game: Record, cards: Array, strategy: int, seat: int, first_place: int, count: int
+    rules: Record,
+    game: Record,
+    cards: Array,
+    strategy: int,
+    seat: int,
+    first_place: int,
+    count: int,
 ) -> None:
     """Order the `count` cards of the plan, for a strategy that does not care who laid them."""
     if strategy == RANDOM:
@@ -146,7 +157,9 @@ def order_pot(rules: Record, game: Record, cards: Array, strategy: int) -> None:
 
 
 @inline
-def _pick(rules: Record, game: Record, cards: Array, count: int, or_zero: bool, purpose: int) -> int:
+def _pick(
+    rules: Record, game: Record, cards: Array, count: int, or_zero: bool, purpose: int
+) -> int:
     """One of the first `count` ranks of the plan, or perhaps 0, all equally likely."""
     picked = below(roll(game.strategy_dice, game.battles, purpose), count + or_zero)
     return int(cards[rules.plan_at + picked] * (picked < count))

@@ -41,7 +41,9 @@ DEALING, OPENING, ANSWERING, READY, SPENT = range(5)
 ROW = np.dtype(
     [
         ("stream", np.uint64),
-        *numbers("next_index", "stride", "stage", "opponent_action", "games_ended", "games_forgotten"),
+        *numbers(
+            "next_index", "stride", "stage", "opponent_action", "games_ended", "games_forgotten"
+        ),
         ("start", np.float64, (MAX_PLAYERS,)),  # standing at the first decision
         ("paid", np.float64, (MAX_PLAYERS,)),
     ],

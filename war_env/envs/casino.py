@@ -17,7 +17,6 @@ from war_env.render.scene import CasinoScene
 from war_env.seeds import check_seed, fresh_seed, key_for
 
 
-
 class CasinoEnv(gymnasium.Env[Array, Any]):
     """One shoe of Casino War. The manual is docs/envs/casino.md.
 

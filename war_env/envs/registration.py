@@ -22,4 +22,6 @@ def register() -> None:
             kwargs={"preset": preset},
         )
         if hasattr(pettingzoo, "register"):  # since PettingZoo 1.27
-            pettingzoo.register("aec", env_id(preset), "war_env.envs.aec:env", kwargs={"preset": preset})
+            pettingzoo.register(
+                "aec", env_id(preset), "war_env.envs.aec:env", kwargs={"preset": preset}
+            )

@@ -6,8 +6,8 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from war_env import checks
-from war_env.engine.state import Record
 from war_env.engine.single import standings
+from war_env.engine.state import Record
 from war_env.engine.turns import REWARD_NAMES, SPARSE
 from war_env.game import Game
 from war_env.observation import layout

@@ -12,7 +12,13 @@ Colour = tuple[int, int, int]
 
 FELT, PANEL, GRID = (17, 62, 47), (23, 79, 60), (48, 106, 85)
 INK, MUTED, GOLD = (242, 240, 230), (160, 192, 176), (250, 204, 80)
-_PAPER, _DARK, _RED, _BACK, _TRIM = (250, 248, 240), (30, 34, 40), (186, 36, 44), (44, 72, 128), (112, 140, 196)
+_PAPER, _DARK, _RED, _BACK, _TRIM = (
+    (250, 248, 240),
+    (30, 34, 40),
+    (186, 36, 44),
+    (44, 72, 128),
+    (112, 140, 196),
+)
 # Okabe and Ito's palette, which colour-blind readers can tell apart, lightened for the felt.
 SEAT_COLOURS: list[Colour] = [
     (86, 180, 233),
@@ -51,7 +57,13 @@ class Canvas:
         pygame.draw.rect(self._surface, colour, area, line * _ZOOM, radius * _ZOOM)
 
     def text(
-        self, words: str, x: float, y: float, size: int, colour: Colour = INK, anchor: str = "midleft"
+        self,
+        words: str,
+        x: float,
+        y: float,
+        size: int,
+        colour: Colour = INK,
+        anchor: str = "midleft",
     ) -> None:
         if not pygame.font.get_init():  # someone else's pygame.quit() has freed the fonts
             _font.cache_clear()

@@ -15,7 +15,7 @@ RENDER_FPS = 8
 
 def draw(scene: Scene | CasinoScene) -> Any:
     """A scene as a (height, width, 3) array of bytes."""
-    checks.import_extra("pygame", "render")
+    checks.require_extra("pygame", "render")
     from war_env.render import casino_picture, war_picture
 
     if isinstance(scene, CasinoScene):

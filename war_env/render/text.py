@@ -36,7 +36,9 @@ def _laid(rules: Rules, events: list[Event]) -> str:
     return " v ".join(" ".join(by_seat.get(seat, ["-"])) for seat in range(rules.players))
 
 
-def tell(rules: Rules, events: Iterable[Event], name: Callable[[int], str] = seat_name) -> list[str]:
+def tell(
+    rules: Rules, events: Iterable[Event], name: Callable[[int], str] = seat_name
+) -> list[str]:
     """One line for each battle."""
     lines = []
     for battle, its_events in itertools.groupby(events, lambda event: event.battle):
@@ -62,7 +64,9 @@ def describe(scene: Scene | CasinoScene) -> str:
     lines = tell(rules, scene.events)
     for seat in range(rules.players):
         marker = ">" if seat == scene.player else " "
-        parts = [f"{marker} seat {seat} [{len(scene.piles[seat])}] {spell(rules, scene.piles[seat])}"]
+        parts = [
+            f"{marker} seat {seat} [{len(scene.piles[seat])}] {spell(rules, scene.piles[seat])}"
+        ]
         for label, cards in (("won", scene.won[seat]), ("prisoners", scene.prisoners[seat])):
             if cards:
                 parts.append(f"{label}: {spell(rules, cards)}")

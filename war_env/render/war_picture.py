@@ -33,7 +33,9 @@ def paint(scene: Scene) -> Array:
     colour = INK if scene.player is None else SEAT_COLOURS[scene.player]
     canvas.text(scene.status, _WIDTH - _MARGIN - 2, 29, 26, colour, "midright")
     for seat in range(rules.players):
-        _seat(canvas, scene, seat, _HEADER + seat * (seat_height + _GAP), seat_height, has_second_row)
+        _seat(
+            canvas, scene, seat, _HEADER + seat * (seat_height + _GAP), seat_height, has_second_row
+        )
     _pot(canvas, scene, lower_top, lower_height, card_height)
     left = _MARGIN + _POT_WIDTH + _GAP
     area = (left, lower_top, _WIDTH - _MARGIN - left, lower_height)
@@ -41,7 +43,9 @@ def paint(scene: Scene) -> Array:
     return canvas.frame()
 
 
-def _row(canvas: Canvas, scene: Scene, ranks: list[int], x: float, y: float, w: float, h: float) -> None:
+def _row(
+    canvas: Canvas, scene: Scene, ranks: list[int], x: float, y: float, w: float, h: float
+) -> None:
     """Cards side by side. Equal places of all rows line up, since those cards will meet."""
     longest = max(len(ranks), *map(len, scene.piles), 26)
     step = max(w / longest, 13)

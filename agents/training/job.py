@@ -2,7 +2,7 @@
 
 import dataclasses
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ _MAX_RECORD_BYTES = 64 << 20
 
 # Called after each checkpoint with the decisions done, those planned, and the curve so far.
 Progress = Callable[[int, int, list[dict[str, Any]]], None]
+Cast = tuple[Pool, Valuer | None, Agent]  # opponents, teacher, and the judge of the best network
 
 
 def read_record(folder: Path) -> tuple[Rules, Training, int, list[dict[str, Any]]]:
@@ -37,12 +38,19 @@ def read_record(folder: Path) -> tuple[Rules, Training, int, list[dict[str, Any]
         raise ValueError(f"{folder / RECORD_FILE} is damaged ({error})") from None
 
 
+def best_point(curve: list[dict[str, Any]]) -> dict[str, Any]:
+    return max(reversed(curve), key=lambda point: point["payoff"])
+
+
 def command_for(rules: Rules, training: Training, seed: int) -> str:
     """The `war train` that makes this run."""
+    return command_line("train", rules, seed=seed, **training.model_dump(exclude_defaults=True))
+
+
+def command_line(command: str, rules: Rules, arguments: Sequence[str] = (), **options: Any) -> str:
     preset = ruleset.nearest_preset(rules)
-    options = {"preset": preset, "seed": seed} | ruleset.differences(rules, ruleset.PRESETS[preset])
-    words = ["war", "train"]
-    for name, value in (options | training.model_dump(exclude_defaults=True)).items():
+    words = ["war", command, *arguments, "--preset", preset]
+    for name, value in (ruleset.differences(rules, ruleset.PRESETS[preset]) | options).items():
         option = name.replace("_", "-")
         if isinstance(value, bool):
             words.append(f"--{option}" if value else f"--no-{option}")
@@ -52,12 +60,16 @@ def command_for(rules: Rules, training: Training, seed: int) -> str:
     return shlex.join(words)
 
 
-def prepare(rules: Rules, training: Training) -> tuple[Pool, Valuer | None, Agent]:
-    """The opponents, teacher and judge of a run. Raises if it could not be carried out."""
+def prepare(rules: Rules, training: Training) -> Cast:
+    """The other agents of a run. Raises if it could not be carried out."""
     if not rules.has_decisions:
-        raise ValueError(f"{ruleset.describe(rules)} has no decisions, so there is nothing to learn")
+        raise ValueError(
+            f"{ruleset.describe(rules)} has no decisions, so there is nothing to learn"
+        )
     if not (training.steps or training.imitate):
         raise ValueError("steps and imitate are both 0, so there is nothing to do")
+    for module in ("sb3_contrib", "tensorboard"):
+        checks.require_extra(module, "train")
     kept = max(training.n_envs * training.n_steps, min(training.checkpoint_steps, training.imitate))
     require_memory("this training", 12 * kept * layout(rules, training.view, training.history).size)
     teacher = load_seats(training.teacher, 1, rules)[0] if training.imitate else None
@@ -80,16 +92,25 @@ def train(
 
     `settings` are those of docs/training.md. Returns the best network, which `out` loads as.
     """
-    rules, training, seed = ruleset.rules(rules), Training.parse(settings), check_seed(seed)
-    folder, cast = Path(out), prepare(rules, training)
-    made_by = {"seed": seed, "settings": training.model_dump(mode="json"), "command": command_for(rules, training, seed)}
+    rules, training = ruleset.rules(rules), Training.parse(settings)
+    return carry_out(
+        rules, training, check_seed(seed), prepare(rules, training), Path(out), progress
+    )
+
+
+def carry_out(
+    rules: Rules, training: Training, seed: int, cast: Cast, folder: Path, progress: Progress | None
+) -> Network:
+    made_by = {
+        "seed": seed,
+        "settings": training.model_dump(mode="json"),
+        "command": command_for(rules, training, seed),
+    }
 
     def write_record(curve: list[dict[str, Any]]) -> None:
         record = {"kind": _KIND, "format": FORMAT, "rules": dataclasses.asdict(rules)}
         files.write_json(folder / RECORD_FILE, {**record, **made_by, "curve": curve})
 
-    for module in ("sb3_contrib", "tensorboard"):
-        checks.import_extra(module, "train")
     from war_env.agents.training.loop import Trainer
 
     with claim(folder, RECORD_FILE, lambda _: read_record(folder)[:3] == (rules, training, seed)):
@@ -98,8 +119,7 @@ def train(
         trainer = Trainer(rules, training, seed, *cast)
 
         def store() -> None:
-            best = max(reversed(trainer.curve), key=lambda point: point["payoff"])
-            trainer.best.save(folder, {**made_by, "validation": best})
+            trainer.best.save(folder, {**made_by, "validation": best_point(trainer.curve)})
             write_record(trainer.curve)
 
         def after_leg(done: int, total: int) -> None:

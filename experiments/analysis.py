@@ -1,0 +1,43 @@
+"""A solved deck and its agents' exploitability, as `war solve` and configs report them."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from war_env.agent import Agent
+from war_env.agents import exploitability, solve
+from war_env.agents.exact.response import check_analysable
+from war_env.agents.exact.solution import Solution
+from war_env.agents.exact.space import Space, covered, fresh_deal
+from war_env.policy import AgentLike, load
+from war_env.ruleset import Rules
+
+_NUMBERS = [field.name for field in dataclasses.fields(Solution)][1:-1]
+
+
+@dataclasses.dataclass(frozen=True)
+class Analysis:
+    rules: Rules
+    agents: list[Agent]
+
+    @classmethod
+    def plan(cls, rules: Rules, agents: Sequence[AgentLike]) -> "Analysis":
+        """Raises if any part of it would be refused, before any is begun."""
+        Space(covered(rules), fresh_deal(rules))
+        loaded = [load(agent) for agent in agents]
+        for agent in loaded:
+            check_analysable(agent)
+            if not agent.solves:
+                agent._prepare(rules)
+        return cls(rules, loaded)
+
+    def shards(self) -> range:
+        """The deck itself, then each agent."""
+        return range(1 + len(self.agents))
+
+    def play(self, shard: int) -> dict[str, Any]:
+        if shard == 0:
+            solution = solve(self.rules)
+            return {name: getattr(solution, name) for name in _NUMBERS}
+        agent = self.agents[shard - 1]
+        return {"agent": agent.name, "exploitability": exploitability(self.rules, agent)}

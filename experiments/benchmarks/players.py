@@ -1,0 +1,107 @@
+"""Benchmarks of the agents, the solver and training."""
+
+import importlib.util
+import tempfile
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import war_env
+from war_env import agents, experiments
+from war_env.experiments.benchmarks.timing import Figure, in_new_process, seconds
+from war_env.simulation import simulate
+
+_TRAIN_TO_90 = """
+from war_env import agents
+class Reached(Exception): pass
+def progress(done, total, curve):
+    if curve[-1]["win_rate"] >= 0.92: raise Reached(done)
+try: agents.train("classic", {folder!r}, progress=progress)
+except Reached as reached: result = reached.args[0]
+"""
+
+
+def agent_speed() -> Iterator[Figure]:
+    simulate("classic", ["search", "trained"], 2)
+    took = seconds(lambda: simulate("classic", ["search", "random"], 200, threads=1))
+    yield Figure("search v random, one core", 200 / took, " games/s", at_least=10)
+    took = seconds(lambda: simulate("classic", ["trained", "random"], 10_000))
+    yield Figure("trained v random, 10,000 games", took, " s", under=10)
+
+
+def _solve(
+    ranks: int, suits: int, under_seconds: float | None, under_gb: float | None
+) -> Iterator[Figure]:
+    code = f"""
+import time, war_env
+from war_env import agents
+agents.solve("mini", cache=False)
+started = time.perf_counter()
+positions = agents.solve(war_env.rules(ranks={ranks}, suits={suits}), cache=False).positions
+result = time.perf_counter() - started, positions
+"""
+    _, peak, (took, positions) = in_new_process(code)
+    yield Figure(
+        f"solve {ranks} x {suits}",
+        took,
+        " s",
+        under=under_seconds,
+        detail=f"{positions:,} positions",
+    )
+    if under_gb:
+        yield Figure(
+            f"solve {ranks} x {suits}: peak memory", peak and peak / 1024, " GB", under=under_gb
+        )
+
+
+def solve_speed() -> Iterator[Figure]:
+    agents.solve("mini", cache=False)
+    yield from _solve(4, 2, 1, None)
+    yield from _solve(3, 4, 10, None)
+    yield from _solve(4, 3, 120, 2)
+
+
+def solve_large() -> Iterator[Figure]:
+    yield from _solve(6, 2, None, 16)
+
+
+def training_speed() -> Iterator[Figure]:
+    if not importlib.util.find_spec("sb3_contrib"):
+        yield Figure("training", None, "", detail="it needs the train extra")
+        return
+    yield Figure("sb3_vec_env's share of MaskablePPO's time", 100 * _env_share(), "%", under=10)
+    simulate("classic", ["trained", "random"], 2)
+    with tempfile.TemporaryDirectory() as folder:
+        # It is stopped two points above the target, which is then checked on other deals.
+        took, _, steps = in_new_process(_TRAIN_TO_90.format(folder=folder))
+        rate = experiments.compare("classic", [folder, "random"], 10_000).matches[0].win_rate
+    yield Figure(
+        "war train: time until stopped", took, " s", under=60, detail=f"{steps or 'all'} steps"
+    )
+    detail = f"10,000 games, {rate.low:.1%} to {rate.high:.1%}"
+    yield Figure(
+        "war train: wins against random by then", 100 * rate.value, "%", at_least=90, detail=detail
+    )
+
+
+def _env_share() -> float:
+    from sb3_contrib import MaskablePPO
+
+    env, spent = war_env.sb3_vec_env("classic", 256), 0.0
+
+    def timed(method: Any) -> Any:
+        def call(*arguments: Any) -> Any:
+            nonlocal spent
+            started = time.perf_counter()
+            result = method(*arguments)
+            spent += time.perf_counter() - started
+            return result
+
+        return call
+
+    model = MaskablePPO("MlpPolicy", env, n_steps=128, batch_size=2048, n_epochs=2, device="cpu")
+    model.learn(1)
+    for name in ("step_wait", "env_method"):
+        setattr(env, name, timed(getattr(env, name)))
+    took = seconds(lambda: model.learn(200_000))
+    return spent / took

@@ -1,0 +1,34 @@
+"""`war list`"""
+
+import dataclasses
+
+from war_env import ruleset
+from war_env.experiments.cli import options
+from war_env.experiments.cli.output import print_json
+from war_env.experiments.runs.config import read_config, study_names
+from war_env.experiments.tables import print_table
+from war_env.policy import AGENTS
+
+
+def command(as_json: options.AsJson = False) -> None:
+    """Show the presets, the agents and the studies."""
+    agents = {name: description for name, (_, description) in AGENTS.items()}
+    studies = {name: read_config(name).title for name in study_names()}
+    if as_json:
+        presets = {
+            name: {"id": ruleset.env_id(name), "rules": dataclasses.asdict(rules)}
+            for name, rules in ruleset.PRESETS.items()
+        }
+        print_json({"presets": presets, "agents": agents, "studies": studies})
+        return
+    rows = [
+        [
+            name,
+            ruleset.env_id(name),
+            " ".join(f"{k}={v}" for k, v in ruleset.differences(rules).items()),
+        ]
+        for name, rules in ruleset.PRESETS.items()
+    ]
+    print_table("Presets", ["name", "env id", "differs from classic"], rows, 3)
+    print_table("\nAgents", ["name", "plays"], list(agents.items()), 2)
+    print_table("\nStudies, for `war run`", ["name", "asks"], list(studies.items()), 2)

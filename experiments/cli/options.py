@@ -1,0 +1,104 @@
+"""Options that several commands share."""
+
+import functools
+import inspect
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from war_env import ruleset
+from war_env.deals import read_deal
+from war_env.ruleset import Rules
+from war_env.settings import as_number
+
+Command = Callable[..., None]
+
+
+def whole(text: Any) -> int:
+    """A whole number, also as `1e5` or `100_000`."""
+    try:
+        return int(number) if isinstance(number := as_number(text), int | str) else int(str(number))
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not a whole number") from None
+
+
+def count_option(help: str) -> Any:
+    return typer.Option(parser=whole, metavar="N", help=help)
+
+
+Seed = Annotated[int, count_option("Which deals and dice.")]
+Threads = Annotated[
+    int | None, count_option("One for each core by default; results do not change.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
+DealText = Annotated[
+    str | None,
+    typer.Option(help='A file, or card faces with "/" between the seats: "A K 2 / Q 5".'),
+]
+SaveReplay = Annotated[Path | None, typer.Option(help="Only play game --index, and save it here.")]
+
+_RULE_HELP = {
+    "players": "2 to 8.",
+    "ranks": "1 to 64.",
+    "suits": "Cards of each rank.",
+    "face_down": "Cards laid face down in each round of a war.",
+    "low_wins": "The lowest rank is the strongest.",
+    "automatic_war": "A face-up two starts a war.",
+    "underdog": "A face-down jack wins a lost war.",
+    "prisoners": "Winners may capture a card, and play it later.",
+    "max_battles": "Cut a game short after this many.",
+}
+
+
+def keyword_option(name: str, kind: Any, help: str) -> inspect.Parameter:
+    """An option that is None unless it is given."""
+    option = count_option(help) if kind is int else typer.Option(help=help, show_default=False)
+    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+def with_options(
+    argument: str, options: list[inspect.Parameter], combine: Callable[..., Any]
+) -> Callable[[Command], Command]:
+    """Replace a command's `argument` by `options`; those that are given go to `combine`."""
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapper(**arguments: Any) -> None:
+            given = {option.name: arguments.pop(option.name) for option in options}
+            combined = combine(
+                **{name: value for name, value in given.items() if value not in (None, [])}
+            )
+            command(**arguments, **{argument: combined})
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != argument]
+        wrapper.__signature__ = inspect.Signature([*own, *options])  # type: ignore[attr-defined]
+        wrapper.__annotations__ = {p.name: p.annotation for p in [*own, *options]}
+        return wrapper
+
+    return decorate
+
+
+def with_rules(preset: str = "classic") -> Callable[[Command], Command]:
+    """Give a command `--preset` and an option for every rule field, as its argument `rules`."""
+    options = [
+        keyword_option(
+            "preset", str, f"The rules to start from; see `war list`. [default: {preset}]"
+        )
+    ]
+    for name in ruleset.FIELDS:
+        help = _RULE_HELP.get(name) or f"One of {', '.join(ruleset.CHOICES[name])}."
+        options.append(keyword_option(name, type(getattr(Rules, name)), help))
+    return with_options("rules", options, functools.partial(ruleset.rules, preset=preset))
+
+
+def given_deal(text: str | None, rules: Rules) -> list[list[int]] | None:
+    if text is None:
+        return None
+    names_a_file = os.path.exists(text) or Path(text).suffix.lower() in (".txt", ".json", ".csv")
+    return read_deal(Path(text) if names_a_file else text, rules)

@@ -1,0 +1,78 @@
+"""`war replay`, and the `--save-replay` of other commands."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from war_env import checks, ruleset
+from war_env.agent import Agent
+from war_env.cards import spell
+from war_env.experiments.cli import options
+from war_env.experiments.cli.output import print_json, working
+from war_env.observation import VIEWS
+from war_env.render.animation import write_gif
+from war_env.render.text import LEGEND, tell
+from war_env.replays import load_replay, save_replay
+from war_env.ruleset import Rules
+from war_env.simulation import play_game, simulate
+
+
+def command(
+    file: Annotated[Path, typer.Argument(help="A replay.")],
+    gif: Annotated[
+        Path | None, typer.Option(help="Write a GIF here instead of telling it.")
+    ] = None,
+    view: Annotated[
+        str, typer.Option(help="What the GIF shows: table, counting or open.")
+    ] = "counting",
+    fps: Annotated[int, options.count_option("Battles a second in the GIF.")] = 4,
+    as_json: options.AsJson = False,
+) -> None:
+    """Tell a saved game battle by battle, or make a GIF of it."""
+    view, game = checks.one_of("view", view, VIEWS), load_replay(file)
+    if gif:
+        if gif.resolve() == file.resolve():
+            raise ValueError(f"--gif would overwrite the replay {file}")
+        write_gif(game, gif, view, fps)
+        print_json({"gif": str(gif)}) if as_json else print(gif)
+    elif as_json:
+        result = {
+            name: getattr(game, name)
+            for name in ("over", "truncated", "winners", "battles", "wars")
+        }
+        events = [vars(event) for event in game._all_events()]
+        print_json({"rules": dataclasses.asdict(game.rules), **result, "events": events})
+    else:
+        print(f"{ruleset.describe(game.rules)}; {LEGEND}")
+        for seat, pile in enumerate(game._start.piles(0)):
+            print(f"seat {seat}: {spell(game.rules, pile)}")
+        print(*tell(game.rules, game._all_events()), sep="\n")
+        if not game.over:
+            print("The game was saved before its end.")
+
+
+def save_game(
+    rules: Rules,
+    agents: list[Agent],
+    seed: int,
+    deal: list[list[int]] | None,
+    index: int,
+    path: Path,
+    as_json: bool,
+) -> None:
+    """Store one game of a run. An endless one is cut where the run found its cycle."""
+    with working("game"):
+        found = simulate(rules, agents, 1, seed, deal, first=index)
+        if found.period[0]:
+            rules = ruleset.rules(rules, max_battles=int(found.battles[0]))
+        game = play_game(rules, agents, seed, deal, index=index)
+    save_replay(game, path)
+    names = [agent.name for agent in agents]
+    if as_json:
+        print_json(
+            {"replay": str(path), "agents": names, "battles": game.battles, "winners": game.winners}
+        )
+    else:
+        print(f"Saved {' v '.join(names)}, {game.battles:,} battles, as {path}")

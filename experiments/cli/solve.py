@@ -1,0 +1,111 @@
+"""`war solve`"""
+
+import dataclasses
+from typing import Annotated, Any
+
+import typer
+
+from war_env import ruleset
+from war_env.agents.exact.players import Exact
+from war_env.agents.exact.solution import deal_result
+from war_env.agents.exact.space import covered
+from war_env.cards import spell
+from war_env.experiments.analysis import Analysis
+from war_env.experiments.cli import options
+from war_env.experiments.cli.output import print_json, working
+from war_env.experiments.comparison import default_agents
+from war_env.experiments.tables import print_table
+from war_env.render.text import LEGEND, tell
+from war_env.ruleset import Rules
+from war_env.simulation import play_game, simulate
+
+# Past this many positions a best response takes minutes, so the agents have to be named.
+_QUICK_POSITIONS = 500_000
+
+
+@options.with_rules("mini")
+def command(
+    rules: Rules,
+    agents: Annotated[
+        list[str] | None,
+        typer.Argument(help="Whose exploitability to find. On small decks, by default everyone's."),
+    ] = None,
+    deal: options.DealText = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Solve a small deck exactly, or show the winning line of one deal."""
+    covered(rules)
+    piles = options.given_deal(deal, rules)
+    with working("solving") as report:
+        result = (
+            _solve_deck(rules, agents or [], report) if piles is None else _solve_deal(rules, piles)
+        )
+    if as_json:
+        print_json({"rules": dataclasses.asdict(rules), **result})
+    elif piles is None:
+        _print_deck(rules, result)
+    else:
+        _print_deal(rules, result)
+
+
+def _solve_deck(rules: Rules, agents: list[str], report: Any) -> dict[str, Any]:
+    analysis = Analysis.plan(rules, agents)
+    deck = analysis.play(0)
+    if not agents and deck["positions"] <= _QUICK_POSITIONS:
+        analysis = Analysis.plan(rules, ["exact", *default_agents(rules)])
+    found = {}
+    for shard in analysis.shards()[1:]:
+        report(shard, len(analysis.shards()))
+        result = analysis.play(shard)
+        found[result["agent"]] = result["exploitability"]
+    return {**deck, "exploitability": found}
+
+
+def _print_deck(rules: Rules, deck: dict[str, Any]) -> None:
+    names = {"won": "seat 0 wins", "drawn": "drawn or endless", "lost": "seat 0 loses"}
+    rows = [
+        [name, f"{deck[key]:,}", f"{deck[key] / deck['deals']:.2%}"] for key, name in names.items()
+    ]
+    title = f"{ruleset.describe(rules)}: {deck['deals']:,} deals, {deck['positions']:,} positions"
+    print_table(title, ["perfect open play", "deals", "share"], rows, 1)
+    share = deck["decisive"] / max(deck["decisions"], 1)
+    print(
+        f"\n{share:.1%} of decisions change the result ({deck['decisive']:,} of {deck['decisions']:,})."
+    )
+    print(f"The longest forced win takes {deck['longest_win']:,} battles.")
+    rows = [[name, f"{value:.6f}"] for name, value in deck["exploitability"].items()]
+    if rows:
+        print_table("\nWhat a best response wins", ["agent", "exploitability"], rows, 1)
+    else:
+        print("Name agents to have their exploitability found; on this deck each takes minutes.")
+
+
+def _solve_deal(rules: Rules, piles: list[list[int]]) -> dict[str, Any]:
+    agent, uncut = Exact("open"), covered(rules)
+    value, battles = deal_result(agent, uncut, piles)
+    played = simulate(uncut, agent, deal=piles)
+    # An endless line is told until it has come round.
+    game = play_game(ruleset.rules(uncut, max_battles=int(played.battles[0])), agent, deal=piles)
+    events = [event for event in game._all_events() if event.kind != "game_cut"]
+    return {
+        "deal": piles,
+        "value": value,
+        "battles": battles,
+        "period": int(played.period[0]),
+        "actions": game._story().actions,
+        "line": tell(rules, events),
+    }
+
+
+def _print_deal(rules: Rules, result: dict[str, Any]) -> None:
+    for seat, pile in enumerate(result["deal"]):
+        print(f"seat {seat}: {spell(rules, pile)}")
+    if result["value"]:
+        print(
+            f"Seat {int(result['value'] < 0)} wins by battle {result['battles']}, whatever the defence."
+        )
+    else:
+        print("Neither seat can force a win.")
+    print(f"\nPerfect play, where {LEGEND.partition(',')[0]}:", *result["line"], sep="\n")
+    if result["period"]:
+        print(f"The last {result['period']} battles repeat for ever.")

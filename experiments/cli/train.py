@@ -1,0 +1,82 @@
+"""`war train`"""
+
+import hashlib
+import typing
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from war_env import agents, files, ruleset
+from war_env.agents.training import job
+from war_env.agents.training.config import Training
+from war_env.experiments.cli import options
+from war_env.experiments.cli.output import print_json, working
+from war_env.experiments.intervals import share_interval
+from war_env.experiments.tables import percent_text
+from war_env.ruleset import Rules
+
+
+def _setting_options() -> list[Any]:
+    made = []
+    for name, field in Training.model_fields.items():
+        kind, default = type(field.default), field.default
+        if kind is tuple:
+            kind, default = list[type(default[0])], " ".join(map(str, default))  # type: ignore[misc]
+        repeat = " Repeat it for several." * (typing.get_origin(kind) is list)
+        made.append(
+            options.keyword_option(name, kind, f"{field.description}{repeat} [default: {default}]")
+        )
+    return made
+
+
+@options.with_rules()
+@options.with_options("settings", _setting_options(), dict)
+def command(
+    rules: Rules,
+    settings: dict[str, Any],
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The agent's folder. By default one in runs/ for these settings."),
+    ] = None,
+    seed: options.Seed = 0,
+    resume: Annotated[
+        Path | None, typer.Option(help="Go on with the run in this folder, as it was set up.")
+    ] = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Train an agent with MaskablePPO. The same command goes on with a run that was stopped."""
+    training = Training.parse(settings)
+    if resume:
+        if settings or out or seed or rules != Rules():
+            raise ValueError("--resume takes its settings from the folder, and no others")
+        out, (rules, training, seed, _) = resume, job.read_record(resume)
+    digest = hashlib.sha256(job.command_for(rules, training, seed).encode()).hexdigest()[:6]
+    folder = out or Path("runs", f"{ruleset.nearest_preset(rules)}-{digest}")
+
+    with working(f"training {folder}") as report:
+
+        def progress(done: int, total: int, curve: list[dict[str, Any]]) -> None:
+            report(done, total, f"({curve[-1]['win_rate']:.1%} against {training.eval_opponent})")
+
+        agents.train(rules, folder, seed, progress=progress, **training.model_dump())
+        curve = job.read_record(folder)[3]
+        _draw_curve(folder, curve, training.eval_opponent)
+    best = job.best_point(curve)
+    if as_json:
+        print_json({"agent": str(folder), "validation": best, "curve": curve})
+        return
+    print(
+        f"Kept the network from step {best['steps']:,}: it won "
+        f"{percent_text(share_interval(best['wins'], best['games']))}% of {best['games']:,} "
+        f"validation games against {training.eval_opponent}, with {best['cut']} cut.\n"
+        f"It was chosen on those deals, so measure it on others:\n"
+        f"  {job.command_line('compare', rules, [str(folder), 'counter', 'random'])}"
+    )
+
+
+def _draw_curve(folder: Path, curve: list[dict[str, Any]], judge: str) -> None:
+    from war_env.experiments.report.plots import learning_curve_png  # slow to import
+
+    with files.atomic(folder / "learning_curve.png") as file:
+        file.write(learning_curve_png(curve, judge))

@@ -1,0 +1,106 @@
+"""report.html: one page that needs no other file."""
+
+import base64
+import math
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from war_env import files
+from war_env.experiments.intervals import Estimate
+from war_env.experiments.report.plots import draw_all
+from war_env.experiments.report.results import Row, StoredResults
+from war_env.experiments.runs.folder import CONFIG_FILE, RESULTS_FILE, read_results
+from war_env.experiments.tables import interval_text, percent_text
+
+_MOST_ROWS = 2000
+_OPEN_ROWS = 60
+_SEAT_RATES = [f"seat_{seat}_wins_rate" for seat in range(8)]
+# Each table's title, the name of its `n`, and its measures. The first says whether it is shown.
+_TABLES = [
+    ("Over training seeds", "seeds", ["win_rate_iqm", "payoff_iqm"]),
+    (
+        "Match-ups",
+        "games",
+        ["wins", "draws", "losses", "cut", "cycles", "win_rate", "payoff", "battles"],
+    ),
+    ("Outcomes", "games", [*_SEAT_RATES, "draws_rate", "cut_rate", "cycles_rate"]),
+    (
+        "Lengths",
+        "games",
+        ["battles_median", "battles", "battles_p90", "battles_p99", "battles_max", "wars"],
+    ),
+    ("Ratings", "games", ["elo"]),
+    ("Differences on the same deals", "games", ["win_rate_difference"]),
+    ("Periods of endless games", "games", ["period_median", "period_min", "period_max", "cycles"]),
+    (
+        "Perfect play",
+        "",
+        ["deals", "won", "drawn", "lost", "positions", "longest_win", "decisions", "decisive"],
+    ),
+    ("Exploitability", "", ["exploitability"]),
+]
+
+
+def _cell(row: Row | None) -> str:
+    if row is None:
+        return ""
+    if row["measure"] == "exploitability":
+        return f"{row['value']:.6f}"
+    if isinstance(row["value"], int):
+        return f"{row['value']:,}"
+    estimate = Estimate(*(math.nan if row[k] is None else row[k] for k in Estimate._fields))
+    if "rate" in row["measure"]:
+        return percent_text(estimate)
+    return interval_text(estimate, ".3f" if "payoff" in row["measure"] else ",.1f")
+
+
+def _table(results: StoredResults, title: str, unit: str, measures: list[str]) -> dict[str, Any]:
+    def key(row: Row) -> tuple[Any, ...]:
+        return row["point"], row["agent"], row["against"], row.get("seed", "")
+
+    leading = results.rows(measures[0])
+    measures = [measure for measure in measures if results.rows(measure)]
+    found = {(key(row), measure): row for measure in measures for row in results.rows(measure)}
+    names = [
+        n for n in ("agent", "against", "seed") if any(row.get(n, "") != "" for row in leading)
+    ]
+    header = [*results.points[0], *names, *[unit] * bool(unit)]
+    header += [measure.replace("_", " ").replace("rate", "%") for measure in measures]
+    lines = [
+        [
+            *results.points[row["point"]].values(),
+            *(row[name] for name in names),
+            *([f"{row['n']:,}"] if unit else []),
+            *(_cell(found.get((key(row), measure))) for measure in measures),
+        ]
+        for row in leading[:_MOST_ROWS]
+    ]
+    words, left_out = len(results.points[0]) + len(names), len(leading) - len(lines)
+    is_open = len(lines) <= _OPEN_ROWS
+    return dict(
+        title=title, header=header, lines=lines, words=words, left_out=left_out, open=is_open
+    )
+
+
+def write_page(folder: Path) -> Path:
+    stored = read_results(folder)
+    try:
+        results = StoredResults(stored)
+        tables = [_table(results, *table) for table in _TABLES if results.rows(table[2][0])]
+        plots = draw_all(results)
+    except (KeyError, TypeError, IndexError, AttributeError) as error:
+        raise ValueError(f"{folder / RESULTS_FILE} is damaged ({error!r})") from None
+    sections: dict[str, list[dict[str, str]]] = {}
+    for section, name, description, png in plots:
+        (folder / "plots").mkdir(exist_ok=True)
+        with files.atomic(folder / "plots" / f"{name}.png") as file:
+            file.write(png)
+        image = {"alt": description, "data": base64.b64encode(png).decode()}
+        sections.setdefault(section, []).append(image)
+    template = jinja2.Template((Path(__file__).parent / "page.html").read_text(), autoescape=True)
+    config = files.read_text(folder / CONFIG_FILE, 1 << 24)
+    page = template.render(results=results, tables=tables, sections=sections, config=config)
+    files.write_text(folder / "report.html", page)
+    return folder / "report.html"

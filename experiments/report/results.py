@@ -1,0 +1,35 @@
+"""A run's stored rows, for looking things up."""
+
+from collections.abc import Iterable
+from typing import Any
+
+Row = dict[str, Any]
+
+
+def distinct(values: Iterable[Any]) -> list[Any]:
+    return list(dict.fromkeys(values))
+
+
+def who(row: Row) -> str:
+    return f"{row['agent']} v {row['against']}" if row["against"] else row["agent"]
+
+
+class StoredResults:
+    def __init__(self, stored: dict[str, Any]) -> None:
+        self.title, self.description = stored["title"], stored["description"]
+        self.points: list[dict[str, str]] = stored["points"]
+        self._rows: dict[tuple[str, int], list[Row]] = {}
+        for row in stored["rows"]:
+            self._rows.setdefault((row["measure"], row["point"]), []).append(row)
+
+    def rows(self, measure: str, point: int | None = None) -> list[Row]:
+        places = range(len(self.points)) if point is None else [point]
+        return [row for place in places for row in self._rows.get((measure, place), [])]
+
+    def label(self, point: int, without: str = "") -> str:
+        """A point in words: numbers and flags need their key, and names do not."""
+        return ", ".join(
+            f"{key} {value}" if value.isdecimal() or value in ("true", "false") else value
+            for key, value in self.points[point].items()
+            if key != without
+        )

@@ -1,0 +1,1 @@
+"""Experiments from configs: planning the work, doing it in shards, and storing it."""

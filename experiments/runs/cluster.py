@@ -1,0 +1,112 @@
+"""Doing tasks on a Ray cluster, whose workers share no disk with this process."""
+
+import contextlib
+import itertools
+import logging
+import os
+import site
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import war_env
+from war_env import files
+from war_env.experiments.runs.jobs import Stored, Task
+from war_env.experiments.runs.local import agent_folder
+from war_env.policy import USERS_MODULES
+
+_RETRIES = 5  # of a task whose worker died
+_IN_FLIGHT = 256
+_CONNECT_SECONDS = 5
+
+
+def quiet_environment(home: Path) -> dict[str, str]:
+    """Variables for a Ray that keeps to this machine; `home` is an empty folder.
+
+    Even with usage reports off, Ray asks the cloud providers' metadata addresses where it runs,
+    unless it finds a cluster config in the home folder.
+    """
+    (home / "ray_bootstrap_config.yaml").write_text("{}\n")
+    return {
+        "HOME": str(home),
+        "PYTHONUSERBASE": site.getuserbase(),
+        "WAR_ENV_CACHE": str(files.cache_folder()),
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this keeps it on loopback
+    }
+
+
+@contextlib.contextmanager
+def _connected(address: str, workers: int | None) -> Iterator[Any]:
+    with contextlib.ExitStack() as stack:
+        variables, options = {"RAY_USAGE_STATS_ENABLED": "0"}, {}
+        if address == "local":
+            variables = quiet_environment(Path(stack.enter_context(tempfile.TemporaryDirectory())))
+            options = {"num_cpus": workers, "include_dashboard": False}
+        elif address != "auto" and _check_reachable(address):
+            variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+        stack.enter_context(mock.patch.dict(os.environ, variables))
+        import ray
+
+        if not ray.is_initialized():
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+            stack.callback(ray.shutdown)
+        yield ray
+
+
+def _check_reachable(address: str) -> bool:
+    """Fail now, where Ray would retry for minutes. Returns whether it is on loopback."""
+    host, _, port = address.removeprefix("ray://").rpartition(":")
+    if not host or not port.isdecimal() or int(port) > 65535:
+        raise ValueError(f"--ray takes local, auto or HOST:PORT, not {address!r}")
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
+    except OSError as error:
+        raise ValueError(f"no Ray cluster answers at {address} ({error})") from None
+    return host in ("localhost", "127.0.0.1", "[::1]")
+
+
+def _on_worker(task: Task, version: str) -> tuple[Stored, dict[str, bytes]]:
+    """The result, and the files that the task wrote."""
+    if war_env.__version__ != version:
+        raise ValueError(f"a Ray worker has war-env {war_env.__version__}, not {version}")
+    with tempfile.TemporaryDirectory() as scratch:
+        result = task.job.run(task.shard, 1, Path(scratch))
+        written = (path for path in Path(scratch).rglob("[!.]*") if path.is_file())
+        return result, {path.relative_to(scratch).as_posix(): path.read_bytes() for path in written}
+
+
+def _send_users_modules(ray: Any) -> None:
+    """Users' own agents travel as code, since workers cannot import them from this disk."""
+    for name in USERS_MODULES & sys.modules.keys():
+        ray.cloudpickle.register_pickle_by_value(sys.modules[name])
+
+
+def run_on_ray(
+    tasks: list[Task], folder: Path, workers: int | None, address: str
+) -> Iterator[tuple[Task, Stored]]:
+    with _connected(address, workers) as ray:
+        _send_users_modules(ray)
+        remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_on_worker)
+        waiting, running = iter(tasks), {}
+        while True:
+            for task in itertools.islice(waiting, _IN_FLIGHT - len(running)):
+                running[remote.remote(task, war_env.__version__)] = task
+            if not running:
+                return
+            for finished in ray.wait(list(running), timeout=0.5)[0]:
+                task = running.pop(finished)
+                try:
+                    result, written = ray.get(finished)
+                except ray.exceptions.RayTaskError as error:
+                    raise ValueError(f"{task.name} failed on a Ray worker: {error.cause}") from None
+                for name, content in written.items():
+                    path = agent_folder(folder, task) / name
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    with files.atomic(path) as file:
+                        file.write(content)
+                yield task, result

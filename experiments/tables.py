@@ -1,0 +1,53 @@
+"""Numbers and tables as text."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from war_env.experiments.intervals import Estimate
+
+_WIDE_ENOUGH = 100_000
+
+
+def interval_text(estimate: Estimate, form: str) -> str:
+    value, low, high = estimate
+    if not math.isfinite(high - low):
+        return f"{value:{form}}"
+    dash = " to " if low < 0 else "-"
+    return f"{value:{form}} ({low:{form}}{dash}{high:{form}})"
+
+
+def percent_text(estimate: Estimate) -> str:
+    return interval_text(Estimate(*(100 * number for number in estimate)), ".1f")
+
+
+def print_table(
+    title: str, header: Sequence[str], rows: Sequence[Sequence[str]], words: int, file: Any = None
+) -> None:
+    """The first `words` columns are text and the rest numbers. No cell is ever cut or wrapped."""
+    from rich import box, console, table
+
+    output = console.Console(
+        file=file, width=_WIDE_ENOUGH, markup=False, highlight=False, emoji=False
+    )
+    grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    for place, name in enumerate(header):
+        grid.add_column(name, justify="left" if place < words else "right", no_wrap=True)
+    for row in rows:
+        grid.add_row(*row)
+    # Printed as a string, since rich would turn a closed pipe into an exit of its own.
+    with output.capture() as captured:
+        output.print(title, style="bold")
+        output.print(grid)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()), file=file)
+
+
+def json_ready(data: Any) -> Any:
+    """With estimates as objects, and null for the bounds that JSON has no number for."""
+    if isinstance(data, Estimate):
+        data = data._asdict()
+    if isinstance(data, dict):
+        return {key: json_ready(value) for key, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [json_ready(value) for value in data]
+    return None if isinstance(data, float) and not math.isfinite(data) else data
