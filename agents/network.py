@@ -51,9 +51,8 @@ class Network(Valuer):
                 f"and its rules and view give {self._layout.size}"
             )
         inputs = [len(layer) - 1 for layer in self.layers]
-        if [*inputs, self.rules.ranks + 1] != sizes or not 0 < min(sizes) <= max(
-            sizes
-        ) < MAX_WIDTH - 3:
+        in_bounds = all(0 < size < MAX_WIDTH - 3 for size in sizes)
+        if [*inputs, self.rules.ranks + 1] != sizes or not in_bounds:
             raise ValueError(f"its weights are damaged: the layers {sizes} do not fit together")
         return np.array(sizes, np.int64)
 

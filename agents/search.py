@@ -10,7 +10,7 @@ from war_env.positions import Positions
 
 
 class Search(Valuer):
-    """Plays each legal action out on `rollouts` shuffles of the unseen cards, and takes the best."""
+    """Plays each legal action out on `rollouts` shuffles of the unseen cards; takes the best."""
 
     name = "search"
     deterministic = False

@@ -61,7 +61,7 @@ class Agent:
         return np.eye(positions.rules.ranks + 1)[self._choose(positions, rows)]
 
     def _why_not_analysable(self) -> str | None:
-        """Why this agent's choices are no fixed function of the `counting` view, if they are not."""
+        """Why its choices are no fixed function of the `counting` view, if they are not."""
         if self.stateful or self.history:
             return "it remembers earlier decisions, so a position does not fix its choice"
         if self.view == "open":

@@ -147,7 +147,7 @@ class Batch:
             if wrong >= 0:
                 legal = np.flatnonzero(self.observe()[1][wrong]).tolist()
                 raise ValueError(
-                    f"action {actions[wrong]} is not legal in env {wrong}; the legal ones are {legal}"
+                    f"action {actions[wrong]} is not legal in env {wrong}, which allows {legal}"
                 )
         if not self._seating.choosers:
             return self._run(actions)

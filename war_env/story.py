@@ -36,9 +36,7 @@ class Narrator:
         self.positions = start
         self.events: list[Event] = []  # since the last action that it was given
         self.actions: list[int] = []  # those of the seats that the engine plays, too
-        self.counts = [
-            self.positions.counts(0)
-        ]  # each seat's cards at the start and after every battle
+        self.counts = [start.counts(0)]  # each seat's cards, then again after every battle
         self._given = 0
         self._started = False
 

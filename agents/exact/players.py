@@ -40,7 +40,7 @@ class Exact(Valuer):
     def _look_up(
         self, positions: Positions, rows: Array
     ) -> list[tuple[Tables, Array, Array, Array]]:
-        """For each table that is needed: which of `rows` it holds, their edges and their actions'."""
+        """Each table that is needed, which of `rows` it holds, and what `find` says of them."""
         rules = covered(positions.rules)
         solved, missing, found = self._tables[rules], np.arange(len(rows)), []
         for place in range(len(solved) + len(rows)):

@@ -69,9 +69,7 @@ def _print_deck(rules: Rules, deck: dict[str, Any]) -> None:
     title = f"{ruleset.describe(rules)}: {deck['deals']:,} deals, {deck['positions']:,} positions"
     print_table(title, ["perfect open play", "deals", "share"], rows, 1)
     share = deck["decisive"] / max(deck["decisions"], 1)
-    print(
-        f"\n{share:.1%} of decisions change the result ({deck['decisive']:,} of {deck['decisions']:,})."
-    )
+    print(f"\n{share:.1%} of the {deck['decisions']:,} decisions change the result.")
     print(f"The longest forced win takes {deck['longest_win']:,} battles.")
     rows = [[name, f"{value:.6f}"] for name, value in deck["exploitability"].items()]
     if rows:
@@ -101,9 +99,8 @@ def _print_deal(rules: Rules, result: dict[str, Any]) -> None:
     for seat, pile in enumerate(result["deal"]):
         print(f"seat {seat}: {spell(rules, pile)}")
     if result["value"]:
-        print(
-            f"Seat {int(result['value'] < 0)} wins by battle {result['battles']}, whatever the defence."
-        )
+        winner = int(result["value"] < 0)
+        print(f"Seat {winner} wins by battle {result['battles']}, whatever the defence.")
     else:
         print("Neither seat can force a win.")
     print(f"\nPerfect play, where {LEGEND.partition(',')[0]}:", *result["line"], sep="\n")

@@ -77,11 +77,14 @@ def _table(results: StoredResults, title: str, unit: str, measures: list[str]) -
         ]
         for row in leading[:_MOST_ROWS]
     ]
-    words, left_out = len(results.points[0]) + len(names), len(leading) - len(lines)
-    is_open = len(lines) <= _OPEN_ROWS
-    return dict(
-        title=title, header=header, lines=lines, words=words, left_out=left_out, open=is_open
-    )
+    return {
+        "title": title,
+        "header": header,
+        "lines": lines,
+        "words": len(results.points[0]) + len(names),
+        "left_out": len(leading) - len(lines),
+        "open": len(lines) <= _OPEN_ROWS,
+    }
 
 
 def write_page(folder: Path) -> Path:

@@ -172,7 +172,8 @@ class Learning(Job):
 
     def describe(self) -> str:
         steps = self.point.training.steps + self.point.training.imitate
-        return f"{self.config.seeds} seeds of {steps:,} steps, then {self.config.games:,} games a match-up"
+        seeds, games = self.config.seeds, self.config.games
+        return f"{seeds} seeds of {steps:,} steps, then {games:,} games a match-up"
 
     def _matches(self, learner: Agent) -> Matches:
         learner.name = self._NAME

@@ -1,0 +1,99 @@
+import json
+import subprocess
+import time
+
+import numpy as np
+import pytest
+
+import war_env
+from tests.support import WAR, war, war_json
+from war_env import agents, experiments
+from war_env.agents.training import learner
+from war_env.agents.training.config import Training
+from war_env.agents.training.job import prepare
+from war_env.agents.training.loop import Trainer
+
+TINY = {"steps": 2048, "n_envs": 32, "n_steps": 16, "checkpoint_steps": 512, "eval_games": 20}
+
+
+def same_weights(first, second):
+    return all(map(np.array_equal, first.layers, second.layers))
+
+
+def test_training_really_learns(tmp_path):
+    agent = agents.train("classic", tmp_path / "out", steps=500_000, eval_games=200)
+    assert experiments.compare("classic", [agent, "random"], 1000).matches[0].win_rate.low > 0.8
+
+
+def test_imitation_really_learns(tmp_path):
+    settings = {"steps": 0, "imitate": 200_000, "teacher": "exact", "checkpoint_steps": 25_000}
+    assert agents.exploitability("mini", agents.train("mini", tmp_path / "out", **settings)) < 0.2
+
+
+def test_a_seed_fixes_the_weights():
+    first, again, other = (
+        agents.train("mini", name, seed, opponents=["self", "random"], **TINY)
+        for name, seed in (("first", 1), ("again", 1), ("other", 2))
+    )
+    assert same_weights(first, again)
+    assert not same_weights(first, other)
+
+
+def test_the_export_picks_the_models_actions_and_past_selves_stay_frozen(tmp_path):
+    rules, training = war_env.rules("prisoners"), Training(opponents="self", history=3, **TINY)
+    trainer = Trainer(rules, training, 0, *prepare(rules, training))
+    snapshot = trainer.pool.past[0]
+    frozen = [layer.copy() for layer in snapshot.layers]
+    trainer.run(tmp_path, lambda done, total: None)
+    network = learner.export(trainer.model, rules, training)
+    assert all(map(np.array_equal, snapshot.layers, frozen))
+    assert not same_weights(network, snapshot)
+    batch = war_env.Batch(rules, 100, history=3)
+    for _ in range(30):
+        observations, masks, _ = batch.observe()
+        expected = trainer.model.predict(observations, deterministic=True, action_masks=masks > 0)
+        assert np.array_equal(network.act(observations, masks), expected[0])
+        batch.step(expected[0])
+
+
+def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
+    settings = TINY | {"steps": 20_480, "imitate": 1024, "opponents": "self", "teacher": "exact"}
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
+    command = ["train", "--preset", "mini", "--out", "killed", *options]
+    with subprocess.Popen([*WAR, *command]) as process:
+        while process.poll() is None and not (tmp_path / "killed" / "agent.json").exists():
+            time.sleep(0.01)
+        process.kill()
+    curve = json.loads((tmp_path / "killed" / "training.json").read_text())["curve"]
+    assert len(curve) < 42
+    resumed = war_json("train", "--resume", "killed")
+    assert len(resumed["curve"]) == 42
+    assert same_weights(agents.load("killed"), agents.train("mini", "whole", **settings))
+    assert resumed["validation"]["payoff"] == max(point["payoff"] for point in resumed["curve"])
+    assert (tmp_path / "killed" / "learning_curve.png").read_bytes().startswith(b"\x89PNG")
+    assert list((tmp_path / "killed" / "tensorboard").glob("events.*"))
+    assert "other settings" in war(*command, "--seed", 5, check=False).stderr
+
+
+@pytest.mark.parametrize(
+    ("preset", "settings", "message"),
+    [
+        ("bettelmann", {}, "no decisions"),
+        ("mini", {"stpes": 5}, "Did you mean 'steps'"),
+        ("mini", {"learning_rate": -1}, "learning_rate"),
+        ("mini", {"opponents": ["countr"]}, "Did you mean 'counter'"),
+        ("mini", {"imitate": 5, "teacher": "random"}, "teacher must be"),
+        ("classic", {"n_envs": 65_536, "n_steps": 65_536}, "would need"),
+    ],
+)
+def test_bad_settings_are_refused_before_a_folder_is_made(preset, settings, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        agents.train(preset, tmp_path / "out", **settings)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_folder_with_other_files_is_left_alone(tmp_path):
+    (tmp_path / "thesis.txt").write_text("mine")
+    with pytest.raises(ValueError, match="not empty"):
+        agents.train("mini", tmp_path, **TINY)
+    assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]

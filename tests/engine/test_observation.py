@@ -1,0 +1,115 @@
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import war_env
+from tests.support import BASELINES, VIEWS, WITH_DECISIONS, any_rules
+from war_env.engine.state import PLAY
+from war_env.policy import load
+
+
+def with_other_secrets(game, dice):
+    """The same game to its players: other unseen cards, shuffles to come and secret choices."""
+    twin = game.copy()
+    rules, record, cards = twin.rules, twin._record, twin._positions.cards[0]
+    ring, places = twin._positions.spec["ring"], {}
+    for seat in range(rules.players):
+        own = [seat * ring + (record["top"][seat] + n) % ring for n in range(record["unseen"][seat])]
+        places.setdefault(seat if record["known_mix"] >> seat & 1 else None, []).extend(own)
+        if record["phase"] == PLAY and seat < game.player and game.prisoners[seat]:
+            record["choice"][seat] = dice.choice(game.prisoners[seat])
+    seen = war_env.decode(game.observe(0), rules)
+    located = getattr(seen, "unseen_by_seat", np.zeros((1, rules.ranks), int)).sum(axis=0)
+    anywhere = np.repeat(np.arange(1, rules.ranks + 1), seen.unseen - located).tolist()
+    for seat, slots in places.items():
+        cards[slots] = dice.sample(anywhere if seat is None else cards[slots].tolist(), len(slots))
+    record["shuffle_dice"] = dice.getrandbits(64)
+    return twin
+
+
+def assert_nothing_leaks(game, names, dice, steps):
+    agents, changed = [load(name) for name in names], False
+    for _ in range(steps):
+        if game.over:
+            break
+        twin = with_other_secrets(game, dice)
+        changed |= twin.piles != game.piles
+        for seat in range(game.rules.players):
+            for view in ("table", "counting"):
+                assert np.array_equal(game.observe(seat, view, 3), twin.observe(seat, view, 3))
+        for agent in agents:
+            assert agent.decide(game) == agent.decide(twin), agent
+        game.apply(dice.choice(game.legal_actions()))
+    return changed
+
+
+@settings(max_examples=150)
+@given(any_rules(most_ranks=9), st.integers(0, 999))
+def test_hidden_cards_change_no_observation_and_no_choice(rules, seed):
+    names = [*BASELINES, "counter:memory=2", "search:rollouts=2"]
+    assert_nothing_leaks(war_env.Game(rules, seed), names, random.Random(seed), 15)
+
+
+@pytest.mark.parametrize("preset", WITH_DECISIONS)
+def test_hidden_cards_change_no_choice_of_the_strong_agents(preset):
+    names = ["trained", "search", *["exact"] * (preset == "mini")]
+    games = (war_env.Game(preset, seed) for seed in range(30 if preset == "mini" else 2))
+    assert sum(assert_nothing_leaks(game, names, random.Random(0), 40) for game in games)
+
+
+def test_the_open_view_does_show_hidden_cards():
+    game = war_env.Game()
+    twin = with_other_secrets(game, random.Random(0))
+    assert not np.array_equal(game.observe(0, "open"), twin.observe(0, "open"))
+
+
+@settings(max_examples=150)
+@given(any_rules(most_ranks=9), st.integers(0, 999))
+def test_decoding_gives_back_the_position_as_the_observer_sits(rules, seed):
+    game, dice = war_env.Game(rules, seed), random.Random(seed)
+    for _ in range(25):
+        seat = dice.randrange(rules.players)
+        order = [(seat + steps) % rules.players for steps in range(rules.players)]
+        for view in VIEWS:
+            numbers = game.observe(seat, view, history=5)
+            assert numbers.dtype == np.float32
+            assert 0 <= numbers.min() <= numbers.max() <= 1
+        seen = war_env.decode(numbers, rules, "open")
+
+        def counts(ranks):
+            return [ranks.count(rank) for rank in range(1, rules.ranks + 1)]
+
+        assert [list(filter(None, pile)) for pile in seen.piles] == [game.piles[s] for s in order]
+        assert seen.pile_sizes.tolist() == [len(game.piles[s]) for s in order]
+        assert seen.pot.tolist() == counts([rank for _, rank in game.pot])
+        assert seen.player.tolist() == [s == game.player for s in order]
+        if rules.prisoners:
+            assert seen.prisoners.tolist() == [counts(game.prisoners[s]) for s in order]
+        if rules.winnings != "bottom":
+            assert seen.won.tolist() == [counts(game.won[s]) for s in order]
+        if game.over:
+            break
+        game.apply(dice.choice(game.legal_actions()))
+
+
+def test_the_card_that_a_pot_will_meet_is_at_a_fixed_place():
+    game = war_env.Game(deal=[[1, 2, 13], [5, 9, 4]])
+    game.apply(5)
+    game.apply(2)
+    seen = war_env.decode(game.observe(0, history=3), game.rules)
+    assert game.piles == [[], [5, 1, 2, 9]]
+    assert seen.meets.argmax(axis=1).tolist() == [5 - 1, 1 - 1, 2 - 1]
+    assert seen.history_ranks.tolist() == [9, 2, 1]
+    assert seen.history_seats.tolist() == [2, 2, 2]
+
+
+def test_classic_needs_under_256_numbers():
+    assert len(war_env.Game().observe(0)) < 256
+
+
+def test_decoding_with_other_rules_is_refused():
+    with pytest.raises(ValueError, match="has 235 numbers"):
+        war_env.decode(war_env.Game().observe(0), "prisoners")

@@ -1,0 +1,37 @@
+"""A change to the rules, the dice or the observation shows here as a diff.
+
+Such a change needs a new env id. To write the files for one: UPDATE_PLAYTHROUGHS=1 pytest
+"""
+
+import os
+import zlib
+
+import numpy as np
+import pytest
+
+import war_env
+from tests.support import ROOT, VIEWS
+from war_env.render.text import tell
+
+
+def transcript(preset):
+    game, agent, lines = war_env.Game(preset, seed=4), war_env.policy.load("random"), []
+    lines += [f"seat {seat}: {pile}" for seat, pile in enumerate(game._start.piles(0))]
+    checksum = 0
+    while True:
+        for view in VIEWS:
+            seen = game.observe(game.player or 0, view, history=4).astype(float)
+            checksum = zlib.crc32(np.rint(seen * 4099).astype("<i4").tobytes(), checksum)
+        if game.over:
+            break
+        game.apply(agent.decide(game))
+    lines += tell(game.rules, game._all_events())
+    return "\n".join([*lines, f"payoffs: {game.payoffs}", f"observations: {checksum:08x}", ""])
+
+
+@pytest.mark.parametrize("preset", war_env.PRESETS)
+def test_the_game_goes_as_it_always_has(preset):
+    path, text = ROOT / "tests" / "playthroughs" / f"{preset}.txt", transcript(preset)
+    if os.environ.get("UPDATE_PLAYTHROUGHS"):
+        path.write_text(text)
+    assert text == path.read_text()

@@ -1,0 +1,85 @@
+import random
+
+import numpy as np
+import pyspiel
+import pytest
+from open_spiel.python.algorithms import value_iteration
+
+import war_env
+import war_env.envs.openspiel
+from war_env import agents
+from war_env.agents.exact.graph import find
+from war_env.positions import FIRST_ROW
+
+
+def load(rules):
+    return pyspiel.load_game("war_classic", vars(rules))
+
+
+@pytest.mark.parametrize("preset", war_env.PRESETS)
+def test_random_sim(preset):
+    game = pyspiel.load_game(f"war_{preset}", {"max_battles": 30})
+    pyspiel.random_sim_test(game, num_sims=2, serialize=True, verbose=False)
+    assert game.num_players() == war_env.PRESETS[preset].players
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"players": 3, "prisoners": True, "out_of_cards": "borrow", "face_down": 2},
+        {"split": "colours", "winnings": "reshuffle", "automatic_war": True},
+        {"out_of_cards": "restart", "players": 3},
+    ],
+)
+def test_games_last_as_long_as_shuffled_ones(fields):
+    rules, dice, lengths = war_env.rules(ranks=3, suits=2, **fields), random.Random(0), []
+    game, agent = load(rules), agents.load("hoarder")
+    for _ in range(600):
+        state = game.new_initial_state()
+        while not state.is_terminal() and state._positions.games["battles"][0] < 12:
+            if state.is_chance_node():
+                state.apply_action(dice.choices(*zip(*state.chance_outcomes(), strict=True))[0])
+            else:
+                state.apply_action(int(agent._choose(state._positions, FIRST_ROW)[0]))
+        lengths.append(min(state._positions.games["battles"][0], 12))
+    expected = np.minimum(war_env.simulate(rules, agent, 20_000).battles, 12)
+    assert np.mean(lengths) == pytest.approx(expected.mean(), abs=4 * expected.std() / 600**0.5)
+
+
+def test_an_opening_is_secret_until_all_are_chosen():
+    state = pyspiel.load_game("war_prisoners", {"players": 2}).new_initial_state()
+    for action in (9, 2, 2, 3, 8, 3):  # each wins a battle and captures the loser's card
+        while "decision: play" in str(state):
+            state.apply_action(0)
+        state.apply_action(action)
+    draws, plays = state.child(0), state.child(2)
+    assert draws.current_player() == plays.current_player() == 1
+    assert draws.information_state_string(1) == plays.information_state_string(1)
+    assert draws.observation_string(1) == plays.observation_string(1)
+    assert draws.observation_tensor(1) == plays.observation_tensor(1)
+    assert draws.information_state_string(0) != plays.information_state_string(0)
+    assert draws.child(0).information_state_string(1) != plays.child(0).information_state_string(1)
+
+
+def test_openspiels_own_solver_agrees_with_ours():
+    rules = war_env.rules(ranks=3, suits=2, max_battles=24)
+    solution = agents.solve(rules)
+    assert solution.longest_win < 20
+    theirs, tables = value_iteration.value_iteration(load(rules), -1, 1e-9), solution._tables
+    pending, compared = [load(rules).new_initial_state()], set()
+    while pending:
+        state = pending.pop()
+        if state.is_terminal() or state._positions.games["battles"][0] > 4:
+            continue
+        pending += [state.child(action) for action in state.legal_actions()]
+        if not state.is_chance_node():
+            node = find(tables.space, state._positions, FIRST_ROW, "counting")[0][0] >> 1
+            ours = tables.values[node] if node < len(tables.values) else np.sign(tables.scores[node])
+            assert theirs[str(state)] == pytest.approx(-ours if state.current_player() else ours)
+            compared.add(round(float(ours), 6))
+    assert len(compared) > 4
+
+
+def test_restarts_that_leave_cards_out_are_refused():
+    with pytest.raises(ValueError, match="share evenly"):
+        load(war_env.rules("three_player", out_of_cards="restart"))

@@ -1,0 +1,71 @@
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
+from stable_baselines3 import PPO
+from stable_baselines3.common.env_checker import check_env
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
+
+import war_env
+from tests.envs.test_gymnasium import IDS
+from war_env import experiments
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", IDS)
+def test_sb3_checker(name):
+    check_env(gymnasium.make(name).unwrapped)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: make_vec_env("war_env:war/Classic-v0", 4, seed=0),
+        lambda: war_env.sb3_vec_env("classic", 4, strict=True),
+    ],
+)
+def test_stock_maskable_ppo_with_normalisation_and_evaluation(make):
+    callback = MaskableEvalCallback(VecNormalize(make()), n_eval_episodes=4, eval_freq=64, verbose=0)
+    model = MaskablePPO("MlpPolicy", VecNormalize(make()), n_steps=64, n_epochs=1, seed=0)
+    model.learn(256, callback=callback)
+    assert -1 <= callback.last_mean_reward <= 1
+
+
+def test_episodes_end_as_sb3_expects():
+    env = war_env.sb3_vec_env("mini", 16, max_battles=8, ranks=5)
+    kept = env.reset()
+    copy, flags = kept.copy(), set()
+    for _ in range(30):
+        _, rewards, dones, infos = env.step(np.stack(env.env_method("action_masks")).argmax(axis=1))
+        for reward, done, info in zip(rewards, dones, infos, strict=True):
+            assert ("episode" in info) == done
+            if done:
+                assert info["episode"]["r"] == reward
+                assert not war_env.decode(info["terminal_observation"], env.rules).phase.any()
+                flags.add(info["TimeLimit.truncated"])
+    assert flags == {True, False}
+    assert np.array_equal(kept, copy)
+
+
+def test_no_seed_evaluates_on_its_deals():
+    trained_on = war_env.sb3_vec_env(n_envs=1, seat=0, view="open").reset()
+    evaluated_on = gymnasium.make("war/Classic-v0", seat=0, view="open").reset(seed=0)[0]
+    assert not np.array_equal(trained_on[0], evaluated_on)
+
+
+def test_unmasked_ppo_learns_to_beat_random():
+    env = war_env.sb3_vec_env("classic", 256)
+    settings = {"n_steps": 32, "batch_size": 2048, "n_epochs": 2, "learning_rate": 2e-3}
+    model = PPO("MlpPolicy", env, gamma=0.995, seed=0, **settings).learn(300_000)
+
+    class Unmasked:
+        def act(self, observations, masks):
+            with torch.no_grad():
+                wanted = model.predict(observations, deterministic=True)[0]
+            distance = abs(np.arange(14) - wanted[:, None])
+            return np.where(masks, distance, 99).argmin(axis=1)
+
+    assert experiments.compare("classic", [Unmasked(), "random"], 600).matches[0].win_rate.low > 0.55
