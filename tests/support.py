@@ -17,7 +17,15 @@ from war_env.ruleset import CHOICES
 
 ROOT = Path(__file__).parent.parent
 WITH_DECISIONS = [name for name, rules in war_env.PRESETS.items() if rules.has_decisions]
-FIXED = ["high_first", "low_first", "seat_order", "own_first", "own_last", "latest_first", "hoarder"]
+FIXED = [
+    "high_first",
+    "low_first",
+    "seat_order",
+    "own_first",
+    "own_last",
+    "latest_first",
+    "hoarder",
+]
 BASELINES = ["random", "counter", *FIXED]
 VIEWS = ["table", "counting", "open"]
 WAR = [sys.executable, "-m", "war_env"]

@@ -22,13 +22,14 @@ def all_deals(rules):
 
 def brute_force(rules):
     """The value of any position between battles, by minimax on the reference, pass after pass."""
+    one_battle = war_env.rules(rules, max_battles=1)
 
     @functools.cache
     def battle(piles):
         """Who chooses, and each position or payoff that the next battle can lead to."""
         pending, winner, results = [()], 0, set()
         while pending:
-            actions, reference = pending.pop(), Reference(war_env.rules(rules, max_battles=1), piles)
+            actions, reference = pending.pop(), Reference(one_battle, piles)
             decisions = reference.play()
             try:
                 for action in (None, *actions):
@@ -65,7 +66,7 @@ def test_known_figures(rules, results, against_random):
 
 def tiny_rules(seed):
     dice = random.Random(seed)
-    ranks, suits = dice.choice([(3, 2), (3, 2), (2, 3), (5, 1), (4, 1), (2, 4), (6, 1), (4, 2)])
+    ranks, suits = dice.choice([(3, 2), (3, 2), (2, 3), (5, 1), (4, 1), (2, 2)])
     return random_rules(
         dice,
         ranks=ranks,

@@ -17,7 +17,9 @@ def with_other_secrets(game, dice):
     rules, record, cards = twin.rules, twin._record, twin._positions.cards[0]
     ring, places = twin._positions.spec["ring"], {}
     for seat in range(rules.players):
-        own = [seat * ring + (record["top"][seat] + n) % ring for n in range(record["unseen"][seat])]
+        own = [
+            seat * ring + (record["top"][seat] + n) % ring for n in range(record["unseen"][seat])
+        ]
         places.setdefault(seat if record["known_mix"] >> seat & 1 else None, []).extend(own)
         if record["phase"] == PLAY and seat < game.player and game.prisoners[seat]:
             record["choice"][seat] = dice.choice(game.prisoners[seat])

@@ -23,7 +23,10 @@ def test_bounds_are_really_checked():
 def assert_no_card_is_lost(batch):
     rules, rows = batch.rules, batch._positions
     places = sum(rows.games[part].sum(axis=1) for part in ("size", "won", "prisoners"))
-    counted, dealt = places + rows.games["pot_left"], rules.deck_size // rules.players * rules.players
+    counted, dealt = (
+        places + rows.games["pot_left"],
+        rules.deck_size // rules.players * rules.players,
+    )
     # Only a restart leaves cards out, and fewer than one for each player.
     restarts = rows.games["shuffles"] * (rules.out_of_cards == "restart")
     assert (counted <= dealt).all()

@@ -20,7 +20,9 @@ def play_out(env, dice):
         observation, reward, terminated, truncated, _ = env.last()
         returns[agent] += reward
         asked[agent] += not (terminated or truncated)
-        env.step(None if terminated or truncated else random_legal(observation["action_mask"], dice))
+        env.step(
+            None if terminated or truncated else random_legal(observation["action_mask"], dice)
+        )
     return list(returns.values()), list(asked.values())
 
 

@@ -74,7 +74,9 @@ def test_openspiels_own_solver_agrees_with_ours():
         pending += [state.child(action) for action in state.legal_actions()]
         if not state.is_chance_node():
             node = find(tables.space, state._positions, FIRST_ROW, "counting")[0][0] >> 1
-            ours = tables.values[node] if node < len(tables.values) else np.sign(tables.scores[node])
+            ours = (
+                tables.values[node] if node < len(tables.values) else np.sign(tables.scores[node])
+            )
             assert theirs[str(state)] == pytest.approx(-ours if state.current_player() else ours)
             compared.add(round(float(ours), 6))
     assert len(compared) > 4

@@ -28,7 +28,9 @@ def test_sb3_checker(name):
     ],
 )
 def test_stock_maskable_ppo_with_normalisation_and_evaluation(make):
-    callback = MaskableEvalCallback(VecNormalize(make()), n_eval_episodes=4, eval_freq=64, verbose=0)
+    callback = MaskableEvalCallback(
+        VecNormalize(make()), n_eval_episodes=4, eval_freq=64, verbose=0
+    )
     model = MaskablePPO("MlpPolicy", VecNormalize(make()), n_steps=64, n_epochs=1, seed=0)
     model.learn(256, callback=callback)
     assert -1 <= callback.last_mean_reward <= 1
@@ -68,4 +70,6 @@ def test_unmasked_ppo_learns_to_beat_random():
             distance = abs(np.arange(14) - wanted[:, None])
             return np.where(masks, distance, 99).argmin(axis=1)
 
-    assert experiments.compare("classic", [Unmasked(), "random"], 600).matches[0].win_rate.low > 0.55
+    assert (
+        experiments.compare("classic", [Unmasked(), "random"], 600).matches[0].win_rate.low > 0.55
+    )

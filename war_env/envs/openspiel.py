@@ -12,9 +12,9 @@ import numpy as np
 
 from war_env import checks, ruleset
 from war_env.cards import face, spell
+from war_env.deals import NO_DEAL
 from war_env.engine import blanks, dealing, flow, state
 from war_env.engine.state import Array, Record
-from war_env.deals import NO_DEAL
 from war_env.game import payoff_table
 from war_env.observation import layout
 from war_env.positions import FIRST_ROW, Positions
