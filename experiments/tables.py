@@ -1,6 +1,7 @@
 """Numbers and tables as text."""
 
 import math
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,9 +28,9 @@ def print_table(
     """The first `words` columns are text and the rest numbers. No cell is ever cut or wrapped."""
     from rich import box, console, table
 
-    output = console.Console(
-        file=file, width=_WIDE_ENOUGH, markup=False, highlight=False, emoji=False
-    )
+    styles: Any = None if os.environ.get("NO_COLOR") else "auto"
+    verbatim: dict[str, Any] = {"markup": False, "highlight": False, "emoji": False}
+    output = console.Console(file=file, width=_WIDE_ENOUGH, color_system=styles, **verbatim)
     grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
     for place, name in enumerate(header):
         grid.add_column(name, justify="left" if place < words else "right", no_wrap=True)

@@ -1,6 +1,5 @@
 """What several test files need."""
 
-import dataclasses
 import itertools
 import json
 import os
@@ -80,10 +79,6 @@ def random_legal(masks, dice):
 def same_results(first, second):
     names = ("payoffs", "outcome", "battles", "wars", "period")
     return all(np.array_equal(getattr(first, name), getattr(second, name)) for name in names)
-
-
-def uncut(rules):
-    return dataclasses.replace(rules, max_battles=10**9)
 
 
 def war(*arguments, check=True, variables=None, **options):

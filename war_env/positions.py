@@ -89,7 +89,7 @@ class Positions:
         """An id for each row's game and deciding seat that no other has in this process."""
         seats = self.games["player"][rows]
         ids: Array = self.episodes[rows, seats]
-        ids[ids == 0] = list(itertools.islice(_episode_ids, np.count_nonzero(ids == 0)))
+        ids[ids == 0] = list(itertools.islice(_episode_ids, int((ids == 0).sum())))
         self.episodes[rows, seats] = ids
         return ids
 

@@ -84,7 +84,7 @@ class Narrator:
         game = self.positions.games[0]
         if game["learner"] < 0 or game["battles"] < battles:
             return False
-        return not self.counts[-1][game["learner"]] and np.count_nonzero(self.counts[-1]) > 1
+        return not self.counts[-1][game["learner"]] and sum(map(bool, self.counts[-1])) > 1
 
     def _strategy_action(self, seat: int) -> int:
         rows, game, chosen = self.positions, self.positions.games[0], np.empty(1, np.int64)

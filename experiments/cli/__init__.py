@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -29,7 +30,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-_COMMANDS = {
+_COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
     "compare": (compare.command, "counter search:rollouts=4 --preset peace --games 500"),
     "simulate": (simulate.command, "high_first low_first --face-down 3 --games 100000"),
     "list": (listing.command, "--json"),

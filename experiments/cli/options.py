@@ -56,7 +56,7 @@ _RULE_HELP = {
 def keyword_option(name: str, kind: Any, help: str) -> inspect.Parameter:
     """An option that is None unless it is given."""
     option = count_option(help) if kind is int else typer.Option(help=help, show_default=False)
-    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    annotation = Annotated[kind | None, option]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

@@ -20,7 +20,8 @@ from war_env.ruleset import Rules
 def _setting_options() -> list[Any]:
     made = []
     for name, field in Training.model_fields.items():
-        kind, default = type(field.default), field.default
+        kind: Any = type(field.default)
+        default = field.default
         if kind is tuple:
             kind, default = list[type(default[0])], " ".join(map(str, default))  # type: ignore[misc]
         repeat = " Repeat it for several." * (typing.get_origin(kind) is list)

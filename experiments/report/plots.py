@@ -174,7 +174,8 @@ def sweep_plot(results: StoredResults, rows: list[Row], measure: str) -> Figure:
             handles[name] = axes.errorbar(at, values[:, 0], yerr=reach, **look)
         else:
             at = [row["point"] + 0.7 * ((place + 0.5) / len(shown) - 0.5) for row in own]
-            handles[name] = axes.errorbar(values[:, 0], at, xerr=reach, **look | {"linestyle": ""})
+            look["linestyle"] = ""
+            handles[name] = axes.errorbar(values[:, 0], at, xerr=reach, **look)
     if key:
         axes.set(xlabel=key, ylabel=title)
     else:

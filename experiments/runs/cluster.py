@@ -28,7 +28,7 @@ def quiet_environment(home: Path) -> dict[str, str]:
     """Variables for a Ray that keeps to this machine; `home` is an empty folder.
 
     Even with usage reports off, Ray asks the cloud providers' metadata addresses where it runs,
-    unless it finds a cluster config in the home folder.
+    unless it finds a cluster config in the home folder, and reports that reports are off.
     """
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
     return {
@@ -36,6 +36,7 @@ def quiet_environment(home: Path) -> dict[str, str]:
         "PYTHONUSERBASE": site.getuserbase(),
         "WAR_ENV_CACHE": str(files.cache_folder()),
         "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_USAGE_STATS_REPORT_URL": "nowhere",
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this keeps it on loopback
     }
 
@@ -43,7 +44,8 @@ def quiet_environment(home: Path) -> dict[str, str]:
 @contextlib.contextmanager
 def _connected(address: str, workers: int | None) -> Iterator[Any]:
     with contextlib.ExitStack() as stack:
-        variables, options = {"RAY_USAGE_STATS_ENABLED": "0"}, {}
+        variables = {"RAY_USAGE_STATS_ENABLED": "0"}
+        options: dict[str, Any] = {}
         if address == "local":
             variables = quiet_environment(Path(stack.enter_context(tempfile.TemporaryDirectory())))
             options = {"num_cpus": workers, "include_dashboard": False}
@@ -92,7 +94,8 @@ def run_on_ray(
     with _connected(address, workers) as ray:
         _send_users_modules(ray)
         remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_on_worker)
-        waiting, running = iter(tasks), {}
+        waiting = iter(tasks)
+        running: dict[Any, Task] = {}
         while True:
             for task in itertools.islice(waiting, _IN_FLIGHT - len(running)):
                 running[remote.remote(task, war_env.__version__)] = task

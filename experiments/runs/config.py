@@ -24,7 +24,7 @@ def flatten(table: Any, prefix: str = "") -> Any:
     """`counter.memory = ...` is a nested table to TOML, and one key to us."""
     if not isinstance(table, dict):
         return table
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         name = prefix + checks.plain_name(str(key))
         flat |= flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
@@ -62,7 +62,7 @@ class Config(Settings):
     agents: Names = ()
     against: Names = ()
     rules: Table = Field(default_factory=dict)
-    training: Training = Field(default_factory=Training)
+    training: Training = Training.parse({})
     sweep: Table = Field(default_factory=dict)
     cases: Annotated[tuple[Table, ...], Listed] = ()
 

@@ -4,7 +4,7 @@ import abc
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -191,7 +191,8 @@ class Learning(Job):
         return {"sums": sums.to_json(), "curve": training_job.read_record(folder)[3]}
 
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
-        matches, rows = self._matches(Agent()), []
+        matches = self._matches(Agent())
+        rows: list[Row] = []
         for seed, result in zip(self.shards(), results, strict=True):
             rows += _match_rows(matches, Sums.from_json(result["sums"]), seed=seed)
             judge = self.point.training.eval_opponent
@@ -208,7 +209,12 @@ class Learning(Job):
             )
 
 
-JOBS = {"tournament": Tournament, "statistics": Statistics, "solve": Solving, "training": Learning}
+JOBS: dict[str, Callable[[Config, Point], Job]] = {
+    "tournament": Tournament,
+    "statistics": Statistics,
+    "solve": Solving,
+    "training": Learning,
+}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,7 +7,7 @@ import pytest
 
 import war_env
 from tests.reference import Reference
-from tests.support import BASELINES, Lowest, random_rules, uncut
+from tests.support import BASELINES, Lowest, random_rules
 from war_env import agents, experiments
 
 SMALL = war_env.rules(ranks=3, suits=2)
@@ -20,7 +20,7 @@ def all_deals(rules):
     return sorted(deal for deal in deals if not by_colour or sorted(deal[0]) == sorted(deal[1]))
 
 
-def brute_force(rules):
+def brute_force(rules, deals):
     """The value of any position between battles, by minimax on the reference, pass after pass."""
     one_battle = war_env.rules(rules, max_battles=1)
 
@@ -40,7 +40,7 @@ def brute_force(rules):
                 results.add(tuple(map(tuple, reference.piles)) if reference.cut else ended)
         return winner, results
 
-    values, pending = {-1: -1, 0: 0, 1: 1}, all_deals(rules)
+    values, pending = {-1: -1, 0: 0, 1: 1}, list(deals)
     while pending:
         if (piles := pending.pop()) not in values:
             values[piles] = 0
@@ -81,7 +81,8 @@ def tiny_rules(seed):
 @pytest.mark.parametrize("seed", range(24))
 def test_brute_force_agrees(seed):
     rules = tiny_rules(seed)
-    expected, solution, deals = brute_force(rules), agents.solve(rules), all_deals(rules)
+    deals = all_deals(rules)
+    expected, solution = brute_force(rules, deals), agents.solve(rules)
     values = [expected[deal] for deal in deals]
     assert (solution.won, solution.drawn, solution.lost) == tuple(map(values.count, (1, 0, -1)))
     for piles in random.Random(0).sample(list(expected)[3:], min(len(expected) - 3, 60)):
@@ -146,9 +147,9 @@ def test_a_best_response_earns_its_value(opponent):
 
 
 def test_a_deal_of_the_whole_game_can_be_solved_if_it_is_small():
-    rules = uncut(war_env.rules())
-    game = war_env.play_game(rules, "exact:view=open", deal="A 2 K / 3 Q 4")
-    assert game.winners == [0]
+    results = war_env.simulate("classic", "exact:view=open", deal="A K 2 / 3 Q 4")
+    expected = brute_force(war_env.rules(), [((13, 12, 1), (2, 11, 3))])
+    assert results.payoffs[0, 0] == expected[(13, 12, 1), (2, 11, 3)] == 1
 
 
 @pytest.mark.parametrize(

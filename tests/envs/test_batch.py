@@ -55,7 +55,7 @@ def test_a_stateful_policy_is_called_in_batches_and_told_of_every_ending():
     policy, rules = Remembering(), war_env.rules("three_player", ranks=5)
     results = war_env.simulate(rules, [policy, "random", policy], 1500)
     assert not policy.living
-    assert 2500 < len(policy.forgotten) <= 3000
+    assert 1500 < len(policy.forgotten) <= 3000  # a seat that never decides has no episode
     assert policy.calls < results.battles.sum() / 20
 
 

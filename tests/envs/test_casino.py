@@ -60,7 +60,7 @@ def test_a_shoe_ends_at_its_cut_card():
 
 def test_counting_makes_the_tie_bet_pay():
     table = {"decks": 1, "tie_pays": 14}
-    observations, actions, rewards = shoes(casino.BestChoice(**table), 1500, penetration=1, **table)
+    observations, actions, rewards = shoes(casino.BestChoice(**table), 5000, penetration=1, **table)
     bets = rewards[(actions == 1) & (observations[:, AT_TIE] == 0)]
     assert casino.house_edges(**table)["tie_bet"] > 0
     assert bets.mean() > 2 * bets.std() / len(bets) ** 0.5

@@ -7,6 +7,7 @@ from open_spiel.python.algorithms import value_iteration
 
 import war_env
 import war_env.envs.openspiel
+from tests.support import python
 from war_env import agents
 from war_env.agents.exact.graph import find
 from war_env.positions import FIRST_ROW
@@ -65,7 +66,7 @@ def test_openspiels_own_solver_agrees_with_ours():
     rules = war_env.rules(ranks=3, suits=2, max_battles=24)
     solution = agents.solve(rules)
     assert solution.longest_win < 20
-    theirs, tables = value_iteration.value_iteration(load(rules), -1, 1e-9), solution._tables
+    theirs, tables = value_iteration.value_iteration(load(rules), -1, 1e-9, True), solution._tables
     pending, compared = [load(rules).new_initial_state()], set()
     while pending:
         state = pending.pop()
@@ -80,6 +81,15 @@ def test_openspiels_own_solver_agrees_with_ours():
             assert theirs[str(state)] == pytest.approx(-ours if state.current_player() else ours)
             compared.add(round(float(ours), 6))
     assert len(compared) > 4
+
+
+def test_a_game_pickles_and_python_ends_cleanly():
+    code = """
+import pickle, pyspiel, war_env.envs.openspiel
+game = pickle.loads(pickle.dumps(pyspiel.load_game("war_mini(ranks=3)")))
+print(len(game.new_initial_state().chance_outcomes()))
+"""
+    assert python(code) == "3\n"
 
 
 def test_restarts_that_leave_cards_out_are_refused():

@@ -6,10 +6,9 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from war_env import ruleset
 from war_env.engine.state import Array
 from war_env.engine.turns import SPARSE
-from war_env.envs.session import Session, need_reset
+from war_env.envs.session import Session, need_reset, rules_of_env
 from war_env.game import Game
 from war_env.observation import layout
 from war_env.render.display import RENDER_FPS, RENDER_MODES
@@ -51,7 +50,7 @@ class WarAECEnv(AECEnv[str, dict[str, Array], Any]):
         }
         self._whole = layout(rules, "open")
         self.state_space = self._whole.space()
-        self.agents = []
+        self.agents: list[str] = []
         self._still_in = 0
 
     @property
@@ -154,5 +153,5 @@ def env(
     """A PettingZoo AEC env. `max_cycles` is PettingZoo's name for `max_battles`."""
     if max_cycles is not None:
         rule_overrides.setdefault("max_battles", max_cycles)
-    rules = ruleset.rules(preset, **rule_overrides)
+    rules = rules_of_env(preset, rule_overrides, env)
     return WarAECEnv(Session(rules, view, history, reward, strict, stream, render_mode))

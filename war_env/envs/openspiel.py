@@ -4,7 +4,6 @@ Nothing is shuffled: a card gets its rank at a chance node, when it is first tur
 """
 
 import dataclasses
-import functools
 import math
 from typing import Any
 
@@ -55,8 +54,10 @@ def _game_type(preset: str, rules: Rules) -> Any:
 class WarGame(pyspiel.Game):
     """Its parameters are the fields of `Rules`."""
 
-    def __init__(self, preset: str, parameters: dict[str, Any] | None = None) -> None:
-        self.rules = rules = ruleset.rules(preset, **(parameters or {}))
+    preset: str
+
+    def __init__(self, parameters: dict[str, Any] | None = None) -> None:
+        self.rules = rules = ruleset.rules(self.preset, **(parameters or {}))
         leaves_cards_out = rules.deck_size % math.lcm(*range(2, rules.players + 1))
         if rules.out_of_cards == "restart" and leaves_cards_out:
             raise ValueError(
@@ -73,7 +74,10 @@ class WarGame(pyspiel.Game):
             utility_sum=0.0,
             max_game_length=min(rules.max_battles * decisions_a_battle, _LONGEST_GAME),
         )
-        super().__init__(_game_type(preset, rules), info, parameters or {})
+        super().__init__(_game_type(self.preset, rules), info, parameters or {})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.get_parameters(),)
 
     def new_initial_state(self) -> "WarState":
         return WarState(self)
@@ -196,5 +200,8 @@ class _Observer:
         return " ".join([f"seat {player} saw", *war._public, *chosen])
 
 
+# OpenSpiel lets go of what is registered after Python has ended, which only a class survives.
 for _preset, _rules in ruleset.PRESETS.items():
-    pyspiel.register_game(_game_type(_preset, _rules), functools.partial(WarGame, _preset))
+    _name = f"_Game_{_preset}"
+    globals()[_name] = type(_name, (WarGame,), {"preset": _preset, "__module__": __name__})
+    pyspiel.register_game(_game_type(_preset, _rules), globals()[_name])

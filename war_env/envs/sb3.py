@@ -33,7 +33,7 @@ class WarVecEnv(VecEnv):
         self.rules = batch.rules
         self.render_mode = self._learners.display.mode
         super().__init__(batch.size, batch._layout.space(), spaces.Discrete(self.rules.ranks + 1))
-        self.metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
+        self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
         self._next_seed = seed
         self._actions: Any = None
         self._was_reset = False

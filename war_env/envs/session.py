@@ -1,11 +1,13 @@
 """What the AEC and the single-agent env share: a stream of games, rewards and a picture."""
 
+import inspect
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from war_env import checks
+from war_env import checks, ruleset
 from war_env.engine.single import standings
 from war_env.engine.state import Record
 from war_env.engine.turns import REWARD_NAMES, SPARSE
@@ -19,6 +21,15 @@ from war_env.seeds import STREAMS, fresh_seed
 
 def need_reset(call: str) -> ResetNeeded:
     return ResetNeeded(f"call reset() before {call}")
+
+
+def rules_of_env(preset: str | Rules, overrides: dict[str, Any], door: Callable[..., Any]) -> Rules:
+    """An env's rules. A misspelt keyword may have been meant for the `door` itself."""
+    for name in sorted(overrides.keys() - ruleset.FIELDS):
+        parameters = inspect.signature(door).parameters.values()
+        own = [p.name for p in parameters if p.default is not p.empty]
+        raise ValueError(checks.unknown("keyword", name, [*own, *ruleset.FIELDS]))
+    return ruleset.rules(preset, **overrides)
 
 
 class Session:

@@ -6,10 +6,9 @@ from typing import Any
 import gymnasium
 from gymnasium import spaces
 
-from war_env import ruleset
 from war_env.engine.state import Array
 from war_env.engine.turns import SPARSE
-from war_env.envs.session import Session, need_reset
+from war_env.envs.session import Session, need_reset, rules_of_env
 from war_env.game import Game
 from war_env.policy import AgentLike
 from war_env.render.display import RENDER_FPS, RENDER_MODES
@@ -39,7 +38,7 @@ class WarEnv(gymnasium.Env[Array, Any]):
         render_mode: str | None = None,
         **rule_overrides: Any,
     ) -> None:
-        self.rules = rules = ruleset.rules(preset, **rule_overrides)
+        self.rules = rules = rules_of_env(preset, rule_overrides, WarEnv)
         self._session = Session(rules, view, history, reward, strict, stream, render_mode)
         self._seating = Seating.against(opponent, seat, rules)
         self.render_mode = render_mode

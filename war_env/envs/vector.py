@@ -24,7 +24,7 @@ def _autoreset_mode(given: Any) -> AutoresetMode:
     raise ValueError(checks.unknown("autoreset_mode", given, _MODES.values()))
 
 
-class WarVectorEnv(VectorEnv):  # type: ignore[type-arg]
+class WarVectorEnv(VectorEnv):
     """`num_envs` learners, each in a game of its own. It takes the single env's keywords."""
 
     metadata = {  # noqa: RUF012

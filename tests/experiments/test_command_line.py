@@ -1,0 +1,87 @@
+import os
+import shlex
+import signal
+import subprocess
+
+import pexpect
+import pytest
+from typer.testing import CliRunner
+
+from tests.support import WAR, war, war_json
+from war_env.experiments.cli import app
+
+COMMANDS = [command.name for command in app.registered_commands]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_an_example_whose_options_exist(command):
+    shown = CliRunner().invoke(app, [command, "--help"]).output
+    described, _, example = shown.partition(f"Example: war {command} ")
+    assert example.strip()
+    assert all(word in described for word in shlex.split(example) if word.startswith("--"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("compare countr", "Did you mean 'counter'"),
+        ("compare missing:Agent", "No module named 'missing'"),
+        ("compare --games many", "not a whole number"),
+        ("simulate --players 9", "players must be"),
+        ("simulate --deal nowhere.txt", "nowhere.txt: No such file"),
+        ("list --presets", "No such option"),
+        ("train --preset bettelmann", "no decisions"),
+        ("solve --preset classic", "would need"),
+        ("run nothing.toml", "there is no file"),
+        ("report .", "no run folder"),
+        ("play --seat 2", "seat must be"),
+        ("replay .", "Is a directory"),
+        ("casino --decks 0", "decks must be"),
+        ("benchmark simulat", "Did you mean 'simulate'"),
+    ],
+)
+def test_a_failure_names_its_cause_and_exits_non_zero(arguments, message):
+    done = war(*arguments.split(), check=False)
+    assert (done.returncode != 0, done.stdout) == (True, "")
+    assert message in done.stderr
+    assert not os.listdir()
+
+
+def test_list_names_presets_agents_and_studies():
+    shown = war_json("list")
+    assert shown["presets"]["tod_und_leben"]["id"] == "war/TodUndLeben-v0"
+    assert "search" in shown["agents"]
+    assert len(shown["studies"]) == 6
+
+
+def test_a_reader_that_leaves_early_causes_no_noise():
+    with subprocess.Popen(
+        [*WAR, "list"], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+def in_terminal(*arguments, **variables):
+    environment = os.environ | {"TERM": "xterm", **variables}
+    return pexpect.spawn(WAR[0], [*WAR[1:], *arguments], env=environment, timeout=240)
+
+
+def test_styles_are_for_terminals_that_want_them():
+    assert b"\x1b[" in in_terminal("list", NO_COLOR="").read()
+    assert b"\x1b[" not in in_terminal("list", NO_COLOR="1").read()
+    assert "\x1b[" not in war("list").stdout
+
+
+def test_a_long_run_shows_a_bar_and_ends_on_ctrl_c():
+    terminal = in_terminal("simulate", "--games", "1e11")
+    terminal.expect("games .*%")
+    terminal.kill(signal.SIGINT)
+    assert b"Traceback" not in terminal.read()
+    assert terminal.wait() == 130
+
+
+def test_a_benchmark_reports_ratios_beside_their_targets():
+    figures = war_json("benchmark", "envs")
+    assert [figure["at_least"] for figure in figures] == [5, 1]
+    assert all(figure["met"] == (figure["value"] >= figure["at_least"]) for figure in figures)

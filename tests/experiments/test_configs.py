@@ -1,0 +1,94 @@
+import pytest
+
+from war_env.experiments.runs.config import read_config
+from war_env.experiments.runs.runner import make_plan
+
+CLEAN = """preset = "three_cards"
+games = 100000
+agents = ["counter", "high_first"]
+
+[sweep]
+face_down = [1, 2]
+"""
+
+
+def write(tmp_path, content):
+    path = tmp_path / "mine.toml"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def work(path, overrides=()):
+    plan = make_plan(path, overrides)
+    return [
+        (point.labels, point.rules, job.describe(), [agent.name for agent in job.matches.agents])
+        for point, job in zip(plan.points, plan.jobs, strict=True)
+    ]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-16-le"),
+        ("# café\n" + CLEAN).encode("cp1252"),
+        CLEAN.replace("three_cards", "Three-Cards").replace("high_first", "High First"),
+        CLEAN.replace("face_down", "face-down").replace("games", "Games"),
+        CLEAN.replace("100000", "1e5"),
+        CLEAN.replace("100000", '"100_000"').replace("[1, 2]", '[1.0, "2"]'),
+    ],
+)
+def test_a_config_as_people_save_it_means_the_same(saved, tmp_path):
+    expected = work(write(tmp_path, CLEAN))
+    assert work(write(tmp_path, saved)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("gmaes = 5", "unknown key 'gmaes'. Did you mean 'games'"),
+        ("games = 2.5", "games: must be a whole number"),
+        ("games = 0", "games: Input should be greater"),
+        ("games = 1e12", "past the limit of 100,000"),
+        ('preset = "clasic"', "preset: unknown preset 'clasic'. Did you mean 'classic'"),
+        ("preset = classic", "needs straight quotes"),
+        ('agents = ["countr"]', "agents: unknown agent 'countr'. Did you mean 'counter'"),
+        ("players = 3", r"players belongs under \[rules\]"),
+        ("[rules]\nplayer = 3", "rules: unknown rule field 'player'. Did you mean 'players'"),
+        ("[sweep]\nrank = [3]", "Did you mean 'ranks'"),
+        ("[sweep]\nranks = []", "sweep.ranks: it needs at least one value"),
+        ("[sweep]\nplayers = [2, 9]", "players must be"),
+        (f"[sweep]\nranks = {[*range(1, 41)]}\nmax_battles = {[*range(1, 41)]}", "1,600 points"),
+        ("[sweep]\nsearch.rollouts = [1]", "search is not among the agents"),
+        ("[training]\nsteps = 5", 'need kind = "training"'),
+        ('kind = "training"\n[training]\nstep = 5', "training: unknown key 'step'"),
+        ('kind = "solve"', "would need"),
+        ("format = 2", "from a later war-env"),
+        ("", "is empty"),
+        ("#" * 300_000, "larger than the limit"),
+        (b"PK\x03\x04\0\0", "not a text file"),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_an_error_names_the_file_and_the_cause(text, message, tmp_path):
+    with pytest.raises(ValueError, match=f"mine.toml.*{message}"):
+        make_plan(write(tmp_path, text))
+
+
+def test_overrides_reach_every_table_and_replace_a_sweep(tmp_path):
+    settings = ["games=3e2", "agents=hoarder,random", "face_down=5", "rules.low_wins=True"]
+    ((labels, rules, described, names),) = work(write(tmp_path, CLEAN), settings)
+    assert (labels, rules.face_down, rules.low_wins) == ({}, 5, True)
+    assert (described, names) == ("1 match-ups of 300 games", ["hoarder", "random"])
+
+
+def test_a_sweep_reaches_an_agents_setting():
+    found = work({"agents": ["counter", "random"], "sweep": {"counter": {"memory": [2, 4]}}})
+    assert [names[0] for *_, names in found] == ["counter:memory=2", "counter:memory=4"]
+
+
+def test_an_unknown_study_gets_the_nearest_name():
+    with pytest.raises(ValueError, match="Did you mean 'deck_size'"):
+        read_config("decksize")
