@@ -1,7 +1,4 @@
-"""War for OpenSpiel. Importing this module registers `war_classic`, `war_prisoners`, and so on.
-
-Nothing is shuffled: a card gets its rank at a chance node, when it is first turned.
-"""
+"""War for OpenSpiel. Importing this module registers `war_classic`, `war_prisoners`, and so on."""
 
 import dataclasses
 import math
@@ -10,13 +7,10 @@ from typing import Any
 import numpy as np
 
 from war_env import checks, ruleset
-from war_env.cards import face, spell
-from war_env.deals import NO_DEAL
-from war_env.engine import blanks, dealing, flow, state
-from war_env.engine.state import Array, Record
-from war_env.game import payoff_table
+from war_env.cards import face
+from war_env.envs import blind_game
 from war_env.observation import layout
-from war_env.positions import FIRST_ROW, Positions
+from war_env.positions import FIRST_ROW
 from war_env.ruleset import Rules
 
 checks.require_extra("pyspiel", "openspiel")
@@ -88,97 +82,36 @@ class WarGame(pyspiel.Game):
         return _Observer(self.rules, perfect_recall=bool(kind and kind.perfect_recall))
 
 
-def _row(positions: Positions) -> tuple[Record, Record, Array]:
-    return positions.spec, positions.games[0], positions.cards[0]
-
-
 class WarState(pyspiel.State):
-    """A game whose unseen cards are blanks."""
-
     def __init__(self, game: WarGame) -> None:
         super().__init__(game)
-        self._positions = Positions(game.rules, 1)
-        self._public: list[str] = []  # every move that all have seen
-        self._secret: dict[int, int] = {}  # the openings chosen so far for this battle
-        self._candidates: list[int] = []  # at a chance node, how many cards of each rank can come
-        dealing.deal(*_row(self._positions), np.uint64(0), 0, NO_DEAL)
-        blanks.blank_unseen(*_row(self._positions))
-        self._play_on()
-
-    def _play_on(self) -> None:
-        self._candidates = []
-        while True:
-            trial = self._positions
-            if trial.games["phase"][0] == state.FIGHT:
-                self._public += [f"{seat}:{action}" for seat, action in self._secret.items()]
-                self._secret = {}
-                trial = trial.copy()
-            if not flow.step(*_row(trial)):
-                return
-            if trial.games["wants_card"][0]:
-                self._candidates = trial.games["tally"][0, : trial.rules.ranks + 1].tolist()
-                return
-            self._positions = trial
+        self._node = blind_game.root(game.rules)
 
     def current_player(self) -> Any:
-        if self._candidates:
+        if self._node.chances:
             return pyspiel.PlayerId.CHANCE
-        player = int(self._positions.games["player"][0])
-        return pyspiel.PlayerId.TERMINAL if self.is_terminal() else player
+        return pyspiel.PlayerId.TERMINAL if self._node.over else self._node.player
 
     def is_terminal(self) -> bool:
-        return bool(self._positions.games["phase"][0] == state.OVER)
+        return self._node.over
 
     def returns(self) -> list[float]:
-        players = self._positions.rules.players
-        if not self.is_terminal():
-            return [0.0] * players
-        return list(payoff_table(players)[self._positions.games["sharers"][0]].tolist())
+        return list(self._node.payoffs)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        total = sum(self._candidates)
-        return [(rank, count / total) for rank, count in enumerate(self._candidates) if count]
+        return list(self._node.chances)
 
     def _legal_actions(self, player: int) -> list[int]:
-        mask = np.empty(self._positions.rules.ranks + 1, np.int8)
-        flow.write_mask(*_row(self._positions), player, mask)
-        return list(np.flatnonzero(mask).tolist())
+        return list(self._node.actions)
 
     def _apply_action(self, action: int) -> None:
-        player = self.current_player()
-        if action not in self.legal_actions():
-            raise ValueError(f"action {action} is not among the legal {self.legal_actions()}")
-        if self._candidates:
-            self._public.append(f"turned:{action}")
-            blanks.turn(*_row(self._positions), action)
-        else:
-            if self._positions.games["phase"][0] == state.PLAY:
-                self._secret[player] = action
-            else:
-                self._public.append(f"{player}:{action}")
-            flow.apply(*_row(self._positions), action)
-        self._play_on()
+        self._node = blind_game.child(self._node, action)
 
     def _action_to_string(self, player: int, action: int) -> str:
-        return face(self._positions.rules, action) if action else "no prisoner"
-
-    def _table(self) -> str:
-        """What everyone knows of the position."""
-        positions, game = self._positions, self._positions.games[0]
-        rules, turned = positions.rules, positions.cards[0, positions.spec["turned_at"] :]
-        holdings = (positions.piles_in_view(0, "counting"), positions.won(0))
-        lines = [
-            f"seat {seat}: " + " | ".join(spell(rules, cards) for cards in own)
-            for seat, own in enumerate(zip(*holdings, positions.prisoners(0), strict=True))
-        ]
-        pot = [card.rank for card in positions.laid(0) if not card.taken]
-        asked = state.PHASE_NAMES[game["phase"]] if game["phase"] < state.BETWEEN else "none"
-        lines.append(f"pot: {spell(rules, pot + turned[: game['turned']].tolist())}")
-        lines.append(f"battles: {game['battles']}, seat: {game['player']}, decision: {asked}")
-        return "\n".join(lines)
+        return face(self._node.positions.rules, action) if action else "no prisoner"
 
     def __str__(self) -> str:
-        return f"{self._table()}\nsecret: {self._secret}, returns: {self.returns()}"
+        return f"{self._node.table}\nsecret: {self._node.secret}, returns: {self.returns()}"
 
 
 class _Observer:
@@ -191,13 +124,16 @@ class _Observer:
 
     def set_from(self, war: WarState, player: int) -> None:
         if self._layout:
-            self.tensor[:] = war._positions.observe(FIRST_ROW, self._layout, np.array([player]))[0]
+            seen, _ = war._node.positions.observe(FIRST_ROW, self._layout, np.array([player]))
+            self.tensor[:] = seen
 
     def string_from(self, war: WarState, player: int) -> str:
         if self._layout:
-            return war._table()
-        chosen = (f"{seat}:{own if seat == player else '?'}" for seat, own in war._secret.items())
-        return " ".join([f"seat {player} saw", *war._public, *chosen])
+            return war._node.table
+        moves = war.history()
+        for age, move in enumerate(war.full_history()[::-1][: len(war._node.secret)]):
+            moves[-1 - age] = move.action if move.player == player else "?"
+        return f"seat {player} saw {' '.join(map(str, moves))}"
 
 
 # OpenSpiel lets go of what is registered after Python has ended, which only a class survives.

@@ -1,0 +1,48 @@
+#!/usr/bin/env bash
+# Runs the named examples, or all, each in a new venv, because the libraries' pins clash.
+#   PYTHON=...   use this Python as it is, and install nothing
+#   TORCH=...    install this requirement first, such as a CPU build of torch
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+needs() {
+    case $1 in
+        sb3_ppo | maskable_ppo) echo sb3-contrib ;;
+        tianshou_dqn) echo tianshou ;;
+        torchrl_ppo) echo torchrl ;;
+        rllib_multi_agent) echo torch "ray[rllib]" ;;
+        supersuit_self_play) echo supersuit stable-baselines3 ;;
+        rl_zoo) echo rl_zoo3 ;;
+        recurrent_self_play) echo torch ;;
+        openspiel_cfr) echo open-spiel ;;
+        *) echo "there is no example $1" >&2 && exit 2 ;;
+    esac
+}
+
+all="sb3_ppo maskable_ppo tianshou_dqn torchrl_ppo rllib_multi_agent supersuit_self_play rl_zoo
+     recurrent_self_play openspiel_cfr"
+set -f
+for name in ${*:-$all}; do
+    echo "== $name"
+    packages=$(needs "$name")
+    python=${PYTHON:-$scratch/venv/bin/python}
+    if [ -z "${PYTHON:-}" ]; then
+        python3 -m venv --clear venv
+        [ -z "${TORCH:-}" ] || "$python" -m pip install -q "$TORCH"
+        "$python" -m pip install -q "$here/../.." $packages
+        "$python" -m pip freeze | grep -iE '^(gymn|petting|torch|stable|sb3|tian|ray|supers|rl_zoo|open.sp)'
+    fi
+    if [ "$name" = rl_zoo ]; then
+        "$python" -m rl_zoo3.train --algo ppo --env war/Classic-v0 --gym-packages war_env \
+            --conf-file "$here/rl_zoo.yml" --env-kwargs "stream:'training'" \
+            --eval-env-kwargs "stream:'validation'" --verbose 0 --seed 0
+    else
+        "$python" "$here/$name.py"
+    fi
+    if [ "$name" = recurrent_self_play ]; then
+        PYTHONPATH=$here "$python" -m war_env compare recurrent_self_play:Player random
+    fi
+done
