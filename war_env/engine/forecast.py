@@ -21,7 +21,7 @@ FORECAST_SIZE = LEAD + 1
 
 
 @inline
-def _pot_range(
+def pot_range(
     rules: Record, game: Record, cards: Array, seats: int, start: int, stop: int
 ) -> tuple[int, int, float]:
     """The most and least strength, and the worth, of the known cards in a span of places."""
@@ -102,7 +102,7 @@ def _play_ahead(
         else:
             rival_end = ends[winner] = ends[winner] + pot
         if (wanted >> winner) & (mine | (rival_end > 0)):
-            high, low, _ = _pot_range(rules, game, cards, seats, start, place)
+            high, low, _ = pot_range(rules, game, cards, seats, start, place)
             if mine:
                 out[NEXT_HIGH], out[NEXT_LOW] = high, low
             else:
@@ -112,7 +112,7 @@ def _play_ahead(
     out[LEAD] = max(own_end + gained - (start - first), 0)
     if start < shortest:
         out[DECIDING_PLACE] = place - own_end
-        out[STAKE] = _pot_range(rules, game, cards, seats, start, shortest)[2]
+        out[STAKE] = pot_range(rules, game, cards, seats, start, shortest)[2]
 
 
 @inline

@@ -7,6 +7,7 @@ from war_env.engine.blanks import tally_unseen
 from war_env.engine.flow import is_waiting, write_mask
 from war_env.engine.forecast import FORECAST_SIZE, forecast
 from war_env.engine.jit import inline, inner, kernel, stack_array, widen
+from war_env.engine.lanes import LANES
 from war_env.engine.piles import (
     card_at,
     clockwise,
@@ -18,6 +19,13 @@ from war_env.engine.piles import (
     strength,
 )
 from war_env.engine.pot import in_pot, pot_rank, pot_seat
+from war_env.engine.quick_view import (
+    is_quick_to_see,
+    points_of,
+    quick_forecast,
+    read_pile,
+    write_pile,
+)
 from war_env.engine.state import BEST_CARD, CAPTURE, Array, Record, numbers
 
 TABLE, COUNTING, OPEN = range(3)
@@ -74,6 +82,14 @@ def _write_table(
 
 
 @inline
+def _write_strength(
+    rules: Record, sight: Record, out: Array, steps: int, points: int, unseen_worth: float
+) -> None:
+    out[sight.strength + steps] = ((points & _WORTH) + unseen_worth) * rules.per_point
+    out[sight.best_cards + steps] = (points // BEST_CARD) * rules.per_suit
+
+
+@inline
 def _write_holdings(
     rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
 ) -> None:
@@ -110,39 +126,43 @@ def _write_holdings(
             for place in range(game.unseen[other]):
                 rank = card_at(rules, game, cards, other, place)
                 _count_card(rules, out, sight.unseen_by_seat + by_rank, rank)
-        out[sight.strength + steps] = (
-            (points & _WORTH) + unseen_worth * game.unseen[other]
-        ) * rules.per_point
-        out[sight.best_cards + steps] = (points // BEST_CARD) * rules.per_suit
+        _write_strength(rules, sight, out, steps, points, unseen_worth * game.unseen[other])
         if sight.tops >= 0 and seen_card(rules, game, cards, other, 0):
             out[sight.tops + by_rank + card_at(rules, game, cards, other, 0) - 1] = 1
 
 
 @inline
-def _write_forecast(
-    rules: Record,
-    game: Record,
-    cards: Array,
-    seat: int,
-    sight: Record,
-    out: Array,
-    pot: tuple[int, int],
+def _write_known_piles(
+    rules: Record, game: Record, cards: Array, sight: Record, out: Array, own: Array, other: Array
 ) -> None:
-    seen = stack_array(FORECAST_SIZE, np.int16)
-    forecast(rules, game, cards, seat, sight.places, seen)
-    high, low = pot
+    """`_write_holdings` on the fast path."""
+    points = points_of(rules, own)
+    rest = rules.deck_points - points
+    for index in range(game.pot_size):
+        rest -= rules.points[pot_rank(rules, cards, index)] * in_pot(rules, game, cards, index)
+    _write_strength(rules, sight, out, 0, points, 0.0)
+    _write_strength(rules, sight, out, 1, rest, 0.0)
+    write_pile(rules, own, out, sight.piles)
+    write_pile(rules, other, out, sight.piles + rules.deck_size)
+
+
+@inline
+def _write_forecast(
+    rules: Record, sight: Record, seen: Array, out: Array, high: int, low: int
+) -> None:
     for place in range(sight.places):
-        most, least = seen[ahead.AT_MOST + place], seen[ahead.AT_LEAST + place]
-        if most:
-            out[sight.rival + place] = (most + least) * rules.per_rank / 2
-            if place < sight.meeting_places:
-                at = sight.meets + place * rules.ranks - 1
-                out[at + strength(rules, most)] = _HALVES[1]
-                out[at + strength(rules, least)] = _HALVES[1 + (most == least)]
-            out[sight.high_wins + place] = _HALVES[widen(high > most) + (high > least)]
-            out[sight.high_ties + place] = _HALVES[widen(high == most) + (high == least)]
-            out[sight.low_wins + place] = _HALVES[widen(low > most) + (low > least)]
-            out[sight.low_ties + place] = _HALVES[widen(low == most) + (low == least)]
+        most, least = widen(seen[ahead.AT_MOST + place]), widen(seen[ahead.AT_LEAST + place])
+        # An unknown card gives zeros, by a product and not by a branch.
+        known = widen(most > 0)
+        out[sight.rival + place] = rules.mean_share[most + least]
+        if place < sight.meeting_places:
+            at = sight.meets + place * rules.ranks - 1
+            out[at + strength(rules, most + 1 - known)] = _HALVES[known]
+            out[at + strength(rules, least + 1 - known)] = _HALVES[known << (most == least)]
+        out[sight.high_wins + place] = _HALVES[known * (widen(high > most) + (high > least))]
+        out[sight.high_ties + place] = _HALVES[known * (widen(high == most) + (high == least))]
+        out[sight.low_wins + place] = _HALVES[known * (widen(low > most) + (low > least))]
+        out[sight.low_ties + place] = _HALVES[known * (widen(low == most) + (low == least))]
     # A war that reaches the first place covers it and the next, up to the deciding one.
     for place in range(min(seen[ahead.DECIDING_PLACE], sight.places)):
         out[sight.face_down + place] = 1
@@ -171,11 +191,21 @@ def observe(
 ) -> None:
     for index in range(sight.size):
         out[index] = 0
-    pot = _write_table(rules, game, cards, seat, sight, out)
+    high, low = _write_table(rules, game, cards, seat, sight, out)
     if sight.shows != TABLE:
-        _write_holdings(rules, game, cards, seat, sight, out)
+        seen = stack_array(FORECAST_SIZE, np.int16)
+        if is_quick_to_see(rules, game):
+            own, other = stack_array(LANES, np.uint8), stack_array(LANES, np.uint8)
+            read_pile(game, cards, seat, own)
+            read_pile(game, cards, 1 - seat, other)
+            _write_known_piles(rules, game, cards, sight, out, own, other)
+            quick_forecast(rules, game, cards, seat, sight.places, own, other, seen)
+        else:
+            _write_holdings(rules, game, cards, seat, sight, out)
+            if sight.places:
+                forecast(rules, game, cards, seat, sight.places, seen)
         if sight.places:
-            _write_forecast(rules, game, cards, seat, sight, out, pot)
+            _write_forecast(rules, sight, seen, out, high, low)
     if sight.shows == OPEN:
         _write_unseen_cards(rules, game, cards, seat, sight, out)
     for age in range(sight.history):

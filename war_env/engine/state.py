@@ -61,8 +61,10 @@ RULES = np.dtype(
         ("worth", np.float32, (MAX_RANKS + 1,)),  # of a card of each rank, for heuristics
         # The same in whole numbers, plus BEST_CARD for the strongest rank: one sum counts both.
         ("points", np.int64, (MAX_RANKS + 1,)),
+        *numbers("deck_points"),
         *((name, np.float64) for name in ("per_card", "per_rank", "per_suit", "per_point")),
         ("rank_share", np.float32, (MAX_RANKS + 1,)),  # rank / ranks, as observations hold it
+        ("mean_share", np.float32, (2 * MAX_RANKS + 1,)),  # the same for two ranks, by their sum
     ],
     align=True,
 )
@@ -111,8 +113,10 @@ def encode_rules(
     worth = card_worth(rules)
     record["worth"][1 : rules.ranks + 1] = worth
     record["rank_share"] = np.arange(MAX_RANKS + 1) / rules.ranks
+    record["mean_share"] = np.arange(2 * MAX_RANKS + 1) * (1 / rules.ranks) / 2
     points = np.rint(worth * 1024).astype(np.int64)
     record["points"][1 : rules.ranks + 1] = points + BEST_CARD * (worth == worth.max())
+    record["deck_points"] = record["points"].sum() * rules.suits
     record["per_card"], record["per_point"] = 1 / rules.deck_size, 1 / (points.sum() * rules.suits)
     record["per_rank"], record["per_suit"] = 1 / rules.ranks, 1 / rules.suits
     if rules.low_wins:

@@ -217,8 +217,10 @@ def run_rows(
                 row.stage = DEALING if settings.autoreset == SAME_STEP else SPENT
                 copy_game(rules, games, cards, index, final_games, final_cards, index)
 
-        if row.stage >= READY:
-            seat = seats[index] = game.learner if game.learner >= 0 else max(game.player, 0)
-            observe(rules, game, own_cards, seat, sight, observations[index])
-            write_mask(rules, game, own_cards, seat, masks[index])
+    # In a loop of its own, since reading a pile whole has to wait for the last card written.
+    for index in range(start, start if unfinished else stop):
+        game, own_cards = games[index], cards[index]
+        seat = seats[index] = game.learner if game.learner >= 0 else max(game.player, 0)
+        observe(rules, game, own_cards, seat, sight, observations[index])
+        write_mask(rules, game, own_cards, seat, masks[index])
     return unfinished

@@ -33,7 +33,7 @@ class Learners:
         settings = {name: options.pop(name) for name in _BATCH_OPTIONS if name in options}
         self.batch = Batch(ruleset.rules(preset, **options), size, seed, **settings)
         _, self.masks, self.seats = self.batch.observe()
-        self._rows = np.arange(self.batch.size)
+        self._row_starts = np.arange(self.batch.size) * self.batch.rules.players
 
     def reset(self, seed: Any, deals: Any, chosen: Array | None = None) -> Array:
         chosen = np.ones(self.batch.size, bool) if chosen is None else chosen
@@ -43,7 +43,7 @@ class Learners:
     def step(self, actions: Any) -> tuple[Step, Array]:
         """The step, and the rewards of the learners who took it."""
         step = self.batch.step(actions)
-        rewards = step.rewards[self._rows, self.seats]
+        rewards = step.rewards.take(self._row_starts + self.seats)
         self.masks, self.seats = step.masks, step.seats
         return step, rewards
 

@@ -52,6 +52,7 @@ class WarVectorEnv(VectorEnv):
         self.single_action_space = spaces.Discrete(self.rules.ranks + 1)
         self.observation_space = _batched(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._in_every_env = np.ones(self.num_envs, bool)
         self._was_reset = False
 
     def action_masks(self) -> Array:
@@ -86,7 +87,7 @@ class WarVectorEnv(VectorEnv):
             self._learners.render(0)
         masks, seats = self._learners.masks, self._learners.seats
         infos = {"action_mask": masks.copy(), "illegal": illegal, "seat": seats.copy()}
-        return infos | {f"_{key}": np.ones(self.num_envs, bool) for key in infos}
+        return infos | {f"_{key}": self._in_every_env.copy() for key in infos}
 
     def _add_endings(self, infos: dict[str, Any], ended: Array, seats: Array) -> None:
         if not ended.any():
