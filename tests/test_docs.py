@@ -1,0 +1,72 @@
+import re
+import runpy
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import ROOT, python
+from war_env.experiments.runs.runner import make_plan
+
+PAGES = {
+    str(path.relative_to(ROOT)): path for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+}
+
+
+def blocks(page, language):
+    return re.findall(f"(?ms)^```{language}\n(.*?)^```", PAGES[page].read_text())
+
+
+@pytest.mark.parametrize("page", sorted(page for page in PAGES if blocks(page, "python")))
+def test_the_python_of_a_page_runs_from_top_to_bottom(page):
+    names = {}
+    for block in blocks(page, "python"):
+        exec(compile(block, page, "exec"), names)
+    assert names.keys() - {"__builtins__"}
+
+
+def test_the_sample_config_is_valid(tmp_path):
+    (tmp_path / "mine.toml").write_text(blocks("docs/experiments.md", "toml")[0])
+    assert len(make_plan("mine.toml").points) == 6
+
+
+def test_the_worked_example_of_an_agent_plays():
+    names = {}
+    exec(blocks("docs/architecture.md", "python")[0] + "import war_env", names)
+    assert names["Middle"]().decide(names["war_env"].Game(deal=[[3, 9, 13], [3, 5, 7]])) == 7
+
+
+@pytest.mark.parametrize("page", sorted(PAGES))
+def test_links_lead_somewhere(page):
+    for target, heading in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", PAGES[page].read_text()):
+        path = PAGES[page].parent / target if target else PAGES[page]
+        assert path.exists()
+        if heading:
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
+            assert heading in [text.lower().replace(" ", "-") for text in headings]
+
+
+def test_the_reference_tables_follow_the_code():
+    for page, _, table in runpy.run_path(str(ROOT / "docs" / "refresh.py"))["reference_tables"]():
+        assert table in PAGES[f"docs/{page}"].read_text(), "run docs/refresh.py"
+
+
+def test_cfr_drives_exploitability_toward_zero():
+    lines = python((ROOT / "docs" / "examples" / "openspiel_cfr.py").read_text()).splitlines()
+    uniform, *_, last = (float(line.split()[-1]) for line in lines)
+    assert uniform > 0.1
+    assert 0 <= last < 0.005
+
+
+@pytest.mark.parametrize(
+    ("script", "options", "agent"),
+    [
+        ("compare_agents.py", ["--games", "20"], "ThriftyAgent"),
+        ("train_agent.py", ["--preset", "mini", "--steps", "1"], "runs/my_agent"),
+    ],
+)
+def test_the_scripts_to_copy_print_a_comparison(script, options, agent):
+    shown = subprocess.check_output(
+        [sys.executable, ROOT / "experiments" / script, *options], text=True
+    )
+    assert re.search(f"{agent} +random +\\d", shown)

@@ -1,0 +1,48 @@
+"""What each release stored opens, whole, in every later one. Never change a file in stored/."""
+
+import json
+import shutil
+
+import pytest
+
+import war_env
+from tests.support import ROOT
+from war_env import agents, experiments
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(ROOT / "tests" / "stored" / "format_1", tmp_path / "stored")
+
+
+def test_a_config_gives_the_results_of_its_day(stored):
+    results = experiments.run(stored / "config.toml", "out")
+    assert results.read_bytes() == (stored / "run" / "results.csv").read_bytes()
+
+
+def test_a_run_folder_is_redrawn_and_resumed(stored):
+    folder = stored / "run"
+    assert "counter:memory=2" in experiments.write_report(folder).read_text()
+    expected, (kept, lost) = (folder / "results.csv").read_bytes(), sorted(folder.glob("shards/*"))
+    written = kept.stat().st_mtime_ns
+    lost.unlink()
+    assert experiments.run(folder, folder).read_bytes() == expected
+    assert kept.stat().st_mtime_ns == written
+
+
+def test_an_agent_plays_as_it_did(stored):
+    results = war_env.simulate("mini", [stored / "agent", "random"], 200)
+    assert (results.payoffs[:, 0].sum(), results.battles.sum()) == (-9, 1399)
+
+
+def test_a_training_run_is_taken_up_from_its_checkpoint(stored):
+    record = (stored / "agent" / "training.json").read_text()
+    expected = agents.load(stored / "agent").layers
+    (stored / "agent" / "weights.npz").unlink()
+    agent = agents.train("mini", stored / "agent", **json.loads(record)["settings"])
+    assert [layer.tolist() for layer in agent.layers] == [layer.tolist() for layer in expected]
+
+
+def test_a_replay_is_the_same_game(stored):
+    game = war_env.load_replay(stored / "replay.json")
+    assert (game.winners, game.battles, game.wars) == ([2], 19, 4)
