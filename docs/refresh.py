@@ -1,6 +1,6 @@
 """Rewrites the generated tables and the pictures of docs/. It needs the `test` extra.
 
-The runs take about half an hour. They are kept in runs/docs, so delete that to measure anew.
+The runs take about half an hour, and 8 GB. They are kept in runs/docs, so delete that to measure anew.
 """
 
 import itertools
@@ -177,8 +177,22 @@ def study_tables():
     yield "studies.md", "house_rules", text.replace("| random |", "| battles |", 1)
 
 
+def solver_tables():
+    rows = []
+    for ranks, suits in ((3, 2), (4, 2), (3, 3), (3, 4), (5, 2), (4, 3), (6, 2)):
+        deck = agents.solve(war_env.rules(ranks=ranks, suits=suits))
+        counts = (deck.positions, deck.deals, deck.won, deck.drawn, deck.longest_win)
+        decisive = f"{deck.decisive / deck.decisions:.1%}"
+        rows.append([f"{ranks} x {suits}", *(f"{count:,}" for count in counts), decisive])
+    header = ["ranks x suits", "positions", "deals", "won by each seat", "drawn or endless"]
+    yield "solving.md", "decks", table([*header, "longest win", "decisions that matter"], rows)
+    names = ["exact", "trained", "counter", "high_first", "own_first", "low_first", "random"]
+    values = [f"{agents.exploitability('mini', name):.6f}" for name in names]
+    yield "solving.md", "exploitability", table([f"`{name}`" for name in names], [values])
+
+
 def pictures():
-    for name, preset, battles in (("classic", "three_cards", 40), ("prisoners", "prisoners", 30)):
+    for name, preset, battles in (("classic", "three_cards", 40), ("prisoners", "prisoners", 12)):
         env, counter = war_env.env(preset, render_mode="rgb_array"), agents.load("counter")
         env.reset(seed=1)
         while env.game.battles < battles or len(env.game.pot) < 6:
@@ -193,5 +207,6 @@ def pictures():
 
 if __name__ == "__main__":
     pictures()
-    for entry in itertools.chain(reference_tables(), strength_tables(), study_tables()):
-        fill(*entry)
+    for tables in (reference_tables, strength_tables, study_tables, solver_tables):
+        for entry in tables():
+            fill(*entry)
