@@ -1,5 +1,6 @@
 """Given deals: as lists of ranks, and as people write them."""
 
+import itertools
 import json
 import os
 import re
@@ -25,6 +26,8 @@ _SUIT = "[cdhs♠♡♢♣♤♥♦♧]"
 _CARD = re.compile(rf"(?:{_SUIT}(?=.))?(.+?){_SUIT}?")
 _WORDS = {"t": "10", "jack": "j", "queen": "q", "king": "k", "ace": "a"}
 _LABEL = re.compile(r"^(?:[^:=]*[:=]|\s*(?:player|seat)[ _]?\d+\b)", re.IGNORECASE)
+# Comments and Markdown's fences. A spreadsheet's #REF! in mid-line is no comment.
+_NO_CARDS = re.compile(r"^\s*(#|//|```).*|\s#(\s.*)?$")
 _SEPARATORS = re.compile(r"""[\s,;"'\[\]]+""")
 _LOOKS_LIKE_A_CARD = re.compile(rf"{_SUIT}?(\d+|[tjqka]|jack|queen|king|ace){_SUIT}?")
 
@@ -117,16 +120,16 @@ def _words(line: str) -> list[str]:
 def _piles_in_text(text: str, rules: Rules) -> list[list[_Written]]:
     if len(text) > MAX_DEAL_BYTES:
         raise ValueError(f"the deal is longer than the limit of {MAX_DEAL_BYTES:,} characters")
-    text = _plain(text)
-    if re.match(r"\s*(\{|\[\s*[\[\"].*\]\s*$)", text, re.DOTALL) and not _is_list_a_line(text):
-        return _piles_in_json(text, rules)
+    rows = [_NO_CARDS.sub("", line) for line in _plain(text).splitlines()]
+    if found := _find_json(rows):
+        return _piles_in_json(found, rules)
     lines = [
         [(word, f"line {number}") for word in _words(_LABEL.sub("", part))]
-        for number, line in enumerate(text.splitlines(), 1)
-        for part in re.split(r"[/|]", line.partition("#")[0])
+        for number, line in enumerate(rows, 1)
+        for part in re.split(r"[/|]", line)
     ]
     lines = [line for line in lines if line]
-    while lines and _is_title(lines[0]) and len(lines) > rules.players:
+    while lines and _is_title([word for word, _ in lines[0]]) and len(lines) > rules.players:
         del lines[0]
     if len(lines) > rules.players and len(lines[0]) == 1 and lines[0][0][0].isdecimal():
         return _counted_piles([word for line in lines for word in line])
@@ -137,13 +140,20 @@ def _piles_in_text(text: str, rules: Rules) -> list[list[_Written]]:
     return lines
 
 
-def _is_list_a_line(text: str) -> bool:
-    return bool(re.fullmatch(r"(\s*\[[^\[\]\n]*\]\s*){2,}", text))
+def _find_json(rows: list[str]) -> str:
+    """The JSON below any title, or nothing. It is told apart with care: its numbers are ranks."""
+    body = "\n".join(itertools.dropwhile(_is_above_json, rows)).strip()
+    if re.fullmatch(r"(\[[\d, \t]*\][\s,]*){2,}", body):
+        return "[" + ",".join(re.findall(r"\[.*?\]", body)) + "]"
+    return body if re.match(r"\{|\[\s*\[|\[\s*\"[^\]]*\]$", body) else ""
 
 
-def _is_title(line: list[_Written]) -> bool:
-    cards = sum(bool(_LOOKS_LIKE_A_CARD.fullmatch(word.lower())) for word, _ in line)
-    return 2 * cards <= len(line)
+def _is_above_json(row: str) -> bool:
+    return not row.lstrip().startswith(("[", "{")) and _is_title(_words(row))
+
+
+def _is_title(words: list[str]) -> bool:
+    return 2 * sum(bool(_LOOKS_LIKE_A_CARD.fullmatch(word.lower())) for word in words) <= len(words)
 
 
 def _piles_in_json(text: str, rules: Rules) -> list[list[_Written]]:

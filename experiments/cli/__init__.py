@@ -1,5 +1,6 @@
 """The `war` command."""
 
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -71,6 +72,8 @@ def _explain(error: Exception) -> str:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for users' names in an ASCII locale
     try:
         try:
             app(prog_name="war")

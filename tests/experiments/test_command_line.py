@@ -62,6 +62,12 @@ def test_a_reader_that_leaves_early_causes_no_noise():
         assert process.stderr.read() == b""
 
 
+def test_an_ascii_locale_gets_escapes_and_no_error(tmp_path):
+    (tmp_path / "mine.toml").write_text('title = "Zoë"', "utf-8")
+    shown = war("run", "mine.toml", "--dry-run", variables={"PYTHONIOENCODING": "ascii"}).stdout
+    assert shown.startswith("Zo\\xeb")
+
+
 def in_terminal(*arguments, **variables):
     environment = os.environ | {"TERM": "xterm", **variables}
     return pexpect.spawn(WAR[0], [*WAR[1:], *arguments], env=environment, timeout=240)
