@@ -1,5 +1,6 @@
 """Trained networks: stored as arrays and JSON, and run without torch."""
 
+import copy
 import dataclasses
 from functools import cache
 from pathlib import Path
@@ -119,7 +120,7 @@ def load_network(path: Path) -> Network:
         network = Network(rules, stored.get("view", ""), stored.get("history", 0), floats)
     except ValueError as error:
         raise ValueError(f"cannot load the agent in {folder}: {error}") from None
-    network.name = str(path)
+    network.name, network.origin = str(path), folder / WEIGHTS_FILE
     return network
 
 
@@ -146,3 +147,8 @@ class Trained(Valuer):
 
     def _values(self, positions: Positions, rows: Array) -> Array:
         return _shipped(positions.rules)._values(positions, rows)
+
+
+def trained(preset: str | None = None) -> Valuer:
+    """Given its preset, it is a network that can also `act` on bare observations."""
+    return Trained() if preset is None else copy.copy(_shipped(ruleset.rules(preset)))

@@ -149,7 +149,7 @@ def study_tables():
     frame = played(run("deck_size")).rename(lambda ranks: 4 * ranks, level="ranks")
     frame = frame.rename_axis(index={"ranks": "cards"})
     some = frame.index.isin(
-        ["counter", "counter:memory=10", "counter:memory=4", "high_first"], "agent"
+        ["counter", "counter:memory=10", "counter:memory=4", "high_first", "random"], "agent"
     )
     yield "studies.md", "deck_size", grid(frame[some], "cards", "agent", wins)
 

@@ -1,13 +1,14 @@
 """A series of games in fixed seats, for statistics of length, wars and cycles."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 from war_env.agent import Agent
 from war_env.experiments.intervals import share_interval
 from war_env.experiments.matches import shard_size
 from war_env.experiments.tallies import Tally, mean_of, quantile_of
-from war_env.policy import load_seats
+from war_env.policy import AgentLike, load_seats
 from war_env.ruleset import Rules
 from war_env.simulation import simulate
 
@@ -24,13 +25,13 @@ class Series:
     def plan(
         cls,
         rules: Rules,
-        agents: list[str],
+        agents: Sequence[AgentLike],
         games: int,
         seed: int,
         deal: list[list[int]] | None = None,
     ) -> "Series":
         """`agents` are one for each seat, one for all, or none for `random`."""
-        given = agents if len(agents) > 1 else (agents or ["random"])[0]
+        given = agents if len(agents) > 1 else [*agents, "random"][0]
         return cls(rules, load_seats(given, rules.players, rules), games, seed, deal)
 
     def shards(self) -> range:

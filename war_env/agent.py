@@ -1,6 +1,7 @@
 """What an agent is: the protocol for users' policies, and how agents are called inside."""
 
 from collections.abc import Callable
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Protocol, runtime_checkable
 
@@ -37,6 +38,7 @@ class Agent:
     thread_safe = True
     solves = False  # whether getting ready means solving the deck
     seats_differ = False  # whether it plays one position differently in another seat
+    origin: Path | None = None  # the user's file that it comes from
     batch_limit = 1 << 20  # rows in one call; a slow agent takes few, so that Ctrl-C is heard
 
     def __repr__(self) -> str:
@@ -136,6 +138,8 @@ class ByPhase(Agent):
         self.batch_limit = min(agent.batch_limit for agent in agents)
         self.deterministic = all(agent.deterministic for agent in agents)
         self.thread_safe = all(agent.thread_safe for agent in agents)
+        self.stateful = any(agent.stateful for agent in agents)
+        self.origin = next((agent.origin for agent in agents if agent.origin), None)
 
     def _prepare(self, rules: Rules) -> None:
         for agent in self._agents:
@@ -151,6 +155,10 @@ class ByPhase(Agent):
 
     def _why_not_analysable(self) -> str:
         return "it is a blend of agents; analyse the one that orders the pots"
+
+    def _forget(self, episodes: Array) -> None:
+        for agent in set(self._agents):
+            agent._forget(episodes)
 
 
 def require_same_game(name: str, made_for: Rules, rules: Rules) -> None:

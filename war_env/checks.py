@@ -52,6 +52,13 @@ def one_of(kind: str, value: object, known: Iterable[str]) -> str:
     raise ValueError(unknown(kind, value, names))
 
 
+def no_near_miss(kind: str, given: Iterable[object], known: list[str]) -> None:
+    """Where foreign keys have to be let through, refuse only those that look like ours."""
+    for name in given:
+        if name not in known and difflib.get_close_matches(plain_name(str(name)), known, 1, 0.7):
+            raise ValueError(unknown(kind, name, known))
+
+
 class MissingExtraError(ImportError):
     """An optional dependency is not installed."""
 

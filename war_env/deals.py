@@ -15,6 +15,7 @@ from war_env import checks, files
 from war_env.cards import face, faces
 from war_env.engine.state import Array
 from war_env.ruleset import Rules
+from war_env.ruleset import rules as make_rules
 
 Deal: TypeAlias = Sequence[Sequence[int | str]] | Array | str | os.PathLike[str]
 
@@ -28,6 +29,7 @@ _WORDS = {"t": "10", "jack": "j", "queen": "q", "king": "k", "ace": "a"}
 _LABEL = re.compile(r"^(?:[^:=]*[:=]|\s*(?:player|seat)[ _]?\d+\b)", re.IGNORECASE)
 # Comments and Markdown's fences. A spreadsheet's #REF! in mid-line is no comment.
 _NO_CARDS = re.compile(r"^\s*(#|//|```).*|\s#(\s.*)?$")
+_SEAT_HEADING = re.compile(r"\s*(player|seat)[ _]?\d+\s*:?\s*", re.IGNORECASE)
 _SEPARATORS = re.compile(r"""[\s,;"'\[\]]+""")
 _LOOKS_LIKE_A_CARD = re.compile(rf"{_SUIT}?(\d+|[tjqka]|jack|queen|king|ace){_SUIT}?")
 
@@ -35,11 +37,12 @@ _LOOKS_LIKE_A_CARD = re.compile(rf"{_SUIT}?(\d+|[tjqka]|jack|queen|king|ace){_SU
 _Written: TypeAlias = tuple[Any, str]
 
 
-def read_deal(deal: Deal, rules: Rules) -> list[list[int]]:
+def read_deal(deal: Deal, rules: Rules | str = "classic") -> list[list[int]]:
     """One list of ranks for each seat, from such lists, from text, or from the file at a path.
 
     Numbers in lists are ranks. Text means faces: "2 3 4" is the ranks 1, 2 and 3.
     """
+    rules = make_rules(rules)
     if isinstance(deal, os.PathLike):
         text = files.read_text(deal, MAX_DEAL_BYTES)
         try:
@@ -50,6 +53,10 @@ def read_deal(deal: Deal, rules: Rules) -> list[list[int]]:
     if len(piles) != rules.players:
         raise ValueError(
             f"a deal needs one pile for each of the {rules.players} players, not {len(piles)}"
+        )
+    if len({isinstance(card, str) for pile in piles for card, _ in pile}) > 1:
+        raise ValueError(
+            'the deal mixes faces with numbers, which are ranks; quote all, as in "10"'
         )
     ranks: list[list[int]] = []
     seen: Counter[int] = Counter()
@@ -88,7 +95,7 @@ def _rank(card: Any, where: str, rules: Rules) -> int:
             return names.index(_WORDS.get(name, name)) + 1
     raise ValueError(
         f"{where} of the deal: unknown card {checks.shown(card)}; "
-        f"this deck has {' '.join(faces(rules.ranks))}"
+        f"with ranks={rules.ranks}, the deck has {' '.join(faces(rules.ranks))}"
     )
 
 
@@ -123,14 +130,14 @@ def _piles_in_text(text: str, rules: Rules) -> list[list[_Written]]:
     rows = [_NO_CARDS.sub("", line) for line in _plain(text).splitlines()]
     if found := _find_json(rows):
         return _piles_in_json(found, rules)
-    lines = [
-        [(word, f"line {number}") for word in _words(_LABEL.sub("", part))]
-        for number, line in enumerate(rows, 1)
-        for part in re.split(r"[/|]", line)
-    ]
-    lines = [line for line in lines if line]
-    while lines and _is_title([word for word, _ in lines[0]]) and len(lines) > rules.players:
-        del lines[0]
+    numbered = [(number, row) for number, row in enumerate(rows, 1) if _words(row)]
+    headings = [at for at, (_, row) in enumerate(numbered) if _SEAT_HEADING.fullmatch(row)]
+    if len(headings) == rules.players:
+        spans = itertools.pairwise([*headings, len(numbered)])
+        return [[word for line in _lines(numbered[a:b]) for word in line] for a, b in spans]
+    while _starts_with_title(numbered, rules.players):
+        del numbered[0]
+    lines = _lines(numbered)
     if len(lines) > rules.players and len(lines[0]) == 1 and lines[0][0][0].isdecimal():
         return _counted_piles([word for line in lines for word in line])
     if lines and len(lines) != rules.players:
@@ -138,6 +145,24 @@ def _piles_in_text(text: str, rules: Rules) -> list[list[_Written]]:
         for card, where in (word for line in lines for word in line):
             _rank(card, where, rules)
     return lines
+
+
+def _lines(numbered: list[tuple[int, str]]) -> list[list[_Written]]:
+    """The words of each line, or part of a line, without its label."""
+    lines = (
+        [(word, f"line {number}") for word in _words(_LABEL.sub("", part))]
+        for number, row in numbered
+        for part in re.split(r"[/|]", row)
+    )
+    return [line for line in lines if line]
+
+
+def _starts_with_title(numbered: list[tuple[int, str]], players: int) -> bool:
+    if len(_lines(numbered[1:])) < players:
+        return False
+    (_, first), (_, second) = numbered[:2]
+    # Among labelled lines, "North: A" is a pile however few its cards are.
+    return _is_title(_words(_LABEL.sub("", first) if _LABEL.match(second) else first))
 
 
 def _find_json(rows: list[str]) -> str:

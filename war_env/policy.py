@@ -1,12 +1,12 @@
 """The one place where agents' names are read."""
 
-import importlib
 import inspect
 import os
 import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, TypeAlias
 
 from war_env import checks
@@ -30,7 +30,7 @@ AGENTS = {
     "hoarder": (_COMPILED, "high_first, always capturing and playing its strongest"),
     "counter": ("war_env.agent:Counter", "puts each card where it wins most (memory=K)"),
     "search": ("war_env.agents.search:Search", "plays each choice out (rollouts=N, view=open)"),
-    "trained": ("war_env.agents.network:Trained", "the network shipped for the preset"),
+    "trained": ("war_env.agents.network:trained", "the network shipped for the preset"),
     "exact": ("war_env.agents.exact.players:Exact", "perfect play on small decks (view=open)"),
 }
 _FROM_FOLDER = "war_env.agents.network:load_network"
@@ -49,8 +49,7 @@ def load(agent: AgentLike) -> Agent:
     if isinstance(agent, str):
         return _from_text(agent.strip())
     if callable(getattr(agent, "act", None)) and not isinstance(agent, type):
-        name = getattr(agent, "name", None)
-        return PolicyAgent(agent, name if isinstance(name, str) else type(agent).__name__)
+        return _from_policy(agent, type(agent).__name__)
     raise ValueError(
         "an agent is a name, a path, or an object with act(observations, masks), "
         f"not {checks.shown(agent)}"
@@ -62,7 +61,7 @@ def load_seats(agents: AgentLike | Sequence[AgentLike], count: int, rules: Rules
     if not isinstance(agents, list | tuple):
         loaded = [load(agents)] * count  # type: ignore[arg-type]
     elif len(agents) != count:
-        raise ValueError(f"these rules need {count} agents here, not {len(agents)}")
+        raise ValueError(f"the number of agents must be {count} here, not {len(agents)}")
     else:
         # Seats with the same agent share it, so that it is called once for all of them.
         keys = [agent if isinstance(agent, str) else id(agent) for agent in agents]
@@ -73,34 +72,37 @@ def load_seats(agents: AgentLike | Sequence[AgentLike], count: int, rules: Rules
     return loaded
 
 
-def _import(path: str) -> Any:
-    module, _, attributes = path.partition(":")
-    found = importlib.import_module(module)
-    for attribute in attributes.split("."):
-        found = getattr(found, attribute)
-    return found
-
-
 def _from_folder(path: Path) -> Agent:
-    agent: Agent = _import(_FROM_FOLDER)(path)
+    agent: Agent = resolve_name(_FROM_FOLDER)(path)
     return agent
+
+
+def split_settings(text: str) -> tuple[str, str]:
+    """The agent in a name, and what follows its colon. `module:Class` has a colon of its own."""
+    found = re.fullmatch(r"(.+?):(\s*[\w -]+=.*)", text)
+    return (found[1], found[2]) if found and not os.path.exists(text) else (text, "")
 
 
 def _from_text(text: str) -> Agent:
     head, _, settings = text.partition(":")
     name = checks.plain_name(head)
-    names_a_class = _IMPORT_PATH.fullmatch(text)
+    base, phases = split_settings(text)
+    names_a_class = _IMPORT_PATH.fullmatch(base)
     if name in AGENTS and not (names_a_class and os.path.isfile(f"{head}.py")):
-        return _built_in(name, settings)
-    if os.path.exists(os.path.expanduser(text)) or "/" in text or os.sep in text:
-        return _from_folder(Path(text).expanduser())
-    if names_a_class:
-        return _from_users_module(text)
-    raise ValueError(checks.unknown("agent", head, AGENTS))
+        options = _read_settings(name, settings, settings_of(name))
+        own = {key: value for key, value in options.items() if key not in PHASE_NAMES}
+        return _with_settings(_maker(name)(**own), name, options)
+    if os.path.exists(os.path.expanduser(base)) or "/" in base or os.sep in base:
+        agent = _from_folder(Path(base).expanduser())
+    elif names_a_class:
+        agent = _from_users_module(base.replace(".py:", ":"))
+    else:
+        raise ValueError(checks.unknown("agent", head, AGENTS))
+    return _with_settings(agent, agent.name, _read_settings(base, phases, PHASE_NAMES))
 
 
 def _maker(name: str) -> Any:
-    return _import(AGENTS[name][0]) if AGENTS[name][0] else lambda: Baseline(name)
+    return resolve_name(AGENTS[name][0]) if AGENTS[name][0] else lambda: Baseline(name)
 
 
 def settings_of(name: str) -> list[str]:
@@ -108,15 +110,19 @@ def settings_of(name: str) -> list[str]:
     return [*inspect.signature(_maker(name)).parameters, *PHASE_NAMES]
 
 
-def _built_in(name: str, settings: str) -> Agent:
+def _read_settings(name: str, settings: str, known: Sequence[str]) -> dict[str, int | str]:
     options: dict[str, int | str] = {}
     for setting in filter(None, map(str.strip, re.split("[,:]", settings))):
         key, equals, value = map(str.strip, setting.partition("="))
-        key = checks.one_of(f"setting of {name}", key, settings_of(name))
+        key = checks.one_of(f"setting of {name}", key, known)
         if not equals:
             raise ValueError(f"{name}:{key} needs a value, as in {name}:{key}=8")
         options[key] = int(value) if re.fullmatch(r"-?\d{1,18}", value) else value
-    agent: Agent = _maker(name)(**{k: v for k, v in options.items() if k not in PHASE_NAMES})
+    return options
+
+
+def _with_settings(agent: Agent, name: str, options: dict[str, int | str]) -> Agent:
+    """Hand phases to the stand-ins that `options` name, and put all of them in the name."""
     if options.keys() & PHASE_NAMES:
         stand_ins = (options.get(phase) for phase in PHASE_NAMES)
         agent = ByPhase(
@@ -131,14 +137,21 @@ def _from_users_module(path: str) -> Agent:
     if "" not in sys.path and os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
     try:
-        found = _import(path)
+        found = resolve_name(path)
         is_factory = isinstance(found, type) or (callable(found) and not hasattr(found, "act"))
         made = found() if is_factory else found
     except Exception as error:
         raise ValueError(f"cannot load agent {path}: {type(error).__name__}: {error}") from error
-    USERS_MODULES.add(path.partition(":")[0])
-    if isinstance(made, Agent):
-        return made
-    if not callable(getattr(made, "act", None)):
+    module = path.partition(":")[0]
+    USERS_MODULES.add(module)
+    if not isinstance(made, Agent) and not callable(getattr(made, "act", None)):
         raise ValueError(f"agent {path} has no method act(observations, masks)")
-    return PolicyAgent(made, path)
+    agent = made if isinstance(made, Agent) else _from_policy(made, path)
+    if source := getattr(sys.modules[module], "__file__", None):
+        agent.origin = Path(source)
+    return agent
+
+
+def _from_policy(policy: Any, default_name: str) -> Agent:
+    name = getattr(policy, "name", None)
+    return PolicyAgent(policy, name if isinstance(name, str) else default_name)

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import traceback
 from collections.abc import Callable
 
 import typer
@@ -68,7 +69,9 @@ def _explain(error: Exception) -> str:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, ValueError | OSError | checks.MissingExtraError):
         return str(error)
-    return f"{type(error).__name__}: {error} (set WAR_ENV_DEBUG=1 to see where)"
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    where = f"{place.filename}, line {place.lineno}; WAR_ENV_DEBUG=1 shows the traceback"
+    return f"{type(error).__name__}: {error} ({where})"
 
 
 def main() -> None:

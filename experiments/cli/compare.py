@@ -29,6 +29,7 @@ def command(
     index: Annotated[int, options.count_option("A game, counting from 0 down the rows.")] = 0,
 ) -> None:
     """Play a round robin on shared deals, with the seats rotated."""
+    options.check_replay_options(save_replay, index)
     with working("games") as report:
         matches = comparison.plan(rules, agents, games, seed)
     total, done = games * len(matches.pairs), 0

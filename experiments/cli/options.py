@@ -102,3 +102,21 @@ def given_deal(text: str | None, rules: Rules) -> list[list[int]] | None:
         return None
     names_a_file = os.path.exists(text) or Path(text).suffix.lower() in (".txt", ".json", ".csv")
     return read_deal(Path(text) if names_a_file else text, rules)
+
+
+def check_target(path: Path, kind: str) -> None:
+    """Before the work: a "replay" or "GIF" may only replace a file of its own kind."""
+    if path.is_dir() or not path.parent.is_dir():
+        raise ValueError(f"cannot write {path}: it must be a file in a folder that exists")
+    if path.exists():
+        with open(path, "rb") as file:
+            start = file.read(200)
+        if start and {"replay": b'"war-env replay"', "GIF": b"GIF8"}[kind] not in start:
+            raise ValueError(f"{path} exists and is no {kind}, so it is left alone")
+
+
+def check_replay_options(path: Path | None, index: int) -> None:
+    if path:
+        check_target(path, "replay")
+    elif index:
+        raise ValueError("--index needs --save-replay")

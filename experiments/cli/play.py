@@ -74,7 +74,7 @@ class Table:
             return f"Search would choose {screen.action_name(self.game, action)}."
         if key == screen.UNDO:
             return "There is nothing to undo."
-        return f"That key does nothing here. Press {' or '.join(keys)}, or: {screen.COMMANDS}"
+        return f"That key does nothing here. Press {' or '.join(keys)}, or:\n{screen.COMMANDS}"
 
     def _move(self, action: int | None) -> None:
         """Take the human's action, have the agents answer, and tell what happened."""
@@ -110,8 +110,8 @@ def command(
 ) -> None:
     """Play in the terminal, one key for each decision."""
     seat = checks.whole_number("seat", seat, 0, rules.players - 1)
-    if save and (save.is_dir() or not save.parent.is_dir()):
-        raise ValueError(f"--save needs a file in a folder that exists, not {save}")
+    if save:
+        options.check_target(save, "replay")
     named = against or ["counter"]
     opponents = load_seats(named if len(named) > 1 else named[0], rules.players - 1, rules)
     seed = fresh_seed() % 10**6 if seed is None else seed

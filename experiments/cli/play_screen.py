@@ -9,7 +9,9 @@ from war_env.ruleset import Rules
 HINT, UNDO, HAND_OVER, LEAVE = "hugx"
 COMMANDS = f"[{HINT}] hint  [{UNDO}] undo  [{HAND_OVER}] let an agent go on  [{LEAVE}] leave"
 
-_SPARE_KEYS = [key for key in string.printable[1:94] if key.lower() not in "hugx"]
+_SPARE_KEYS = [
+    key for key in string.ascii_letters + string.punctuation if key.lower() not in "hugx"
+]
 _CARDS_SHOWN = 30
 _PLACES_SHOWN = 6
 _QUESTIONS = {
@@ -20,7 +22,7 @@ _QUESTIONS = {
 
 
 def keys_for(game: Game) -> dict[str, int]:
-    """A card's key is its face, with t for ten. Cards without faces get keys in order."""
+    """A card's key is its face, with t for ten. Cards without faces get letters."""
     legal = game.legal_actions()
     ranks = [action for action in legal if action]
     if game.rules.ranks <= 13:

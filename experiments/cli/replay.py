@@ -33,8 +33,7 @@ def command(
     """Tell a saved game battle by battle, or make a GIF of it."""
     view, game = checks.one_of("view", view, VIEWS), load_replay(file)
     if gif:
-        if gif.resolve() == file.resolve():
-            raise ValueError(f"--gif would overwrite the replay {file}")
+        options.check_target(gif, "GIF")
         write_gif(game, gif, view, fps)
         print_json({"gif": str(gif)}) if as_json else print(gif)
     elif as_json:

@@ -8,13 +8,16 @@ import typer
 from war_env import experiments, ruleset
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
+from war_env.experiments.runs.folder import CONFIG_FILE
 from war_env.experiments.runs.runner import Plan, make_plan
 from war_env.experiments.tables import print_table
 
 
 def command(
     config: Annotated[str, typer.Argument(help="A TOML file, a run folder, or a study's name.")],
-    out: Annotated[Path | None, typer.Option(help="The run folder. By default runs/NAME.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="By default runs/NAME, or the given run folder.")
+    ] = None,
     workers: Annotated[int | None, options.count_option("Cores to use; by default all.")] = None,
     overrides: Annotated[
         list[str] | None,
@@ -30,7 +33,8 @@ def command(
             plan = make_plan(config, overrides or [])
         _list_work(plan, as_json)
         return
-    folder = out or Path("runs", Path(config).stem)
+    is_run_folder = (Path(config) / CONFIG_FILE).is_file()
+    folder = out or (Path(config) if is_run_folder else Path("runs", Path(config).stem))
     with working("shards") as report:
         results = experiments.run(
             config, folder, overrides=overrides or [], workers=workers, ray=ray, progress=report

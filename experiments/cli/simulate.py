@@ -32,6 +32,7 @@ def command(
     index: Annotated[int, options.count_option("A game, counting from 0.")] = 0,
 ) -> None:
     """Play games in fixed seats, for statistics of length, wars and cycles."""
+    options.check_replay_options(save_replay, index)
     games, piles = (
         checks.whole_number("games", games, 1, MAX_GAMES),
         options.given_deal(deal, rules),

@@ -35,6 +35,8 @@ def command(
 ) -> None:
     """Solve a small deck exactly, or show the winning line of one deal."""
     covered(rules)
+    if agents and deal:
+        raise ValueError("exploitability is over all deals, so give agents or --deal, not both")
     piles = options.given_deal(deal, rules)
     with working("solving") as report:
         result = (

@@ -1,7 +1,7 @@
 """An experiment's config: its keys, and reading it as people write it."""
 
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +11,7 @@ from war_env import checks, files, ruleset
 from war_env.agents.training.config import Training
 from war_env.experiments.comparison import DEFAULT_GAMES
 from war_env.experiments.matches import MAX_GAMES
-from war_env.policy import AGENTS
+from war_env.policy import AGENTS, split_settings
 from war_env.settings import Listed, Settings, Whole, as_number, choice
 
 FORMAT = 1
@@ -111,7 +111,7 @@ def read_config(
             raise ValueError(f'seeds and [training] need kind = "training", not "{config.kind}"')
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{where}: {error}") from None
-    return _with_absolute_paths(config, home)
+    return with_folders(config, lambda name: _find_folder(name, home))
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -168,20 +168,26 @@ def _override(data: dict[str, Any], key: str, value: Any) -> None:
         data["sweep"] = {k: v for k, v in swept if k.removeprefix("rules.") != name}
 
 
-def _with_absolute_paths(config: Config, home: Path) -> Config:
+def _find_folder(name: str, home: Path) -> str:
     """Agents' folders are looked for beside the config, then from the current folder."""
+    if len(name) < 255 and checks.plain_name(name) not in AGENTS:
+        for folder in (home / name, Path(name)):
+            if (folder / "agent.json").is_file():
+                return str(folder.resolve())
+    return name
 
-    def absolute(name: str) -> str:
-        folders = (base / name for base in (home, Path()))
-        found = (f for f in folders if len(name) < 255 and (f / "agent.json").is_file())
-        return (
-            name if checks.plain_name(name) in AGENTS else str(next(map(Path.resolve, found), name))
-        )
+
+def with_folders(config: Config, move: Callable[[str], str]) -> Config:
+    """The config with `move` applied to each agent's name, less its settings."""
+
+    def renamed(name: str) -> str:
+        base = split_settings(name)[0]
+        return move(base) + name[len(base) :]
 
     def moved(settings: Settings, *keys: str) -> dict[str, Any]:
         values = {key: getattr(settings, key) for key in keys}
         return {
-            k: absolute(v) if isinstance(v, str) else tuple(map(absolute, v))
+            k: renamed(v) if isinstance(v, str) else tuple(map(renamed, v))
             for k, v in values.items()
         }
 

@@ -5,6 +5,7 @@ import importlib.metadata
 import io
 import json
 import math
+import os
 import platform
 import shlex
 import sys
@@ -16,31 +17,43 @@ import tomli_w
 
 import war_env
 from war_env import files
-from war_env.experiments.runs.config import Config
+from war_env.experiments.runs.config import Config, with_folders
 from war_env.experiments.runs.jobs import Row, Stored, Task
 from war_env.experiments.tables import json_ready
 
 FORMAT = 1
 CONFIG_FILE, RESULTS_FILE = "config.toml", "results.json"
+_RUN_FILE, _RUN_KIND = "run.json", "war-env run"
 _KIND = "war-env results"
 _MAX_STORED_BYTES = 512 << 20
 _COLUMNS = ("agent", "against", "seed", "measure", "value", "low", "high", "n")
 _PACKAGES = ("numpy", "numba", "scipy", "gymnasium", "pettingzoo", "torch", "sb3-contrib", "ray")
 
 
-def write_description(folder: Path, config: Config) -> None:
-    """What is run, how, and with which versions."""
+def write_description(folder: Path, config: Config, fingerprints: dict[str, str]) -> None:
+    """What is run, how, and with which versions. Refuses to mix the shards of a changed agent."""
+
+    def relative(name: str) -> str:
+        return os.path.relpath(name, folder.resolve()) if os.path.isabs(name) else name
+
     if not (folder / CONFIG_FILE).exists():
-        files.write_text(folder / CONFIG_FILE, tomli_w.dumps(config.resolved()))
-    if (folder / "run.json").exists():
+        portable = with_folders(config, relative).resolved()
+        files.write_text(folder / CONFIG_FILE, tomli_w.dumps(portable))
+    if (folder / _RUN_FILE).exists() and any(folder.glob("shards/*.json")):
+        record = files.read_versioned_json(folder / _RUN_FILE, _RUN_KIND, FORMAT, _MAX_STORED_BYTES)
+        for name, fingerprint in record.get("agents", {}).items():
+            if fingerprints.get(name) != fingerprint:
+                raise ValueError(
+                    f"{name} has changed since the run in {folder}; choose another --out"
+                )
         return
     versions = {"war-env": war_env.__version__, "python": platform.python_version()}
     for package in _PACKAGES:
         for found in importlib.metadata.distributions(name=package):
             versions.setdefault(package, found.version)
     program = Path(sys.argv[0]).name.replace("__main__.py", "war")
-    record = {"command": shlex.join([program, *sys.argv[1:]]), "versions": versions}
-    files.write_json(folder / "run.json", {"kind": "war-env run", "format": FORMAT, **record})
+    record = {"kind": _RUN_KIND, "format": FORMAT, "command": shlex.join([program, *sys.argv[1:]])}
+    files.write_json(folder / _RUN_FILE, {**record, "versions": versions, "agents": fingerprints})
 
 
 def _shard_path(folder: Path, task: Task) -> Path:
@@ -98,10 +111,6 @@ def write_results(
 def read_results(folder: Path) -> dict[str, Any]:
     if not (folder / RESULTS_FILE).is_file():
         unfinished = (folder / CONFIG_FILE).is_file()
-        advice = (
-            f"finish it with: war run {folder} --out {folder}"
-            if unfinished
-            else "it is no run folder"
-        )
+        advice = f"finish it with: war run {folder}" if unfinished else "it is no run folder"
         raise ValueError(f"{folder} has no {RESULTS_FILE}; {advice}")
     return files.read_versioned_json(folder / RESULTS_FILE, _KIND, FORMAT, _MAX_STORED_BYTES)

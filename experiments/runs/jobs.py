@@ -15,6 +15,7 @@ from war_env.experiments.analysis import Analysis
 from war_env.experiments.intervals import Estimate, interquartile_mean
 from war_env.experiments.matches import Matches, Sums
 from war_env.experiments.runs.config import Config
+from war_env.experiments.runs.entrants import Entrants
 from war_env.experiments.runs.sweeps import Point
 from war_env.experiments.series import Series, period_statistics, summarise
 from war_env.experiments.tallies import Tally
@@ -69,26 +70,24 @@ def _match_rows(matches: Matches, sums: Sums, **more: Any) -> Iterator[Row]:
 
 
 class Tournament(Job):
-    def __init__(self, config: Config, point: Point) -> None:
-        rules = point.rules
+    def __init__(self, config: Config, point: Point, entrants: Entrants) -> None:
+        rules, named = point.rules, entrants.load(point.agents)
         if not point.against:
-            self.matches = comparison.plan(rules, point.agents, config.games, config.seed)
+            self.matches = comparison.plan(rules, named, config.games, config.seed)
             return
-        entrants = point.agents or comparison.default_agents(rules)
-        loaded = load_seats([*entrants, *point.against], len(entrants) + len(point.against), rules)
-        agents = list({agent.name: agent for agent in loaded}.values())
-        places = [[agent.name for agent in agents].index(agent.name) for agent in loaded]
-        pairs: list[tuple[int, int]] = []
-        for pair in itertools.product(places[: len(entrants)], places[len(entrants) :]):
-            if pair not in pairs:
-                pairs.append(pair)
+        named = named or entrants.load(comparison.default_agents(rules))
+        against = entrants.load(point.against)
+        agents = list(dict.fromkeys([*named, *against]))
+        load_seats(agents, len(agents), rules)
+        places = (map(agents.index, side) for side in (named, against))
+        pairs = list(dict.fromkeys((one, other) for one, other in itertools.product(*places)))
         self.matches = Matches(rules, agents, pairs, config.games, config.seed)
 
     def shards(self) -> range:
         return self.matches.shards()
 
     def describe(self) -> str:
-        return f"{len(self.matches.pairs)} match-ups of {self.matches.games:,} games"
+        return f"{len(self.matches.pairs)} x {self.matches.games:,} games"
 
     def run(self, shard: int, threads: int, folder: Path) -> Stored:
         return self.matches.play(shard, threads).to_json()
@@ -109,8 +108,10 @@ class Tournament(Job):
 
 
 class Statistics(Job):
-    def __init__(self, config: Config, point: Point) -> None:
-        self.series = Series.plan(point.rules, point.agents, config.games, config.seed)
+    def __init__(self, config: Config, point: Point, entrants: Entrants) -> None:
+        self.series = Series.plan(
+            point.rules, entrants.load(point.agents), config.games, config.seed
+        )
 
     def shards(self) -> range:
         return self.series.shards()
@@ -135,8 +136,8 @@ class Statistics(Job):
 
 
 class Solving(Job):
-    def __init__(self, config: Config, point: Point) -> None:
-        self.analysis = Analysis.plan(point.rules, point.agents)
+    def __init__(self, config: Config, point: Point, entrants: Entrants) -> None:
+        self.analysis = Analysis.plan(point.rules, entrants.load(point.agents))
 
     def shards(self) -> range:
         return self.analysis.shards()
@@ -161,10 +162,10 @@ class Learning(Job):
     trains = True
     _NAME = "learner"
 
-    def __init__(self, config: Config, point: Point) -> None:
+    def __init__(self, config: Config, point: Point, entrants: Entrants) -> None:
         self.config, self.point = config, point
         self.cast = training_job.prepare(point.rules, point.training)
-        against = point.against or ["random"]
+        against = entrants.load(point.against or ["random"])
         self.opponents = load_seats(against, len(against), point.rules)
 
     def shards(self) -> range:
@@ -209,7 +210,7 @@ class Learning(Job):
             )
 
 
-JOBS: dict[str, Callable[[Config, Point], Job]] = {
+JOBS: dict[str, Callable[[Config, Point, Entrants], Job]] = {
     "tournament": Tournament,
     "statistics": Statistics,
     "solve": Solving,

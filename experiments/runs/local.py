@@ -1,5 +1,5 @@
 """Doing tasks on this machine. Games run in threads; training, which seeds global generators,
-runs in processes that are started as `python -m` on this module."""
+runs in processes of its own, which do not import the user's main script again."""
 
 import os
 import pickle
@@ -28,7 +28,7 @@ def run_here(
 
     def in_child(task: Task) -> tuple[Task, Stored]:
         environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-        command = [sys.executable, "-m", __name__]
+        command = [sys.executable, "-Pc", f"import {__name__} as local; local._serve_parent()"]
         pipe = subprocess.PIPE
         with subprocess.Popen(
             command, stdin=pipe, stdout=pipe, env=environment, start_new_session=True
@@ -71,7 +71,3 @@ def _serve_parent() -> None:
     answer.write(pickle.dumps(result))
     answer.flush()
     os._exit(0)
-
-
-if __name__ == "__main__":
-    _serve_parent()

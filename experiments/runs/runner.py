@@ -9,6 +9,7 @@ from war_env import checks, files
 from war_env.experiments.report import write_report
 from war_env.experiments.runs import folder as stored
 from war_env.experiments.runs.config import Config, find_config, read_config
+from war_env.experiments.runs.entrants import Entrants
 from war_env.experiments.runs.jobs import JOBS, Job, Stored, Task
 from war_env.experiments.runs.local import run_here
 from war_env.experiments.runs.sweeps import Point, points
@@ -26,6 +27,7 @@ class Plan:
     config: Config
     points: list[Point]
     jobs: list[Job]
+    fingerprints: dict[str, str]
 
     def tasks(self, point: int) -> list[Task]:
         job = self.jobs[point]
@@ -42,25 +44,25 @@ def make_plan(source: Source, overrides: Overrides = ()) -> Plan:
         if config.agents and config.kind == "training":
             raise ValueError('agents: with kind = "training", name the opponents in `against`')
         found = points(config)
-        jobs = [_job(config, point) for point in found]
+        entrants = Entrants(found)
+        jobs = [_job(config, point, entrants) for point in found]
         shards = sum(len(job.shards()) for job in jobs)
         if shards > MAX_SHARDS:
             raise ValueError(
                 f"games: {shards:,} shards of work are past the limit of {MAX_SHARDS:,}"
             )
+        return Plan(config, found, jobs, entrants.fingerprints())
     except ValueError as error:
         raise ValueError(f"{where}: {error}") from None
-    return Plan(config, found, jobs)
 
 
-def _job(config: Config, point: Point) -> Job:
+def _job(config: Config, point: Point, entrants: Entrants) -> Job:
     try:
-        return JOBS[config.kind](config, point)
+        return JOBS[config.kind](config, point, entrants)
     except ValueError as error:
-        at = "".join(f" at {key} = {value}" for key, value in point.labels.items())
-        raise ValueError(
-            f"{'training' if config.kind == 'training' else 'agents'}{at}: {error}"
-        ) from None
+        key = config.kind if config.kind in ("training", "solve") else "agents"
+        at = "".join(f" at {name} = {value}" for name, value in point.labels.items())
+        raise ValueError(f"{key}{at}: {error}") from None
 
 
 def run(
@@ -86,7 +88,7 @@ def run(
         return read_config(path).resolved() == plan.config.resolved()
 
     with claim(folder, stored.CONFIG_FILE, is_this_run):
-        stored.write_description(folder, plan.config)
+        stored.write_description(folder, plan.config, plan.fingerprints)
         tasks = [task for point in range(len(plan.jobs)) for task in plan.tasks(point)]
         missing = [task for task in tasks if stored.read_shard(folder, task) is None]
         done = len(tasks) - len(missing)

@@ -21,6 +21,18 @@ def test_a_folder_loads_wherever_a_name_does(folder):
         assert same_results(war_env.simulate("mini", [spelling, "random"], 50), expected)
 
 
+@pytest.mark.parametrize("name", ["mine", "tests.support:Lowest", "trained"])
+def test_any_agent_can_hand_a_phase_to_another(folder, name):
+    results = war_env.simulate("mini", [f"{name}:order=counter", "random"], 50)
+    assert same_results(results, war_env.simulate("mini", ["counter", "random"], 50))
+
+
+def test_a_shipped_network_acts_on_bare_observations_once_its_preset_is_named():
+    observations, masks, _ = war_env.Batch("peace", 20).observe()
+    expected = [agents.load("trained").decide(war_env.Game("peace", index=n)) for n in range(20)]
+    assert agents.load("trained:preset=peace").act(observations, masks).tolist() == expected
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

@@ -24,6 +24,9 @@ DEAL = [[13, 12, 9, 1], [11, 9]]
         "ace king 10 2; \n Queen T",
         "\ufeffMy best deal\r\n\r\nA K 10 2\r\n\r\nQ 10\r\n",
         "Player 1: A K 10 2  # strong\nPlayer 2: Q 10",
+        "Deal: 5\nA K 10 2\nQ 10",
+        "Deal 12/25\nNorth: A K 10 2\nSouth: Q 10",
+        "Player 1:\nA\nK\n10\n2\n\nPlayer 2:\nQ\n10",
         "4\nAD\nKC\n10S\n2H\n2\nQD\n10C\n",
         "[[13, 12, 9, 1], [11, 9]]",
         "My deal\n```json\n[\n[13, 12, 9, 1],\n[11, 9]\n]\n```",
@@ -32,7 +35,7 @@ DEAL = [[13, 12, 9, 1], [11, 9]]
         '["A K 10 2", "Q 10"]',
         '{"deal": [["A", "K", "10", "2"], "Q 10"]}',
         "['A', 'K', '10', '2']\n['Q', '10']",
-        ["A K 10 2", ("Q", 9)],
+        ["A K 10 2", ("Q", "10")],
         [np.array(DEAL[0]), DEAL[1]],
     ],
 )
@@ -48,7 +51,7 @@ def test_a_file_in_any_usual_encoding(encoding):
 
 def test_text_means_faces_and_a_short_deck_keeps_the_top_ones():
     assert war_env.read_deal("2 3 / 4", CLASSIC) == [[1, 2], [3]]
-    assert war_env.read_deal("7 8 / A", war_env.rules("bettelmann")) == [[1, 2], [8]]
+    assert war_env.read_deal("7 8 / A", "bettelmann") == [[1, 2], [8]]
 
 
 @pytest.mark.parametrize(
@@ -58,6 +61,8 @@ def test_text_means_faces_and_a_short_deck_keeps_the_top_ones():
         ("A 1\nK", "line 1 of the deal: unknown card '1'"),
         ("A A A\nK As Ah", "line 2 of the deal: 'Ah' is one card too many"),
         ("A,#REF!,2\nK", "line 1 of the deal: unknown card '#REF!'"),
+        ([["A", 10], ["K"]], "mixes faces with numbers"),
+        ("North: A\nEast: K\nSouth: Q", "each of the 2 players, not 3"),
         ("A K Q", "each of the 2 players, not 1"),
         ("A\nK\nQ", "each of the 2 players, not 3"),
         ("2\nA\nK\n3\nQ", "line 4 of the deal: 3 cards announced, 1 follow"),

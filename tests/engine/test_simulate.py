@@ -109,7 +109,7 @@ def test_an_agent_asked_at_each_step_plays_the_game_of_the_simulation(name):
         ({"seed": -1}, "seed must be"),
         ({"seed": "a"}, "seed must be"),
         ({"threads": 0}, "threads must be"),
-        ({"agents": ["random"]}, "need 2 agents"),
+        ({"agents": ["random"]}, "number of agents must be 2"),
         ({"agents": "countr"}, "Did you mean 'counter'"),
         ({"agents": "search:rolouts=2"}, "Did you mean 'rollouts'"),
         ({"agents": 3}, "an agent is a name"),

@@ -115,6 +115,11 @@ def test_resets_keep_the_settings_and_continue_the_stream():
     assert (env.game.rules.face_down, env.game.rules.low_wins) == (2, True)
 
 
+def test_a_misspelt_deal_is_not_passed_over():
+    with pytest.raises(ValueError, match="Did you mean 'deal'"):
+        war_env.env().reset(options={"deals": "A K / Q J"})
+
+
 def test_the_order_of_calls_is_checked():
     env = war_env.env(render_mode="ansi")
     for call in (lambda: env.step(1), env.last, env.state, env.render, env.agent_iter):

@@ -178,7 +178,7 @@ def test_wrong_actions_leave_every_game_as_it_was(actions, message):
         ({"num_envs": 4_000_000, "ranks": 64, "suits": 8, "players": 8}, "would need"),
         ({"opponent": "trained", "ranks": 12}, "no `trained` agent"),
         ({"opponent": war_env.FunctionPolicy(min, "peace")}, "made for other rules"),
-        ({"opponent": ["random", "random"]}, "need 1 agents"),
+        ({"opponent": ["random", "random"]}, "number of agents must be 1"),
         ({"seat": 2}, "seat must be"),
         ({"veiw": "open"}, "Did you mean 'view'"),
         ({"reward": "dense"}, "unknown reward"),

@@ -27,6 +27,7 @@ def test_help_has_an_example_whose_options_exist(command):
         ("compare countr", "Did you mean 'counter'"),
         ("compare missing:Agent", "No module named 'missing'"),
         ("compare --games many", "not a whole number"),
+        ("compare --index 3", "--index needs --save-replay"),
         ("simulate --players 9", "players must be"),
         ("simulate --deal nowhere.txt", "nowhere.txt: No such file"),
         ("list --presets", "No such option"),

@@ -81,7 +81,7 @@ def test_overrides_reach_every_table_and_replace_a_sweep(tmp_path):
     settings = ["games=3e2", "agents=hoarder,random", "face_down=5", "rules.low_wins=True"]
     ((labels, rules, described, names),) = work(write(tmp_path, CLEAN), settings)
     assert (labels, rules.face_down, rules.low_wins) == ({}, 5, True)
-    assert (described, names) == ("1 match-ups of 300 games", ["hoarder", "random"])
+    assert (described, names) == ("1 x 300 games", ["hoarder", "random"])
 
 
 def test_a_sweep_reaches_an_agents_setting():

@@ -49,6 +49,17 @@ def test_a_replay_is_told_and_drawn():
 
 
 @pytest.mark.parametrize(
+    "command",
+    ["simulate --save-replay", "compare --save-replay", "play --save", "replay game.json --gif"],
+)
+def test_a_file_of_another_kind_is_never_overwritten(command):
+    war_env.save_replay(war_env.Game(), "game.json")
+    Path("notes").write_text("mine")
+    assert "left alone" in war(*command.split(), "notes", check=False).stderr
+    assert Path("notes").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"actions": [1, 7]}, "step 2 does not fit the rules: action 7 is not legal"),

@@ -2,6 +2,7 @@ import errno
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from tests.experiments.runs import MANY_SHARDS, TINY_TRAINING, read_rows, shards_of, start_run
 from tests.support import war, war_json
 from war_env import agents, experiments
+from war_env.agents.network import SHIPPED
 from war_env.experiments.runs.config import study_names
 
 SMALL = {"preset": "mini", "games": 300, "agents": ["counter", "low_first", "random"]}
@@ -62,6 +64,36 @@ def test_another_configs_folder_is_never_overwritten():
     assert Path("out/results.csv").read_bytes() == before
 
 
+def test_an_agents_folder_leaves_no_path_in_the_results_and_may_not_change():
+    results = []
+    for home in map(Path, ("author", "reader/elsewhere")):
+        for name in ("old/net", "new/net", "other"):
+            shutil.copytree(SHIPPED / "mini", home / name)
+        names = ["old/net", "new/net", "other:order=random"]
+        (home / "mine.toml").write_text(f'preset = "mini"\ngames = 20\nagents = {names}')
+        results.append(experiments.run(home / "mine.toml", home / "out").read_bytes())
+    assert results[0] == results[1] == experiments.run("author/out", "again").read_bytes()
+    assert {row["agent"] for row in read_rows("again/results.csv") if row["measure"] == "elo"} == {
+        *names
+    }
+    assert '"../old/net"' in Path("author/out/config.toml").read_text()
+    changed = agents.load("author/old/net")
+    changed.layers[0][0, 0] += 1
+    changed.save(Path("author/old/net"), {})
+    with pytest.raises(ValueError, match="old/net has changed"):
+        experiments.run("author/mine.toml", "author/out")
+
+
+def test_a_folder_resumes_in_place_unless_a_users_module_has_changed():
+    source = Path("mine.py")
+    source.write_text("class Lowest:\n    act = lambda self, seen, masks: masks.argmax(1)\n")
+    Path("mine.toml").write_text('preset = "mini"\nagents = ["mine:Lowest"]')
+    war("run", "mine.toml", "--out", "out")
+    assert war_json("run", "out")["results"] == "out/results.csv"
+    source.write_text(source.read_text() + "Lowest.view = 'open'\n")
+    assert "mine:Lowest has changed" in war("run", "out", check=False).stderr
+
+
 def test_a_dry_run_lists_the_work_and_writes_nothing():
     assert len(war_json("run", "deck_size", "--dry-run")["work"]) == 10
     assert not os.listdir()
@@ -77,7 +109,7 @@ def test_statistics_and_solving():
     assert sum(int(row["value"]) for row in rows if row["measure"] in counts) == 2 * 99
 
 
-def test_training_over_seeds_gives_the_same_results_in_other_processes():
+def test_training_over_seeds_gives_the_same_results_in_other_processes(capfd):
     here = experiments.run(TINY_TRAINING, "here", workers=1)
     assert experiments.run(TINY_TRAINING, "apart", workers=2).read_bytes() == here.read_bytes()
     rates = [
@@ -87,6 +119,7 @@ def test_training_over_seeds_gives_the_same_results_in_other_processes():
     match = experiments.compare("mini", [agents.load("apart/agents/point0-seed1")], 50).matches[0]
     assert match.win_rate.value == rates[1]
     assert Path("here/plots/learning_curves.png").is_file()
+    assert "Warning" not in capfd.readouterr().err
 
 
 SHRUNK = {

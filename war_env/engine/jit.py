@@ -119,7 +119,7 @@ class _Announcer(event.Listener):
         ours = started.data["dispatcher"].py_func.__module__.startswith("war_env.")
         if ours and not self.announced and sys.stderr:
             self.announced = True
-            print("war-env: compiling, once; later runs start at once.", file=sys.stderr)
+            print("war-env: compiling what this needs; that happens only once.", file=sys.stderr)
 
     def on_end(self, ended: Any) -> None:
         pass

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from war_env import checks, ruleset
 from war_env.batch import Batch, Step
 from war_env.engine.state import Array
+from war_env.envs.session import rules_of_env
 from war_env.render.display import Display
 from war_env.render.scene import scene_of_row
 from war_env.ruleset import Rules
@@ -26,12 +26,10 @@ class Learners:
         self, preset: str | Rules, size: int, seed: int | None, options: dict[str, Any]
     ) -> None:
         self.display = Display(options.pop("render_mode", None))
-        for name in options:
-            checks.one_of("keyword", name, [*_BATCH_OPTIONS, *ruleset.FIELDS, "render_mode"])
         if options["opponent"] is None:
             raise ValueError("opponent must be an agent; to play every seat, use war_env.Batch")
         settings = {name: options.pop(name) for name in _BATCH_OPTIONS if name in options}
-        self.batch = Batch(ruleset.rules(preset, **options), size, seed, **settings)
+        self.batch = Batch(rules_of_env(preset, options, Batch), size, seed, **settings)
         _, self.masks, self.seats = self.batch.observe()
         self._row_starts = np.arange(self.batch.size) * self.batch.rules.players
 

@@ -65,6 +65,7 @@ class Session:
         index = 0
         if seed is None and self._game is not None:
             seed, index = self._game._seed, self._game._index + 1
+        checks.no_near_miss("option", options or {}, ["deal"])
         deal = (options or {}).get("deal")
         seed = fresh_seed() if seed is None else seed
         return Game(self.rules, seed, deal, index=index, stream=self.stream, _seating=seating)

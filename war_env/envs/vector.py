@@ -63,6 +63,7 @@ class WarVectorEnv(VectorEnv):
     ) -> tuple[Array, dict[str, Any]]:
         """`options` may hold one `deal` for all, `deals` for each, and a `reset_mask`."""
         options = options or {}
+        checks.no_near_miss("option", options, ["deal", "deals", "reset_mask"])
         deals = [options["deal"]] * self.num_envs if "deal" in options else options.get("deals")
         chosen = options.get("reset_mask")
         if chosen is not None and (np.shape(chosen) != (self.num_envs,) or chosen.dtype != bool):
