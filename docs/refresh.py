@@ -1,6 +1,6 @@
 """Rewrites the generated tables and the pictures of docs/. It needs the `test` extra.
 
-It takes half an hour and 8 GB. The runs are kept in runs/docs; delete that to measure anew.
+It takes half an hour and 12 GB. The runs are kept in runs/docs; delete that to measure anew.
 """
 
 import itertools
