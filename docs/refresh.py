@@ -192,17 +192,17 @@ def solver_tables():
 
 
 def pictures():
-    for name, preset, battles in (("classic", "three_cards", 40), ("prisoners", "prisoners", 12)):
+    for preset, battles in (("three_cards", 40), ("prisoners", 12)):
         env, counter = war_env.env(preset, render_mode="rgb_array"), agents.load("counter")
         env.reset(seed=1)
         while env.game.battles < battles or len(env.game.pot) < 6:
             env.step(counter.decide(env.game))
-        Image.fromarray(env.render()).save(DOCS / "images" / f"{name}.png", optimize=True)
+        Image.fromarray(env.render()).save(DOCS / "images" / f"{preset}_env.png", optimize=True)
     env = gymnasium.make("war/Casino-v0", render_mode="rgb_array")
     (observation, info), reward = env.reset(seed=1), 0
     while info["hands"] < 40 or reward != -2:
         observation, reward, _, _, info = env.step(casino.AlwaysWar().act(observation))
-    Image.fromarray(env.render()).save(DOCS / "images" / "casino.png", optimize=True)
+    Image.fromarray(env.render()).save(DOCS / "images" / "casino_env.png", optimize=True)
 
 
 if __name__ == "__main__":

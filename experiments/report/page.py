@@ -15,7 +15,7 @@ from war_env.experiments.runs.folder import CONFIG_FILE, RESULTS_FILE, read_resu
 from war_env.experiments.tables import interval_text, percent_text
 
 _MOST_ROWS = 2000
-_OPEN_ROWS = 60
+_OPEN_ROWS = 40
 _SEAT_RATES = [f"seat_{seat}_wins_rate" for seat in range(8)]
 # Each table's title, the name of its `n`, and its measures. The first says whether it is shown.
 _TABLES = [
