@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
 from war_env import checks as _checks
-from war_env.agent import FunctionPolicy, Policy
 from war_env.batch import Batch
 from war_env.deals import read_deal
 from war_env.envs.aec import env
@@ -14,6 +13,7 @@ from war_env.envs.registration import register as _register
 from war_env.game import Game
 from war_env.observation import decode
 from war_env.policy import AgentLike as _AgentLike
+from war_env.protocol import FunctionPolicy, Policy
 from war_env.replays import load_replay, save_replay
 from war_env.ruleset import PRESETS, Rules, rules
 from war_env.simulation import Results, play_game, simulate

@@ -10,8 +10,9 @@ from pkgutil import resolve_name
 from typing import Any, TypeAlias
 
 from war_env import checks
-from war_env.agent import Agent, Baseline, ByPhase, Policy, PolicyAgent
+from war_env.agent import Agent, Baseline, ByPhase
 from war_env.engine.state import PHASE_NAMES
+from war_env.protocol import Policy, PolicyAgent
 from war_env.ruleset import Rules
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Policy

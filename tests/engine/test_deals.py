@@ -27,6 +27,8 @@ DEAL = [[13, 12, 9, 1], [11, 9]]
         "Deal: 5\nA K 10 2\nQ 10",
         "Deal 12/25\nNorth: A K 10 2\nSouth: Q 10",
         "Player 1:\nA\nK\n10\n2\n\nPlayer 2:\nQ\n10",
+        "Player 1:\n4\nA\nK\n10\n2\nPlayer 2:\n2\nQ\n10",
+        pytest.param("title\n" * 10_000 + "A K 10 2\nQ 10", id="long title"),
         "4\nAD\nKC\n10S\n2H\n2\nQD\n10C\n",
         "[[13, 12, 9, 1], [11, 9]]",
         "My deal\n```json\n[\n[13, 12, 9, 1],\n[11, 9]\n]\n```",
