@@ -204,9 +204,10 @@ class Game:
 
     def _look(self, seat: int, fields: Layout) -> tuple[Array, Array]:
         """A seat's observation and mask."""
-        seen, mask = np.empty(fields.size, np.float32), np.empty(self.rules.ranks + 1, np.int8)
-        look(*self._state, seat, fields.sights, seen, mask)
-        return seen, mask
+        seen = np.empty((1, fields.size), np.float32)
+        masks = np.empty((1, self.rules.ranks + 1), np.int8)
+        look(*self._state, seat, fields.sights, seen, masks)
+        return seen[0], masks[0]
 
     @property
     def events(self) -> list[Event]:

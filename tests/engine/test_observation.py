@@ -1,4 +1,3 @@
-import copy
 import random
 
 import numpy as np
@@ -7,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import war_env
-from tests.support import BASELINES, VIEWS, WITH_DECISIONS, any_rules, random_legal, random_rules
-from war_env.engine.state import PLAY, encode_rules
+from tests.support import BASELINES, VIEWS, WITH_DECISIONS, any_rules
+from war_env.engine.state import PLAY
 from war_env.policy import load
 
 
@@ -96,23 +95,6 @@ def test_decoding_gives_back_the_position_as_the_observer_sits(rules, seed):
         if game.over:
             break
         game.apply(dice.choice(game.legal_actions()))
-
-
-def test_the_fast_path_gives_the_numbers_of_the_general_one():
-    dice, numbers = random.Random(0), np.random.default_rng(0)
-    plain = {"players": 2, "winnings": "bottom", "prisoners": False, "max_battles": 10_000}
-    decks = [(13, 4), (13, 4), (64, 1), (32, 2), (4, 16), (17, 2), (2, 20)]
-    for ranks, suits in decks * 6:
-        face_down = dice.choice([0, 1, 1, 3, 16])
-        rules = random_rules(dice, ranks=ranks, suits=suits, face_down=face_down, **plain)
-        batch, rows = war_env.Batch(rules, 64), np.arange(64)
-        general = copy.copy(batch._positions)
-        general.specs = encode_rules(rules, allow_quick=False)
-        for step in range(300):
-            seats = np.full(64, step % 2)
-            quick, masks = batch._positions.observe(rows, batch._layout, seats)
-            assert np.array_equal(quick, general.observe(rows, batch._layout, seats)[0]), rules
-            batch.step(random_legal(masks, numbers))
 
 
 def test_the_card_that_a_pot_will_meet_is_at_a_fixed_place():

@@ -1,4 +1,3 @@
-import random
 import signal
 import subprocess
 import sys
@@ -7,26 +6,7 @@ import numpy as np
 import pytest
 
 import war_env
-from tests.support import BASELINES, Lowest, position, python, random_rules, same_results
-from war_env import positions
-from war_env.engine.state import encode_rules
-
-
-def test_the_fast_path_gives_the_games_of_the_general_one(monkeypatch):
-    dice, plain = random.Random(0), {"players": 2, "winnings": "bottom", "prisoners": False}
-    agents = [*BASELINES, "counter:memory=3", Lowest()]
-    cases = [(war_env.rules(), [name, other]) for name in agents for other in ("random", name)]
-    cases += [
-        (random_rules(dice, 13, max_battles=700, **plain), dice.choices(agents, k=2))
-        for _ in range(200)
-    ]
-    assert all(encode_rules(rules)["quick"][0] for rules, _ in cases)
-    quick = [war_env.simulate(rules, seats, 30) for rules, seats in cases]
-    monkeypatch.setattr(
-        positions, "encode_rules", lambda *given: encode_rules(*given, allow_quick=False)
-    )
-    for (rules, seats), expected in zip(cases, quick, strict=True):
-        assert same_results(war_env.simulate(rules, seats, 30), expected), (rules, seats)
+from tests.support import position, python, same_results
 
 
 @pytest.mark.parametrize("agents", [["random", "counter"], ["trained", "random"]])

@@ -1,96 +1,234 @@
-"""Operations on 64 cards at once. LLVM turns them into whatever vector instructions there are.
+"""Many numbers as one value. LLVM maps it to whatever vector instructions there are.
 
-A set of places is one bit for each. No index is checked, even under NUMBA_BOUNDSCHECK.
+Arithmetic works lane by lane, and a plain number stands for itself in every lane. Comparisons
+give a set of places, one bit for each lane. Whole numbers are unsigned. No index is checked,
+even under NUMBA_BOUNDSCHECK.
 """
 
-from typing import Any
+import operator
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-LANES = 64
-SHARES = 16  # written by one `write_shares`
+from war_env.engine.state import NUMBER_LANES
 
-_BYTE, _WORD = ir.IntType(8), ir.IntType(64)
-_CARDS = ir.VectorType(_BYTE, LANES)
+Lanes: TypeAlias = Any
+
+_INDEX, _WORD = ir.IntType(32), ir.IntType(64)
+
+
+class _LanesType(types.Type):
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
+
+
+@register_model(_LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _LanesType) -> None:
+        item = manager.lookup(kind.dtype).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(item, kind.count))
+
+
+def _shuffled(builder: Any, lanes: Any, order: Any) -> Any:
+    return builder.shuffle_vector(lanes, lanes, ir.VectorType(_INDEX, len(order))(list(order)))
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, kind: _LanesType) -> Any:
+    if given == kind:
+        return value
+    number = context.cast(builder, value, given, kind.dtype)
+    first = builder.insert_element(context.get_value_type(kind)(None), number, _WORD(0))
+    return _shuffled(builder, first, [0] * kind.count)
+
+
+def _flags(builder: Any, places: Any, count: int) -> Any:
+    bits = builder.trunc(places, ir.IntType(count))
+    return builder.bitcast(bits, ir.VectorType(ir.IntType(1), count))
+
+
+def _picked(builder: Any, table: Any, indices: Any) -> Any:
+    """Written lane by lane, which LLVM knows for one shuffle."""
+    found = table
+    for lane in map(_WORD, range(indices.type.count)):
+        entry = builder.extract_element(table, builder.extract_element(indices, lane))
+        found = builder.insert_element(found, entry, lane)
+    return found
+
+
+def _address_in(builder: Any, data: Any, at: Any, vector: Any) -> Any:
+    first = builder.bitcast(data, vector.element.as_pointer())
+    return builder.bitcast(builder.gep(first, [at]), vector.as_pointer())
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, vector: Any) -> Any:
-    data = context.make_array(kind)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [at]), vector.as_pointer())
+    return _address_in(builder, context.make_array(kind)(context, builder, array).data, at, vector)
 
 
-def _load(context: Any, builder: Any, kind: Any, array: Any, at: Any, vector: Any = _CARDS) -> Any:
-    return builder.load(_address(context, builder, kind, array, at, vector), align=1)
+def _call(builder: Any, name: str, result: Any, lanes: Any, *rest: Any) -> Any:
+    """One of LLVM's own functions, in its version for these lanes."""
+    kind = ir.FunctionType(result, [value.type for value in (lanes, *rest)])
+    name = f"llvm.{name}.v{lanes.type.count}{lanes.type.element.intrinsic_name}"
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
+    return builder.call(function, [lanes, *rest])
 
 
-def _in_every_lane(builder: Any, value: Any, count: int) -> Any:
-    one = builder.insert_element(ir.VectorType(value.type, count)(None), value, _WORD(0))
-    return builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), count)(None))
+def _define_operator(function: Any, on_whole: str, on_floats: str, compares: str = "") -> None:
+    def result(first: Any, second: Any) -> Any:
+        if isinstance(first, _LanesType) and (second == first or isinstance(second, types.Number)):
+            return types.int64 if compares else first
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind, given = signature.args
+        both = arguments[0], _spread(context, builder, arguments[1], given, kind)
+        write = getattr(builder, on_floats if isinstance(kind.dtype, types.Float) else on_whole)
+        if not compares:
+            return write(*both)
+        return builder.zext(builder.bitcast(write(compares, *both), ir.IntType(kind.count)), _WORD)
+
+    type_callable(function)(lambda _context: result)
+    for second in (_LanesType, types.Number):
+        lower_builtin(function, _LanesType, second)(generate)
+
+
+_define_operator(operator.add, "add", "fadd")
+_define_operator(operator.truediv, "udiv", "fdiv")
+_define_operator(operator.and_, "and_", "and_")
+_define_operator(operator.xor, "xor", "xor")
+for _function, _sign in ((operator.lt, "<"), (operator.eq, "=="), (operator.gt, ">")):
+    _define_operator(_function, "icmp_unsigned", "fcmp_ordered", _sign)
+
+
+@intrinsic(prefer_literal=True)
+def load(_context: Any, array: Any, _at: Any, count: Any) -> Any:
+    """A constant `count` of numbers from `at`."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    kind = _LanesType(array.dtype, count.literal_value)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        vector = context.get_value_type(kind)
+        return builder.load(_address(context, builder, array, *arguments[:2], vector), align=1)
+
+    return kind(array, types.int64, count), generate
 
 
 @intrinsic
-def unroll(_context: Any, cards: Any, _ring: Any, _top: Any, _size: Any, out: Any) -> Any:
-    """Copy the pile in the ring at `ring` to `out`, from its top, with zeros behind it."""
+def store(_context: Any, lanes: Any, array: Any, _at: Any, _places: Any) -> Any:
+    """Write the lanes at a set of places to an array of the same numbers, from `at`."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        source, start, top, size, target = arguments
-        pile, places = _load(context, builder, cards, source, start), range(LANES)
-        top, size = (_in_every_lane(builder, builder.trunc(n, _BYTE), LANES) for n in (top, size))
-        # A turn for each bit of `top`, as LLVM has shuffles by constants only.
-        for turn in (1, 2, 4, 8, 16, 32):
-            order = ir.VectorType(ir.IntType(32), LANES)([(p + turn) % LANES for p in places])
-            turns = builder.icmp_unsigned("!=", builder.and_(top, _CARDS(turn)), _CARDS(None))
-            pile = builder.select(turns, builder.shuffle_vector(pile, pile, order), pile)
-        held = builder.icmp_unsigned("<", _CARDS(list(places)), size)
-        pile = builder.select(held, pile, _CARDS(None))
-        builder.store(pile, _address(context, builder, out, target, _WORD(0), _CARDS), align=1)
+        values, target, at, places = arguments
+        address = _address(context, builder, array, target, at, values.type)
+        flags = _flags(builder, places, lanes.count)
+        _call(builder, "masked.store", ir.VoidType(), values, address, _INDEX(1), flags)
 
-    return types.void(cards, types.int64, types.int64, types.int64, out), generate
+    fits = lanes.dtype.bitwidth == array.dtype.bitwidth
+    return (types.void(lanes, array, types.int64, types.int64), generate) if fits else None
 
 
 @intrinsic
-def places_higher(_context: Any, first: Any, second: Any) -> Any:
-    """The places at which the first pile has the higher rank."""
+def where(_context: Any, _places: Any, chosen: Any, others: Any) -> Any:
+    """`chosen` at a set of places, and `others` elsewhere."""
+    kind = chosen if isinstance(chosen, _LanesType) else others
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        piles = (_load(context, builder, first, pile, _WORD(0)) for pile in arguments)
-        return builder.bitcast(builder.icmp_signed(">", *piles), _WORD)
+        first = _spread(context, builder, arguments[1], chosen, kind)
+        second = _spread(context, builder, arguments[2], others, kind)
+        return builder.select(_flags(builder, arguments[0], kind.count), first, second)
 
-    return types.int64(first, second), generate
+    return kind(types.int64, chosen, others), generate
 
 
 @intrinsic
-def places_of(_context: Any, pile: Any, _rank: Any) -> Any:
-    """The places at which a pile has this rank."""
+def zeros(_context: Any, dtype: Any) -> Any:
+    """NUMBER_LANES of them."""
+    kind = _LanesType(dtype.dtype, NUMBER_LANES)
+    return kind(dtype), lambda context, *_: context.get_constant_null(kind)
+
+
+@intrinsic
+def converted(_context: Any, lanes: Any, dtype: Any) -> Any:
+    """Whole numbers as floats, or as wider whole numbers."""
+    kind = _LanesType(dtype.dtype, lanes.count)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        cards = _load(context, builder, pile, arguments[0], _WORD(0))
-        ranks = _in_every_lane(builder, builder.trunc(arguments[1], _BYTE), LANES)
-        return builder.bitcast(builder.icmp_unsigned("==", cards, ranks), _WORD)
+        convert = builder.uitofp if isinstance(kind.dtype, types.Float) else builder.zext
+        return convert(arguments[0], context.get_value_type(kind))
 
-    return types.int64(pile, types.int64), generate
+    return kind(lanes, dtype), generate
 
 
 @intrinsic
-def count_places(_context: Any, _places: Any) -> Any:
+def turned(_context: Any, lanes: Any, _first: Any) -> Any:
+    """CARD_LANES cards as a ring, read from the place `first`."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        ring, first = arguments
+        if "+avx512vbmi" in context.codegen().magic_tuple()[2]:
+            start = _spread(context, builder, first, types.int64, lanes)
+            order = builder.add(ring.type(list(range(lanes.count))), start)
+            kind = ir.FunctionType(ring.type, [ring.type] * 2)
+            name = "llvm.x86.avx512.permvar.qi.512"
+            pick = cgutils.get_or_insert_function(builder.module, kind, name)
+            return builder.call(pick, [ring, order])
+        # Other processors cannot pick so many bytes at once.
+        twice = _shuffled(builder, ring, [*range(lanes.count)] * 2)
+        copy = cgutils.alloca_once(builder, twice.type)
+        builder.store(twice, copy)
+        return builder.load(_address_in(builder, copy, first, ring.type), align=1)
+
+    return lanes(lanes, types.int64), generate
+
+
+@intrinsic(prefer_literal=True)
+def part(_context: Any, lanes: Any, start: Any) -> Any:
+    """NUMBER_LANES of the lanes, from a constant `start`."""
+    if not isinstance(start, types.IntegerLiteral):
+        return None
+    places = range(start.literal_value, start.literal_value + NUMBER_LANES)
+
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
+        return _shuffled(builder, arguments[0], places)
 
-    return types.int64(types.int64), generate
+    return _LanesType(lanes.dtype, NUMBER_LANES)(lanes, start), generate
 
 
 @intrinsic
-def write_shares(_context: Any, pile: Any, _place: Any, _ranks: Any, out: Any, _at: Any) -> Any:
-    """Write SHARES cards from `place`, divided by `ranks`, to the float32 array `out` at `at`."""
+def look_up(_context: Any, table: Any, indices: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        wide = builder.zext(arguments[1], ir.VectorType(_INDEX, indices.count))
+        return _picked(builder, arguments[0], wide)
 
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        source, place, ranks, target, at = arguments
-        floats = ir.VectorType(ir.FloatType(), SHARES)
-        cards = _load(context, builder, pile, source, place, ir.VectorType(_BYTE, SHARES))
-        divisor = _in_every_lane(builder, builder.sitofp(ranks, ir.FloatType()), SHARES)
-        shares = builder.fdiv(builder.uitofp(cards, floats), divisor)
-        builder.store(shares, _address(context, builder, out, target, at, floats), align=1)
+    return table(table, indices), generate
 
-    return types.void(pile, types.int64, types.int64, out, types.int64), generate
+
+def _reduction(name: str) -> Any:
+    def reduce(_context: Any, lanes: Any) -> Any:
+        def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            item = arguments[0].type.element
+            return builder.zext(_call(builder, f"vector.reduce.{name}", item, *arguments), _WORD)
+
+        return types.int64(lanes), generate
+
+    reduce.__name__ = reduce.__qualname__ = name
+    return intrinsic(reduce)
+
+
+total, highest, lowest = map(_reduction, ("add", "umax", "umin"))
+
+
+@intrinsic
+def count_places(_context: Any, places: Any) -> Any:
+    """The size of a set of places, or of the set in each lane."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        if places == types.int64:
+            return builder.ctpop(arguments[0])
+        return _call(builder, "ctpop", arguments[0].type, arguments[0])
+
+    return places(places), generate

@@ -7,7 +7,7 @@ from war_env.engine.blanks import tally_unseen
 from war_env.engine.flow import is_waiting, write_mask
 from war_env.engine.forecast import FORECAST_SIZE, forecast
 from war_env.engine.jit import inline, inner, kernel, stack_array, widen
-from war_env.engine.lanes import LANES
+from war_env.engine.lanes import Lanes, converted, load, store, where, zeros
 from war_env.engine.piles import (
     card_at,
     clockwise,
@@ -18,15 +18,11 @@ from war_env.engine.piles import (
     seen_card,
     strength,
 )
+from war_env.engine.places import before
 from war_env.engine.pot import in_pot, pot_rank, pot_seat
-from war_env.engine.quick_view import (
-    is_quick_to_see,
-    points_of,
-    quick_forecast,
-    read_pile,
-    write_pile,
-)
-from war_env.engine.state import BEST_CARD, CAPTURE, Array, Record, numbers
+from war_env.engine.quick_forecast import quick_forecast
+from war_env.engine.quick_view import has_plain_piles, read_pile, write_pile, write_pot_and_mask
+from war_env.engine.state import BEST_CARD, CAPTURE, NUMBER_LANES, Array, Record, numbers
 
 TABLE, COUNTING, OPEN = range(3)
 _HALVES = np.array([0, 0.5, 1], np.float32)
@@ -52,21 +48,38 @@ def _count_card(rules: Record, out: Array, at: int, rank: int) -> None:
 
 
 @inline
-def _write_table(
+def _write_counts(
+    rules: Record, game: Record, seat: int, sight: Record, out: Array, steps: int
+) -> None:
+    out[sight.held + steps] = rules.card_share[held(rules, game, seat)]
+    out[sight.pile_sizes + steps] = rules.card_share[game.size[seat]]
+    out[sight.odd + steps] = game.size[seat] & 1
+
+
+@inline
+def _write_seats(
     rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
-) -> tuple[int, int]:
-    """Returns the most and the least strength in the pot, or zeros."""
-    for steps in range(rules.players):
+) -> None:
+    # Two players need no loop.
+    _write_counts(rules, game, seat, sight, out, 0)
+    _write_counts(rules, game, clockwise(rules, seat, 1), sight, out, 1)
+    for steps in range(2, rules.players):
+        _write_counts(rules, game, clockwise(rules, seat, steps), sight, out, steps)
+    for steps in range(rules.players * rules.prisoners):
         other = clockwise(rules, seat, steps)
-        out[sight.player + steps] = is_waiting(game) and other == game.player
-        out[sight.held + steps] = held(rules, game, other) * rules.per_card
-        out[sight.pile_sizes + steps] = game.size[other] * rules.per_card
-        out[sight.odd + steps] = game.size[other] & 1
         for index in range(game.prisoners[other]):
             rank = prisoner_at(rules, cards, other, index)
             _count_card(rules, out, sight.prisoners + steps * rules.ranks, rank)
     if is_waiting(game):
         out[sight.phase + game.phase] = 1
+        out[sight.player + clockwise(rules, game.player, rules.players - seat)] = 1
+
+
+@inline
+def _write_pot(
+    rules: Record, game: Record, cards: Array, sight: Record, out: Array
+) -> tuple[int, int]:
+    """Returns the most and the least strength in the pot, or zeros."""
     high, low = 0, rules.ranks if game.pot_left else 0
     for index in range(game.pot_size):
         if in_pot(rules, game, cards, index):
@@ -75,9 +88,6 @@ def _write_table(
             _count_card(rules, out, sight.pot, rank)
             if game.phase == CAPTURE and pot_seat(rules, cards, index) != game.player:
                 _count_card(rules, out, sight.capturable, rank)
-    out[sight.pot_size] = game.pot_left * rules.per_card
-    out[sight.pot_range] = high * rules.per_rank
-    out[sight.pot_range + 1] = low * rules.per_rank
     return high, low
 
 
@@ -89,25 +99,32 @@ def _write_strength(
     out[sight.best_cards + steps] = (points // BEST_CARD) * rules.per_suit
 
 
+@inner
+def _write_unseen_ranks(
+    rules: Record, game: Record, cards: Array, sight: Record, out: Array, unseen: int
+) -> float:
+    """Returns the mean worth of the `unseen` cards."""
+    tally_unseen(rules, game, cards, 0)
+    worth = 0
+    for rank in range(1, rules.ranks + 1):
+        out[sight.unseen + rank - 1] = game.tally[rank] * rules.per_suit
+        worth += game.tally[rank] * (rules.points[rank] & _WORTH)
+    return worth / unseen
+
+
 @inline
 def _write_holdings(
     rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
 ) -> None:
-    unseen_worth = 0.0
     unseen = rules.deck_size - game.pot_left
     for other in range(rules.players):
         unseen -= game.size[other] - game.unseen[other] + game.won[other] + game.prisoners[other]
-    if unseen:
-        tally_unseen(rules, game, cards, 0)
-        for rank in range(1, rules.ranks + 1):
-            out[sight.unseen + rank - 1] = game.tally[rank] * rules.per_suit
-            unseen_worth += game.tally[rank] * (rules.points[rank] & _WORTH)
-        unseen_worth /= unseen
+    unseen_worth = _write_unseen_ranks(rules, game, cards, sight, out, unseen) if unseen else 0.0
 
     for steps in range(rules.players):
         other = clockwise(rules, seat, steps)
         by_rank = steps * rules.ranks
-        out[sight.unseen_sizes + steps] = game.unseen[other] * rules.per_card
+        out[sight.unseen_sizes + steps] = rules.card_share[game.unseen[other]]
         points = 0
         at = sight.piles + steps * rules.deck_size
         for place in range(game.unseen[other], game.size[other]):
@@ -132,46 +149,61 @@ def _write_holdings(
 
 
 @inline
-def _write_known_piles(
-    rules: Record, game: Record, cards: Array, sight: Record, out: Array, own: Array, other: Array
+def _write_plain_piles(
+    rules: Record,
+    game: Record,
+    cards: Array,
+    sight: Record,
+    out: Array,
+    piles: tuple[Lanes, Lanes],
+    pot_points: int,
 ) -> None:
     """`_write_holdings` on the fast path."""
-    points = points_of(rules, own)
-    rest = rules.deck_points - points
-    for index in range(game.pot_size):
-        rest -= rules.points[pot_rank(rules, cards, index)] * in_pot(rules, game, cards, index)
-    _write_strength(rules, sight, out, 0, points, 0.0)
-    _write_strength(rules, sight, out, 1, rest, 0.0)
-    write_pile(rules, own, out, sight.piles)
-    write_pile(rules, other, out, sight.piles + rules.deck_size)
+    own = write_pile(rules, piles[0], out, sight.piles)
+    other = write_pile(rules, piles[1], out, sight.piles + rules.deck_size)
+    unseen, worth = game.unseen[0], 0.0
+    if unseen:
+        worth = unseen * _write_unseen_ranks(rules, game, cards, sight, out, 2 * unseen)
+        out[sight.unseen_sizes] = out[sight.unseen_sizes + 1] = rules.card_share[unseen]
+    else:
+        other = rules.deck_points - pot_points - own  # spares the sum
+    _write_strength(rules, sight, out, 0, own, worth)
+    _write_strength(rules, sight, out, 1, other, worth)
+
+
+@inline
+def _write_chances(out: Array, at: int, places: int, against_most: int, against_least: int) -> None:
+    half = where(against_most | against_least, 0.5, zeros(np.float32))
+    store(where(against_most & against_least, 1, half), out, at, places)
 
 
 @inline
 def _write_forecast(
     rules: Record, sight: Record, seen: Array, out: Array, high: int, low: int
 ) -> None:
-    for place in range(sight.places):
-        most, least = widen(seen[ahead.AT_MOST + place]), widen(seen[ahead.AT_LEAST + place])
+    for place in range(sight.meeting_places):
+        upper, lower = widen(seen[ahead.AT_MOST + place]), widen(seen[ahead.AT_LEAST + place])
         # An unknown card gives zeros, by a product and not by a branch.
-        known = widen(most > 0)
-        out[sight.rival + place] = rules.mean_share[most + least]
-        if place < sight.meeting_places:
-            at = sight.meets + place * rules.ranks - 1
-            out[at + strength(rules, most + 1 - known)] = _HALVES[known]
-            out[at + strength(rules, least + 1 - known)] = _HALVES[known << (most == least)]
-        out[sight.high_wins + place] = _HALVES[known * (widen(high > most) + (high > least))]
-        out[sight.high_ties + place] = _HALVES[known * (widen(high == most) + (high == least))]
-        out[sight.low_wins + place] = _HALVES[known * (widen(low > most) + (low > least))]
-        out[sight.low_ties + place] = _HALVES[known * (widen(low == most) + (low == least))]
+        known = widen(upper > 0)
+        at = sight.meets + place * rules.ranks - 1
+        out[at + strength(rules, upper + 1 - known)] = _HALVES[known]
+        out[at + strength(rules, lower + 1 - known)] = _HALVES[known << (upper == lower)]
+    most, least = load(seen, ahead.AT_MOST, NUMBER_LANES), load(seen, ahead.AT_LEAST, NUMBER_LANES)
+    places, known = before(sight.places), most > 0
+    store(converted(most + least, np.float32) / (2 * rules.ranks), out, sight.rival, places)
+    _write_chances(out, sight.high_wins, places, known & (most < high), known & (least < high))
+    _write_chances(out, sight.high_ties, places, known & (most == high), known & (least == high))
+    _write_chances(out, sight.low_wins, places, known & (most < low), known & (least < low))
+    _write_chances(out, sight.low_ties, places, known & (most == low), known & (least == low))
     # A war that reaches the first place covers it and the next, up to the deciding one.
     for place in range(min(seen[ahead.DECIDING_PLACE], sight.places)):
         out[sight.face_down + place] = 1
     if 0 <= seen[ahead.DECIDING_PLACE] < sight.places:
         out[sight.decides + seen[ahead.DECIDING_PLACE]] = 1
     out[sight.stake] = seen[ahead.STAKE] / (seen[ahead.STAKE] + 16)
-    out[sight.next_pot] = seen[ahead.NEXT_HIGH] * rules.per_rank
-    out[sight.next_pot + 1] = seen[ahead.NEXT_LOW] * rules.per_rank
-    out[sight.lead] = min(seen[ahead.LEAD] * rules.per_card, 1)
+    out[sight.next_pot] = rules.rank_share[seen[ahead.NEXT_HIGH]]
+    out[sight.next_pot + 1] = rules.rank_share[seen[ahead.NEXT_LOW]]
+    out[sight.lead] = rules.card_share[min(seen[ahead.LEAD], rules.deck_size)]
 
 
 @inner
@@ -185,34 +217,42 @@ def _write_unseen_cards(
             out[sight.piles + steps * rules.deck_size + place] = rules.rank_share[rank]
 
 
-@kernel
-def observe(
-    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
+@inline
+def _observe(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array, mask: Array
 ) -> None:
+    """Write the observation of `seat`, and its mask."""
+    seen = stack_array(FORECAST_SIZE, np.int16)
+    quick = sight.shows != TABLE and rules.in_lanes != 0 and has_plain_piles(rules, game)
+    if quick:
+        # First, since each of its steps waits for the last: the rest is done meanwhile.
+        own, other = read_pile(game, cards, seat), read_pile(game, cards, 1 - seat)
+        quick_forecast(rules, game, cards, seat, sight.places, own, other, seen)
     for index in range(sight.size):
         out[index] = 0
-    high, low = _write_table(rules, game, cards, seat, sight, out)
-    if sight.shows != TABLE:
-        seen = stack_array(FORECAST_SIZE, np.int16)
-        if is_quick_to_see(rules, game):
-            own, other = stack_array(LANES, np.uint8), stack_array(LANES, np.uint8)
-            read_pile(game, cards, seat, own)
-            read_pile(game, cards, 1 - seat, other)
-            _write_known_piles(rules, game, cards, sight, out, own, other)
-            quick_forecast(rules, game, cards, seat, sight.places, own, other, seen)
-        else:
-            _write_holdings(rules, game, cards, seat, sight, out)
-            if sight.places:
-                forecast(rules, game, cards, seat, sight.places, seen)
+    _write_seats(rules, game, cards, seat, sight, out)
+    if rules.in_lanes:
+        high, low, pot_points = write_pot_and_mask(rules, game, cards, seat, sight, out, mask)
+    else:
+        high, low = _write_pot(rules, game, cards, sight, out)
+        write_mask(rules, game, cards, seat, mask)
+    out[sight.pot_size] = rules.card_share[game.pot_left]
+    out[sight.pot_range], out[sight.pot_range + 1] = rules.rank_share[high], rules.rank_share[low]
+    if quick:
+        _write_plain_piles(rules, game, cards, sight, out, (own, other), pot_points)
+    elif sight.shows != TABLE:
+        _write_holdings(rules, game, cards, seat, sight, out)
         if sight.places:
-            _write_forecast(rules, sight, seen, out, high, low)
+            forecast(rules, game, cards, seat, sight.places, seen)
+    if sight.places:
+        _write_forecast(rules, sight, seen, out, high, low)
     if sight.shows == OPEN:
         _write_unseen_cards(rules, game, cards, seat, sight, out)
     for age in range(sight.history):
         owner, rank = recall_put(rules, game, cards, age)
         if rank:
             out[sight.history_ranks + age] = rules.rank_share[rank]
-            steps = clockwise(rules, owner, rules.players - seat) if seat else owner
+            steps = clockwise(rules, owner, rules.players - seat)
             out[sight.history_seats + age] = (steps + 1) / rules.players
 
 
@@ -227,8 +267,9 @@ def observe_rows(
     observations: Array,
     masks: Array,
 ) -> None:
+    """Observe the games in `rows`, or one after another if `rows` is empty."""
     rules, sight = specs[0], sights[0]
-    for index in range(len(rows)):
-        game, own_cards = games[rows[index]], cards[rows[index]]
-        observe(rules, game, own_cards, seats[index], sight, observations[index])
-        write_mask(rules, game, own_cards, seats[index], masks[index])
+    for index in range(len(seats)):
+        row = rows[index] if len(rows) else index
+        out, mask = observations[index], masks[index]
+        _observe(rules, games[row], cards[row], seats[index], sight, out, mask)

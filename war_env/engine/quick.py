@@ -9,9 +9,20 @@ from war_env.engine.counter import weaker_first
 from war_env.engine.cycles import sign
 from war_env.engine.dice import COINS_PER_ROLL, coins
 from war_env.engine.jit import inline, inner, widen
+from war_env.engine.lanes import load
 from war_env.engine.piles import card_at, put, put_planned
-from war_env.engine.pot import lay
-from war_env.engine.state import OPENS_LAYER, ORDER, Array, Record
+from war_env.engine.places import before, first_place
+from war_env.engine.pot import lay, mark, pot_rank
+from war_env.engine.state import (
+    BETWEEN,
+    CARD_LANES,
+    FACE_DOWN,
+    OPENS_LAYER,
+    ORDER,
+    TAKEN,
+    Array,
+    Record,
+)
 from war_env.engine.strategies import (
     COUNTER,
     EXTERNAL,
@@ -97,21 +108,48 @@ def _two_card_battles(
 
 
 @inline
-def _hand_over(
-    rules: Record, game: Record, cards: Array, winner: int, card0: int, card1: int
-) -> None:
-    """Leave a two-card pot for its winner to order."""
-    _drop_tops(rules, game, 1)
-    game.battles += 1
-    game.pot_size = game.underdog_won = 0
-    lay(rules, game, cards, 0, card0, OPENS_LAYER)
-    lay(rules, game, cards, 1, card1, 0)
+def _hand_over(rules: Record, game: Record, cards: Array, winner: int, last: int) -> None:
+    """Leave the cards down to place `last` as a pot for its winner to order."""
+    game.pot_size = game.underdog_won = next_face_up = 0
+    for place in range(last + 1):
+        marks = FACE_DOWN * (place != next_face_up)
+        next_face_up += (rules.face_down + 1) * (place == next_face_up)
+        lay(rules, game, cards, 0, card_at(rules, game, cards, 0, place), marks | OPENS_LAYER)
+        lay(rules, game, cards, 1, card_at(rules, game, cards, 1, place), marks)
+    _drop_tops(rules, game, last + 1)
     game.phase, game.player = ORDER, winner
 
 
 @inline
+def quick_order(rules: Record, game: Record, cards: Array, rank: int) -> bool:
+    """Put a card of the pot under the pile, and then the rest if they are all alike.
+
+    Returns False, having done nothing, for what it leaves to the general path.
+    """
+    if not ((rules.in_lanes != 0) & (game.phase == ORDER) & (game.pot_size < CARD_LANES)):
+        return False
+    ranks = load(cards, rules.pot_ranks_at, CARD_LANES)
+    left = ((load(cards, rules.pot_marks_at, CARD_LANES) & TAKEN) == 0) & before(game.pot_size)
+    alike = left & (ranks == rank)
+    if not alike:
+        return False
+    left ^= alike & -alike
+    mark(rules, cards, first_place(alike), TAKEN)
+    put(rules, game, cards, game.player, rank)
+    game.pot_left -= 1
+    rank = pot_rank(rules, cards, first_place(left))
+    if left & ~(ranks == rank) == 0:
+        while left:
+            mark(rules, cards, first_place(left), TAKEN)
+            put(rules, game, cards, game.player, rank)
+            left &= left - 1
+        game.phase, game.pot_left = BETWEEN, 0
+    return True
+
+
+@inline
 def _one_battle(rules: Record, game: Record, cards: Array) -> bool:
-    """Play a war that both can afford, or a counter's pot. False if the fast path ends here."""
+    """Play a war that both can afford, or a pot to think about. False if the fast path ends."""
     last = wars = 0
     card0, card1 = card_at(rules, game, cards, 0, 0), card_at(rules, game, cards, 1, 0)
     if sign(game.size[0], card0, card1) == game.landmark_sign:
@@ -124,17 +162,17 @@ def _one_battle(rules: Record, game: Record, cards: Array) -> bool:
         card0, card1 = card_at(rules, game, cards, 0, last), card_at(rules, game, cards, 1, last)
     winner = (card1 > card0) ^ rules.low_wins
     strategy = game.strategy[winner]
-    if strategy == EXTERNAL and not wars:
-        _hand_over(rules, game, cards, winner, card0, card1)
+    if SEAT_ORDER <= strategy < COUNTER:
         return False
-    if strategy == EXTERNAL or SEAT_ORDER <= strategy < COUNTER:
+    game.battles += 1
+    game.wars += wars
+    if strategy == EXTERNAL:
+        _hand_over(rules, game, cards, winner, last)
         return False
     for place in range(last + 1):
         cards[rules.plan_at + 2 * place] = card_at(rules, game, cards, 0, place)
         cards[rules.plan_at + 2 * place + 1] = card_at(rules, game, cards, 1, place)
     _drop_tops(rules, game, last + 1)
-    game.battles += 1
-    game.wars += wars
     if strategy == COUNTER and not wars:
         swap = winner ^ weaker_first(rules, game, cards, winner, card0, card1)
         put(rules, game, cards, winner, card1 if swap else card0)

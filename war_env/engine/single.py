@@ -3,9 +3,11 @@
 They take arrays of one record, which Python passes twenty times faster than the record itself.
 """
 
-from war_env.engine.flow import apply, is_waiting, write_mask
-from war_env.engine.jit import kernel
-from war_env.engine.observe import observe
+import numpy as np
+
+from war_env.engine.flow import apply, is_waiting
+from war_env.engine.jit import kernel, stack_array
+from war_env.engine.observe import observe_rows
 from war_env.engine.piles import holders
 from war_env.engine.play import BATTLES_PER_CALL, WAITING, play_on
 from war_env.engine.state import OVER, Array
@@ -37,10 +39,11 @@ def take_turn(
 
 @kernel
 def look(
-    specs: Array, games: Array, cards: Array, seat: int, sights: Array, seen: Array, mask: Array
+    specs: Array, games: Array, cards: Array, seat: int, sights: Array, seen: Array, masks: Array
 ) -> None:
-    observe(specs[0], games[0], cards[0], seat, sights[0], seen)
-    write_mask(specs[0], games[0], cards[0], seat, mask)
+    seats = stack_array(1, np.int64)
+    seats[0] = seat
+    observe_rows(specs, games, cards, seats[:0], seats, sights, seen, masks)
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from war_env.ruleset import CHOICES, MAX_PLAYERS, MAX_RANKS, Rules
+from war_env.ruleset import CHOICES, MAX_CARDS, MAX_PLAYERS, MAX_RANKS, Rules
 
 Record: TypeAlias = Any  # a numba record, whose fields a type checker cannot see
 Array: TypeAlias = NDArray[Any]
@@ -32,7 +32,8 @@ OPENS_LAYER, FACE_DOWN, WAS_PRISONER, FORFEITED, TAKEN, CAPTURED = (1 << bit for
 
 NOBODY = -1
 MAX_HISTORY = 128
-BEST_CARD = 1 << 32
+CARD_LANES, NUMBER_LANES = 64, 16  # see lanes.py
+BEST_CARD = 1 << 23  # more than the points of any deck
 
 
 def numbers(*names: str) -> list[tuple[Any, ...]]:
@@ -56,15 +57,17 @@ RULES = np.dtype(
         *numbers("ring"),  # room for a pile: a power of two, so that it wraps with a mask
         *numbers("history"),  # how many of the cards put under piles are remembered
         *numbers("strength_flip", "strength_shift"),  # `low_wins` as arithmetic, not a branch
-        *numbers("quick", "detect_cycles"),
+        *numbers("quick", "in_lanes"),  # which fast paths apply
+        *numbers("detect_cycles"),
         *numbers(*(f"{section}_at" for section in _SECTIONS), "landmark_at", "row_size"),
         ("worth", np.float32, (MAX_RANKS + 1,)),  # of a card of each rank, for heuristics
         # The same in whole numbers, plus BEST_CARD for the strongest rank: one sum counts both.
-        ("points", np.int64, (MAX_RANKS + 1,)),
+        ("points", np.int32, (MAX_RANKS + 1,)),
         *numbers("deck_points"),
-        *((name, np.float64) for name in ("per_card", "per_rank", "per_suit", "per_point")),
+        ("per_suit", np.float64),
+        ("per_point", np.float64),
+        ("card_share", np.float32, (MAX_CARDS + 1,)),  # cards / deck_size
         ("rank_share", np.float32, (MAX_RANKS + 1,)),  # rank / ranks, as observations hold it
-        ("mean_share", np.float32, (2 * MAX_RANKS + 1,)),  # the same for two ranks, by their sum
     ],
     align=True,
 )
@@ -112,13 +115,12 @@ def encode_rules(
         record[name] = choices.index(getattr(rules, name))
     worth = card_worth(rules)
     record["worth"][1 : rules.ranks + 1] = worth
+    record["card_share"] = np.arange(MAX_CARDS + 1) / rules.deck_size
     record["rank_share"] = np.arange(MAX_RANKS + 1) / rules.ranks
-    record["mean_share"] = np.arange(2 * MAX_RANKS + 1) * (1 / rules.ranks) / 2
     points = np.rint(worth * 1024).astype(np.int64)
     record["points"][1 : rules.ranks + 1] = points + BEST_CARD * (worth == worth.max())
     record["deck_points"] = record["points"].sum() * rules.suits
-    record["per_card"], record["per_point"] = 1 / rules.deck_size, 1 / (points.sum() * rules.suits)
-    record["per_rank"], record["per_suit"] = 1 / rules.ranks, 1 / rules.suits
+    record["per_suit"], record["per_point"] = 1 / rules.suits, 1 / (points.sum() * rules.suits)
     if rules.low_wins:
         record["strength_flip"], record["strength_shift"] = -1, rules.ranks + 2
     record["history"] = history
@@ -128,6 +130,8 @@ def encode_rules(
 
     deck = rules.deck_size
     record["ring"] = 1 << (deck - 1).bit_length()
+    fits_lanes = record["ring"] == CARD_LANES and rules.ranks < NUMBER_LANES
+    record["in_lanes"] = record["quick"] and fits_lanes
     sizes = dict.fromkeys(_SECTIONS, deck)
     sizes["prisoners"] = rules.players * deck * rules.prisoners
     sizes["history"] = 2 * history

@@ -7,10 +7,11 @@ from war_env.engine.dealing import deal
 from war_env.engine.dice import SEAT_ROLL, below, roll
 from war_env.engine.flow import apply, is_waiting, write_mask
 from war_env.engine.jit import inline, inner, kernel, stack_array
-from war_env.engine.observe import observe
+from war_env.engine.observe import observe_rows
 from war_env.engine.piles import card_at, count_seats, has, prisoner_at
 from war_env.engine.play import BATTLES_PER_CALL, FINISHED, PAUSED, WAITING, play_on
 from war_env.engine.pot import in_pot, pot_rank
+from war_env.engine.quick import quick_battles, quick_order
 from war_env.engine.state import CAPTURE, CUT, ORDER, OVER, Array, Record, numbers
 from war_env.engine.strategies import EXTERNAL
 from war_env.ruleset import MAX_PLAYERS, MAX_RANKS
@@ -19,6 +20,7 @@ SPARSE, CARDS = range(2)
 REWARD_NAMES = ("sparse", "cards")
 
 _ACTIONS = MAX_RANKS + 1
+_QUICK_BATTLES = 64  # few enough to need no place in a call's budget
 
 # What a batch does when a game ends.
 SAME_STEP, NEXT_STEP = range(2)
@@ -133,6 +135,14 @@ def _pay(
         row.paid[seat] = total
 
 
+@inline
+def _decides_again(rules: Record, game: Record, cards: Array, reward: int) -> bool:
+    """After `quick_order`: whether the fast path reaches the next decision, with nothing to pay."""
+    if game.phase != ORDER and reward == SPARSE:
+        quick_battles(rules, game, cards, min(game.battles + _QUICK_BATTLES, rules.max_battles))
+    return bool(game.phase == ORDER and not 0 <= game.learner != game.player)
+
+
 @kernel
 def find_illegal(rules: Record, games: Array, cards: Array, rows: Array, actions: Array) -> int:
     """The first row whose action is not legal, or -1."""
@@ -168,7 +178,7 @@ def run_rows(
     `actions` begin the step, and are empty in the calls that continue it. `flags` holds
     terminated, truncated and illegal. A row of `deals` is used once.
     """
-    rules, settings, sight = specs[0], all_settings[0], sights[0]
+    rules, settings = specs[0], all_settings[0]
     unfinished = 0
     budget = 4 * BATTLES_PER_CALL
     for index in range(start, stop):
@@ -177,6 +187,10 @@ def run_rows(
         row.opponent_action = -1
         if len(actions) and row.stage == SPENT:
             row.stage = DEALING
+        elif len(actions) and quick_order(rules, game, own_cards, actions[index]):
+            if _decides_again(rules, game, own_cards, settings.reward):
+                continue
+            action, row.stage = -1, ANSWERING
         elif len(actions):
             legal = nearest_legal(rules, game, own_cards, actions[index])
             flags[2, index] = legal != actions[index]
@@ -218,9 +232,11 @@ def run_rows(
                 copy_game(rules, games, cards, index, final_games, final_cards, index)
 
     # In a loop of its own, since reading a pile whole has to wait for the last card written.
-    for index in range(start, start if unfinished else stop):
-        game, own_cards = games[index], cards[index]
-        seat = seats[index] = game.learner if game.learner >= 0 else max(game.player, 0)
-        observe(rules, game, own_cards, seat, sight, observations[index])
-        write_mask(rules, game, own_cards, seat, masks[index])
+    if not unfinished:
+        for index in range(start, stop):
+            game = games[index]
+            seats[index] = game.learner if game.learner >= 0 else max(game.player, 0)
+        own = slice(start, stop)
+        outputs = observations[own], masks[own]
+        observe_rows(specs, games[own], cards[own], seats[:0], seats[own], sights, *outputs)
     return unfinished

@@ -86,9 +86,14 @@ class WarVectorEnv(VectorEnv):
     def _infos(self, illegal: Array) -> dict[str, Any]:
         if self.render_mode == "human":
             self._learners.render(0)
-        masks, seats = self._learners.masks, self._learners.seats
-        infos = {"action_mask": masks.copy(), "illegal": illegal, "seat": seats.copy()}
-        return infos | {f"_{key}": self._in_every_env.copy() for key in infos}
+        return {
+            "action_mask": self._learners.masks.copy(),
+            "illegal": illegal,
+            "seat": self._learners.seats.copy(),
+            "_action_mask": self._in_every_env.copy(),
+            "_illegal": self._in_every_env.copy(),
+            "_seat": self._in_every_env.copy(),
+        }
 
     def _add_endings(self, infos: dict[str, Any], ended: Array, seats: Array) -> None:
         if not ended.any():
