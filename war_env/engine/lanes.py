@@ -45,18 +45,26 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, kind: _LanesType
     return _shuffled(builder, first, [0] * kind.count)
 
 
-def _flags(builder: Any, places: Any, count: int) -> Any:
-    bits = builder.trunc(places, ir.IntType(count))
-    return builder.bitcast(bits, ir.VectorType(ir.IntType(1), count))
+def _has(context: Any, feature: str) -> bool:
+    return f"+{feature}" in context.codegen().magic_tuple()[2]
 
 
-def _picked(builder: Any, table: Any, indices: Any) -> Any:
-    """Written lane by lane, which LLVM knows for one shuffle."""
-    found = table
-    for lane in map(_WORD, range(indices.type.count)):
-        entry = builder.extract_element(table, builder.extract_element(indices, lane))
-        found = builder.insert_element(found, entry, lane)
-    return found
+def _flags(context: Any, builder: Any, places: Any, count: int) -> Any:
+    """A set of places as one flag for each lane."""
+    if _has(context, "avx512bw"):
+        bits = builder.trunc(places, ir.IntType(count))
+        return builder.bitcast(bits, ir.VectorType(ir.IntType(1), count))
+    # Without registers for flags, LLVM would move them one by one.
+    eights = builder.bitcast(places, ir.VectorType(ir.IntType(8), 8))
+    spread = _shuffled(builder, eights, [lane // 8 for lane in range(count)])
+    own_bits = spread.type([1 << lane % 8 for lane in range(count)])
+    return builder.icmp_unsigned("==", builder.and_(spread, own_bits), own_bits)
+
+
+def _places(builder: Any, flags: Any) -> Any:
+    places = builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), _WORD)
+    # Empty assembly hides their origin, or LLVM would keep them as flags, which can be slow.
+    return builder.asm(ir.FunctionType(_WORD, [_WORD]), "", "=r,0", [places], side_effect=False)
 
 
 def _address_in(builder: Any, data: Any, at: Any, vector: Any) -> Any:
@@ -88,7 +96,7 @@ def _define_operator(function: Any, on_whole: str, on_floats: str, compares: str
         write = getattr(builder, on_floats if isinstance(kind.dtype, types.Float) else on_whole)
         if not compares:
             return write(*both)
-        return builder.zext(builder.bitcast(write(compares, *both), ir.IntType(kind.count)), _WORD)
+        return _places(builder, write(compares, *both))
 
     type_callable(function)(lambda _context: result)
     for second in (_LanesType, types.Number):
@@ -124,7 +132,7 @@ def store(_context: Any, lanes: Any, array: Any, _at: Any, _places: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         values, target, at, places = arguments
         address = _address(context, builder, array, target, at, values.type)
-        flags = _flags(builder, places, lanes.count)
+        flags = _flags(context, builder, places, lanes.count)
         _call(builder, "masked.store", ir.VoidType(), values, address, _INDEX(1), flags)
 
     fits = lanes.dtype.bitwidth == array.dtype.bitwidth
@@ -139,7 +147,7 @@ def where(_context: Any, _places: Any, chosen: Any, others: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         first = _spread(context, builder, arguments[1], chosen, kind)
         second = _spread(context, builder, arguments[2], others, kind)
-        return builder.select(_flags(builder, arguments[0], kind.count), first, second)
+        return builder.select(_flags(context, builder, arguments[0], kind.count), first, second)
 
     return kind(types.int64, chosen, others), generate
 
@@ -169,7 +177,7 @@ def turned(_context: Any, lanes: Any, _first: Any) -> Any:
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         ring, first = arguments
-        if "+avx512vbmi" in context.codegen().magic_tuple()[2]:
+        if _has(context, "avx512vbmi"):
             start = _spread(context, builder, first, types.int64, lanes)
             order = builder.add(ring.type(list(range(lanes.count))), start)
             kind = ir.FunctionType(ring.type, [ring.type] * 2)
@@ -200,11 +208,24 @@ def part(_context: Any, lanes: Any, start: Any) -> Any:
 
 @intrinsic
 def look_up(_context: Any, table: Any, indices: Any) -> Any:
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        wide = builder.zext(arguments[1], ir.VectorType(_INDEX, indices.count))
-        return _picked(builder, arguments[0], wide)
+    """An array's number for each lane. The indices are below the number of lanes."""
+    kind = _LanesType(table.dtype, indices.count)
 
-    return table(table, indices), generate
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        found = context.get_constant_null(kind)
+        data = context.make_array(table)(context, builder, arguments[0]).data
+        whole = builder.load(_address_in(builder, data, _WORD(0), found.type), align=1)
+        wide = builder.zext(arguments[1], ir.VectorType(_INDEX, kind.count))
+        for lane in map(_WORD, range(kind.count)):
+            index = builder.extract_element(wide, lane)
+            if _has(context, "avx512f"):  # LLVM makes one shuffle of all these
+                entry = builder.extract_element(whole, index)
+            else:
+                entry = builder.load(builder.gep(data, [index]))
+            found = builder.insert_element(found, entry, lane)
+        return found
+
+    return kind(table, indices), generate
 
 
 def _reduction(name: str) -> Any:

@@ -3,11 +3,22 @@
 import numpy as np
 
 from war_env.engine.jit import inline
-from war_env.engine.lanes import Lanes, load, look_up, part, store, total, turned, where, zeros
+from war_env.engine.lanes import (
+    Lanes,
+    converted,
+    load,
+    look_up,
+    part,
+    store,
+    total,
+    turned,
+    where,
+    zeros,
+)
 from war_env.engine.piles import strength
 from war_env.engine.places import before, first_place, last_place
 from war_env.engine.pot import in_pot, pot_rank
-from war_env.engine.state import CARD_LANES, NUMBER_LANES, ORDER, Array, Record
+from war_env.engine.state import CARD_LANES, ORDER, Array, Record
 
 
 @inline
@@ -46,8 +57,8 @@ def read_pile(game: Record, cards: Array, seat: int) -> Lanes:
 
 @inline
 def _write_cards(rules: Record, ranks: Lanes, places: int, out: Array, at: int) -> Lanes:
-    store(look_up(load(rules.rank_share, 0, NUMBER_LANES), ranks), out, at, places)
-    return look_up(load(rules.points, 0, NUMBER_LANES), ranks)
+    store(converted(ranks, np.float32) / rules.ranks, out, at, places)
+    return look_up(rules.points, ranks)
 
 
 @inline
