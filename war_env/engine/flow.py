@@ -149,9 +149,9 @@ def only_action(rules: Record, game: Record, cards: Array) -> int:
     return highest if lowest == highest else REAL_CHOICE
 
 
-@kernel
-def apply(rules: Record, game: Record, cards: Array, action: int) -> None:
-    """Take one legal action, and no more."""
+@inline
+def take_action(rules: Record, game: Record, cards: Array, action: int) -> None:
+    """`apply`, merged into a caller that knows the phase."""
     if game.phase == PLAY:
         game.choice[game.player] = action
         ask_for_openings(rules, game, game.player + 1)
@@ -166,6 +166,12 @@ def apply(rules: Record, game: Record, cards: Array, action: int) -> None:
         put(rules, game, cards, game.player, action)
         if game.pot_left == 0:
             game.phase = BETWEEN
+
+
+@kernel
+def apply(rules: Record, game: Record, cards: Array, action: int) -> None:
+    """Take one legal action, and no more."""
+    take_action(rules, game, cards, action)
 
 
 @kernel

@@ -11,6 +11,7 @@ from war_env.engine.flow import (
     end_game,
     only_action,
     resolve_battle,
+    take_action,
 )
 from war_env.engine.jit import inline, kernel
 from war_env.engine.piles import at_most_one, held, holders
@@ -55,7 +56,7 @@ def _decide(rules: Record, game: Record, cards: Array) -> bool:
         action = only_action(rules, game, cards)
         if action == REAL_CHOICE:
             return False
-    apply(rules, game, cards, action)
+    take_action(rules, game, cards, action)
     return True
 
 

@@ -1,5 +1,7 @@
 """The baseline strategies. Each plans its whole order from the pot as it was laid."""
 
+import numpy as np
+
 from war_env.engine.blanks import clear_tally
 from war_env.engine.counter import counter_capture, counter_opening, match_places
 from war_env.engine.dice import (
@@ -157,31 +159,38 @@ def order_pot(rules: Record, game: Record, cards: Array, strategy: int) -> None:
 
 
 @inline
-def _pick(
-    rules: Record, game: Record, cards: Array, count: int, or_zero: bool, purpose: int
-) -> int:
+def _pick(rules: Record, cards: Array, count: int, or_zero: bool, bits: np.uint64) -> int:
     """One of the first `count` ranks of the plan, or perhaps 0, all equally likely."""
-    picked = below(roll(game.strategy_dice, game.battles, purpose), count + or_zero)
+    picked = below(bits, count + or_zero)
     return int(cards[rules.plan_at + picked] * (picked < count))
+
+
+@inner
+def _strongest_capture(rules: Record, game: Record, cards: Array) -> int:
+    strongest = 0
+    for index in range(game.pot_size):
+        offered = can_take(rules, game, cards, index, True)
+        strongest = max(strongest, strength(rules, pot_rank(rules, cards, index)) * offered)
+    return strength(rules, strongest)
 
 
 @inline
 def _capture(rules: Record, game: Record, cards: Array, strategy: int) -> int:
     if strategy == COUNTER:
         return counter_capture(rules, game, cards)
-    if strategy != RANDOM and strategy != HOARDER:
+    if strategy == HOARDER:
+        return _strongest_capture(rules, game, cards)
+    if strategy != RANDOM:
         return 0
-    offered = strongest = count = 0
+    bits = roll(game.strategy_dice, game.battles, CAPTURE_ROLL)
+    offered = count = 0
     for index in range(game.pot_size):
         rank = pot_rank(rules, cards, index)
         is_new = can_take(rules, game, cards, index, True) & ~(offered >> (rank - 1))
         offered |= is_new << (rank - 1)
-        strongest = max(strongest, strength(rules, rank) * is_new)
         cards[rules.plan_at + count] = rank
         count += is_new
-    if strategy == HOARDER:
-        return strength(rules, strongest)
-    return _pick(rules, game, cards, count, True, CAPTURE_ROLL)
+    return _pick(rules, cards, count, True, bits)
 
 
 @inline
@@ -194,13 +203,14 @@ def _opening(rules: Record, game: Record, cards: Array, strategy: int) -> int:
         if can_draw and strategy != HOARDER:
             return 0
         return prisoner_at(rules, cards, seat, game.prisoners[seat] - 1)
+    bits = roll(game.strategy_dice, game.battles, PLAY_ROLL + seat)
     count = previous = 0
     for index in range(game.prisoners[seat]):
         rank = prisoner_at(rules, cards, seat, index)
         cards[rules.plan_at + count] = rank
         count += rank != previous
         previous = rank
-    return _pick(rules, game, cards, count, can_draw, PLAY_ROLL + seat)
+    return _pick(rules, cards, count, can_draw, bits)
 
 
 @inline
