@@ -66,7 +66,9 @@ def test_counting_makes_the_tie_bet_pay():
     assert bets.mean() > 2 * bets.std() / len(bets) ** 0.5
 
 
-@pytest.mark.parametrize("options", [{"decks": 0}, {"penetration": 2}, {"view": "open"}])
+@pytest.mark.parametrize(
+    "options", [{"decks": 0}, {"penetration": 2}, {"view": "open"}, {"deck": 6}]
+)
 def test_bad_tables_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         gymnasium.make("war/Casino-v0", **options)
