@@ -168,8 +168,7 @@ def check_actions(answer: Any, count: int, highest: int, name: str = "actions") 
     if actions.dtype.kind not in "iu":
         raise ValueError(f"{name} must be integers, not of dtype {actions.dtype}")
     checked = actions.astype(np.int64)
-    # Read as unsigned, a negative number is too large as well.
-    if count and checked.view(np.uint64).max() > highest:
-        wrong = actions[checked.view(np.uint64) > highest][0]
-        raise ValueError(f"{name} must be from 0 to {highest}, not {wrong}")
+    # Read as unsigned, a negative number is too large as well. `argmax` starts faster than `max`.
+    if count and not 0 <= checked[worst := checked.view(np.uint64).argmax()] <= highest:
+        raise ValueError(f"{name} must be from 0 to {highest}, not {actions[worst]}")
     return checked

@@ -57,6 +57,12 @@ def _starts_war(card0: int, card1: int, automatic_war: bool) -> bool:
 
 
 @inline
+def _top_winner(rules: Record, game: Record, cards: Array) -> int:
+    higher = card_at(rules, game, cards, 1, 0) > card_at(rules, game, cards, 0, 0)
+    return widen(higher ^ rules.low_wins)
+
+
+@inline
 def _drop_tops(rules: Record, game: Record, count: int) -> None:
     for seat in range(2):
         game.top[seat] = (game.top[seat] + count) & (rules.ring - 1)
@@ -195,10 +201,10 @@ def quick_battles(rules: Record, game: Record, cards: Array, until: int) -> None
     careful = not both_random or rules.automatic_war or rules.detect_cycles
     while game.battles < until and game.size[0] and game.size[1]:
         stop = min(until, (game.battles | (COINS_PER_ROLL - 1)) + 1)
-        if careful:
-            _two_card_battles(rules, game, cards, stop, stop_for, True)
-        else:
+        if not careful:
             _two_card_battles(rules, game, cards, stop, 0, False)
+        elif not (stop_for and stop_for >> _top_winner(rules, game, cards) & 1):
+            _two_card_battles(rules, game, cards, stop, stop_for, True)
         interrupted = game.battles < stop and game.size[0] and game.size[1]
         if interrupted and not _one_battle(rules, game, cards):
             return
