@@ -119,8 +119,8 @@ def load(_context: Any, array: Any, _at: Any, count: Any) -> Any:
     kind = _LanesType(array.dtype, count.literal_value)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        vector = context.get_value_type(kind)
-        return builder.load(_address(context, builder, array, *arguments[:2], vector), align=1)
+        (source, at, _), vector = arguments, context.get_value_type(kind)
+        return builder.load(_address(context, builder, array, source, at, vector), align=1)
 
     return kind(array, types.int64, count), generate
 
