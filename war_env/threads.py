@@ -1,8 +1,12 @@
 """Running kernels side by side. They release the GIL, so threads are enough."""
 
+import contextlib
 import os
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+import queue
+import signal
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
@@ -28,8 +32,48 @@ def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="war_env")
 
 
+@contextlib.contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """An interrupt inside a pool's own code can leave a lock taken, and its threads stuck."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not in_main_thread or not callable(handler := signal.getsignal(signal.SIGINT)):
+        yield
+        return
+    pressed = []
+    signal.signal(signal.SIGINT, lambda *details: pressed.append(details))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if pressed:
+            handler(*pressed[0])
+
+
+def as_finished(
+    pool: ThreadPoolExecutor, job: Callable[[Item], Result], items: Iterable[Item]
+) -> Generator[tuple[int, Result], None, None]:
+    """Each item's index and its `job`, as they finish. Closing this cancels those not begun."""
+    finished: queue.SimpleQueue[Future[Result]] = queue.SimpleQueue()
+    waiting = {}
+    try:
+        with _ctrl_c_held_back():
+            for index, item in enumerate(items):
+                waiting[future := pool.submit(job, item)] = index
+                future.add_done_callback(finished.put)
+        while waiting:
+            future = finished.get()
+            yield waiting.pop(future), future.result()
+    finally:
+        if waiting:
+            with _ctrl_c_held_back():
+                for future in waiting:
+                    future.cancel()
+
+
 def in_threads(job: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
     """`job` of every item. Jobs must be short, as Ctrl-C waits for those that are running."""
     if threads == 1:
         return [job(item) for item in items]
-    return list(_pool(threads, os.getpid()).map(job, items))
+    with contextlib.closing(as_finished(_pool(threads, os.getpid()), job, items)) as finished:
+        results = dict(finished)
+    return [results[index] for index in range(len(results))]

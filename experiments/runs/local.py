@@ -7,10 +7,11 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from war_env.experiments.runs.jobs import Stored, Task
+from war_env.threads import as_finished
 
 
 def agent_folder(folder: Path, task: Task) -> Path:
@@ -47,8 +48,8 @@ def run_here(
 
     pool = ThreadPoolExecutor(workers)
     try:
-        for done in as_completed([pool.submit(in_child, task) for task in tasks]):
-            yield done.result()
+        for _, done in as_finished(pool, in_child, tasks):
+            yield done
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         for child in children:

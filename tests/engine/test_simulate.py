@@ -113,3 +113,31 @@ war_env.simulate(rules, {agent!r}, 2 * 10**7)
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=240)
     assert "KeyboardInterrupt" in done.stderr
+
+
+def test_ctrl_c_at_any_line_leaves_every_thread_usable():
+    code = """if True:
+        import itertools, os, signal, sys, threading
+        from war_env.threads import in_threads
+
+        def press(frame, event, argument):
+            if next(events) == moment:
+                signal.raise_signal(signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        interrupted = 0
+        for moment in range(400):
+            events = itertools.count()
+            try:
+                sys.setprofile(press)
+                in_threads(abs, range(3), 2)
+                sys.setprofile(None)
+            except KeyboardInterrupt:
+                interrupted += 1
+            both = threading.Barrier(2)
+            watchdog = threading.Timer(20, os._exit, [1])
+            watchdog.start()
+            in_threads(lambda _: both.wait(), range(2), 2)
+            watchdog.cancel()
+        print(interrupted)"""
+    assert 50 < int(python(code)) < 400
