@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import threading
 import traceback
 from collections.abc import Callable
 
@@ -22,6 +23,8 @@ from war_env.experiments.cli import (
     solve,
     train,
 )
+
+_INTERRUPTED = 130
 
 app = typer.Typer(
     help="The card game War, for reinforcement learning and game theory.",
@@ -74,6 +77,14 @@ def _explain(error: Exception) -> str:
     return f"{type(error).__name__}: {error} ({where})"
 
 
+def _exit_interrupted() -> None:
+    """Python would wait for a thread that is still compiling, which can take many seconds."""
+    impatience = threading.Timer(0.3, os._exit, [_INTERRUPTED])
+    impatience.daemon = True
+    impatience.start()
+    sys.exit(_INTERRUPTED)
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for users' names in an ASCII locale
@@ -87,7 +98,11 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except KeyboardInterrupt:
-        sys.exit(130)
+        _exit_interrupted()
+    except SystemExit as ending:
+        if ending.code == _INTERRUPTED:  # typer has caught the interrupt
+            _exit_interrupted()
+        raise
     except Exception as error:
         if os.environ.get("WAR_ENV_DEBUG"):
             raise

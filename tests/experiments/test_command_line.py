@@ -88,6 +88,16 @@ def test_a_long_run_shows_a_bar_and_ends_on_ctrl_c():
     assert terminal.wait() == 130
 
 
+def test_ctrl_c_does_not_wait_for_the_compiler(tmp_path, monkeypatch):
+    monkeypatch.setenv("WAR_ENV_CACHE", str(tmp_path))
+    terminal = in_terminal("simulate", "--games", "1e11", "--threads", "2")
+    terminal.expect("compiling")
+    terminal.kill(signal.SIGINT)
+    assert b"Traceback" not in terminal.read()
+    assert terminal.wait() == 130
+    assert not list(tmp_path.rglob("*play_series*"))
+
+
 def test_a_benchmark_reports_ratios_beside_their_targets():
     figures = war_json("benchmark", "envs")
     assert [figure["at_least"] for figure in figures] == [5, 1]
