@@ -103,8 +103,7 @@ def run(study, name=None, **overrides):
         )
     rows = pandas.read_csv(results, dtype={"seed": str}).fillna({"seed": "", "against": ""})
     keys = list(rows.columns[: rows.columns.get_loc("measure")])
-    wide = rows.pivot_table(["value", "low", "high"], keys, "measure", sort=False)
-    return wide
+    return rows.pivot_table(["value", "low", "high"], keys, "measure", sort=False)
 
 
 def percent(row, measure="win_rate"):

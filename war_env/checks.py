@@ -2,8 +2,9 @@
 
 import difflib
 import importlib.util
+import inspect
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,12 @@ def unknown(kind: str, value: object, known: Iterable[str]) -> str:
     hint = f" Did you mean {' or '.join(map(repr, nearest))}?" if nearest else ""
     choices = f" It takes: {', '.join(names)}." if names else " There is none to choose from."
     return f"unknown {kind} {shown(value)}.{hint}{choices}"
+
+
+def keywords_of(function: Callable[..., object]) -> list[str]:
+    """The arguments that a function or class may be given by name."""
+    parameters = inspect.signature(function).parameters.values()
+    return [parameter.name for parameter in parameters if parameter.default is not parameter.empty]
 
 
 def one_of(kind: str, value: object, known: Iterable[str]) -> str:

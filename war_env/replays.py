@@ -10,7 +10,7 @@ from war_env.game import Game
 FORMAT = 1
 MAX_REPLAY_BYTES = 4 << 20
 MAX_REPLAY_BATTLES = 1_000_000
-_KIND = "war-env replay"
+KIND = "war-env replay"
 
 
 def save_replay(game: Game, path: files.PathLike) -> None:
@@ -20,7 +20,7 @@ def save_replay(game: Game, path: files.PathLike) -> None:
     if game.battles > MAX_REPLAY_BATTLES:
         raise ValueError(f"a replay holds at most {MAX_REPLAY_BATTLES:,} battles")
     stored = {
-        "kind": _KIND,
+        "kind": KIND,
         "format": FORMAT,
         "rules": dataclasses.asdict(game.rules),
         "seed": game._seed,
@@ -42,7 +42,7 @@ def load_replay(path: files.PathLike, steps: int | None = None) -> Game:
     """A stored game after all of its actions, or after the first `steps`."""
     if steps is not None:
         checks.whole_number("steps", steps, 0)
-    stored = files.read_versioned_json(path, _KIND, FORMAT, MAX_REPLAY_BYTES)
+    stored = files.read_versioned_json(path, KIND, FORMAT, MAX_REPLAY_BYTES)
     try:
         game = _start(stored)
     except ValueError as error:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from war_env import ruleset
+from war_env import replays, ruleset
 from war_env.deals import read_deal
 from war_env.ruleset import Rules
 from war_env.settings import as_number
@@ -111,7 +111,8 @@ def check_target(path: Path, kind: str) -> None:
     if path.exists():
         with open(path, "rb") as file:
             start = file.read(200)
-        if start and {"replay": b'"war-env replay"', "GIF": b"GIF8"}[kind] not in start:
+        signature = {"replay": f'"{replays.KIND}"', "GIF": "GIF8"}[kind]
+        if start and signature.encode() not in start:
             raise ValueError(f"{path} exists and is no {kind}, so it is left alone")
 
 

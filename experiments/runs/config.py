@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field
 
 from war_env import checks, files, ruleset
+from war_env.agents.network import DESCRIPTION_FILE
 from war_env.agents.training.config import Training
 from war_env.experiments.comparison import DEFAULT_GAMES
 from war_env.experiments.matches import MAX_GAMES
@@ -172,7 +173,7 @@ def _find_folder(name: str, home: Path) -> str:
     """Agents' folders are looked for beside the config, then from the current folder."""
     if len(name) < 255 and checks.plain_name(name) not in AGENTS:
         for folder in (home / name, Path(name)):
-            if (folder / "agent.json").is_file():
+            if (folder / DESCRIPTION_FILE).is_file():
                 return str(folder.resolve())
     return name
 

@@ -28,6 +28,7 @@ from war_env.engine.state import (
     OPENS_LAYER,
     RESTART,
     TIED,
+    TWO,
     WAS_PRISONER,
     Array,
     Record,
@@ -35,8 +36,6 @@ from war_env.engine.state import (
 
 # How a battle can end without a winner.
 STALEMATE, START_OVER = -1, -2
-
-_TWO = 1
 
 
 @inline
@@ -72,7 +71,7 @@ def _lay_cards(
 ) -> int:
     """Each of `seats` lays a card. Returns those whose card matters to a special rule:
     a jack if the cards lie face down, else a two."""
-    special = rules.ranks - 3 if marks & FACE_DOWN else _TWO
+    special = rules.ranks - 3 if marks & FACE_DOWN else TWO
     noted = 0
     for seat in range(rules.players):
         if has(seats, seat):
@@ -202,7 +201,7 @@ def fight(rules: Record, game: Record, cards: Array) -> int:
             rank, marks = draw(rules, game, cards, seat), 0
         lay(rules, game, cards, seat, rank, marks)
         game.face_up[seat] = rank
-        twos |= (rank == _TWO) << seat
+        twos |= (rank == TWO) << seat
         best, leaders = _lead(best, leaders, strength(rules, rank), seat)
     mark(rules, cards, 0, OPENS_LAYER)
 

@@ -5,13 +5,12 @@ import numpy as np
 from war_env.engine.jit import inline, inner, stack_array
 from war_env.engine.piles import drawable, held, prisoner_at, seen_card, strength
 from war_env.engine.pot import can_take, pot_rank
-from war_env.engine.state import Array, Record
+from war_env.engine.state import TWO, Array, Record
 
 # Only this many of a pot's strongest cards are matched to places; the rest follow them.
 _WINDOW = 32
 _CELLS = _WINDOW * _WINDOW
 _WORTH_A_SWAP = 1e-4
-_TWO = 1
 
 # Tuned in `prisoners` against random, hoarder and a counter that takes no prisoners.
 _STRONG, _WEAK = 0.75, 0.25
@@ -41,7 +40,7 @@ def _opposition(
             if rank:
                 best = max(best, strength(rules, rank))
                 loot += rules.worth[rank]
-                forces_war |= rank == _TWO
+                forces_war |= rank == TWO
             else:
                 unknown += 1
     return best, unknown, loot, forces_war
@@ -58,7 +57,7 @@ def _gain(rules: Record, rank: int, opposition: tuple[int, int, float, bool]) ->
         chance *= beats_unknown
     # The mean worth of the cards that this one beats.
     loot += unknown * (1 + (rules.worth[rank] - 1) / 5)
-    if rules.automatic_war and (forces_war or rank == _TWO):
+    if rules.automatic_war and (forces_war or rank == TWO):
         chance = 0.5
     return float(chance * loot - (1 - chance) * rules.worth[rank])
 

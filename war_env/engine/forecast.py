@@ -8,7 +8,7 @@ import numpy as np
 
 from war_env.engine.jit import inline, stack_array
 from war_env.engine.piles import card_at, strength
-from war_env.engine.state import Array, Record
+from war_env.engine.state import TWO, Array, Record
 from war_env.ruleset import MAX_PLAYERS
 
 MAX_PLACES = 16
@@ -43,7 +43,7 @@ def _leader(
     automatic = rules.automatic_war != 0
     if duel:
         first, second = card_at(rules, game, cards, 0, place), card_at(rules, game, cards, 1, place)
-        war = (first == second) | (automatic & (min(first, second) == 1))
+        war = (first == second) | (automatic & (min(first, second) == TWO))
         return (second > first) ^ rules.low_wins, war
     best = winner = 0
     tied = has_two = False
@@ -52,7 +52,7 @@ def _leader(
             rank = card_at(rules, game, cards, seat, place)
             power = strength(rules, rank)
             tied = (power == best) | (tied & (power < best))
-            has_two |= rank == 1
+            has_two |= rank == TWO
             winner += (seat - winner) * (power > best)
             best = max(best, power)
     return winner, tied | (automatic & has_two)

@@ -4,6 +4,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from war_env.engine.dice import shuffle
 from war_env.engine.jit import inline, inner, widen
+from war_env.engine.lanes import count_places
 from war_env.engine.state import RESHUFFLE, Array, Record
 
 
@@ -24,11 +25,7 @@ def first_seat(seats: int) -> int:
 
 @inline
 def count_seats(seats: int) -> int:
-    count = 0
-    while seats:
-        seats &= seats - 1
-        count += 1
-    return count
+    return widen(count_places(seats))
 
 
 @inline

@@ -20,6 +20,7 @@ from war_env.engine.state import (
     OPENS_LAYER,
     ORDER,
     TAKEN,
+    TWO,
     Array,
     Record,
 )
@@ -53,7 +54,7 @@ def _swaps(rules: Record, strategy: int, winner: int, tosses: int) -> int:
 
 @inline
 def _starts_war(card0: int, card1: int, automatic_war: bool) -> bool:
-    return card0 == card1 or (automatic_war and min(card0, card1) == 1)
+    return card0 == card1 or (automatic_war and min(card0, card1) == TWO)
 
 
 @inline

@@ -20,9 +20,7 @@ from war_env.engine.lanes import (
 )
 from war_env.engine.piles import strength
 from war_env.engine.places import EVERYWHERE, before, first_place, without_first
-from war_env.engine.state import CARD_LANES, NUMBER_LANES, Array, Record
-
-_TWO = 1
+from war_env.engine.state import CARD_LANES, NUMBER_LANES, TWO, Array, Record
 
 
 @inline
@@ -62,7 +60,7 @@ def quick_forecast(
     unseen = widen(game.unseen[0])
     wars = own == other
     if rules.automatic_war:
-        wars |= (own == _TWO) | (other == _TWO)
+        wars |= (own == TWO) | (other == TWO)
     wars &= before(shortest) & ~before(unseen)
     own, other = strength(rules, own), strength(rules, other)
     mine, rest = own > other, part(turned(other, shortest), 0)

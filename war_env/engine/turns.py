@@ -136,11 +136,16 @@ def _pay(
 
 
 @inline
+def _is_opponents_turn(game: Record) -> bool:
+    return bool(0 <= game.learner != game.player)
+
+
+@inline
 def _decides_again(rules: Record, game: Record, cards: Array, reward: int) -> bool:
     """After `quick_order`: whether the fast path reaches the next decision, with nothing to pay."""
     if game.phase != ORDER and reward == SPARSE:
         quick_battles(rules, game, cards, min(game.battles + _QUICK_BATTLES, rules.max_battles))
-    return bool(game.phase == ORDER and not 0 <= game.learner != game.player)
+    return bool(game.phase == ORDER and not _is_opponents_turn(game))
 
 
 @kernel
@@ -211,7 +216,7 @@ def run_rows(
             before = game.battles
             status = play_on(rules, game, own_cards, budget) if budget > 0 else PAUSED
             budget -= game.battles - before
-            if status == PAUSED or (status == WAITING and 0 <= game.learner != game.player):
+            if status == PAUSED or (status == WAITING and _is_opponents_turn(game)):
                 unfinished += 1
                 break
             opening = row.stage == OPENING

@@ -16,8 +16,6 @@ from war_env.render.display import RENDER_FPS, RENDER_MODES, Display
 from war_env.render.scene import CasinoScene
 from war_env.seeds import check_seed, fresh_seed, key_for
 
-_KEYWORDS = ("decks", "tie_pays", "tie_bonus", "penetration", "view", "render_mode")
-
 
 class CasinoEnv(gymnasium.Env[Array, Any]):
     """One shoe of Casino War. The manual is docs/envs/casino.md.
@@ -39,7 +37,7 @@ class CasinoEnv(gymnasium.Env[Array, Any]):
         **unknown: Any,
     ) -> None:
         for name in unknown:
-            raise ValueError(checks.unknown("keyword", name, _KEYWORDS))
+            raise ValueError(checks.unknown("keyword", name, checks.keywords_of(CasinoEnv)))
         self.table = Table(decks, tie_pays, tie_bonus, penetration)
         counting = checks.one_of("view", view, ("table", "counting")) == "counting"
         self._size = RANKS_LEFT.stop if counting else TIED_RANK.stop

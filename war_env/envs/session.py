@@ -1,6 +1,5 @@
 """What the AEC and the single-agent env share: a stream of games, rewards and a picture."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -26,9 +25,8 @@ def need_reset(call: str) -> ResetNeeded:
 def rules_of_env(preset: str | Rules, overrides: dict[str, Any], door: Callable[..., Any]) -> Rules:
     """An env's rules. A misspelt keyword may have been meant for the `door` itself."""
     for name in sorted(overrides.keys() - ruleset.FIELDS):
-        parameters = inspect.signature(door).parameters.values()
-        own = [p.name for p in parameters if p.default is not p.empty]
-        raise ValueError(checks.unknown("keyword", name, [*own, *ruleset.FIELDS]))
+        known = [*checks.keywords_of(door), *ruleset.FIELDS]
+        raise ValueError(checks.unknown("keyword", name, known))
     return ruleset.rules(preset, **overrides)
 
 
