@@ -5,7 +5,7 @@ A matrix library rounds differently for each batch size and processor, and would
 
 import numpy as np
 
-from war_env.engine.jit import stack_array, vector_kernel
+from war_env.engine.compiler import stack_array, vector_kernel
 from war_env.engine.state import Array
 
 MAX_WIDTH = 8192

@@ -3,9 +3,9 @@
 import numpy as np
 
 from war_env.engine.blanks import blank_unseen, copy_game, fill_blanks
+from war_env.engine.compiler import inline, inner, kernel, stack_array, widen
 from war_env.engine.dice import AGENT_ROLL, nth, roll
 from war_env.engine.flow import apply, write_mask
-from war_env.engine.jit import inline, inner, kernel, stack_array, widen
 from war_env.engine.piles import held
 from war_env.engine.play import play_on
 from war_env.engine.pot import is_marked, mark

@@ -12,7 +12,7 @@ import numpy as np
 
 from war_env.agents.exact.graph import spans
 from war_env.agents.exact.nodes import DRAWN_NODE, FIRST_NODE, WON_NODE
-from war_env.engine.jit import inline, kernel
+from war_env.engine.compiler import inline, kernel
 from war_env.engine.state import Array
 
 UNREACHED = 255

@@ -8,7 +8,7 @@ import numpy as np
 
 from war_env.agents.exact.graph import Graph, spans
 from war_env.agents.exact.nodes import FIRST_NODE, WON_NODE
-from war_env.engine.jit import kernel
+from war_env.engine.compiler import kernel
 from war_env.engine.state import Array
 
 _NODES_PER_CALL = 1 << 20

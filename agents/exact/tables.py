@@ -12,7 +12,7 @@ from war_env.agents.exact import retrograde
 from war_env.agents.exact.graph import Graph, build_graph, spans
 from war_env.agents.exact.moves import split_by_colour
 from war_env.agents.exact.space import Space, fresh_deal
-from war_env.engine.jit import source_hash
+from war_env.engine.compiler.jit import source_hash
 from war_env.engine.state import Array
 from war_env.positions import Positions
 

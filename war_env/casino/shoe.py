@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from war_env.engine.compiler import inline, kernel
 from war_env.engine.dice import next_below, nth
-from war_env.engine.jit import inline, kernel
 from war_env.engine.state import Array, Record, numbers
 
 RANKS = 13

@@ -1,7 +1,7 @@
 """One battle, from its first cards to the forfeits: who wins the pot."""
 
 from war_env.engine.blanks import reveal_top
-from war_env.engine.jit import inline, inner
+from war_env.engine.compiler import inline, inner
 from war_env.engine.piles import (
     at_most_one,
     card_at,

@@ -6,8 +6,8 @@ those that the caller has `turn`ed, and sets `wants_card` if it needs one more. 
 void, so it is fought on a copy, whose `tally` says how many cards of each rank could come.
 """
 
+from war_env.engine.compiler import inline, inner, kernel
 from war_env.engine.dice import next_below, shuffle
-from war_env.engine.jit import inline, inner, kernel
 from war_env.engine.piles import card_at, has, prisoner_at, slot
 from war_env.engine.pot import in_pot, pot_rank
 from war_env.engine.state import Array, Record

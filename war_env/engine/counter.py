@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from war_env.engine.jit import inline, inner, stack_array
+from war_env.engine.compiler import inline, inner, stack_array
 from war_env.engine.piles import drawable, held, prisoner_at, seen_card, strength
 from war_env.engine.pot import can_take, pot_rank
 from war_env.engine.state import TWO, Array, Record

@@ -4,7 +4,7 @@ The position is stored as a landmark after 0, 1, 3, 7, ... battles, and compared
 position after every battle.
 """
 
-from war_env.engine.jit import inline, inner
+from war_env.engine.compiler import inline, inner
 from war_env.engine.piles import card_at, prisoner_at, recall_put
 from war_env.engine.state import Array, Record
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from war_env.engine.compiler import inner, kernel
 from war_env.engine.dice import nth, shuffle
-from war_env.engine.jit import inner, kernel
 from war_env.engine.piles import card_at, count_seats, has, prisoner_at
 from war_env.engine.pot import pot_rank
 from war_env.engine.state import BETWEEN, COLOURS, NOBODY, Array, Record

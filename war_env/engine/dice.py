@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from war_env.engine.jit import inline, inner, widen
+from war_env.engine.compiler import inline, inner, widen
 from war_env.engine.state import Array, Record
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)

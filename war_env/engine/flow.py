@@ -1,8 +1,8 @@
 """The course of a game: whose decision it is, what is legal, and what an action does."""
 
 from war_env.engine.battle import START_OVER, fight
+from war_env.engine.compiler import inline, inner, kernel
 from war_env.engine.dealing import restart
-from war_env.engine.jit import inline, inner, kernel
 from war_env.engine.piles import (
     at_most_one,
     drawable,

@@ -6,7 +6,7 @@ from the pile, and it looks no further than the shortest pile.
 
 import numpy as np
 
-from war_env.engine.jit import inline, stack_array
+from war_env.engine.compiler import inline, stack_array
 from war_env.engine.piles import card_at, strength
 from war_env.engine.state import TWO, Array, Record
 from war_env.ruleset import MAX_PLAYERS

@@ -4,10 +4,10 @@ import numpy as np
 
 from war_env.engine import forecast as ahead
 from war_env.engine.blanks import tally_unseen
+from war_env.engine.compiler import inline, inner, kernel, stack_array, widen
+from war_env.engine.compiler.lanes import Lanes, converted, load, store, where, zeros
 from war_env.engine.flow import is_waiting, write_mask
 from war_env.engine.forecast import FORECAST_SIZE, forecast
-from war_env.engine.jit import inline, inner, kernel, stack_array, widen
-from war_env.engine.lanes import Lanes, converted, load, store, where, zeros
 from war_env.engine.piles import (
     card_at,
     clockwise,

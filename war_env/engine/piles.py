@@ -2,9 +2,9 @@
 
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from war_env.engine.compiler import inline, inner, widen
+from war_env.engine.compiler.lanes import count_places
 from war_env.engine.dice import shuffle
-from war_env.engine.jit import inline, inner, widen
-from war_env.engine.lanes import count_places
 from war_env.engine.state import RESHUFFLE, Array, Record
 
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
-from war_env.engine.jit import inline, widen
-from war_env.engine.lanes import count_places, load
+from war_env.engine.compiler import inline, widen
+from war_env.engine.compiler.lanes import count_places, load
 from war_env.engine.state import CARD_LANES
 
 EVERYWHERE = -1

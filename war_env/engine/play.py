@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from war_env.engine.compiler import inline, kernel
 from war_env.engine.cycles import find_period, next_landmark
 from war_env.engine.dealing import deal
 from war_env.engine.flow import (
@@ -13,7 +14,6 @@ from war_env.engine.flow import (
     resolve_battle,
     take_action,
 )
-from war_env.engine.jit import inline, kernel
 from war_env.engine.piles import at_most_one, held, holders
 from war_env.engine.quick import quick_battles
 from war_env.engine.state import (

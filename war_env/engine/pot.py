@@ -3,7 +3,7 @@
 Conditions on cards are joined with `&`, not `and`: a branch on a random card is mispredicted.
 """
 
-from war_env.engine.jit import inline, widen
+from war_env.engine.compiler import inline, widen
 from war_env.engine.state import CAPTURED, TAKEN, Array, Record
 
 

@@ -5,11 +5,11 @@ It stops before anything else, which the general path then plays. Both give the 
 
 import numpy as np
 
+from war_env.engine.compiler import inline, inner, widen
+from war_env.engine.compiler.lanes import load
 from war_env.engine.counter import weaker_first
 from war_env.engine.cycles import sign
 from war_env.engine.dice import COINS_PER_ROLL, coins
-from war_env.engine.jit import inline, inner, widen
-from war_env.engine.lanes import load
 from war_env.engine.piles import card_at, put, put_planned
 from war_env.engine.places import before, first_place
 from war_env.engine.pot import lay, mark, pot_rank

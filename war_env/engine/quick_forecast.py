@@ -6,8 +6,8 @@ It works on sets of places, since a loop over a pile is mispredicted at its end 
 import numpy as np
 
 from war_env.engine import forecast as ahead
-from war_env.engine.jit import inline, stack_array, widen
-from war_env.engine.lanes import (
+from war_env.engine.compiler import inline, stack_array, widen
+from war_env.engine.compiler.lanes import (
     Lanes,
     converted,
     count_places,

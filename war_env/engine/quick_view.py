@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from war_env.engine.jit import inline
-from war_env.engine.lanes import (
+from war_env.engine.compiler import inline
+from war_env.engine.compiler.lanes import (
     Lanes,
     converted,
     load,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from war_env.engine.blanks import clear_tally
+from war_env.engine.compiler import inline, inner, kernel
 from war_env.engine.counter import counter_capture, counter_opening, match_places
 from war_env.engine.dice import (
     CAPTURE_ROLL,
@@ -14,7 +15,6 @@ from war_env.engine.dice import (
     reroll,
     roll,
 )
-from war_env.engine.jit import inline, inner, kernel
 from war_env.engine.piles import drawable, prisoner_at, put_planned, strength
 from war_env.engine.pot import can_take, is_marked, pot_rank, pot_seat
 from war_env.engine.state import (

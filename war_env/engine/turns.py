@@ -3,10 +3,10 @@
 import numpy as np
 
 from war_env.engine.blanks import copy_game
+from war_env.engine.compiler import inline, inner, kernel, stack_array
 from war_env.engine.dealing import deal
 from war_env.engine.dice import SEAT_ROLL, below, roll
 from war_env.engine.flow import apply, is_waiting, write_mask
-from war_env.engine.jit import inline, inner, kernel, stack_array
 from war_env.engine.observe import observe_rows
 from war_env.engine.piles import card_at, count_seats, has, prisoner_at
 from war_env.engine.play import BATTLES_PER_CALL, FINISHED, PAUSED, WAITING, play_on

@@ -13,7 +13,7 @@ from numba import types
 from numba.core import cgutils, event
 from numba.extending import intrinsic
 
-from war_env.engine.pipeline import INNER_PIPELINE, KERNEL_PIPELINE, LONG_LOOP_PIPELINE
+from war_env.engine.compiler.pipeline import INNER_PIPELINE, KERNEL_PIPELINE, LONG_LOOP_PIPELINE
 from war_env.files import cache_folder
 
 # numba's `int` keeps a byte unsigned, and unsigned mixed with signed would make a float.
@@ -25,12 +25,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 @cache
 def source_hash(folder: Path = Path(__file__).parent) -> str:
     """A hash of the engine's sources, and of the files with kernels in `folder`."""
-    engine = Path(__file__).parent
+    engine = Path(__file__).parents[1]
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
     digest.update((engine.parent / "ruleset.py").read_bytes())
-    for path in sorted(engine.glob("*.py")) + sorted(folder.glob("*.py")):
+    for path in sorted(engine.rglob("*.py")) + sorted(folder.glob("*.py")):
         source = path.read_bytes()
-        if path.parent == engine or b"engine.jit" in source:
+        if engine in path.parents or b"engine.compiler" in source:
             digest.update(source)
     return digest.hexdigest()[:16]
 
