@@ -4,10 +4,25 @@ import difflib
 import importlib.util
 import inspect
 import operator
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
+
+# Control codes but the line feed, overrides of the writing direction, and halves of characters.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    r"""Users' text made safe to show: an escape code is spelt out, as in `\x1b[2J`.
+
+    Line feeds stay, and a tab becomes a space.
+    """
+    text = text.replace("\r\n", "\n").replace("\t", " ")
+    return _UNPRINTABLE.sub(lambda found: ascii(found.group())[1:-1], text)
 
 
 def shown(value: object) -> str:
