@@ -3,7 +3,9 @@ import random
 import numpy as np
 import pyspiel
 import pytest
+from open_spiel.python import rl_environment
 from open_spiel.python.algorithms import value_iteration
+from open_spiel.python.observation import make_observation
 
 import war_env
 import war_env.envs.openspiel
@@ -47,13 +49,17 @@ def test_games_last_as_long_as_shuffled_ones(fields):
     assert np.mean(lengths) == pytest.approx(expected.mean(), abs=4 * expected.std() / 600**0.5)
 
 
-def test_an_opening_is_secret_until_all_are_chosen():
+def after_either_pick():
     state = pyspiel.load_game("war_prisoners", {"players": 2}).new_initial_state()
     for action in (9, 2, 2, 3, 8, 3):  # each wins a battle and captures the loser's card
         while "decision: play" in str(state):
             state.apply_action(0)
         state.apply_action(action)
-    draws, plays = state.child(0), state.child(2)
+    return state.child(0), state.child(2)
+
+
+def test_an_opening_is_secret_until_all_are_chosen():
+    draws, plays = after_either_pick()
     assert draws.current_player() == plays.current_player() == 1
     assert draws.information_state_string(1) == plays.information_state_string(1)
     assert draws.observation_string(1) == plays.observation_string(1)
@@ -95,3 +101,67 @@ print(len(game.new_initial_state().chance_outcomes()))
 def test_restarts_that_leave_cards_out_are_refused():
     with pytest.raises(ValueError, match="share evenly"):
         load(war_env.rules("three_player", out_of_cards="restart"))
+
+
+def observed(state, player, whose, **kind):
+    private = getattr(pyspiel.PrivateInfoType, whose)
+    kind = pyspiel.IIGObservationType(private_info=private, **kind)
+    observer = make_observation(state.get_game(), kind)
+    observer.set_from(state, player)
+    return observer.string_from(state, player), observer.tensor.tobytes()
+
+
+@pytest.mark.parametrize("recall", [False, True])
+def test_the_public_observer_shows_the_same_for_either_pick_and_to_either_seat(recall):
+    cases = [(state, player) for state in after_either_pick() for player in (0, 1)]
+    assert len({observed(*case, "NONE", perfect_recall=recall) for case in cases}) == 1
+
+
+def test_the_observer_of_all_players_shows_a_rivals_pick():
+    seen = {observed(state, 1, "ALL_PLAYERS", perfect_recall=True) for state in after_either_pick()}
+    assert len(seen) == 2
+
+
+def test_what_cannot_be_observed_is_refused():
+    state = pyspiel.load_game("war_mini").new_initial_state()
+    with pytest.raises(ValueError, match="public_info"):
+        observed(state, 0, "SINGLE_PLAYER", perfect_recall=True, public_info=False)
+    with pytest.raises(ValueError, match="perfect_recall"):
+        observed(state, 0, "ALL_PLAYERS", perfect_recall=False)
+    with pytest.raises(ValueError, match="player must be"):
+        observed(state, 9, "SINGLE_PLAYER", perfect_recall=False)
+    with pytest.raises(ValueError, match="no parameters"):
+        state.get_game().make_observer({"view": "open"})
+    for ask in (state.information_state_tensor, state.get_game().information_state_tensor_size):
+        with pytest.raises(NotImplementedError, match="observation tensor"):
+            ask()
+
+
+@pytest.mark.parametrize("name", ["war_bettelmann", "war_mini"])
+def test_rl_environment_plays_games_that_need_no_decision(name):
+    small = {"ranks": 2, "suits": 2, "max_battles": 30, "always_ask": True}
+    game, endings = pyspiel.load_game(name, small), set()
+    pyspiel.random_sim_test(game, num_sims=10, serialize=True, verbose=False)
+    env = rl_environment.Environment(game)
+    env.seed(0)
+    for _ in range(40):
+        step, actions = env.reset(), []
+        while not step.last():
+            actions.append(step.observations["legal_actions"][step.current_player()][0])
+            step = env.step(actions[-1:])
+        assert 0 not in actions or actions == [0]
+        endings.add((actions[0], *step.rewards))
+    assert any(first == 0 for first, _, _ in endings)
+    assert {reward for _, reward, _ in endings} == {-1, 0, 1}
+
+
+def test_rl_environment_is_told_which_parameter_it_needs():
+    env = rl_environment.Environment("war_bettelmann")
+    env.reset()
+    with pytest.raises(ValueError, match="always_ask=true"):
+        env.step([0])
+
+
+def test_the_longest_games_fit_openspiels_counters():
+    game = pyspiel.load_game("war_classic(max_battles=20000000)")
+    assert game.max_move_number() == game.max_history_length() > game.max_game_length() > 10**9

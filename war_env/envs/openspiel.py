@@ -2,22 +2,23 @@
 
 import dataclasses
 import math
-from typing import Any
-
-import numpy as np
+from typing import Any, NoReturn
 
 from war_env import checks, ruleset
 from war_env.cards import face
 from war_env.envs import blind_game
-from war_env.observation import layout
-from war_env.positions import FIRST_ROW
 from war_env.ruleset import Rules
 
 checks.require_extra("pyspiel", "openspiel")
 
 import pyspiel  # noqa: E402
 
-_LONGEST_GAME = 2**30  # OpenSpiel counts moves in 32 bits
+from war_env.envs.openspiel_observer import Observer  # noqa: E402
+
+# OpenSpiel adds as many chance moves again, and counts them all in 32 bits with a sign.
+_LONGEST_GAME = 2**30 - 1
+_OPTIONS = {"always_ask": False}  # the parameters that are not rules
+_NO_TENSOR = "War has no information-state tensor; use the observation tensor"
 
 
 def _game_type(preset: str, rules: Rules) -> Any:
@@ -41,17 +42,23 @@ def _game_type(preset: str, rules: Rules) -> Any:
         provides_information_state_tensor=False,
         provides_observation_string=True,
         provides_observation_tensor=True,
-        parameter_specification=dataclasses.asdict(ruleset.PRESETS[preset]),
+        parameter_specification=dataclasses.asdict(ruleset.PRESETS[preset]) | _OPTIONS,
     )
 
 
 class WarGame(pyspiel.Game):
-    """Its parameters are the fields of `Rules`."""
+    """Its parameters are the fields of `Rules`, and `always_ask`.
+
+    With `always_ask`, a game that would end without any decision first asks seat 0 for action 0.
+    `rl_environment` needs that: `Environment("war_bettelmann(always_ask=true)")`.
+    """
 
     preset: str
 
     def __init__(self, parameters: dict[str, Any] | None = None) -> None:
-        self.rules = rules = ruleset.rules(self.preset, **(parameters or {}))
+        fields = _OPTIONS | (parameters or {})
+        self.always_ask = checks.flag("always_ask", fields.pop("always_ask"))
+        self.rules = rules = ruleset.rules(self.preset, **fields)
         leaves_cards_out = rules.deck_size % math.lcm(*range(2, rules.players + 1))
         if rules.out_of_cards == "restart" and leaves_cards_out:
             raise ValueError(
@@ -76,64 +83,73 @@ class WarGame(pyspiel.Game):
     def new_initial_state(self) -> "WarState":
         return WarState(self)
 
-    def make_py_observer(self, kind: Any = None, parameters: Any = None) -> "_Observer":
+    def make_py_observer(self, kind: Any = None, parameters: Any = None) -> Observer:
+        if isinstance(kind, dict):  # OpenSpiel leaves out a kind that is not given
+            kind, parameters = None, kind
         if parameters:
             raise ValueError(f"War's observers take no parameters, not {parameters}")
-        return _Observer(self.rules, perfect_recall=bool(kind and kind.perfect_recall))
+        return Observer(self.rules, kind or pyspiel.IIGObservationType(perfect_recall=False))
+
+    # Left alone, these would describe an empty tensor, on which a network learns nothing.
+    def information_state_tensor_shape(self) -> NoReturn:
+        raise NotImplementedError(_NO_TENSOR)
+
+    information_state_tensor_size = information_state_tensor_shape
 
 
 class WarState(pyspiel.State):
+    _owes_a_decision = False
+
     def __init__(self, game: WarGame) -> None:
         super().__init__(game)
         self._node = blind_game.root(game.rules)
+        self._owes_a_decision = game.always_ask
+
+    def _only_asks(self) -> bool:
+        return self._owes_a_decision and self._node.over
 
     def current_player(self) -> Any:
         if self._node.chances:
             return pyspiel.PlayerId.CHANCE
+        if self._only_asks():
+            return 0
         return pyspiel.PlayerId.TERMINAL if self._node.over else self._node.player
 
     def is_terminal(self) -> bool:
-        return self._node.over
+        return self._node.over and not self._owes_a_decision
 
     def returns(self) -> list[float]:
-        return list(self._node.payoffs)
+        return [0.0] * self.num_players() if self._only_asks() else list(self._node.payoffs)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         return list(self._node.chances)
 
     def _legal_actions(self, player: int) -> list[int]:
-        return list(self._node.actions)
+        return [0] if self._only_asks() else list(self._node.actions)
 
     def _apply_action(self, action: int) -> None:
-        self._node = blind_game.child(self._node, action)
+        node = self._node
+        if self.is_terminal():
+            raise ValueError(
+                "this game is over. If it ended before its first decision, which rl_environment "
+                "cannot handle, load it with the parameter always_ask=true"
+            )
+        if action != 0 or not self._only_asks():
+            self._node = blind_game.child(node, action)
+        if not node.chances:
+            self._owes_a_decision = False
+
+    def information_state_tensor(self, player: int | None = None) -> NoReturn:
+        raise NotImplementedError(_NO_TENSOR)
 
     def _action_to_string(self, player: int, action: int) -> str:
+        if self._only_asks():
+            return "end"
         return face(self._node.positions.rules, action) if action else "no prisoner"
 
     def __str__(self) -> str:
-        return f"{self._node.table}\nsecret: {self._node.secret}, returns: {self.returns()}"
-
-
-class _Observer:
-    """The `counting` view or, with perfect recall, all that a player has seen and done."""
-
-    def __init__(self, rules: Rules, perfect_recall: bool) -> None:
-        self._layout = None if perfect_recall else layout(rules, "counting")
-        self.tensor = np.zeros(self._layout.size if self._layout else 0, np.float32)
-        self.dict = {"observation": self.tensor}
-
-    def set_from(self, war: WarState, player: int) -> None:
-        if self._layout:
-            seen, _ = war._node.positions.observe(FIRST_ROW, self._layout, np.array([player]))
-            self.tensor[:] = seen
-
-    def string_from(self, war: WarState, player: int) -> str:
-        if self._layout:
-            return war._node.table
-        moves = war.history()
-        for age, move in enumerate(war.full_history()[::-1][: len(war._node.secret)]):
-            moves[-1 - age] = move.action if move.player == player else "?"
-        return f"seat {player} saw {' '.join(map(str, moves))}"
+        returns = "to come" if self._only_asks() else self.returns()
+        return f"{self._node.table}\nsecret: {self._node.secret}, returns: {returns}"
 
 
 # OpenSpiel lets go of what is registered after Python has ended, which only a class survives.
