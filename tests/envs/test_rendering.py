@@ -83,3 +83,39 @@ except ImportError as error:
     print(error)
 """
     assert "'render' extra" in python(code)
+
+
+def test_a_window_outlives_another_env_that_quits_pygame():
+    code = """
+import gc, gymnasium, pygame, war_env
+def opened():
+    env = war_env.env("mini", render_mode="human")
+    env.reset(seed=0)
+    return env
+def cart_pole():
+    other = gymnasium.make("CartPole-v1", render_mode="human")
+    other.reset()
+    other.close()
+for disturb in (cart_pole, pygame.quit, pygame.display.quit):
+    for restart in (pygame.init, pygame.display.init, opened, gc.collect):
+        env, idle, dropped = opened(), opened(), opened()
+        disturb()
+        restart()
+        env.render()
+        idle.close()
+        del dropped
+        gc.collect()
+        env.render()
+        print(pygame.surfarray.array3d(env._session.display._window._window.get_surface()).any())
+        env.close()
+left_open = opened()
+"""
+    assert python(code).split()[-12:] == ["True"] * 12
+
+
+def test_the_user_closes_one_window_of_two():
+    envs = [started(render_mode="human") for _ in range(2)]
+    windows = [env._session.display._window for env in envs]
+    pygame.event.post(pygame.event.Event(pygame.WINDOWCLOSE, window=windows[1]._window))
+    envs[0].render()
+    assert [window._window is None for window in windows] == [False, True]

@@ -1,6 +1,7 @@
 """An env's `render_mode`. Nothing here needs pygame before the first picture."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import gymnasium
@@ -13,11 +14,23 @@ RENDER_MODES = ["human", "ansi", "rgb_array"]
 RENDER_FPS = 8
 
 
+@cache
+def _forget_fonts_when_pygame_quits() -> None:
+    """Another env's `close` may free them, and a third start pygame again before we notice."""
+    import pygame
+
+    from war_env.render import canvas
+
+    pygame.register_quit(canvas._font.cache_clear)
+    pygame.register_quit(_forget_fonts_when_pygame_quits.cache_clear)
+
+
 def draw(scene: Scene | CasinoScene) -> Any:
     """A scene as a (height, width, 3) array of bytes."""
     checks.require_extra("pygame", "render")
     from war_env.render import casino_picture, war_picture
 
+    _forget_fonts_when_pygame_quits()
     if isinstance(scene, CasinoScene):
         return casino_picture.paint(scene)
     return war_picture.paint(scene)
