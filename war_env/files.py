@@ -4,7 +4,6 @@ import codecs
 import contextlib
 import json
 import os
-import sys
 import tempfile
 import uuid
 import zipfile
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+import platformdirs
 from numpy.typing import NDArray
 
 PathLike = str | os.PathLike[str]
@@ -125,15 +125,14 @@ def read_versioned_json(path: PathLike, kind: str, version: int, limit: int) -> 
 
 @cache
 def cache_folder() -> Path:
-    """Where compiled code and solved tables are kept. It is always writable."""
-    chosen = os.environ.get("WAR_ENV_CACHE")
-    shared = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME")
-    with contextlib.suppress(OSError, RuntimeError):
-        folder = Path(chosen) if chosen else Path(shared or Path.home() / ".cache", "war-env")
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=folder):
-            return folder.absolute()
-    # Private, because numba unpickles what it finds in its cache.
+    """Where compiled code and solved tables are kept. It may be missing, full or read-only."""
+    if chosen := os.environ.get("WAR_ENV_CACHE"):
+        return Path(chosen).absolute()
+    with contextlib.suppress(RuntimeError):
+        folder = platformdirs.user_cache_path("war-env", appauthor=False)
+        if folder.is_absolute():
+            return folder
+    # This user has no home. A private folder, because the cache holds code.
     return Path(_throwaway_folder().name)
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from war_env.engine import state
-from war_env.engine.observe import observe_rows
+from war_env.engine.fastest import observe_rows
 from war_env.engine.state import GAME, NOBODY, Array, Record, encode_rules
 from war_env.observation import Layout
 from war_env.ruleset import MAX_CARDS, Rules

@@ -22,8 +22,9 @@ def check_threads(threads: int | None) -> int:
     """A number of threads; None stands for every core that this process may use."""
     if threads is not None:
         return checks.whole_number("threads", threads, 1, MAX_THREADS)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, MAX_THREADS)
+    from loky import cpu_count  # which knows a container's quota, and is slow to import
+
+    return min(int(cpu_count()), MAX_THREADS)
 
 
 @cache

@@ -12,12 +12,13 @@ from war_env.agents.exact import retrograde
 from war_env.agents.exact.graph import Graph, build_graph, spans
 from war_env.agents.exact.moves import split_by_colour
 from war_env.agents.exact.space import Space, fresh_deal
-from war_env.engine.compiler.jit import source_hash
+from war_env.engine.compiler.keys import source_key
 from war_env.engine.state import Array
 from war_env.positions import Positions
 
 # A win is worth more the sooner it comes, which keeps a winner from going round in circles.
 _HASTE = 0.3
+_SOURCE_KEY = source_key(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Tables:
 
 def solve_space(space: Space, folder: Path | None = None) -> Tables:
     """Solve it, or read it from the cache in `folder`. A damaged file there is rebuilt."""
-    name = f"{source_hash(Path(__file__).parent)} {space.rules} {space.root}"
+    name = f"{_SOURCE_KEY} {space.rules} {space.root}"
     key = hashlib.sha256(name.encode()).digest()
     path = folder and folder / f"{space.rules.ranks}x{space.rules.suits}-{key.hex()[:16]}.npz"
     if path:

@@ -4,8 +4,7 @@ import numpy as np
 
 from war_env.engine import forecast as ahead
 from war_env.engine.blanks import tally_unseen
-from war_env.engine.compiler import inline, inner, kernel, stack_array, widen
-from war_env.engine.compiler.lanes import Lanes, converted, load, store, where, zeros
+from war_env.engine.compiler import inline, inner, stack_array, widen
 from war_env.engine.flow import is_waiting, write_mask
 from war_env.engine.forecast import FORECAST_SIZE, forecast
 from war_env.engine.piles import (
@@ -18,11 +17,8 @@ from war_env.engine.piles import (
     seen_card,
     strength,
 )
-from war_env.engine.places import before
 from war_env.engine.pot import in_pot, pot_rank, pot_seat
-from war_env.engine.quick_forecast import quick_forecast
-from war_env.engine.quick_view import has_plain_piles, read_pile, write_pile, write_pot_and_mask
-from war_env.engine.state import BEST_CARD, CAPTURE, NUMBER_LANES, Array, Record, numbers
+from war_env.engine.state import BEST_CARD, CAPTURE, Array, Record, numbers
 
 TABLE, COUNTING, OPEN = range(3)
 _HALVES = np.array([0, 0.5, 1], np.float32)
@@ -57,7 +53,7 @@ def _write_counts(
 
 
 @inline
-def _write_seats(
+def write_seats(
     rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
 ) -> None:
     # Two players need no loop.
@@ -76,7 +72,7 @@ def _write_seats(
 
 
 @inline
-def _write_pot(
+def write_pot(
     rules: Record, game: Record, cards: Array, sight: Record, out: Array
 ) -> tuple[int, int]:
     """Returns the most and the least strength in the pot, or zeros."""
@@ -92,7 +88,7 @@ def _write_pot(
 
 
 @inline
-def _write_strength(
+def write_strength(
     rules: Record, sight: Record, out: Array, steps: int, points: int, unseen_worth: float
 ) -> None:
     out[sight.strength + steps] = ((points & _WORTH) + unseen_worth) * rules.per_point
@@ -100,7 +96,7 @@ def _write_strength(
 
 
 @inner
-def _write_unseen_ranks(
+def write_unseen_ranks(
     rules: Record, game: Record, cards: Array, sight: Record, out: Array, unseen: int
 ) -> float:
     """Returns the mean worth of the `unseen` cards."""
@@ -113,13 +109,13 @@ def _write_unseen_ranks(
 
 
 @inline
-def _write_holdings(
+def write_holdings(
     rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
 ) -> None:
     unseen = rules.deck_size - game.pot_left
     for other in range(rules.players):
         unseen -= game.size[other] - game.unseen[other] + game.won[other] + game.prisoners[other]
-    unseen_worth = _write_unseen_ranks(rules, game, cards, sight, out, unseen) if unseen else 0.0
+    unseen_worth = write_unseen_ranks(rules, game, cards, sight, out, unseen) if unseen else 0.0
 
     for steps in range(rules.players):
         other = clockwise(rules, seat, steps)
@@ -143,44 +139,14 @@ def _write_holdings(
             for place in range(game.unseen[other]):
                 rank = card_at(rules, game, cards, other, place)
                 _count_card(rules, out, sight.unseen_by_seat + by_rank, rank)
-        _write_strength(rules, sight, out, steps, points, unseen_worth * game.unseen[other])
+        write_strength(rules, sight, out, steps, points, unseen_worth * game.unseen[other])
         if sight.tops >= 0 and seen_card(rules, game, cards, other, 0):
             out[sight.tops + by_rank + card_at(rules, game, cards, other, 0) - 1] = 1
 
 
 @inline
-def _write_plain_piles(
-    rules: Record,
-    game: Record,
-    cards: Array,
-    sight: Record,
-    out: Array,
-    piles: tuple[Lanes, Lanes],
-    pot_points: int,
-) -> None:
-    """`_write_holdings` on the fast path."""
-    own = write_pile(rules, piles[0], out, sight.piles)
-    other = write_pile(rules, piles[1], out, sight.piles + rules.deck_size)
-    unseen, worth = game.unseen[0], 0.0
-    if unseen:
-        worth = unseen * _write_unseen_ranks(rules, game, cards, sight, out, 2 * unseen)
-        out[sight.unseen_sizes] = out[sight.unseen_sizes + 1] = rules.card_share[unseen]
-    else:
-        other = rules.deck_points - pot_points - own  # spares the sum
-    _write_strength(rules, sight, out, 0, own, worth)
-    _write_strength(rules, sight, out, 1, other, worth)
-
-
-@inline
-def _write_chances(out: Array, at: int, places: int, against_most: int, against_least: int) -> None:
-    half = where(against_most | against_least, 0.5, zeros(np.float32))
-    store(where(against_most & against_least, 1, half), out, at, places)
-
-
-@inline
-def _write_forecast(
-    rules: Record, sight: Record, seen: Array, out: Array, high: int, low: int
-) -> None:
+def write_forecast(rules: Record, sight: Record, seen: Array, out: Array) -> None:
+    """All of the forecast but how the pot compares with the rivals' cards."""
     for place in range(sight.meeting_places):
         upper, lower = widen(seen[ahead.AT_MOST + place]), widen(seen[ahead.AT_LEAST + place])
         # An unknown card gives zeros, by a product and not by a branch.
@@ -188,13 +154,6 @@ def _write_forecast(
         at = sight.meets + place * rules.ranks - 1
         out[at + strength(rules, upper + 1 - known)] = _HALVES[known]
         out[at + strength(rules, lower + 1 - known)] = _HALVES[known << (upper == lower)]
-    most, least = load(seen, ahead.AT_MOST, NUMBER_LANES), load(seen, ahead.AT_LEAST, NUMBER_LANES)
-    places, known = before(sight.places), most > 0
-    store(converted(most + least, np.float32) / (2 * rules.ranks), out, sight.rival, places)
-    _write_chances(out, sight.high_wins, places, known & (most < high), known & (least < high))
-    _write_chances(out, sight.high_ties, places, known & (most == high), known & (least == high))
-    _write_chances(out, sight.low_wins, places, known & (most < low), known & (least < low))
-    _write_chances(out, sight.low_ties, places, known & (most == low), known & (least == low))
     # A war that reaches the first place covers it and the next, up to the deciding one.
     for place in range(min(seen[ahead.DECIDING_PLACE], sight.places)):
         out[sight.face_down + place] = 1
@@ -218,34 +177,37 @@ def _write_unseen_cards(
 
 
 @inline
-def _observe(
-    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array, mask: Array
+def _write_rivals(
+    rules: Record, sight: Record, seen: Array, out: Array, high: int, low: int
 ) -> None:
-    """Write the observation of `seat`, and its mask."""
-    seen = stack_array(FORECAST_SIZE, np.int16)
-    quick = sight.shows != TABLE and rules.in_lanes != 0 and has_plain_piles(rules, game)
-    if quick:
-        # First, since each of its steps waits for the last: the rest is done meanwhile.
-        own, other = read_pile(game, cards, seat), read_pile(game, cards, 1 - seat)
-        quick_forecast(rules, game, cards, seat, sight.places, own, other, seen)
-    for index in range(sight.size):
-        out[index] = 0
-    _write_seats(rules, game, cards, seat, sight, out)
-    if rules.in_lanes:
-        high, low, pot_points = write_pot_and_mask(rules, game, cards, seat, sight, out, mask)
-    else:
-        high, low = _write_pot(rules, game, cards, sight, out)
-        write_mask(rules, game, cards, seat, mask)
+    for place in range(sight.places):
+        most, least = widen(seen[ahead.AT_MOST + place]), widen(seen[ahead.AT_LEAST + place])
+        out[sight.rival + place] = (most + least) / (2 * rules.ranks)
+        if most:
+            out[sight.high_wins + place] = _chance(most < high, least < high)
+            out[sight.high_ties + place] = _chance(most == high, least == high)
+            out[sight.low_wins + place] = _chance(most < low, least < low)
+            out[sight.low_ties + place] = _chance(most == low, least == low)
+
+
+@inline
+def _chance(against_most: bool, against_least: bool) -> float:
+    return (widen(against_most) + widen(against_least)) / 2
+
+
+@inline
+def write_pot_summary(
+    rules: Record, game: Record, sight: Record, out: Array, high: int, low: int
+) -> None:
     out[sight.pot_size] = rules.card_share[game.pot_left]
     out[sight.pot_range], out[sight.pot_range + 1] = rules.rank_share[high], rules.rank_share[low]
-    if quick:
-        _write_plain_piles(rules, game, cards, sight, out, (own, other), pot_points)
-    elif sight.shows != TABLE:
-        _write_holdings(rules, game, cards, seat, sight, out)
-        if sight.places:
-            forecast(rules, game, cards, seat, sight.places, seen)
-    if sight.places:
-        _write_forecast(rules, sight, seen, out, high, low)
+
+
+@inline
+def write_extras(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
+) -> None:
+    """What only the `open` view and a history add."""
     if sight.shows == OPEN:
         _write_unseen_cards(rules, game, cards, seat, sight, out)
     for age in range(sight.history):
@@ -256,20 +218,22 @@ def _observe(
             out[sight.history_seats + age] = (steps + 1) / rules.players
 
 
-@kernel
-def observe_rows(
-    specs: Array,
-    games: Array,
-    cards: Array,
-    rows: Array,
-    seats: Array,
-    sights: Array,
-    observations: Array,
-    masks: Array,
+@inline
+def observe(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array, mask: Array
 ) -> None:
-    """Observe the games in `rows`, or one after another if `rows` is empty."""
-    rules, sight = specs[0], sights[0]
-    for index in range(len(seats)):
-        row = rows[index] if len(rows) else index
-        out, mask = observations[index], masks[index]
-        _observe(rules, games[row], cards[row], seats[index], sight, out, mask)
+    """Write the observation of `seat`, and its mask."""
+    for index in range(sight.size):
+        out[index] = 0
+    write_seats(rules, game, cards, seat, sight, out)
+    high, low = write_pot(rules, game, cards, sight, out)
+    write_mask(rules, game, cards, seat, mask)
+    write_pot_summary(rules, game, sight, out, high, low)
+    if sight.shows != TABLE:
+        write_holdings(rules, game, cards, seat, sight, out)
+    if sight.places:
+        seen = stack_array(FORECAST_SIZE, np.int16)
+        forecast(rules, game, cards, seat, sight.places, seen)
+        write_forecast(rules, sight, seen, out)
+        _write_rivals(rules, sight, seen, out, high, low)
+    write_extras(rules, game, cards, seat, sight, out)

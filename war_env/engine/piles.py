@@ -1,9 +1,6 @@
 """The cards that players hold: piles, won cards and prisoners."""
 
-from numba.cpython.unsafe.numbers import trailing_zeros
-
-from war_env.engine.compiler import inline, inner, widen
-from war_env.engine.compiler.lanes import count_places
+from war_env.engine.compiler import count_bits, inline, inner, lowest_bit, widen
 from war_env.engine.dice import shuffle
 from war_env.engine.state import RESHUFFLE, Array, Record
 
@@ -20,12 +17,12 @@ def at_most_one(seats: int) -> bool:
 
 @inline
 def first_seat(seats: int) -> int:
-    return int(trailing_zeros(seats))
+    return lowest_bit(seats)
 
 
 @inline
 def count_seats(seats: int) -> int:
-    return widen(count_places(seats))
+    return count_bits(seats)
 
 
 @inline

@@ -1,10 +1,9 @@
 """Sets of places in a pile or the pot, one bit for each, as comparing lanes gives them."""
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
-from war_env.engine.compiler import inline, widen
-from war_env.engine.compiler.lanes import count_places, load
+from war_env.engine.compiler import inline, lowest_bit, widen
+from war_env.engine.compiler.lanes import count_places, leading_zeros, load
 from war_env.engine.state import CARD_LANES
 
 EVERYWHERE = -1
@@ -22,7 +21,7 @@ def before(place: int) -> int:
 @inline
 def first_place(places: int) -> int:
     """The last lane stands in for none."""
-    return widen(trailing_zeros(places | 1 << _LAST))
+    return lowest_bit(places | 1 << _LAST)
 
 
 @inline

@@ -3,23 +3,16 @@
 It stops before anything else, which the general path then plays. Both give the same games.
 """
 
-import numpy as np
-
-from war_env.engine.compiler import inline, inner, widen
-from war_env.engine.compiler.lanes import load
+from war_env.engine.compiler import inline, inner, unsigned, widen
 from war_env.engine.counter import weaker_first
 from war_env.engine.cycles import sign
 from war_env.engine.dice import COINS_PER_ROLL, coins
 from war_env.engine.piles import card_at, put, put_planned
-from war_env.engine.places import before, first_place
-from war_env.engine.pot import lay, mark, pot_rank
+from war_env.engine.pot import lay
 from war_env.engine.state import (
-    BETWEEN,
-    CARD_LANES,
     FACE_DOWN,
     OPENS_LAYER,
     ORDER,
-    TAKEN,
     TWO,
     Array,
     Record,
@@ -89,7 +82,7 @@ def _two_card_battles(
     top = start = game.top[0]
     stop = start + until - game.battles
     size0, total = game.size[0], game.size[0] + game.size[1]
-    while top < stop and np.uint64(size0 - 1) < np.uint64(total - 1):
+    while top < stop and unsigned(size0 - 1) < unsigned(total - 1):
         card0 = widen(cards[top & wrap])
         card1 = widen(cards[ring + (top & wrap)])
         winner = (card1 > card0) ^ low_wins
@@ -125,33 +118,6 @@ def _hand_over(rules: Record, game: Record, cards: Array, winner: int, last: int
         lay(rules, game, cards, 1, card_at(rules, game, cards, 1, place), marks)
     _drop_tops(rules, game, last + 1)
     game.phase, game.player = ORDER, winner
-
-
-@inline
-def quick_order(rules: Record, game: Record, cards: Array, rank: int) -> bool:
-    """Put a card of the pot under the pile, and then the rest if they are all alike.
-
-    Returns False, having done nothing, for what it leaves to the general path.
-    """
-    if not ((rules.in_lanes != 0) & (game.phase == ORDER) & (game.pot_size < CARD_LANES)):
-        return False
-    ranks = load(cards, rules.pot_ranks_at, CARD_LANES)
-    left = ((load(cards, rules.pot_marks_at, CARD_LANES) & TAKEN) == 0) & before(game.pot_size)
-    alike = left & (ranks == rank)
-    if not alike:
-        return False
-    left ^= alike & -alike
-    mark(rules, cards, first_place(alike), TAKEN)
-    put(rules, game, cards, game.player, rank)
-    game.pot_left -= 1
-    rank = pot_rank(rules, cards, first_place(left))
-    if left & ~(ranks == rank) == 0:
-        while left:
-            mark(rules, cards, first_place(left), TAKEN)
-            put(rules, game, cards, game.player, rank)
-            left &= left - 1
-        game.phase, game.pot_left = BETWEEN, 0
-    return True
 
 
 @inline

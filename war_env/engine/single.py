@@ -6,8 +6,8 @@ They take arrays of one record, which Python passes twenty times faster than the
 import numpy as np
 
 from war_env.engine.compiler import kernel, stack_array
+from war_env.engine.fastest import observe_rows
 from war_env.engine.flow import apply, is_waiting
-from war_env.engine.observe import observe_rows
 from war_env.engine.piles import holders
 from war_env.engine.play import BATTLES_PER_CALL, WAITING, play_on
 from war_env.engine.state import OVER, Array

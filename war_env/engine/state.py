@@ -33,7 +33,7 @@ OPENS_LAYER, FACE_DOWN, WAS_PRISONER, FORFEITED, TAKEN, CAPTURED = (1 << bit for
 NOBODY = -1
 TWO = 1  # the rank of the card that starts an automatic war
 MAX_HISTORY = 128
-CARD_LANES, NUMBER_LANES = 64, 16  # see lanes.py
+CARD_LANES, NUMBER_LANES = 64, 16  # see compiler/lanes.py
 BEST_CARD = 1 << 23  # more than the points of any deck
 
 

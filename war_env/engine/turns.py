@@ -6,12 +6,12 @@ from war_env.engine.blanks import copy_game
 from war_env.engine.compiler import inline, inner, kernel, stack_array
 from war_env.engine.dealing import deal
 from war_env.engine.dice import SEAT_ROLL, below, roll
+from war_env.engine.fastest import observe_rows, quick_order
 from war_env.engine.flow import apply, is_waiting, write_mask
-from war_env.engine.observe import observe_rows
 from war_env.engine.piles import card_at, count_seats, has, prisoner_at
 from war_env.engine.play import BATTLES_PER_CALL, FINISHED, PAUSED, WAITING, play_on
 from war_env.engine.pot import in_pot, pot_rank
-from war_env.engine.quick import quick_battles, quick_order
+from war_env.engine.quick import quick_battles
 from war_env.engine.state import CAPTURE, CUT, ORDER, OVER, Array, Record, numbers
 from war_env.engine.strategies import EXTERNAL
 from war_env.ruleset import MAX_PLAYERS, MAX_RANKS

@@ -1,5 +1,75 @@
-"""How Python becomes machine code. Nothing else in the project imports numba or llvmlite."""
+"""How Python becomes machine code. Nothing else in the project imports numba or llvmlite.
 
-from war_env.engine.compiler.jit import inline, inner, kernel, stack_array, vector_kernel, widen
+Three back ends offer the names below, and play the same games:
 
-__all__ = ["inline", "inner", "kernel", "stack_array", "vector_kernel", "widen"]
+- `tuned` is the fastest. It rests on numba's internals, so it serves only tested versions.
+- `plain` keeps to what numba documents. It serves other versions, and WAR_ENV_PIPELINE=numba.
+- `interpreted` compiles nothing. It serves NUMBA_DISABLE_JIT=1.
+
+`lanes` needs `tuned` and a CPU. Only fast paths import it, and only if HAS_LANES.
+"""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+from war_env import checks
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OLDEST_TESTED, _NEWEST_TESTED = (0, 62), (0, 68)
+
+
+def _choose_back_end() -> Any:
+    asked = os.environ.get("WAR_ENV_PIPELINE") or "auto"
+    checks.one_of("WAR_ENV_PIPELINE", asked, ("auto", "numba"))
+    if numba.config.DISABLE_JIT:
+        from war_env.engine.compiler import interpreted
+
+        return interpreted
+    version = tuple(part or 0 for part in numba.version_info.short)
+    if asked == "auto" and _OLDEST_TESTED <= version <= _NEWEST_TESTED:
+        from war_env.engine.compiler import tuned
+
+        return tuned
+    from war_env.engine.compiler import plain
+
+    return plain
+
+
+_back_end = _choose_back_end()
+HAS_LANES: bool = _back_end.HAS_LANES
+
+# numba's `int` keeps a byte unsigned, and unsigned mixed with signed would make a float.
+widen: Callable[[Any], int] = _back_end.widen
+unsigned: Callable[[int], Any] = _back_end.unsigned
+# An uninitialised array of a constant count of numbers, for the calling function only.
+stack_array: Callable[[int, Any], Any] = _back_end.stack_array
+# Of a set of seats or places, one bit each; `lowest_bit` needs a set that is not empty.
+lowest_bit: Callable[[int], int] = _back_end.lowest_bit
+count_bits: Callable[[int], int] = _back_end.count_bits
+
+
+def kernel(function: Function) -> Function:
+    """A compiled function that Python calls. It is compiled on first use and cached."""
+    return cast(Function, _back_end.kernel(function, long_loops=False))
+
+
+def vector_kernel(function: Function) -> Function:
+    """A `kernel` whose loops are long enough to gain from vector instructions."""
+    return cast(Function, _back_end.kernel(function, long_loops=True))
+
+
+def inner(function: Function) -> Function:
+    """A compiled function that only other compiled functions call.
+
+    No two arguments of a compiled function may share memory that it writes to.
+    """
+    return cast(Function, _back_end.inner(function, merged=False))
+
+
+def inline(function: Function) -> Function:
+    """A small `inner` function, merged into its callers."""
+    return cast(Function, _back_end.inner(function, merged=True))

@@ -253,3 +253,13 @@ def count_places(_context: Any, places: Any) -> Any:
         return _call(builder, "ctpop", arguments[0].type, arguments[0])
 
     return places(places), generate
+
+
+@intrinsic
+def leading_zeros(_context: Any, _places: Any) -> Any:
+    """How many places follow the last of a set."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.ctlz(arguments[0], cgutils.false_bit)
+
+    return types.int64(types.int64), generate

@@ -1,19 +1,15 @@
 """Adjustments to numba's compiler that give faster code in half the time.
 
-They rest on numba's internals, so they apply to the versions we have tested. Any other version
-gets numba's own pipeline, and plays the same games.
+They rest on numba's internals, so only `tuned` imports them.
 """
 
 from types import SimpleNamespace
 from typing import Any
 
 import llvmlite.binding as llvm
-import numba
 from numba import types
 from numba.core import codegen, compiler, compiler_machinery, typed_passes
 from numba.core.ir import Expr, SetItem
-
-_TESTED = (0, 62) <= numba.version_info.short <= (0, 68)
 
 
 class _ShortLoopLibrary(codegen.JITCodeLibrary):
@@ -79,7 +75,7 @@ def _pipeline(library: type[codegen.JITCodeLibrary]) -> Any:
             passes.finalize()
             return [passes]
 
-    return Pipeline if _TESTED else compiler.Compiler
+    return Pipeline
 
 
 KERNEL_PIPELINE = _pipeline(_ShortLoopLibrary)
