@@ -1,13 +1,15 @@
 """Doing tasks on this machine. Games run in threads; training, which seeds global generators,
 runs in processes of its own, which do not import the user's main script again."""
 
+import contextlib
+import multiprocessing
 import os
 import pickle
-import subprocess
+import signal
 import sys
 import threading
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from war_env.experiments.runs.jobs import Stored, Task
@@ -19,56 +21,61 @@ def agent_folder(folder: Path, task: Task) -> Path:
 
 
 def run_here(
-    tasks: Iterable[Task], folder: Path, workers: int, trains: bool
+    tasks: list[Task], folder: Path, workers: int, trains: bool
 ) -> Iterator[tuple[Task, Stored]]:
     if workers == 1 or not trains:
         for task in tasks:
             yield task, task.job.run(task.shard, workers, agent_folder(folder, task))
         return
-    children: list[subprocess.Popen[bytes]] = []
+    import cloudpickle
+    import loky
 
-    def in_child(task: Task) -> tuple[Task, Stored]:
-        environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-        command = [sys.executable, "-Pc", f"import {__name__} as local; local._serve_parent()"]
-        pipe = subprocess.PIPE
-        with subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, env=environment, start_new_session=True
-        ) as child:
-            children.append(child)
-            assert child.stdin and child.stdout
-            pickle.dump((task, agent_folder(folder, task)), child.stdin)
-            child.stdin.flush()
-            answer = child.stdout.read()
-        if not answer:
-            raise OSError(f"the process that trained {task.name} died; run this again to resume")
-        result = pickle.loads(answer)
-        if isinstance(result, Exception):
-            raise result
-        return task, result
-
-    pool = ThreadPoolExecutor(workers)
+    # As bytes, so that a task that a worker cannot load gives its own error and no broken pool.
+    parcels = [cloudpickle.dumps((task, agent_folder(folder, task))) for task in tasks]
+    pool = loky.ProcessPoolExecutor(
+        min(workers, len(tasks)), initializer=_start_worker, initargs=(os.getpid(),)
+    )
     try:
-        for _, done in as_finished(pool, in_child, tasks):
-            yield done
+        with _ctrl_c_not_inherited():
+            pool.submit(int)  # the first task starts the workers
+        for place, result in as_finished(pool, _in_worker, parcels):
+            yield tasks[place], result
+    except loky.BrokenProcessPool:
+        raise OSError(
+            "a training process died, perhaps for lack of memory; "
+            "run this again to resume, with fewer --workers if it happens again"
+        ) from None
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)
-        for child in children:
-            child.kill()
+        pool.shutdown(kill_workers=True)
 
 
-def _serve_parent() -> None:
-    task, folder = pickle.load(sys.stdin.buffer)
-    answer, sys.stdout = sys.stdout.buffer, sys.stderr
+@contextlib.contextmanager
+def _ctrl_c_not_inherited() -> Iterator[None]:
+    """A terminal sends it to the workers too, which would print tracebacks while they start."""
+    with contextlib.ExitStack() as restore:
+        if sys.platform != "win32":
+            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            restore.callback(signal.pthread_sigmask, signal.SIG_SETMASK, before)
+        yield
 
-    def end_with_parent() -> None:
-        os.read(0, 1)  # returns when the pipe closes, even after kill -9
-        os._exit(1)
 
-    threading.Thread(target=end_with_parent, daemon=True).start()
-    try:
-        result = task.job.run(task.shard, 1, folder)
-    except Exception as error:
-        result = error
-    answer.write(pickle.dumps(result))
-    answer.flush()
-    os._exit(0)
+def _start_worker(parent: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
+    os.dup2(2, 1)  # standard output is for the parent's results
+    sys.stdout = sys.stderr
+    threading.Thread(target=_end_with, args=[parent], daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    """Even after kill -9, which leaves the parent no time to end its workers."""
+    if sys.platform == "win32" and (process := multiprocessing.parent_process()):
+        process.join()  # there a process keeps the id of a dead parent
+    else:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+    os._exit(1)
+
+
+def _in_worker(parcel: bytes) -> Stored:
+    task, folder = pickle.loads(parcel)
+    return task.job.run(task.shard, 1, folder)
