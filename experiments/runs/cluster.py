@@ -1,7 +1,8 @@
 """Doing tasks on a Ray cluster, whose workers share no disk with this process."""
 
+import collections
 import contextlib
-import itertools
+import importlib
 import logging
 import os
 import site
@@ -22,6 +23,7 @@ from war_env.policy import USERS_MODULES
 _RETRIES = 5  # of a task whose worker died
 _IN_FLIGHT = 256
 _CONNECT_SECONDS = 5
+_NETWORK_SWITCH = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # on any system, 0 keeps Ray on loopback
 
 
 def quiet_environment(home: Path) -> dict[str, str]:
@@ -37,12 +39,16 @@ def quiet_environment(home: Path) -> dict[str, str]:
         "WAR_ENV_CACHE": str(files.cache_folder()),
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_USAGE_STATS_REPORT_URL": "nowhere",
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # on any system, this keeps it on loopback
+        _NETWORK_SWITCH: "0",
     }
 
 
 @contextlib.contextmanager
 def _connected(address: str, workers: int | None) -> Iterator[Any]:
+    if (ray := sys.modules.get("ray")) and ray.is_initialized():
+        _require_same_cluster(ray, address)
+        yield ray
+        return
     with contextlib.ExitStack() as stack:
         variables = {"RAY_USAGE_STATS_ENABLED": "0"}
         options: dict[str, Any] = {}
@@ -50,14 +56,35 @@ def _connected(address: str, workers: int | None) -> Iterator[Any]:
             variables = quiet_environment(Path(stack.enter_context(tempfile.TemporaryDirectory())))
             options = {"num_cpus": workers, "include_dashboard": False}
         elif address != "auto" and _check_reachable(address):
-            variables["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
+            variables[_NETWORK_SWITCH] = "0"
         stack.enter_context(mock.patch.dict(os.environ, variables))
-        import ray
-
-        if not ray.is_initialized():
-            ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
-            stack.callback(ray.shutdown)
+        ray = importlib.import_module("ray")
+        if address == "local":
+            _require_loopback()
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False, **options)
+        stack.callback(ray.shutdown)
         yield ray
+
+
+def _require_loopback() -> None:
+    """Ray reads the switch once, when it is imported, and has no public way to ask for it."""
+    constants = sys.modules.get("ray._private.ray_constants")
+    if getattr(constants, "ENABLE_RAY_CLUSTER", True):
+        raise ValueError(
+            "a local Ray would listen on the network, because ray has been imported already; "
+            f"import it later, or set {_NETWORK_SWITCH}=0 before Python starts"
+        )
+
+
+def _require_same_cluster(ray: Any, address: str) -> None:
+    if address == "auto":
+        return
+    running = ray.get_runtime_context().gcs_address
+    if address.replace("localhost:", "127.0.0.1:") != running:
+        raise ValueError(
+            f"this process is connected to the Ray at {running}, so it cannot use {address!r}; "
+            'pass ray="auto" to use that one, or call ray.shutdown() first'
+        )
 
 
 def _check_reachable(address: str) -> bool:
@@ -93,20 +120,29 @@ def run_on_ray(
 ) -> Iterator[tuple[Task, Stored]]:
     with _connected(address, workers) as ray:
         _send_users_modules(ray)
-        remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(_on_worker)
-        waiting = iter(tasks)
-        running: dict[Any, Task] = {}
-        while True:
-            for task in itertools.islice(waiting, _IN_FLIGHT - len(running)):
-                running[remote.remote(task, war_env.__version__)] = task
-            if not running:
-                return
+        # Ray's own retries have no limit for a task that runs out of memory.
+        remote = ray.remote(num_cpus=1, max_retries=0)(_on_worker)
+        waiting = collections.deque((task, 0) for task in tasks)
+        running: dict[Any, tuple[Task, int]] = {}
+        while waiting or running:
+            while waiting and len(running) < (workers or _IN_FLIGHT):
+                task, retries = waiting.popleft()
+                running[remote.remote(task, war_env.__version__)] = task, retries
             for finished in ray.wait(list(running), timeout=0.5)[0]:
-                task = running.pop(finished)
+                task, retries = running.pop(finished)
                 try:
                     result, written = ray.get(finished)
                 except ray.exceptions.RayTaskError as error:
                     raise ValueError(f"{task.name} failed on a Ray worker: {error.cause}") from None
+                except ray.exceptions.RayError as error:
+                    if retries == _RETRIES:
+                        raise OSError(
+                            f"{task.name} lost its Ray worker {retries + 1} times "
+                            f"({type(error).__name__}); give the workers more memory, or use "
+                            "fewer --workers, and run this again to resume"
+                        ) from None
+                    waiting.append((task, retries + 1))
+                    continue
                 for name, content in written.items():
                     path = agent_folder(folder, task) / name
                     path.parent.mkdir(parents=True, exist_ok=True)
