@@ -10,13 +10,16 @@ GROUPS = {
     "startup": "engine.startup",
     "envs": "envs.loops",
     "vector": "envs.vector",
+    "round_robin": "costs.round_robin",
+    "replays": "costs.replays",
     "agents": "players.agent_speed",
     "solve": "players.solve_speed",
     "training": "players.training_speed",
     "solve_large": "players.solve_large",
     "run": "engine.long_run",
+    "round_robin_large": "costs.large_round_robin",
 }
-SLOW_GROUPS = ("solve_large", "run")
+SLOW_GROUPS = ("solve_large", "run", "round_robin_large")
 
 
 def run_group(group: str, c_baseline: Path | None) -> list[Figure]:

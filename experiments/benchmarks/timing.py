@@ -16,6 +16,10 @@ _ROUNDS = 15
 _SECONDS_A_ROUND = 0.1
 
 
+def rounded(value: float | None, unit: str = "") -> str:
+    return "" if value is None else f"{float(f'{value:.3g}'):,g}{unit}"
+
+
 @dataclasses.dataclass(frozen=True)
 class Figure:
     what: str
@@ -36,9 +40,7 @@ class Figure:
         )
 
     def cells(self) -> list[str]:
-        measured = (
-            "skipped" if self.value is None else f"{float(f'{self.value:.3g}'):,g}{self.unit}"
-        )
+        measured = "skipped" if self.value is None else rounded(self.value, self.unit)
         bounds = (("at least", self.at_least), ("under", self.under))
         target = "".join(
             f"{word} {bound:,g}{self.unit}" for word, bound in bounds if bound is not None

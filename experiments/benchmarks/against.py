@@ -1,0 +1,115 @@
+"""Taking turns with another installed war-env. Each copy runs its own benchmarks."""
+
+import dataclasses
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from war_env.experiments.benchmarks.timing import Figure
+
+TOLERANCE = 0.05
+
+_LIST_GROUPS = """
+import json
+from war_env.experiments.benchmarks import GROUPS
+print(json.dumps(list(GROUPS)))
+"""
+
+
+@dataclasses.dataclass(frozen=True)
+class Copy:
+    """An installed war-env."""
+
+    python: str
+    search_path: tuple[str, ...]
+
+    @classmethod
+    def this(cls) -> "Copy":
+        given = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+        return cls(sys.executable, tuple(map(os.path.abspath, filter(None, given))))
+
+    @classmethod
+    def at(cls, place: Path) -> "Copy":
+        """A Python, its virtual environment, or a folder that `pip install --target` filled."""
+        place = place.absolute()  # not resolved, as an environment's Python is a link
+        for python in (place, place / "bin" / "python", place / "Scripts" / "python.exe"):
+            if python.is_file() and os.access(python, os.X_OK):
+                return cls(str(python), ())
+        if not (place / "war_env" / "experiments").is_dir():
+            raise ValueError(
+                f"--against: {place} is no Python and holds no installed war-env; "
+                "make one with: pip install --no-deps --target FOLDER CHECKOUT"
+            )
+        return cls(sys.executable, (str(place),))
+
+    def _ask(self, *arguments: str) -> Any:
+        variables = os.environ | {"PYTHONPATH": os.pathsep.join(self.search_path)}
+        with tempfile.TemporaryDirectory() as empty:  # so that no checkout is imported instead
+            done = subprocess.run(
+                [self.python, *arguments], cwd=empty, env=variables, capture_output=True, text=True
+            )
+        if done.returncode or not done.stdout:
+            cause = done.stderr.strip().rpartition("\n")[2]
+            raise OSError(
+                f"a benchmark failed with {' '.join((self.python, *self.search_path))}: {cause}"
+            )
+        return json.loads(done.stdout)
+
+    def groups(self) -> list[str]:
+        return list(self._ask("-c", _LIST_GROUPS))
+
+    def measure(self, group: str, c_baseline: Path | None) -> dict[str, Figure]:
+        peer = ["--c-baseline", str(c_baseline.absolute())] if c_baseline else []
+        found = self._ask("-m", "war_env", "benchmark", group, "--json", *peer)
+        fields = [field.name for field in dataclasses.fields(Figure)]
+        return {each["what"]: Figure(*(each[name] for name in fields)) for each in found}
+
+
+@dataclasses.dataclass(frozen=True)
+class Contest:
+    """A figure of this copy beside that of the other. A `ratio` over 1 says that ours is better."""
+
+    what: str
+    unit: str
+    ours: float | None
+    theirs: float | None
+    ratio: float | None  # the median of the rounds, which lie from `low` to `high`
+    low: float | None
+    high: float | None
+
+    @classmethod
+    def of(cls, ours: list[Figure], theirs: list[Figure]) -> "Contest":
+        first = ours[0]
+        own, other = ([f.value for f in side if f.value is not None] for side in (ours, theirs))
+        more_is_better = first.at_least is not None or first.unit.endswith("/s")
+        pairs = zip(*((own, other) if more_is_better else (other, own)), strict=False)
+        ratios = [top / bottom for top, bottom in pairs if bottom]
+        medians = (statistics.median(values) if values else None for values in (own, other, ratios))
+        our_median, their_median, ratio = medians
+        low, high = min(ratios, default=None), max(ratios, default=None)
+        return cls(first.what, first.unit, our_median, their_median, ratio, low, high)
+
+    @property
+    def worse(self) -> bool | None:
+        return None if self.ratio is None else self.ratio < 1 - TOLERANCE
+
+
+def take_turns(
+    group: str, ours: Copy, theirs: Copy, rounds: int, c_baseline: Path | None
+) -> Iterator[Contest]:
+    """Who goes first alternates, so that drift hits both. A group that they lack is only ours."""
+    own: list[dict[str, Figure]] = []
+    other: list[dict[str, Figure]] = []
+    sides = [(ours, own), *[(theirs, other)] * (group in theirs.groups())]
+    for _ in range(rounds):
+        for copy, found in sides:
+            found.append(copy.measure(group, c_baseline))
+        sides.reverse()
+    for what in own[0]:
+        yield Contest.of(*([each[what] for each in side if what in each] for side in (own, other)))

@@ -1,0 +1,76 @@
+"""Benchmarks of costs that must not outgrow their job."""
+
+import itertools
+import statistics
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from war_env import experiments, simulate
+from war_env.experiments.benchmarks.timing import Figure, in_new_process, seconds
+
+_AGENTS = [
+    *("random", "high_first", "low_first", "seat_order", "own_first", "own_last", "latest_first"),
+    *(f"counter:memory={memory}" for memory in range(1, 16)),
+]
+_GAMES = 6000
+
+_SAVE = """
+import tracemalloc, war_env
+rules = war_env.rules(max_battles={battles})
+endless = war_env.simulate("classic", ["own_first", "own_last"], 100).period.argmax()
+game = war_env.play_game(rules, ["own_first", "own_last"], index=endless)
+tracemalloc.start()
+war_env.save_replay(game, {path!r})
+result = tracemalloc.get_traced_memory()[1] / 2**20
+"""
+_TELL = """
+import contextlib, os
+from war_env.experiments.cli import app
+with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere):
+    app(["replay", {path!r}], standalone_mode=False)
+"""
+
+
+def _run(games: int) -> tuple[float, float]:
+    """Seconds, and megabytes of shards."""
+    config = {"preset": "mini", "agents": _AGENTS, "games": games}
+    with tempfile.TemporaryDirectory() as folder:
+        took = seconds(lambda: experiments.run(config, folder))
+        return took, sum(path.stat().st_size for path in Path(folder).glob("shards/*")) / 1e6
+
+
+def _bare_games() -> None:
+    for table in itertools.permutations(_AGENTS, 2):
+        simulate("mini", list(table), _GAMES // 2)
+
+
+def round_robin() -> Iterator[Figure]:
+    _run(2)
+    rounds = [(_run(_GAMES)[0], seconds(_bare_games)) for _ in range(3)]
+    whole, bare = (statistics.median(side) for side in zip(*rounds, strict=True))
+    yield Figure(
+        f"war run, round robin of {len(_AGENTS)} / bare simulate",
+        statistics.median(whole / bare for whole, bare in rounds),
+        "x",
+        under=2,
+        detail=f"{whole:.1f} s and {bare:.1f} s",
+    )
+
+
+def large_round_robin() -> Iterator[Figure]:
+    took, stored = _run(10**6)
+    what = f"war run, round robin of {len(_AGENTS)}: shards of 10^6 games a match-up"
+    yield Figure(what, stored, " MB", under=20, detail=f"{took:.0f} s")
+
+
+def replays() -> Iterator[Figure]:
+    saving, telling = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder, "game.json"))
+        for battles in (1000, 1000, 100_000):  # the first time may compile
+            saving.append(in_new_process(_SAVE.format(battles=battles, path=path))[2])
+            telling.append(in_new_process(_TELL.format(path=path))[1])
+    for what, (_, short, long) in {"save_replay": saving, "war replay": telling}.items():
+        growth = long and short and max(long - short, 0)
+        yield Figure(f"{what}: memory for 100,000 battles, over 1,000", growth, " MB", under=5)
