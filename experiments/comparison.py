@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import io
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,7 +11,8 @@ from war_env import checks, ruleset
 from war_env.agent import Agent
 from war_env.engine.state import CYCLE
 from war_env.experiments.intervals import Estimate
-from war_env.experiments.matches import MAX_GAMES, SHARES, Matches, Sums, round_robin
+from war_env.experiments.matches import MAX_GAMES, Matches, round_robin
+from war_env.experiments.sums import SHARES, Sums
 from war_env.experiments.tables import interval_text, percent_text, print_table
 from war_env.policy import AGENTS, AgentLike, load_seats
 from war_env.ruleset import Rules
@@ -21,7 +23,10 @@ DEFAULT_GAMES = 2000
 
 @dataclasses.dataclass(frozen=True)
 class MatchUp:
-    """How `agent` did against a table of `against`. `cut` includes the `cycles`."""
+    """How `agent` did against a table of `against`. `cut` includes the `cycles`.
+
+    `battles` is the mean length of the `finished` games, which are those that were not cut.
+    """
 
     agent: str
     against: str
@@ -37,13 +42,24 @@ class MatchUp:
     cut_rate: Estimate
     payoff: Estimate
     battles: Estimate
+    finished: int
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        if "finished" not in stored and stored["cut"]:
+            warnings.warn(
+                "this comparison is from war-env 0.1.0, whose `battles` count cut games too; "
+                "play it again for the length of finished games",
+                stacklevel=2,
+            )
+        vars(self).update(stored, finished=stored["games"] - stored["cut"])
 
     @classmethod
     def read(cls, sums: Sums, place: int, agent: str, against: str) -> "MatchUp":
         counts = [sums.count(place, column) for column in SHARES]
         rates = [sums.share(place, column) for column in SHARES]
-        means = [sums.mean(place, column) for column in ("payoff", "battles")]
+        means = [sums.payoff(place), sums.battles(place)]
         values: list[Any] = [*counts, sums.tallies[place].count(CYCLE), *rates, *means]
+        values.append(sums.count(place, "finished"))
         return cls(agent, against, sums.games, *values)
 
 
@@ -74,7 +90,8 @@ class Comparison:
             [
                 *(match.agent, match.against),
                 *(f"{getattr(match, column):,}" for column in SHARES),
-                *(percent_text(match.win_rate), f"{match.battles.value:,.0f}"),
+                percent_text(match.win_rate),
+                f"{match.battles.value:,.0f}" if match.finished else "",
             ]
             for match in self.matches
         ]

@@ -10,6 +10,7 @@ from war_env.engine.state import Array
 
 _UPPER = 0.975
 _RESAMPLES = 10_000
+_SEEDS_TO_RESAMPLE = 6
 _ELO_PER_LOGIT = 400 / math.log(10)
 _MEAN_ELO = 1500
 
@@ -18,6 +19,9 @@ class Estimate(NamedTuple):
     value: float
     low: float
     high: float
+
+
+UNKNOWN = Estimate(math.nan, math.nan, math.nan)  # a mean of nothing
 
 
 def _critical_t(samples: int) -> float:
@@ -44,33 +48,72 @@ def share_interval(
 
 
 def mean_interval(
-    mean: float, variance: float, samples: int, bounds: tuple[float, float] = (-math.inf, math.inf)
+    mean: float, variance: float, samples: int, bounds: tuple[float, float]
 ) -> Estimate:
-    """Student's interval from the variance of the mean. One sample says nothing beyond `bounds`."""
-    reach = _critical_t(samples) * math.sqrt(max(variance, 0)) if samples > 1 else math.inf
-    return Estimate(mean, max(mean - reach, bounds[0]), min(mean + reach, bounds[1]))
+    """For samples that lie within `bounds`, from the variance of their mean.
+
+    Each limit allows for one more sample at its bound, so a sample without spread still has a
+    width. This is Gaffke's interval, with a beta distribution of the same two moments in place of
+    his Dirichlet weights. For samples of 0 and 1 it is exactly Clopper and Pearson's.
+    """
+    from scipy import special
+
+    least, span = bounds[0], bounds[1] - bounds[0]
+    share = min(max((mean - least) / span, 0.0), 1.0)
+    squares = max(variance, 0) / span**2 * samples * (samples - 1)
+
+    def limit(bound: float, quantile: float) -> float:
+        middle = (share * samples + bound) / (samples + 1)
+        spread = (squares + (bound - share) ** 2 * samples / (samples + 1)) / (samples + 1)
+        if share == bound or not 0 < middle < 1:
+            return least + span * bound
+        weight = max(middle * (1 - middle) / spread, 1) * (samples + 2) - 1
+        found = special.betaincinv(middle * weight, (1 - middle) * weight, quantile)
+        return least + span * float(found)
+
+    return Estimate(mean, min(limit(0, 1 - _UPPER), mean), max(limit(1, _UPPER), mean))
+
+
+def length_interval(mean: float, variance: float, samples: int, longest: int) -> Estimate:
+    """For a mean of battles or wars. Their tail is about exponential and has no useful bound, so
+    the next record, the `longest` so far plus the mean, stands in for one."""
+    if samples == 1:
+        return Estimate(mean, 0.0, math.inf)
+    return mean_interval(mean, variance, samples, (0.0, longest + max(mean, 1)))
+
+
+def variance_of_mean(count: int, total: float, squares: float) -> float:
+    """Of independent numbers, from their sum and that of their squares."""
+    return (squares - total * total / count) / max(count - 1, 1) / count
 
 
 def mean_of_sums(count: int, total: float, squares: float) -> Estimate:
-    """The mean of independent numbers, from their sum and that of their squares."""
-    variance = (squares - total * total / count) / max(count - 1, 1) / count
-    return mean_interval(total / count, variance, count)
+    """Student's interval."""
+    reach = _critical_t(count) * math.sqrt(max(variance_of_mean(count, total, squares), 0))
+    return Estimate(total / count, total / count - reach, total / count + reach)
 
 
-def interquartile_mean(values: Sequence[float]) -> Estimate:
-    """Over training seeds, with a bootstrap interval.
+def interquartile_mean(seeds: Sequence[Estimate], bounds: tuple[float, float]) -> Estimate:
+    """Over training seeds. They meet the same deals, so the luck of those is added to their spread.
 
-    The percentiles are Hesterberg's expanded ones, as the usual ones are too narrow for few seeds.
+    The bootstrap's percentiles are Hesterberg's expanded ones, as the usual ones are too narrow.
+    It cannot reach past the seeds' range, so a few seeds get Student's interval.
     """
     from scipy import stats
 
-    middle, count = float(stats.trim_mean(values, 0.25)), len(values)
+    values, count = np.array([seed.value for seed in seeds]), len(seeds)
+    middle = float(stats.trim_mean(values, 0.25))
     if count == 1:
         return Estimate(middle, math.nan, math.nan)
-    tail = stats.norm.sf(math.sqrt(count / (count - 1)) * _critical_t(count))
-    resamples = np.random.default_rng(0).choice(np.array(values), (_RESAMPLES, count))
-    low, high = np.quantile(stats.trim_mean(resamples, 0.25, axis=1), [tail, 1 - tail])
-    return Estimate(middle, float(low), float(high))
+    if count < _SEEDS_TO_RESAMPLE:
+        reaches = np.full(2, _critical_t(count) * stats.sem(values))
+    else:
+        tail = stats.norm.sf(math.sqrt(count / (count - 1)) * _critical_t(count))
+        resamples = np.random.default_rng(0).choice(values, (_RESAMPLES, count))
+        reaches = np.quantile(stats.trim_mean(resamples, 0.25, axis=1), [tail, 1 - tail]) - middle
+    luck = stats.trim_mean(np.array(seeds)[:, 1:] - values[:, None], 0.25)
+    down, up = np.hypot(reaches, luck).tolist()
+    return Estimate(middle, max(middle - down, bounds[0]), min(middle + up, bounds[1]))
 
 
 def elo_ratings(
@@ -98,7 +141,11 @@ def elo_ratings(
     strengths = optimize.root(gradient, np.zeros(design.shape[1]), jac=hessian, tol=1e-13).x
     response = np.linalg.pinv(hessian(strengths)) @ design.T
     variances = np.diag(response @ (covariance + np.eye(len(pairs)) / games**2) @ response.T)
+    ratings = _MEAN_ELO + _ELO_PER_LOGIT * strengths
+    reaches = _critical_t(deals) * _ELO_PER_LOGIT * np.sqrt(variances.clip(0))
     return [
-        mean_interval(_MEAN_ELO + _ELO_PER_LOGIT * strength, _ELO_PER_LOGIT**2 * variance, deals)
-        for strength, variance in zip(strengths.tolist(), variances.tolist(), strict=True)
+        Estimate(rating, rating - reach, rating + reach)
+        if deals > 1
+        else Estimate(rating, -math.inf, math.inf)
+        for rating, reach in zip(ratings.tolist(), reaches.tolist(), strict=True)
     ]

@@ -46,7 +46,7 @@ class Series:
         return Tally.of(results)
 
 
-def period_statistics(tally: Tally) -> dict[str, int]:
+def period_statistics(tally: Tally) -> dict[str, int | None]:
     shares = {"min": 0, "median": 0.5, "max": 1} if tally.periods else {}
     return {name: quantile_of(tally.periods, share) for name, share in shares.items()}
 
@@ -55,6 +55,7 @@ def summarise(tally: Tally, players: int) -> dict[str, Any]:
     counts = tally.outcomes(players)
     return {
         "games": tally.games,
+        "finished": tally.finished,
         "outcomes": counts,
         "rates": {name: share_interval(count, tally.games) for name, count in counts.items()},
         "battles": {"mean": mean_of(tally.battles), **tally.length_quantiles()},

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from war_env.engine.state import CUT, CYCLE, DRAWN, WON, Array
-from war_env.experiments.intervals import Estimate, mean_of_sums
+from war_env.experiments.intervals import UNKNOWN, Estimate, length_interval, variance_of_mean
 from war_env.simulation import Results
 
 _DENSE = 1 << 20
@@ -22,11 +22,22 @@ def _histogram(values: Array) -> Counter[int]:
 
 
 def mean_of(histogram: Counter[int]) -> Estimate:
-    sums = (sum(value**power * count for value, count in histogram.items()) for power in (1, 2))
-    return mean_of_sums(histogram.total(), *sums)
+    if not histogram:
+        return UNKNOWN
+    count = histogram.total()
+    total, squares = (sum(value**power * n for value, n in histogram.items()) for power in (1, 2))
+    variance = variance_of_mean(count, total, squares)
+    return length_interval(total / count, variance, count, max(histogram))
 
 
-def quantile_of(histogram: Counter[int], share: float) -> int:
+def endings_of(results: Results) -> Array:
+    """For each game, its outcome times 256, plus a bit for each seat that has a share in it."""
+    return results._games["outcome"].astype(np.intp) << 8 | results._games["sharers"]
+
+
+def quantile_of(histogram: Counter[int], share: float) -> int | None:
+    if not histogram:
+        return None
     values = sorted(histogram)
     reached = np.cumsum([histogram[value] for value in values])
     return values[int(np.searchsorted(reached, share * reached[-1]))]
@@ -34,34 +45,45 @@ def quantile_of(histogram: Counter[int], share: float) -> int:
 
 @dataclasses.dataclass
 class Tally:
-    """Games by how they ended, and by their lengths."""
+    """Games by how they ended, and the finished ones by their lengths.
 
-    endings: Counter[int] = dataclasses.field(default_factory=Counter)  # outcome * 256 + sharers
+    The length of a cut game only tells of the limit, or of when its cycle was noticed.
+    """
+
+    endings: Counter[int] = dataclasses.field(default_factory=Counter)  # see `endings_of`
     battles: Counter[int] = dataclasses.field(default_factory=Counter)
     wars: Counter[int] = dataclasses.field(default_factory=Counter)
     periods: Counter[int] = dataclasses.field(default_factory=Counter)
 
     @classmethod
     def of(cls, results: Results) -> "Tally":
-        games = results._games
-        endings = games["outcome"].astype(np.int64) * 256 + games["sharers"]
-        periods = results.period[games["outcome"] == CYCLE]
-        return cls(*map(_histogram, (endings, results.battles, results.wars, periods)))
+        endings, battles, wars = endings_of(results), results.battles, results.wars
+        cut = endings >= CUT << 8
+        if cut.any():
+            battles, wars = battles[~cut], wars[~cut]
+        periods = results.period[endings >= CYCLE << 8]
+        return cls(*map(_histogram, (endings, battles, wars, periods)))
 
     def add(self, other: "Tally") -> None:
         for name, histogram in vars(self).items():
             histogram.update(getattr(other, name))
 
     def to_json(self) -> dict[str, Any]:
-        return {name: list(histogram.items()) for name, histogram in vars(self).items()}
+        return {name: [[*counts], [*counts.values()]] for name, counts in vars(self).items()}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Tally":
-        return cls(**{name: Counter(dict(pairs)) for name, pairs in stored.items()})
+        return cls(
+            **{name: Counter(dict(zip(*lists, strict=True))) for name, lists in stored.items()}
+        )
 
     @property
     def games(self) -> int:
         return self.endings.total()
+
+    @property
+    def finished(self) -> int:
+        return self.battles.total()
 
     def count(self, outcome: int) -> int:
         return sum(count for ending, count in self.endings.items() if ending >> 8 == outcome)
@@ -73,6 +95,6 @@ class Tally:
         others = {"draws": DRAWN, "cut": CUT, "cycles": CYCLE}
         return wins | {name: self.count(outcome) for name, outcome in others.items()}
 
-    def length_quantiles(self) -> dict[str, int]:
+    def length_quantiles(self) -> dict[str, int | None]:
         shares = {"min": 0, "median": 0.5, "p90": 0.9, "p99": 0.99, "max": 1}
         return {name: quantile_of(self.battles, share) for name, share in shares.items()}

@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 import war_env
+from tests.released.test_release import measures_in
 from tests.support import ROOT
 from war_env import agents, experiments
 
@@ -17,11 +19,18 @@ def stored(tmp_path):
 
 def test_a_config_gives_the_results_of_its_day(stored):
     results = experiments.run(stored / "config.toml", "out")
-    assert results.read_bytes() == (stored / "run" / "results.csv").read_bytes()
+    assert measures_in(stored / "run" / "results.csv") <= measures_in(results)
 
 
-def test_a_run_folder_is_redrawn_and_resumed(stored):
+def test_a_run_folder_is_redrawn_and_its_shards_are_played_again(stored):
     folder = stored / "run"
+    assert "counter:memory=2" in experiments.write_report(folder).read_text()
+    expected = experiments.run(stored / "config.toml", "out").read_bytes()
+    assert experiments.run(folder, folder).read_bytes() == expected
+
+
+def test_a_run_folder_of_format_2_is_redrawn_and_resumed():
+    folder = shutil.copytree(ROOT / "tests" / "stored" / "format_2" / "run", Path("run"))
     assert "counter:memory=2" in experiments.write_report(folder).read_text()
     expected, (kept, lost) = (folder / "results.csv").read_bytes(), sorted(folder.glob("shards/*"))
     written = kept.stat().st_mtime_ns

@@ -71,6 +71,9 @@ def _print(title: str, summary: dict[str, Any]) -> None:
             *(f"{summary[name][key]:,}" if key in summary[name] else "" for key in columns),
         ]
         for name in ("battles", "wars", "period")
-        if summary[name]
+        if summary[name] and (summary["finished"] or name == "period")
     ]
-    print_table("\nLengths", ["", "mean (95%)", *columns], lengths, 1)
+    title = f"\nLengths of the {summary['finished']:,} finished games" + ", and of cycles" * bool(
+        summary["period"]
+    )
+    print_table(title, ["", "mean (95%)", *columns], lengths, 1)

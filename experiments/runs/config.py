@@ -1,6 +1,5 @@
 """An experiment's config: its keys, and reading it as people write it."""
 
-import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,24 +11,13 @@ from war_env.agents.network import DESCRIPTION_FILE
 from war_env.agents.training.config import Training
 from war_env.experiments.comparison import DEFAULT_GAMES
 from war_env.experiments.matches import MAX_GAMES
+from war_env.experiments.runs.toml import flatten, parse_toml, read_toml
 from war_env.policy import AGENTS, split_settings
 from war_env.settings import Listed, Settings, Whole, as_number, choice
 
 FORMAT = 1
-MAX_CONFIG_BYTES = 256 * 1024
 KINDS = ("tournament", "statistics", "solve", "training")
 STUDIES = Path(__file__).parent.parent / "configs"
-
-
-def flatten(table: Any, prefix: str = "") -> Any:
-    """`counter.memory = ...` is a nested table to TOML, and one key to us."""
-    if not isinstance(table, dict):
-        return table
-    flat: dict[str, Any] = {}
-    for key, value in table.items():
-        name = prefix + checks.plain_name(str(key))
-        flat |= flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
-    return flat
 
 
 def plain_value(value: Any) -> Any:
@@ -100,7 +88,7 @@ def read_config(
         where, home, data = "config", Path(), dict(source)
     else:
         path = find_config(source)
-        where, home, data = str(path), path.parent, _read_toml(path)
+        where, home, data = str(path), path.parent, read_toml(path)
     try:
         data = _with_plain_keys(data)
         files.check_format("it", as_number(data.get("format", FORMAT)), FORMAT)
@@ -113,20 +101,6 @@ def read_config(
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{where}: {error}") from None
     return with_folders(config, lambda name: _find_folder(name, home))
-
-
-def _read_toml(path: Path) -> dict[str, Any]:
-    text = files.read_text(path, MAX_CONFIG_BYTES)
-    try:
-        data = tomllib.loads(text.replace("\N{NO-BREAK SPACE}", " "))
-    except (ValueError, RecursionError) as error:
-        hint = '; text needs straight quotes, as in preset = "classic"' * (
-            "Invalid value" in str(error)
-        )
-        raise ValueError(f"{path} is not valid TOML: {error}{hint}") from None
-    if not data:
-        raise ValueError(f"{path} is empty")
-    return data
 
 
 def _with_plain_keys(data: dict[str, Any]) -> dict[str, Any]:
@@ -143,7 +117,7 @@ def _split(setting: str) -> tuple[str, Any]:
     if not equals:
         raise ValueError(f"--set takes key=value, not {checks.shown(setting)}")
     try:
-        return key, tomllib.loads(f"value = {text}")["value"]
+        return key, parse_toml(f"value = {text}")["value"]
     except ValueError:
         # A shell takes the quotes off, so words and lists of words may go without.
         is_list = text.strip().startswith("[") or (
@@ -154,7 +128,7 @@ def _split(setting: str) -> tuple[str, Any]:
 
 
 def _override(data: dict[str, Any], key: str, value: Any) -> None:
-    key = checks.plain_name(key)
+    (key,) = flatten({key: None})
     table, dot, inner = ("rules", ".", key) if key in ruleset.FIELDS else key.partition(".")
     if not dot:
         data[key] = value

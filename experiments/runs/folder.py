@@ -19,9 +19,10 @@ import war_env
 from war_env import files
 from war_env.experiments.runs.config import Config, with_folders
 from war_env.experiments.runs.jobs import Row, Stored, Task
+from war_env.experiments.runs.origin import Origin
 from war_env.experiments.tables import json_ready
 
-FORMAT = 1
+FORMAT, _RUN_FORMAT = 1, 2
 CONFIG_FILE, RESULTS_FILE = "config.toml", "results.json"
 _RUN_FILE, _RUN_KIND = "run.json", "war-env run"
 _KIND = "war-env results"
@@ -30,30 +31,36 @@ _COLUMNS = ("agent", "against", "seed", "measure", "value", "low", "high", "n")
 _PACKAGES = ("numpy", "numba", "scipy", "gymnasium", "pettingzoo", "torch", "sb3-contrib", "ray")
 
 
-def write_description(folder: Path, config: Config, fingerprints: dict[str, str]) -> None:
-    """What is run, how, and with which versions. Refuses to mix the shards of a changed agent."""
-
-    def relative(name: str) -> str:
+def _relative(name: str, folder: Path) -> str:
+    try:
         return os.path.relpath(name, folder.resolve()) if os.path.isabs(name) else name
+    except ValueError:  # on Windows, no relative path leads to another drive
+        return name
 
+
+def write_description(folder: Path, config: Config, origin: Origin) -> None:
+    """What is run, how, and with which versions. Refuses a folder whose work has another origin."""
     if not (folder / CONFIG_FILE).exists():
-        portable = with_folders(config, relative).resolved()
+        portable = with_folders(config, lambda name: _relative(name, folder)).resolved()
         files.write_text(folder / CONFIG_FILE, tomli_w.dumps(portable))
-    if (folder / _RUN_FILE).exists() and any(folder.glob("shards/*.json")):
-        record = files.read_versioned_json(folder / _RUN_FILE, _RUN_KIND, FORMAT, _MAX_STORED_BYTES)
-        for name, fingerprint in record.get("agents", {}).items():
-            if fingerprints.get(name) != fingerprint:
-                raise ValueError(
-                    f"{name} has changed since the run in {folder}; choose another --out"
-                )
-        return
+    has_work = any(folder.glob("shards/*.json")) or any(folder.glob("agents/*"))
+    if has_work and (folder / _RUN_FILE).exists():
+        found = files.read_versioned_json(
+            folder / _RUN_FILE, _RUN_KIND, _RUN_FORMAT, _MAX_STORED_BYTES
+        )
+        if not all(isinstance(found.get(key, {}), dict) for key in vars(origin)):
+            raise ValueError(f"{folder / _RUN_FILE} is damaged; delete it, and run this again")
+        origin.require_same(found, folder)
+        if found["format"] == _RUN_FORMAT:
+            return
     versions = {"war-env": war_env.__version__, "python": platform.python_version()}
     for package in _PACKAGES:
-        for found in importlib.metadata.distributions(name=package):
-            versions.setdefault(package, found.version)
+        for installed in importlib.metadata.distributions(name=package):
+            versions.setdefault(package, installed.version)
     program = Path(sys.argv[0]).name.replace("__main__.py", "war")
-    record = {"kind": _RUN_KIND, "format": FORMAT, "command": shlex.join([program, *sys.argv[1:]])}
-    files.write_json(folder / _RUN_FILE, {**record, "versions": versions, "agents": fingerprints})
+    record = {"kind": _RUN_KIND, "format": _RUN_FORMAT}
+    record |= {"command": shlex.join([program, *sys.argv[1:]]), "versions": versions}
+    files.write_json(folder / _RUN_FILE, record | vars(origin))
 
 
 def _shard_path(folder: Path, task: Task) -> Path:
@@ -61,8 +68,8 @@ def _shard_path(folder: Path, task: Task) -> Path:
 
 
 def _seal(task: Task, text: str) -> int:
-    """A checksum of a shard's result and of the span of work that it stands for."""
-    return zlib.crc32(f"{task.name} {task.job.shards()} {text}".encode())
+    """A checksum of a shard's result, its origin, and the span of work that it stands for."""
+    return zlib.crc32(f"{task.stamp} {task.name} {task.job.shards()} {text}".encode())
 
 
 def write_shard(folder: Path, task: Task, result: Stored) -> None:
@@ -74,7 +81,7 @@ def write_shard(folder: Path, task: Task, result: Stored) -> None:
 
 
 def read_shard(folder: Path, task: Task) -> Stored | None:
-    """None if it is missing or damaged, and so has to be done."""
+    """None if it is missing, damaged or of another origin, and so has to be done."""
     try:
         head, text, _ = files.read_text(_shard_path(folder, task), _MAX_STORED_BYTES).splitlines()
     except (FileNotFoundError, ValueError):

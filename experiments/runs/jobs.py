@@ -13,11 +13,12 @@ from war_env.agents.training import job as training_job
 from war_env.experiments import comparison
 from war_env.experiments.analysis import Analysis
 from war_env.experiments.intervals import Estimate, interquartile_mean
-from war_env.experiments.matches import Matches, Sums
+from war_env.experiments.matches import Matches
 from war_env.experiments.runs.config import Config
 from war_env.experiments.runs.entrants import Entrants
 from war_env.experiments.runs.sweeps import Point
 from war_env.experiments.series import Series, period_statistics, summarise
+from war_env.experiments.sums import Sums, payoff_bounds
 from war_env.experiments.tallies import Tally
 from war_env.policy import load_seats
 
@@ -66,7 +67,9 @@ def _match_rows(matches: Matches, sums: Sums, **more: Any) -> Iterator[Row]:
         measures = {name: measures[name] for name in list(measures)[3:]}
         measures |= {f"period_{name}": value for name, value in period_statistics(tally).items()}
         for name, value in measures.items():
-            yield row(name, value, sums.games, *who, **more)
+            yield row(
+                name, value, tally.finished if name == "battles" else sums.games, *who, **more
+            )
 
 
 class Tournament(Job):
@@ -128,10 +131,12 @@ class Statistics(Job):
             tally.add(Tally.from_json(result))
         summary = summarise(tally, self.series.rules.players)
         measures = summary["outcomes"] | {f"{k}_rate": v for k, v in summary["rates"].items()}
-        for part in ("battles", "wars", "period"):
-            measures |= {f"{part}_{k}".removesuffix("_mean"): v for k, v in summary[part].items()}
-        for name, value in measures.items():
+        for name, value in (measures | {"finished": tally.finished}).items():
             yield row(name, value, tally.games, table)
+        for part in ("battles", "wars", "period"):
+            games = tally.games if part == "period" else tally.finished
+            for name, value in summary[part].items():
+                yield row(f"{part}_{name}".removesuffix("_mean"), value, games, table)
         yield from _histograms(tally, table)
 
 
@@ -199,15 +204,17 @@ class Learning(Job):
             judge = self.point.training.eval_opponent
             rows.append(row("learning_curve", result["curve"], None, self._NAME, judge, seed=seed))
         yield from rows
+        bounds = {"win_rate": (0.0, 1.0), "payoff": payoff_bounds(self.point.rules.players)}
         for against, measure in itertools.product(
-            comparison.distinct_names(matches.agents)[1:], ("win_rate", "payoff")
+            comparison.distinct_names(matches.agents)[1:], bounds
         ):
-            values = [
-                r["value"] for r in rows if (r["against"], r["measure"]) == (against, measure)
+            seeds = [
+                Estimate(r["value"], r["low"], r["high"])
+                for r in rows
+                if (r["against"], r["measure"]) == (against, measure)
             ]
-            yield row(
-                f"{measure}_iqm", interquartile_mean(values), len(values), self._NAME, against
-            )
+            mean = interquartile_mean(seeds, bounds[measure])
+            yield row(f"{measure}_iqm", mean, len(seeds), self._NAME, against)
 
 
 JOBS: dict[str, Callable[[Config, Point, Entrants], Job]] = {
@@ -225,6 +232,7 @@ class Task:
     point: int
     job: Job
     shard: int
+    stamp: str  # of its origin
 
     @property
     def name(self) -> str:

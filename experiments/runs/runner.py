@@ -12,6 +12,7 @@ from war_env.experiments.runs.config import Config, find_config, read_config
 from war_env.experiments.runs.entrants import Entrants
 from war_env.experiments.runs.jobs import JOBS, Job, Stored, Task
 from war_env.experiments.runs.local import run_here
+from war_env.experiments.runs.origin import Origin, changes
 from war_env.experiments.runs.sweeps import Point, points
 from war_env.folders import claim
 from war_env.threads import MAX_THREADS, check_threads
@@ -27,11 +28,11 @@ class Plan:
     config: Config
     points: list[Point]
     jobs: list[Job]
-    fingerprints: dict[str, str]
+    entrants: Entrants
 
-    def tasks(self, point: int) -> list[Task]:
-        job = self.jobs[point]
-        return [Task(point, job, shard) for shard in job.shards()]
+    def tasks(self, point: int, origin: Origin) -> list[Task]:
+        job, stamp = self.jobs[point], origin.stamp(self.points[point])
+        return [Task(point, job, shard, stamp) for shard in job.shards()]
 
 
 def make_plan(source: Source, overrides: Overrides = ()) -> Plan:
@@ -51,7 +52,7 @@ def make_plan(source: Source, overrides: Overrides = ()) -> Plan:
             raise ValueError(
                 f"games: {shards:,} shards of work are past the limit of {MAX_SHARDS:,}"
             )
-        return Plan(config, found, jobs, entrants.fingerprints())
+        return Plan(config, found, jobs, entrants)
     except ValueError as error:
         raise ValueError(f"{where}: {error}") from None
 
@@ -85,11 +86,17 @@ def run(
     plan, folder = make_plan(config, overrides), Path(out)
 
     def is_this_run(path: Path) -> bool:
-        return read_config(path).resolved() == plan.config.resolved()
+        if changed := changes(read_config(path), plan.config):
+            raise ValueError(
+                f"{folder} holds a run with other settings ({changed}); choose another --out"
+            )
+        return True
 
     with claim(folder, stored.CONFIG_FILE, is_this_run):
-        stored.write_description(folder, plan.config, plan.fingerprints)
-        tasks = [task for point in range(len(plan.jobs)) for task in plan.tasks(point)]
+        origin = Origin.of(plan.config, plan.points, plan.entrants)
+        stored.write_description(folder, plan.config, origin)
+        by_point = [plan.tasks(point, origin) for point in range(len(plan.jobs))]
+        tasks = [task for own in by_point for task in own]
         missing = [task for task in tasks if stored.read_shard(folder, task) is None]
         done = len(tasks) - len(missing)
         progress(done, len(tasks))
@@ -100,7 +107,7 @@ def run(
         rows = [
             {"point": point, **row}
             for point, job in enumerate(plan.jobs)
-            for row in job.rows(stored.read_shard(folder, task) or {} for task in plan.tasks(point))
+            for row in job.rows(stored.read_shard(folder, task) or {} for task in by_point[point])
         ]
         stored.write_results(folder, plan.config, [point.labels for point in plan.points], rows)
         write_report(folder)

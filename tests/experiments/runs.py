@@ -8,11 +8,11 @@ from pathlib import Path
 from tests.support import WAR
 
 MANY_SHARDS = """preset = "prisoners"
-games = 8000
+games = 30000
 agents = ["counter", "hoarder", "random"]
 
 [rules]
-max_battles = 100
+max_battles = 25
 
 [sweep]
 ranks = [4, 6, 8, 10, 13]

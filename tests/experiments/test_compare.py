@@ -1,10 +1,14 @@
+import json
+import pickle
+
 import numpy as np
 import pytest
 
 import war_env
+from tests.experiments.runs import read_rows
 from tests.support import Lowest, war, war_json
 from war_env import experiments
-from war_env.experiments import matches
+from war_env.experiments import comparison, matches
 
 
 @pytest.mark.parametrize("games", [1, 7, 90])
@@ -27,15 +31,48 @@ def test_a_row_is_the_games_of_simulate_with_the_seats_rotated(games):
 
 def test_results_do_not_depend_on_the_shards(monkeypatch):
     whole = experiments.compare("mini", ["counter", "low_first", "random"], 501)
-    monkeypatch.setattr(matches, "_SHARD_COST", 500)
+    for name, value in {"_SHARD_COST": 500, "_WORTH_A_CALL": 1, "_CELLS": 60}.items():
+        monkeypatch.setattr(matches, name, value)
     assert experiments.compare("mini", ["counter", "low_first", "random"], 501) == whole
 
 
+def test_the_length_is_that_of_finished_games_whatever_the_limit():
+    names = ["own_first", "own_last"]
+    games = [war_env.simulate("mini", table, 200) for table in (names, names[::-1])]
+    lengths = np.concatenate([each.battles[each.period == 0] for each in games])
+    for limit in (lengths.max() + 1, 10_000):
+        (match,) = experiments.compare(war_env.rules("mini", max_battles=limit), names, 400).matches
+        assert match.finished == len(lengths) < 400
+        assert match.battles.value == pytest.approx(lengths.mean())
+
+
+@pytest.mark.parametrize("kind", ["tournament", "statistics"])
+def test_games_that_are_all_cut_have_no_length(kind):
+    config = {"kind": kind, "games": 10, "agents": ["random"], "sweep": {"max_battles": [1, 2]}}
+    rows = read_rows(experiments.run(config, "out"))
+    assert {(r["value"], r["n"]) for r in rows if r["measure"] == "battles"} == {("", "0")}
+    assert {r["value"] for r in rows if r["measure"] == "finished"} == {"0"}
+
+
+def test_a_comparison_from_the_first_release_says_that_its_lengths_count_cut_games():
+    (match,) = experiments.compare("mini", ["own_first", "own_last"], 100).matches
+    finished = vars(match).pop("finished")
+    with pytest.warns(UserWarning, match="count cut games"):
+        assert pickle.loads(pickle.dumps(match)).finished == finished
+
+
+def test_many_match_ups_get_few_small_shards():
+    names = ["search", *(f"counter:memory={memory}" for memory in range(21))]
+    assert len(comparison.plan("mini", names, 10**6, 0).shards()) < 30
+    few = comparison.plan("mini", [*names[1:], "random"], 200, 0)
+    assert len(json.dumps(few.play(0, 1).to_json(), separators=(",", ":"))) < 400_000
+
+
 def test_an_agent_may_meet_itself():
-    comparison = experiments.compare("mini", [Lowest(), Lowest()], 200)
-    (match,) = comparison.matches
+    mirror = experiments.compare("mini", [Lowest(), Lowest()], 200)
+    (match,) = mirror.matches
     assert match.wins == match.losses
-    assert "Lowest (2)" in str(comparison)
+    assert "Lowest (2)" in str(mirror)
 
 
 def test_with_no_arguments_the_baselines_meet_the_trained_agent():
@@ -71,8 +108,10 @@ def test_every_rule_field_has_an_option():
 def test_simulate_reports_lengths_and_cycles():
     shown = war_json("simulate", "high_first", "low_first", "--preset", "mini", "--games", "1e3")
     results = war_env.simulate("mini", ["high_first", "low_first"], 1000)
+    finished = results.battles[results.period == 0]
     assert shown["outcomes"]["cycles"] == np.count_nonzero(results.period) > 0
-    assert shown["battles"]["mean"]["value"] == pytest.approx(results.battles.mean())
+    assert shown["battles"]["mean"]["value"] == pytest.approx(finished.mean())
+    assert (shown["finished"], shown["battles"]["max"]) == (len(finished), finished.max())
     assert shown["period"]["max"] == results.period.max()
 
 

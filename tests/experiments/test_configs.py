@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 
 from war_env.experiments.runs.config import read_config
@@ -67,6 +69,12 @@ def test_a_config_as_people_save_it_means_the_same(saved, tmp_path):
         ('kind = "solve"', "would need"),
         ("format = 2", "from a later war-env"),
         ("", "is empty"),
+        ("a." * 30_000 + "a = 1", "limit of 16 dotted parts"),
+        ("[" + "'a' . \"b\"." * 10_000 + "a]", "limit of 16 dotted parts"),
+        ("rules = {" + "a." * 30_000 + "a = 1}", "limit of 16 dotted parts"),
+        ("games = " + "[" * 30_000, "nested too deeply"),
+        (f"[rules.{'a' * 100_000}]\nb = 1", "limit of 200 characters"),
+        ("[rules]\nface_down = 1\nface-down = 2", "face_down is given twice"),
         ("#" * 300_000, "larger than the limit"),
         (b"PK\x03\x04\0\0", "not a text file"),
     ],
@@ -92,3 +100,20 @@ def test_a_sweep_reaches_an_agents_setting():
 def test_an_unknown_study_gets_the_nearest_name():
     with pytest.raises(ValueError, match="Did you mean 'deck_size'"):
         read_config("decksize")
+
+
+@pytest.mark.parametrize("setting", ["rules.KEY=1", "sweep={KEY=1}", "games=1\nKEY=1"])
+def test_a_key_of_many_parts_is_refused_from_the_command_line_too(setting):
+    tracemalloc.start()
+    with pytest.raises(ValueError, match=r"^.{,300}$"):
+        read_config({}, [setting.replace("KEY", "a." * 30_000 + "a")])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20e6
+
+
+@pytest.mark.parametrize("quotes", ['"', "'", '"""', "'''"])
+def test_dots_in_text_and_comments_are_no_key(quotes, tmp_path):
+    dotted = "a." * 50
+    path = write(tmp_path, f"title = {quotes}{dotted}{quotes} # it's {dotted}")
+    assert read_config(path).title == dotted

@@ -1,0 +1,91 @@
+"""What a run's work comes from, so that it is never taken for that of another config or agent."""
+
+import dataclasses
+import hashlib
+import json
+import warnings
+from pathlib import Path
+from typing import Any
+
+from war_env import checks
+from war_env.agents.training.config import SELF
+from war_env.experiments.runs.config import Config, with_folders
+from war_env.experiments.runs.entrants import Entrants, shortest_ending
+from war_env.experiments.runs.fingerprints import file_hash, play_hash
+from war_env.experiments.runs.sweeps import Point
+from war_env.experiments.runs.toml import flatten
+from war_env.policy import AGENTS, split_settings
+from war_env.ruleset import Rules
+
+
+def changes(before: Config, after: Config) -> str:
+    """In words; empty if there are none."""
+    old, new = flatten(before.resolved()), flatten(after.resolved())
+
+    def shown(values: dict[str, Any], key: str) -> str:
+        return checks.shown(values[key]) if key in values else "not set"
+
+    changed = [key for key in old | new if old.get(key) != new.get(key)]
+    return "; ".join(f"{key} was {shown(old, key)}, is {shown(new, key)}" for key in changed[:5])
+
+
+def _names_at(config: Config, point: Point) -> list[str]:
+    names, training = [*point.agents, *point.against], point.training
+    if config.kind == "training":
+        names += [*training.opponents, training.eval_opponent]
+        names += [training.teacher] * bool(training.imitate)
+    return [name for name in names if name != SELF]
+
+
+@dataclasses.dataclass(frozen=True)
+class Origin:
+    """As run.json holds it."""
+
+    config: dict[str, Any]  # the keys that differ from their defaults and can change a result
+    agents: dict[str, str]  # a hash of each one's file
+    play: dict[str, str | None]
+
+    @classmethod
+    def of(cls, config: Config, points: list[Point], entrants: Entrants) -> "Origin":
+        played: dict[str, dict[Rules, None]] = {}
+        for point in points:
+            for name in _names_at(config, point):
+                played.setdefault(name, {})[point.rules] = None
+        agents, play = {}, {}
+        for (name, rule_sets), agent in zip(played.items(), entrants.load([*played]), strict=True):
+            if own_file := file_hash(agent):
+                agents[agent.name] = own_file
+            if own_file or checks.plain_name(name.partition(":")[0]) not in AGENTS:
+                play[agent.name] = play_hash(name, sorted(rule_sets, key=repr))
+        folders = {split_settings(name)[0] for name in played}
+        anywhere = with_folders(config, lambda name: shortest_ending(name, folders))
+        keys = anywhere.model_dump(
+            mode="json", exclude_defaults=True, exclude={"title", "description"}
+        )
+        return cls(keys, agents, play)
+
+    def stamp(self, point: Point) -> str:
+        """What the shards of a point are sealed with."""
+        text = json.dumps([self.config, self.agents, self.play, point.labels], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    def require_same(self, record: dict[str, Any], folder: Path) -> None:
+        """Refuse the run of `record` if anything differs. Format 1 has only `agents`."""
+        advice = "undo that, or choose another --out"
+        began = Config.parse(record.get("config", self.config))
+        if changed := changes(began, Config.parse(self.config)):
+            raise ValueError(
+                f"the config has changed since the run in {folder} ({changed}); {advice}"
+            )
+        for what, key in (("its file", "agents"), ("its play", "play")):
+            for name, now in getattr(self, key).items():
+                if record.get(key, {}).get(name, now) != now:
+                    raise ValueError(
+                        f"{name} has changed since the run in {folder} ({what} differs); {advice}"
+                    )
+        for name in (name for name, play in self.play.items() if play is None):
+            warnings.warn(
+                f"{name} never plays the same games twice, so only its own file is known to be "
+                f"the same as when the run in {folder} began",
+                stacklevel=2,
+            )

@@ -1,0 +1,64 @@
+"""TOML as people write it, within limits."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from war_env import checks, files
+
+MAX_CONFIG_BYTES = 256 * 1024
+MAX_KEY_PARTS = 16
+MAX_KEY_LENGTH = 200
+
+# The closing quotes are optional, so that no text is scanned twice.
+_STRING_OR_COMMENT = re.compile(
+    r'"{3}(?:[^"\\]|\\[\s\S]|"(?!""))*+"{0,5}'
+    r"|'{3}(?:[^']|'(?!''))*+'{0,5}"
+    r'|"(?:[^"\\\n]|\\.)*+"?'
+    r"|'[^'\n]*+'?"
+    r"|#.*"
+)
+_TOO_MANY_PARTS = re.compile(rf"(?:\.[\w \t-]++){{{MAX_KEY_PARTS}}}")
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    # tomllib's memory grows with the square of a key's parts.
+    if _TOO_MANY_PARTS.search(_STRING_OR_COMMENT.sub("x", text)):
+        raise ValueError(f"a key is past the limit of {MAX_KEY_PARTS} dotted parts")
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise ValueError("its lists or tables are nested too deeply") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    text = files.read_text(path, MAX_CONFIG_BYTES)
+    try:
+        data = parse_toml(text.replace("\N{NO-BREAK SPACE}", " "))
+    except ValueError as error:
+        hint = '; text needs straight quotes, as in preset = "classic"' * (
+            "Invalid value" in str(error)
+        )
+        raise ValueError(f"{path} is not valid TOML: {error}{hint}") from None
+    if not data:
+        raise ValueError(f"{path} is empty")
+    return data
+
+
+def flatten(table: Any, prefix: str = "") -> Any:
+    """`counter.memory = ...` is a nested table to TOML, and one key to us."""
+    if not isinstance(table, dict):
+        return table
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        name = prefix + checks.plain_name(str(key))
+        if len(name) > MAX_KEY_LENGTH:
+            raise ValueError(
+                f"the key {checks.shown(name)} is past the limit of {MAX_KEY_LENGTH} characters"
+            )
+        found = flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
+        for twice in sorted(flat.keys() & found.keys()):
+            raise ValueError(f"{twice} is given twice, in two spellings")
+        flat |= found
+    return flat

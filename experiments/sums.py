@@ -1,0 +1,170 @@
+"""Whole-number sums over the deals of some match-ups, and the estimates that follow from them."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from war_env.engine.state import CUT, DRAWN, WON, Array
+from war_env.experiments import intervals
+from war_env.experiments.intervals import Estimate
+from war_env.experiments.tallies import Tally, endings_of
+from war_env.game import payoff_table
+from war_env.simulation import Results
+
+# What is summed for each match-up and deal. `battles` are those of the finished games.
+SHARES = ("wins", "draws", "losses", "cut")
+COLUMNS = ("games", *SHARES, "finished", "payoff", "battles")
+_ACROSS = ("wins", "payoff")  # compared between match-ups, for differences and ratings
+_ARRAYS = ("totals", "within", "across")
+_whole: Any = np.frompyfunc(int, 1, 1)  # Python's integers never overflow
+
+
+def payoff_bounds(players: int) -> tuple[float, float]:
+    return -1 / (players - 1), 1.0
+
+
+def _payoff_unit(players: int) -> int:
+    """Times this, every payoff is a whole number."""
+    return math.lcm(*range(1, players + 1)) // players * (players - 1)
+
+
+@functools.cache
+def _by_ending(players: int, seat: int) -> Array:
+    """A seat's columns but the last, for each ending of a game."""
+    outcome, sharers = np.divmod(np.arange(4 << 8), 1 << 8)
+    shares = sharers >> seat & 1 == 1
+    payoff = np.rint(payoff_table(players)[sharers % (1 << players), seat] * _payoff_unit(players))
+    won, drawn, cut = (outcome == WON) & shares, (outcome == DRAWN) & shares, outcome >= CUT
+    return np.array([np.ones_like(cut), won, drawn, ~(won | drawn | cut), cut, ~cut, payoff])
+
+
+def add_games(columns: Array, results: Results, seat: int) -> None:
+    """Add a game of `seat` to each of the first deals in `columns`."""
+    endings, own = endings_of(results), columns[:, : len(results)]
+    for column, values in zip(own, _by_ending(results.rules.players, seat), strict=False):
+        column += values[endings]
+    own[-1] += results.battles * (endings < CUT << 8)
+
+
+def _products(rows: Array) -> Array:
+    """Of every two rows, as the upper triangle of their matrix."""
+    # einsum, as BLAS would start threads that go on spinning beside the engine's.
+    return np.concatenate([np.einsum("jd,d->j", rows[i:], row) for i, row in enumerate(rows)])
+
+
+@functools.cache
+def _triangle(size: int) -> Array:
+    """Where `_products` puts that of two rows."""
+    places = np.zeros((size, size), np.intp)
+    places[np.triu_indices(size)] = np.arange(size * (size + 1) // 2)
+    return np.maximum(places, places.T)
+
+
+@dataclasses.dataclass
+class Sums:
+    players: int
+    deals: int
+    totals: Array  # for each match-up, of each column
+    within: Array  # for each match-up, of the products of its columns
+    across: Array  # for each of _ACROSS, of the products of the match-ups
+    tallies: list[Tally]
+
+    @classmethod
+    def of(cls, players: int, match_ups: Iterable[tuple[Array, Tally]]) -> "Sums":
+        """From each match-up's columns, of shape (columns, deals), and its tally."""
+        totals, within, kept, tallies = [], [], [], []
+        for columns, tally in match_ups:
+            totals.append(columns.sum(axis=1))
+            within.append(_products(columns))
+            kept.append(columns[[COLUMNS.index(name) for name in _ACROSS]])
+            tallies.append(tally)
+        across = [_products(rows) for rows in np.stack(kept, axis=1)]
+        return cls(
+            players, kept[0].shape[1], _whole(totals), _whole(within), _whole(across), tallies
+        )
+
+    def add(self, other: "Sums") -> "Sums":
+        self.deals += other.deals
+        for name in _ARRAYS:
+            setattr(self, name, getattr(self, name) + getattr(other, name))
+        for own, others in zip(self.tallies, other.tallies, strict=True):
+            own.add(others)
+        return self
+
+    def to_json(self) -> dict[str, Any]:
+        arrays = {name: getattr(self, name).tolist() for name in _ARRAYS}
+        return vars(self) | arrays | {"tallies": [tally.to_json() for tally in self.tallies]}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Sums":
+        totals, within, across = (np.array(stored[name], object) for name in _ARRAYS)
+        tallies = [Tally.from_json(tally) for tally in stored["tallies"]]
+        return cls(stored["players"], stored["deals"], totals, within, across, tallies)
+
+    @property
+    def games(self) -> int:
+        return self.count(0, "games")
+
+    def count(self, place: int, column: str) -> int:
+        return int(self.totals[place, COLUMNS.index(column)])
+
+    def _covariance(self, column: str, one: Any, other: Any, per: str = "games") -> Any:
+        """Of two match-ups' means of a column, with deals as clusters. They may be arrays."""
+        own, unit, at = COLUMNS.index(column), COLUMNS.index(per), _triangle(len(COLUMNS))
+        if column in _ACROSS:
+            product = self.across[_ACROSS.index(column), _triangle(len(self.totals))[one, other]]
+        else:
+            product = self.within[one, at[own, own]]
+        first, second, count = (
+            self.totals[one, own],
+            self.totals[other, own],
+            self.totals[one, unit],
+        )
+        with_unit = self.within[:, at[own, unit]]
+        residuals = (
+            product * count**2
+            - (first * with_unit[other] + second * with_unit[one]) * count
+            + first * second * self.within[one, at[unit, unit]]
+        )
+        return residuals * self.deals / (max(self.deals - 1, 1) * count**4)
+
+    def share(self, place: int, column: str) -> Estimate:
+        variance = self._covariance(column, place, place)
+        return intervals.share_interval(self.count(place, column), self.games, variance, self.deals)
+
+    def payoff(self, place: int) -> Estimate:
+        unit = _payoff_unit(self.players)
+        mean = self.count(place, "payoff") / (self.games * unit)
+        variance = self._covariance("payoff", place, place) / unit**2
+        return intervals.mean_interval(mean, variance, self.deals, payoff_bounds(self.players))
+
+    def battles(self, place: int) -> Estimate:
+        """The mean length of the finished games."""
+        if not (finished := self.count(place, "finished")):
+            return intervals.UNKNOWN
+        column = COLUMNS.index("finished")
+        # Deals without a finished game are no samples. This is Kish's count of the others.
+        samples = round(finished**2 / self.within[place, _triangle(len(COLUMNS))[column, column]])
+        mean, longest = self.count(place, "battles") / finished, max(self.tallies[place].battles)
+        variance = self._covariance("battles", place, place, per="finished")
+        return intervals.length_interval(mean, variance, samples, longest)
+
+    def win_difference(self, one: int, other: int) -> Estimate:
+        """Between two match-ups, deal by deal."""
+        variance = self._covariance("wins", one, one) + self._covariance("wins", other, other)
+        variance -= 2 * self._covariance("wins", one, other)
+        difference = (self.count(one, "wins") - self.count(other, "wins")) / self.games
+        return intervals.mean_interval(difference, variance, self.deals, (-1.0, 1.0))
+
+    def ratings(self, pairs: list[tuple[int, int]]) -> list[Estimate]:
+        """For two players. A draw or a cut game is half a point."""
+        places = np.arange(len(pairs))
+        scores = np.array(
+            [0.5 + self.count(p, "payoff") / (2 * self.games) for p in range(len(pairs))]
+        )
+        covariance = self._covariance("payoff", places[:, None], places).astype(float) / 4
+        return intervals.elo_ratings(pairs, scores, covariance, self.games, self.deals)
