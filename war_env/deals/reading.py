@@ -11,7 +11,7 @@ import numpy as np
 
 from war_env import checks, files
 from war_env.cards import face, faces
-from war_env.deal_layouts import MAX_DEAL_BYTES, SUIT, piles_in_lists, piles_in_text, plain
+from war_env.deals.layouts import MAX_DEAL_BYTES, SUIT, piles_in_lists, piles_in_text, plain
 from war_env.engine.state import Array
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules

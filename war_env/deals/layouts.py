@@ -1,4 +1,4 @@
-"""Finding each seat's cards in a deal, however it is laid out. `deals.py` says what they mean."""
+"""Finding each seat's cards in a deal, however it is laid out. `reading.py` says what they mean."""
 
 import itertools
 import json
