@@ -81,6 +81,10 @@ def no_near_miss(kind: str, given: Iterable[object], known: list[str]) -> None:
             raise ValueError(unknown(kind, name, known))
 
 
+class WarWarning(UserWarning):
+    """The work goes on, but with something that the user should know."""
+
+
 class MissingExtraError(ImportError):
     """An optional dependency is not installed."""
 

@@ -97,6 +97,10 @@ def test_any_deal_in_any_style_reads_back(rules, data):
 
 
 PIECES = [
+    "seat 1",
+    "Player 2",
+    "North",
+    "seat",
     *"AKQJT0123456789hs♠²٣ ,;:/|#\n\r[]{}\"'\ufeff\0",
     "10",
     "deal",
@@ -106,6 +110,7 @@ PIECES = [
 ]
 
 
+@pytest.mark.filterwarnings("ignore::war_env.checks.WarWarning")
 @settings(max_examples=800)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join) | st.text(max_size=20))
 def test_any_text_gives_a_sound_deal_or_a_value_error(text):
