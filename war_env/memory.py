@@ -1,35 +1,73 @@
 """Refusing work that cannot fit, before any memory is spent on it."""
 
 import contextlib
-import os
-from pathlib import Path
+import sys
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
 
-_ASSUMED = 8 << 30  # where the system will not say
 _SMALL = 64 << 20
+# For each version of cgroups: its folder, its limit, its use, and the prefix of its statistics.
+_CGROUP_1 = ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_")
+_CGROUP_2 = ("", "memory.max", "memory.current", "")
 
 
 def available_memory() -> int:
-    """Bytes that this process can hope to get, within a container's limit if it has one."""
-    available = _ASSUMED
-    with contextlib.suppress(AttributeError, ValueError, OSError):
-        available = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    with contextlib.suppress(OSError, IndexError):
-        meminfo = Path("/proc/meminfo").read_text()
-        available = int(meminfo.split("MemAvailable:")[1].split()[0]) * 1024
+    """Bytes that this process can still get: from the machine, its cgroups and its ulimits."""
+    import psutil  # only large jobs ask
+
+    return max(0, min([psutil.virtual_memory().available, *room_in_cgroups(), *_room_in_ulimits()]))
+
+
+def room_in_cgroups(root: Path = Path("/")) -> Iterator[int]:
+    """What is left under each limit of a container or a Slurm job. Any enclosing one counts."""
+    try:
+        memberships = (root / "proc/self/cgroup").read_text().splitlines()
+    except OSError:
+        memberships = ["0::/"]
+    for membership in memberships:
+        _, controllers, name = membership.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        mount, limit, use, prefix = _CGROUP_1 if controllers else _CGROUP_2
+        own = PurePosixPath(name.lstrip("/"))
+        for group in (own, *own.parents):
+            folder = root / "sys/fs/cgroup" / mount / group
+            with contextlib.suppress(OSError, ValueError):  # not visible, or no limit
+                yield int((folder / limit).read_text()) - _in_use(folder, use, prefix)
+
+
+def _in_use(folder: Path, use: str, prefix: str) -> int:
+    """Without cached files, which the system gives up on demand."""
+    used = 0
     with contextlib.suppress(OSError, ValueError):
-        available = min(available, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return available
+        used = int((folder / use).read_text())
+        counts = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
+        used -= sum(int(counts.get(f"{prefix}{age}_file", 0)) for age in ("active", "inactive"))
+    return max(used, 0)
+
+
+def _room_in_ulimits() -> Iterator[int]:
+    if sys.platform == "linux":  # no other system enforces them
+        import resource
+
+        import psutil
+
+        used = psutil.Process().memory_info()
+        for kind, taken in ((resource.RLIMIT_AS, used.vms), (resource.RLIMIT_DATA, used.data)):
+            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+                yield limit - taken
 
 
 def gigabytes(size: int) -> str:
     if size >= 10**18:
         return f"about 10^{len(str(size)) - 10} GB"
-    return f"{size / 1e9:,.1f} GB"
+    return f"{size / 1e9:,.{1 if size >= 10**9 else 2}f} GB"
 
 
-def require_memory(what: str, needed: int) -> None:
+def require_memory(what: str, needed: int, advice: str = "") -> None:
+    """Raise a ValueError, which ends in `advice`, unless `needed` bytes can be had for `what`."""
     if needed > _SMALL and needed > (available := available_memory()):
         raise ValueError(
             f"{what} would need {gigabytes(needed)} of memory, "
-            f"and {gigabytes(available)} are available"
+            f"and {gigabytes(available)} are available{'; ' * bool(advice)}{advice}"
         )
