@@ -1,6 +1,5 @@
 """A training run and its folder."""
 
-import dataclasses
 import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,11 +8,11 @@ from typing import Any
 from war_env import checks, files, ruleset
 from war_env.agent import Agent, Valuer
 from war_env.agents.network import Network, load_network
+from war_env.agents.training import provenance
 from war_env.agents.training.config import Training
 from war_env.agents.training.opponents import Pool
+from war_env.agents.training.size import require_room
 from war_env.folders import claim
-from war_env.memory import require_memory
-from war_env.observation import layout
 from war_env.policy import load_seats
 from war_env.ruleset import Rules
 from war_env.seeds import check_seed
@@ -30,12 +29,21 @@ Cast = tuple[Pool, Valuer | None, Agent]  # opponents, teacher, and the judge of
 
 def read_record(folder: Path) -> tuple[Rules, Training, int, list[dict[str, Any]]]:
     """The rules, settings, seed and learning curve of the run in a folder."""
+    terms, curve, _ = _read_record(folder)
+    return *terms, curve
+
+
+def _read_record(
+    folder: Path,
+) -> tuple[provenance.Terms, list[dict[str, Any]], provenance.Fingerprints]:
     stored = files.read_versioned_json(folder / RECORD_FILE, _KIND, FORMAT, _MAX_RECORD_BYTES)
     try:
-        rules, training = ruleset.from_fields(stored["rules"]), Training.parse(stored["settings"])
-        return rules, training, check_seed(stored["seed"]), list(stored["curve"])
+        agents = {name: dict(hashes) for name, hashes in dict(stored.get("agents", {})).items()}
+        return provenance.terms_from_json(stored), list(stored["curve"]), agents
     except (KeyError, TypeError, ValueError) as error:
-        raise ValueError(f"{folder / RECORD_FILE} is damaged ({error})") from None
+        raise ValueError(
+            f"{folder / RECORD_FILE} is damaged ({error}); train into another --out"
+        ) from None
 
 
 def best_point(curve: list[dict[str, Any]]) -> dict[str, Any]:
@@ -70,8 +78,7 @@ def prepare(rules: Rules, training: Training) -> Cast:
         raise ValueError("steps and imitate are both 0, so there is nothing to do")
     for module in ("sb3_contrib", "tensorboard"):
         checks.require_extra(module, "train")
-    kept = max(training.n_envs * training.n_steps, min(training.checkpoint_steps, training.imitate))
-    require_memory("this training", 12 * kept * layout(rules, training.view, training.history).size)
+    require_room(rules, training)
     teacher = load_seats(training.teacher, 1, rules)[0] if training.imitate else None
     if teacher is not None and not isinstance(teacher, Valuer):
         raise ValueError(f"teacher must be search, exact or a trained agent, not {teacher.name}")
@@ -101,20 +108,39 @@ def train(
 def carry_out(
     rules: Rules, training: Training, seed: int, cast: Cast, folder: Path, progress: Progress | None
 ) -> Network:
+    terms = (rules, training, seed)
     made_by = {
         "seed": seed,
         "settings": training.model_dump(mode="json"),
         "command": command_for(rules, training, seed),
     }
 
+    agents = provenance.fingerprints(rules, training)
+
     def write_record(curve: list[dict[str, Any]]) -> None:
-        record = {"kind": _KIND, "format": FORMAT, "rules": dataclasses.asdict(rules)}
-        files.write_json(folder / RECORD_FILE, {**record, **made_by, "curve": curve})
+        record = {"kind": _KIND, "format": FORMAT, **provenance.terms_to_json(*terms), **made_by}
+        record |= {"agents": agents} if agents else {}
+        files.write_json(folder / RECORD_FILE, {**record, "curve": curve})
 
-    from war_env.agents.training.loop import Trainer
+    def is_this_run(_: Path) -> bool:
+        stored_terms, curve, stored_agents = _read_record(folder)
+        if changes := provenance.changes(stored_terms, terms):
+            raise ValueError(
+                f"{folder} holds a run with other settings ({changes}); choose another --out"
+            )
+        has_begun = bool(curve) or (folder / CHECKPOINT_FILE).exists()
+        if has_begun and (changed := provenance.changed_agents(stored_agents, agents)):
+            raise ValueError(
+                f"{' and '.join(changed)} changed since the run in {folder} began; "
+                "put it back as it was, or choose another --out"
+            )
+        return True
 
-    with claim(folder, RECORD_FILE, lambda _: read_record(folder)[:3] == (rules, training, seed)):
-        if not (folder / RECORD_FILE).exists():
+    from war_env.agents.training.loop import CHECKPOINT_FILE, Trainer
+
+    with claim(folder, RECORD_FILE, is_this_run):
+        reached = len(read_record(folder)[3]) if (folder / RECORD_FILE).exists() else 0
+        if not reached:
             write_record([])
         trainer = Trainer(rules, training, seed, *cast)
 
@@ -123,7 +149,9 @@ def carry_out(
             write_record(trainer.curve)
 
         def after_leg(done: int, total: int) -> None:
-            store()
+            # A run that has lost its checkpoint keeps its agent until it has caught up.
+            if len(trainer.curve) >= reached:
+                store()
             if progress:
                 progress(done, total, trainer.curve)
 

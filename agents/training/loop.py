@@ -4,16 +4,16 @@ checkpoint, so a run that is killed and resumed gives the weights of one that ne
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
 from stable_baselines3.common import logger, utils
 
-from war_env import files
+from war_env import files, sb3_vec_env
 from war_env.agent import Agent, Valuer
 from war_env.agents.network import MAX_WEIGHT_BYTES, Network
-from war_env.agents.training import imitation, learner
+from war_env.agents.training import imitation, learner, provenance
 from war_env.agents.training.config import Training
 from war_env.agents.training.evaluation import evaluate
 from war_env.agents.training.opponents import Pool
@@ -58,7 +58,7 @@ class Trainer:
 
     def _env(self, opponent: Agent | str) -> WarVecEnv:
         shown = self.training.model_dump(include={"view", "history", "reward"})
-        return WarVecEnv(self.rules, self.training.n_envs, opponent, 0, **shown)
+        return cast(WarVecEnv, sb3_vec_env(self.rules, self.training.n_envs, opponent, 0, **shown))
 
     def _export(self) -> Network:
         return learner.export(self.model, self.rules, self.training)
@@ -122,20 +122,35 @@ class Trainer:
         arrays = learner.to_arrays(self.model)
         for index, network in enumerate([self.best, *self.pool.past]):
             arrays |= {f"network/{index}/{at}": layer for at, layer in enumerate(network.layers)}
-        return {**arrays, "curve": np.frombuffer(json.dumps(self.curve).encode(), np.uint8)}
+        terms = provenance.terms_to_json(self.rules, self.training, self.seed)
+        for name, data in (("curve", self.curve), ("terms", terms)):
+            arrays[name] = np.frombuffer(json.dumps(data).encode(), np.uint8)
+        return arrays
 
     def _restore(self, path: Path) -> None:
-        arrays = files.read_arrays(path, 64 * MAX_WEIGHT_BYTES)
+        way_on = "delete it and run this again, which trains from the start to the same weights"
+        try:
+            arrays = files.read_arrays(path, 64 * MAX_WEIGHT_BYTES)
+        except ValueError as error:
+            raise ValueError(f"{error}; {way_on}") from None
+        try:
+            self._take_up(arrays)
+        except (LookupError, TypeError, ValueError, RuntimeError) as error:
+            cause = str(error).partition("\n")[0]
+            raise ValueError(f"{path} is no checkpoint of this run ({cause}); {way_on}") from None
+
+    def _take_up(self, arrays: dict[str, Any]) -> None:
+        if "terms" in arrays:  # release 0.1.0 did not store them
+            terms = provenance.terms_from_json(json.loads(arrays["terms"].tobytes()))
+            if changes := provenance.changes(terms, (self.rules, self.training, self.seed)):
+                raise ValueError(changes)
         stored: dict[str, list[Any]] = {}
         for key, layer in arrays.items():
             if key.startswith("network/"):
                 stored.setdefault(key.split("/")[1], []).append(layer)
         view, history = self.training.view, self.training.history
-        try:
-            learner.from_arrays(self.model, arrays)
-            self.curve = json.loads(arrays["curve"].tobytes())
-            self.best, *past = (Network(self.rules, view, history, own) for own in stored.values())
-        except (KeyError, ValueError, RuntimeError) as error:
-            raise ValueError(f"{path} is no checkpoint of this run ({error})") from None
+        learner.from_arrays(self.model, arrays)
+        self.curve = json.loads(arrays["curve"].tobytes())
+        self.best, *past = (Network(self.rules, view, history, own) for own in stored.values())
         self.pool.past.clear()
         self.pool.past.extend(past)

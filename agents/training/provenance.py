@@ -1,0 +1,71 @@
+"""What a training folder depends on, so that it never goes on under other terms."""
+
+import dataclasses
+import hashlib
+from typing import Any
+
+from war_env import checks, ruleset
+from war_env.agents.training.config import SELF, Training
+from war_env.policy import load
+from war_env.ruleset import Rules
+from war_env.seeds import check_seed
+from war_env.simulation import simulate
+
+Terms = tuple[Rules, Training, int]
+Fingerprints = dict[str, dict[str, str | None]]
+
+_PROBE_GAMES, _PROBE_BATTLES = 32, 200
+
+
+def terms_to_json(rules: Rules, training: Training, seed: int) -> dict[str, Any]:
+    settings = training.model_dump(mode="json")
+    return {"rules": dataclasses.asdict(rules), "seed": seed, "settings": settings}
+
+
+def terms_from_json(stored: dict[str, Any]) -> Terms:
+    rules, training = ruleset.from_fields(stored["rules"]), Training.parse(stored["settings"])
+    return rules, training, check_seed(stored["seed"])
+
+
+def changes(before: Terms, after: Terms) -> str:
+    """Each rule or setting that differs, as in `seed=0, not 5`."""
+    old, new = (
+        {**dataclasses.asdict(rules), **training.model_dump(mode="json"), "seed": seed}
+        for rules, training, seed in (before, after)
+    )
+    return "; ".join(
+        f"{key}={checks.shown(old[key])}, not {checks.shown(new[key])}"
+        for key in old
+        if old[key] != new[key]
+    )
+
+
+def fingerprints(rules: Rules, training: Training) -> Fingerprints:
+    """For each agent of the user's a hash of its file, and one of its play if that repeats.
+
+    Its play shows a change in any other file that it reads.
+    """
+    names = {*training.opponents, training.eval_opponent}
+    names |= {training.teacher} if training.imitate else set()
+    found: Fingerprints = {}
+    for name in sorted(names - {SELF}):
+        if origin := load(name).origin:
+            first, again = _play(rules, name), _play(rules, name)
+            file = hashlib.sha256(origin.read_bytes()).hexdigest()
+            found[name] = {"file": file, "play": first if first == again else None}
+    return found
+
+
+def changed_agents(before: Fingerprints, after: Fingerprints) -> list[str]:
+    def differs(old: dict[str, str | None], new: dict[str, str | None]) -> bool:
+        return any(old.get(part) and new[part] and old[part] != new[part] for part in new)
+
+    return [name for name in after if differs(before.get(name, {}), after[name])]
+
+
+def _play(rules: Rules, name: str) -> str:
+    """By a copy of its own, which leaves the training's agent as it was."""
+    short = ruleset.rules(rules, max_battles=min(rules.max_battles, _PROBE_BATTLES))
+    results = simulate(short, name, _PROBE_GAMES, threads=1, stream="validation")
+    played = (results.battles, results.wars, results.payoffs)
+    return hashlib.sha256(repr([numbers.tolist() for numbers in played]).encode()).hexdigest()
