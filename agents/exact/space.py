@@ -98,11 +98,20 @@ class Space:
                 self._refuse(2 * orders * cards)
         multisets = math.prod(count + 1 for count in most)
         if multisets > _MAX_MULTISETS or cards > 30:
-            raise ValueError("the solver takes at most 30 cards, from a deck of few ranks")
-        require_memory("numbering these positions", 24 * multisets * (cards + 1) * len(most))
+            raise ValueError(
+                f"{self._task()} is past the solver's limit of 30 cards, of few different ranks"
+            )
+        require_memory(self._task(), 24 * multisets * (cards + 1) * len(most))
+
+    def _task(self) -> str:
+        """What a refusal names: the deck, or the given cards if only they are solved."""
+        if self.root == fresh_deal(self.rules):
+            return f"solving {self.rules.ranks} ranks x {self.rules.suits} suits"
+        cards = len(self.root.known) + sum(map(len, self.root.unseen))
+        return f"solving this deal of {cards} cards"
 
     def _refuse(self, nodes: int) -> None:
-        what = f"solving {self.rules.ranks} ranks x {self.rules.suits} suits"
+        what = self._task()
         require_memory(what, nodes * BYTES_PER_NODE)
         if nodes > _MAX_NODES:
             needed = gigabytes(nodes * BYTES_PER_NODE)

@@ -3,13 +3,14 @@
 import functools
 import inspect
 import os
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from war_env import replays, ruleset
+from war_env import checks, replays, ruleset
 from war_env.deals import read_deal
 from war_env.ruleset import Rules
 from war_env.settings import as_number
@@ -94,7 +95,31 @@ def with_rules(preset: str = "classic") -> Callable[[Command], Command]:
     for name in ruleset.FIELDS:
         help = _RULE_HELP.get(name) or f"One of {', '.join(ruleset.CHOICES[name])}."
         options.append(keyword_option(name, type(getattr(Rules, name)), help))
-    return with_options("rules", options, functools.partial(ruleset.rules, preset=preset))
+    combine = functools.partial(ruleset.rules, preset=preset)
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def wrapper(rules: Rules, **arguments: Any) -> None:
+            if arguments.get("deal") is None:
+                _mention_leftovers(rules)
+            command(rules=rules, **arguments)
+
+        return with_options("rules", options, combine)(wrapper)
+
+    return decorate
+
+
+def _mention_leftovers(rules: Rules) -> None:
+    """Unless the deck and the seats are a preset's, whose manual says so."""
+    known = {(preset.deck_size, preset.players) for preset in ruleset.PRESETS.values()}
+    left = rules.deck_size % rules.players
+    if left and (rules.deck_size, rules.players) not in known:
+        warnings.warn(
+            f"{rules.deck_size} cards do not share out evenly among {rules.players} players, "
+            f"so each deal leaves out {left}",
+            checks.WarWarning,
+            stacklevel=1,
+        )
 
 
 def given_deal(text: str | None, rules: Rules) -> list[list[int]] | None:

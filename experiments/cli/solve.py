@@ -37,7 +37,7 @@ def command(
     covered(rules)
     if agents and deal:
         raise ValueError("exploitability is over all deals, so give agents or --deal, not both")
-    piles = options.given_deal(deal, rules)
+    piles = _given_deal(deal, rules)
     with working("solving") as report:
         result = (
             _solve_deck(rules, agents or [], report) if piles is None else _solve_deal(rules, piles)
@@ -48,6 +48,15 @@ def command(
         _print_deck(rules, result)
     else:
         _print_deal(rules, result)
+
+
+def _given_deal(deal: str | None, rules: Rules) -> list[list[int]] | None:
+    try:
+        return options.given_deal(deal, rules)
+    except ValueError as error:
+        if rules != ruleset.PRESETS["mini"] or "the deck has" not in str(error):
+            raise
+        raise ValueError(f"{error}; for the cards of a full deck, add --preset classic") from None
 
 
 def _solve_deck(rules: Rules, agents: list[str], report: Any) -> dict[str, Any]:
