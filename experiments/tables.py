@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from war_env.checks import printable
 from war_env.experiments.intervals import Estimate
 
 _WIDE_ENOUGH = 100_000
@@ -22,23 +23,30 @@ def percent_text(estimate: Estimate) -> str:
     return interval_text(Estimate(*(100 * number for number in estimate)), ".1f")
 
 
+def one_line(text: str) -> str:
+    """A user's name or title, safe to print within a line."""
+    return printable(text).replace("\n", " ")
+
+
 def print_table(
     title: str, header: Sequence[str], rows: Sequence[Sequence[str]], words: int, file: Any = None
 ) -> None:
     """The first `words` columns are text and the rest numbers. No cell is ever cut or wrapped."""
     from rich import box, console, table
 
-    styles: Any = None if os.environ.get("NO_COLOR") else "auto"
+    styles: Any = None if file is not None or os.environ.get("NO_COLOR") else "auto"
     verbatim: dict[str, Any] = {"markup": False, "highlight": False, "emoji": False}
-    output = console.Console(file=file, width=_WIDE_ENOUGH, color_system=styles, **verbatim)
+    output = console.Console(
+        file=file, width=_WIDE_ENOUGH, color_system=styles, force_jupyter=False, **verbatim
+    )
     grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
     for place, name in enumerate(header):
-        grid.add_column(name, justify="left" if place < words else "right", no_wrap=True)
+        grid.add_column(one_line(name), justify="left" if place < words else "right", no_wrap=True)
     for row in rows:
-        grid.add_row(*row)
+        grid.add_row(*map(one_line, row))
     # Printed as a string, since rich would turn a closed pipe into an exit of its own.
     with output.capture() as captured:
-        output.print(title, style="bold")
+        output.print(printable(title), style="bold")
         output.print(grid)
     print("\n".join(line.rstrip() for line in captured.get().splitlines()), file=file)
 

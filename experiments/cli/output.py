@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from war_env.experiments.tables import json_ready
+from war_env.experiments.tables import json_ready, one_line
 
 _PATIENCE = 1.0  # seconds before a bar appears
 _LOG_EVERY = 15.0
@@ -24,11 +24,11 @@ def working(what: str) -> Iterator[Callable[..., None]]:
     Meanwhile, whatever a user's agent or a library prints goes to standard error.
     """
     started = logged = time.monotonic()
-    bar = None
+    what, bar = one_line(what), None
 
     def report(done: int, total: int, note: str = "") -> None:
         nonlocal bar, logged
-        now = time.monotonic()
+        now, note = time.monotonic(), one_line(note)
         if not sys.stderr.isatty():
             if now - logged > _LOG_EVERY:
                 logged = now

@@ -12,6 +12,7 @@ from war_env.agent import Agent
 from war_env.experiments.cli import options
 from war_env.experiments.cli import play_screen as screen
 from war_env.experiments.cli.keyboard import read_key, single_keys
+from war_env.experiments.tables import one_line
 from war_env.game import Game
 from war_env.policy import load, load_seats
 from war_env.render.text import LEGEND, tell
@@ -31,9 +32,9 @@ class Table:
         self.names = [
             "you"
             if agent is None
-            else agent.name
+            else one_line(agent.name)
             if len(opponents) == 1
-            else f"{agent.name} {other}"
+            else f"{one_line(agent.name)} {other}"
             for other, agent in enumerate(self.agents)
         ]
         self._earlier: list[Game] = []
@@ -58,7 +59,7 @@ class Table:
                 self._move(keys[key])
             elif key == screen.HAND_OVER:
                 self.agents[self.seat] = self.stand_in
-                print(f"{self.stand_in.name} plays the rest for you.")
+                print(f"{one_line(self.stand_in.name)} plays the rest for you.")
                 self._move(self.stand_in.decide(self.game))
             elif key == screen.UNDO and self._earlier:
                 self.game = self._earlier.pop()
@@ -141,4 +142,4 @@ def _offer_replay(game: Game, path: Path | None) -> None:
         if not wanted:
             return
     save_replay(game, path)
-    print(f"Saved. To see it again: war replay {path}")
+    print(f"Saved. To see it again: war replay {one_line(str(path))}")

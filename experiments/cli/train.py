@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from war_env import agents, files, ruleset
+from war_env import agents, checks, files, ruleset
 from war_env.agents.training import job
 from war_env.agents.training.config import Training
 from war_env.experiments.cli import options
@@ -67,13 +67,14 @@ def command(
     if as_json:
         print_json({"agent": str(folder), "validation": best, "curve": curve})
         return
-    print(
+    summary = (
         f"Kept the network from step {best['steps']:,}: it won "
         f"{percent_text(share_interval(best['wins'], best['games']))}% of {best['games']:,} "
         f"validation games against {training.eval_opponent}, with {best['cut']} cut.\n"
         f"It was chosen on those deals, so measure it on others:\n"
         f"  {job.command_line('compare', rules, [str(folder), 'counter', 'random'])}"
     )
+    print(checks.printable(summary))
 
 
 def _draw_curve(folder: Path, curve: list[dict[str, Any]], judge: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from war_env import files
+from war_env import checks, files
 from war_env.experiments.intervals import Estimate
 from war_env.experiments.report.plots import draw_all
 from war_env.experiments.report.results import Row, StoredResults
@@ -102,8 +102,9 @@ def write_page(folder: Path) -> Path:
             file.write(png)
         image = {"alt": description, "data": base64.b64encode(png).decode()}
         sections.setdefault(section, []).append(image)
-    template = jinja2.Template((Path(__file__).parent / "page.html").read_text(), autoescape=True)
+    source = (Path(__file__).parent / "page.html").read_text()
+    template = jinja2.Template(source, autoescape=True)
     config = files.read_text(folder / CONFIG_FILE, 1 << 24)
     page = template.render(results=results, tables=tables, sections=sections, config=config)
-    files.write_text(folder / "report.html", page)
+    files.write_text(folder / "report.html", checks.printable(page))
     return folder / "report.html"

@@ -1,32 +1,23 @@
 """The plots. Colours are Okabe and Ito's, and cividis; lines also differ in marker or dash."""
 
-import io
 import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from war_env.checks import printable
 from war_env.experiments.intervals import share_interval
 from war_env.experiments.report.results import Row, StoredResults, distinct, who
+from war_env.experiments.report.style import drawing
 
 _COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 _MARKERS = "osD^vPX*"
 _DASHES = ["-", "--", ":", "-."]
 _MOST_LINES = 14
 _MOST_PANELS = 24
-_STYLE: dict[Any, Any] = {
-    "text.parse_math": False,  # a `$` in a user's name is text
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "grid.alpha": 0.25,
-    "font.size": 9,
-    "legend.frameon": False,
-}
 # The measures that are plotted over a sweep, with their axis and its scale.
 _SWEPT = {
     "win_rate": ("games won (%)", 100),
@@ -37,6 +28,7 @@ _SWEPT = {
 
 
 def _short(name: str) -> str:
+    name = printable(name)
     return name if len(name) <= 48 else f"{name[:12]}...{name[-33:]}"
 
 
@@ -49,12 +41,6 @@ def _look(place: int) -> dict[str, Any]:
 
 def _legend(figure: Figure, handles: dict[str, Any]) -> None:
     figure.legend(handles.values(), list(map(_short, handles)), loc="outside right upper")
-
-
-def _png(figure: Figure) -> bytes:
-    image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=110, metadata={"Software": None})
-    return image.getvalue()
 
 
 def heat_map(results: StoredResults, point: int) -> Figure | None:
@@ -135,9 +121,9 @@ def learning_curves(curves: dict[str, list[list[dict[str, Any]]]], judge: str) -
 
 
 def learning_curve_png(curve: list[dict[str, Any]], judge: str) -> bytes:
-    with matplotlib.rc_context(_STYLE):
+    with drawing() as png:
         name = f"{curve[0]['games']:,} games a point,\nwith 95% interval"
-        return _png(learning_curves({name: [curve]}, judge))
+        return png(learning_curves({name: [curve]}, judge))
 
 
 def sweep_plot(results: StoredResults, rows: list[Row], measure: str) -> Figure:
@@ -216,13 +202,13 @@ def _figures(results: StoredResults) -> Iterator[tuple[str, str, Figure | None]]
 
 def draw_all(results: StoredResults) -> list[tuple[str, str, str, bytes]]:
     """Each plot's section, file name, description and PNG."""
-    with matplotlib.rc_context(_STYLE):
+    with drawing() as png:
         return [
             (
                 section,
                 name,
                 f"{figure.axes[0].get_ylabel()} by {figure.axes[0].get_xlabel()}",
-                _png(figure),
+                png(figure),
             )
             for section, name, figure in _figures(results)
             if figure

@@ -1,8 +1,14 @@
 """Users' text stays text, in a terminal and in a picture."""
 
+import io
+import warnings
+
+import matplotlib
 import pytest
 
 from war_env.checks import printable
+from war_env.experiments.report.plots import learning_curve_png
+from war_env.experiments.tables import print_table
 
 
 @pytest.mark.parametrize(
@@ -18,3 +24,46 @@ from war_env.checks import printable
 )
 def test_control_codes_are_spelt_out(text, safe):
     assert printable(text) == safe == printable(safe)
+
+
+def test_no_escape_code_of_a_users_reaches_a_table(capsys):
+    print_table("\x1b]0;title\x07", ["\x1b[31m"], [["a\x1b[2J\nb"]], 1)
+    shown = capsys.readouterr().out
+    assert "\x1b" not in shown
+    assert r"a\x1b[2J b" in shown
+
+
+def test_a_table_as_a_string_has_no_colours_in_a_notebook(monkeypatch):
+    monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    text = io.StringIO()
+    print_table("title", ["agent"], [["random"]], 1, text)
+    assert "random" in text.getvalue()
+    assert "\x1b" not in text.getvalue()
+
+
+def plot(judge):
+    curve = [{"steps": steps, "wins": 5, "games": 10} for steps in (1, 2)]
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        return learning_curve_png(curve, judge), [str(warning.message) for warning in caught]
+
+
+def test_the_users_matplotlib_settings_change_no_plot():
+    usual = plot("a_b $1 \x1b")
+    with matplotlib.rc_context({"text.usetex": True, "savefig.bbox": "tight", "font.size": 40}):
+        assert plot("a_b $1 \x1b") == usual
+        assert matplotlib.rcParams["text.usetex"]
+    assert not usual[1]
+
+
+def test_characters_come_from_any_font_that_has_them():
+    # matplotlib's STIX fonts have these two, and its usual font has neither.
+    (first, said), (second, _) = plot("\u23b0"), plot("\u23b1")
+    assert first != second
+    assert not said
+
+
+def test_characters_that_no_font_has_give_one_warning():
+    (said,) = plot("\U0010fff0\U0010fff1\U0010fff2")[1]
+    assert "no installed font has" in said

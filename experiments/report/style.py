@@ -1,0 +1,94 @@
+"""How every plot is rendered: in our style whatever the user's rcParams, and in any script."""
+
+import contextlib
+import io
+import warnings
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+import matplotlib.style
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from war_env import checks
+
+_FONT = "DejaVu Sans"  # comes with matplotlib
+_STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a `$` in a user's name is text
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "grid.alpha": 0.25,
+    "font.size": 9,
+    "legend.frameon": False,
+}
+
+
+@contextlib.contextmanager
+def drawing() -> Iterator[Callable[[Figure], bytes]]:
+    """Make figures within it. Yields the function that turns one into a PNG."""
+    lacking: set[str] = set()
+
+    def png(figure: Figure) -> bytes:
+        texts = figure.findobj(Text)
+        for text in texts:
+            text.set_text(checks.printable(text.get_text()))
+        families, missing = _fonts_for(frozenset("".join(text.get_text() for text in texts)))
+        lacking.update(missing)
+        for text in texts:
+            text.set_fontfamily(families)
+        image = io.BytesIO()
+        figure.savefig(image, format="png", dpi=110, metadata={"Software": None})
+        return image.getvalue()
+
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"(?s)Glyph \d+ .*missing from|Matplotlib currently does")
+        yield png
+    if lacking:
+        warnings.warn(
+            f"no installed font has {''.join(sorted(lacking)[:20])}, so the plots show boxes "
+            "there; install one that has, such as Noto Sans CJK, and draw them again",
+            checks.WarWarning,
+            stacklevel=3,
+        )
+
+
+def _fonts_for(characters: frozenset[str]) -> tuple[list[str], frozenset[str]]:
+    """The families that are needed, and the characters that none has."""
+    missing = characters - {"\n"}
+    missing -= _covered(font_manager.findfont(_FONT), missing)
+    others, missing = _fallbacks(missing) if missing else ((), missing)
+    return [_FONT, *others], missing
+
+
+@cache
+def _fallbacks(missing: frozenset[str]) -> tuple[tuple[str, ...], frozenset[str]]:
+    manager = font_manager.fontManager
+    # matplotlib's own list is made once, and lacks what was installed since.
+    for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
+        with contextlib.suppress(OSError, RuntimeError, ValueError):
+            manager.addfont(path)
+    # The font of last resort has a box for every character.
+    covers = {
+        font.name: _covered(font.fname, missing)
+        for font in sorted(manager.ttflist, key=lambda font: ("Sans" not in font.name, font.name))
+        if font.style == "normal" and font.weight in (400, 500) and "Last" not in font.name
+    }
+    families = []
+    while (
+        covers
+        and covers[best := max(covers, key=lambda name: len(covers[name] & missing))] & missing
+    ):
+        families.append(best)
+        missing -= covers[best]
+    return tuple(families), missing
+
+
+def _covered(path: str, characters: frozenset[str]) -> frozenset[str]:
+    try:
+        font = font_manager.get_font(path)
+    except (OSError, RuntimeError):  # removed, or made of bitmaps
+        return frozenset()
+    return frozenset(each for each in characters if font.get_char_index(ord(each)))
