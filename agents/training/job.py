@@ -36,14 +36,16 @@ def read_record(folder: Path) -> tuple[Rules, Training, int, list[dict[str, Any]
 def _read_record(
     folder: Path,
 ) -> tuple[provenance.Terms, list[dict[str, Any]], provenance.Fingerprints]:
-    stored = files.read_versioned_json(folder / RECORD_FILE, _KIND, FORMAT, _MAX_RECORD_BYTES)
+    path, way_on = folder / RECORD_FILE, "train into another --out"
+    try:
+        stored = files.read_versioned_json(path, _KIND, FORMAT, _MAX_RECORD_BYTES)
+    except ValueError as error:
+        raise ValueError(f"{error}; {way_on}") from None
     try:
         agents = {name: dict(hashes) for name, hashes in dict(stored.get("agents", {})).items()}
         return provenance.terms_from_json(stored), list(stored["curve"]), agents
     except (KeyError, TypeError, ValueError) as error:
-        raise ValueError(
-            f"{folder / RECORD_FILE} is damaged ({error}); train into another --out"
-        ) from None
+        raise ValueError(f"{path} is damaged ({error}); {way_on}") from None
 
 
 def best_point(curve: list[dict[str, Any]]) -> dict[str, Any]:

@@ -100,9 +100,9 @@ def with_rules(preset: str = "classic") -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def wrapper(rules: Rules, **arguments: Any) -> None:
-            if arguments.get("deal") is None:
-                _mention_leftovers(rules)
             command(rules=rules, **arguments)
+            if arguments.get("deal") is None:  # afterwards, so that a refusal stays one line
+                _mention_leftovers(rules)
 
         return with_options("rules", options, combine)(wrapper)
 

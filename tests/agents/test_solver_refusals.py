@@ -26,5 +26,5 @@ def test_a_refusal_names_what_is_too_large(arguments, message):
 
 
 def test_a_deck_that_leaves_a_card_out_says_so():
-    with pytest.warns(WarWarning, match="leaves out 1"), pytest.raises(ValueError, match="need"):
-        solve("--ranks", "21", "--suits", "1")
+    with pytest.warns(WarWarning, match="leaves out 1"):
+        assert solve("random", "--ranks", "3", "--suits", "1").exit_code == 0

@@ -48,6 +48,9 @@ def test_a_refusal_says_which_setting_differs():
     stop_after_one_leg("out")
     with pytest.raises(ValueError, match=r"other settings \(gamma=0.995, not 0.9; seed=0, not 5\)"):
         agents.train("mini", "out", 5, gamma=0.9, **SHORT)
+    Path("out/training.json").write_text("{")
+    with pytest.raises(ValueError, match=r"damaged .* another --out"):
+        agents.train("mini", "out", **SHORT)
 
 
 def test_an_opponent_whose_files_changed_is_noticed(rival):

@@ -82,6 +82,7 @@ def test_a_wrong_deal_names_the_card_and_the_line(written, message):
         war_env.read_deal(written, CLASSIC)
 
 
+@pytest.mark.filterwarnings("ignore:the deal is the whole deck but")
 @settings(max_examples=200)
 @given(any_rules(most_ranks=20), st.data())
 def test_any_deal_in_any_style_reads_back(rules, data):
