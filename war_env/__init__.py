@@ -1,11 +1,17 @@
 """The card game War as a reinforcement-learning and game-theory environment."""
 
 from collections.abc import Sequence as _Sequence
+from importlib import import_module as _import_module
 from pathlib import Path as _Path
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
+from war_env import startup as _startup
+
+_startup.quit_quietly_on_ctrl_c()  # before the slow imports
+
 from war_env import checks as _checks
+from war_env import moved as _moved
 from war_env.batch import Batch
 from war_env.deals import read_deal
 from war_env.envs.aec import env
@@ -63,4 +69,12 @@ def sb3_vec_env(
     return WarVecEnv(preset, n_envs, opponent, seed, **options)
 
 
+def __getattr__(name: str) -> _Any:
+    """The packages above this one are imported when they are first asked for."""
+    if name in ("agents", "experiments"):
+        return _import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+_moved.serve_gone_modules()
 _register()

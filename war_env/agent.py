@@ -35,10 +35,11 @@ class Agent:
 
     def decide(self, game: Game) -> int:
         """This agent's action for the seat that is to decide; 0 if the game is over."""
-        if game.over:
-            return 0
-        self._prepare(game.rules)
-        return int(self._choose(game._positions, FIRST_ROW)[0])
+        with game.course.lock:
+            if game.over:
+                return 0
+            self._prepare(game.rules)
+            return int(self._choose(game.course.positions, FIRST_ROW)[0])
 
     def _prepare(self, rules: Rules) -> None:
         """Get ready to play under `rules`, or raise a ValueError that says why not."""

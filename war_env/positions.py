@@ -1,7 +1,7 @@
 """Rows of games as the engine stores them, and how Python reads them."""
 
-import copy
 import itertools
+import os
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +20,26 @@ _CARD_KINDS = {
     state.WAS_PRISONER: "prisoner",
     state.FORFEITED: "forfeit",
 }
-_episode_ids = itertools.count(1)
+
+
+def _count_episodes_anew() -> None:
+    """From a random number, as pickles bring along the ids of other processes."""
+    global _episode_ids
+    _episode_ids = itertools.count((1 << 32) + int.from_bytes(os.urandom(6)))
+
+
+_episode_ids: "itertools.count[int]"
+_count_episodes_anew()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_count_episodes_anew)
+
+
+def by_field_name(stored: Array, dtype: np.dtype[Any]) -> Array:
+    """A writable copy of unpickled records, with zeros in the fields that they lack."""
+    records = np.zeros(len(stored), dtype)
+    for name in set(stored.dtype.names or ()) & set(dtype.names or ()):
+        records[name] = stored[name]
+    return records
 
 
 class LaidCard(NamedTuple):
@@ -58,15 +77,25 @@ class Positions:
         vars(self).update(saved)
         self.specs = encode_rules(self.rules, *self._options)
         self.spec = self.specs[0]
-        # Some pickle protocols hand back read-only arrays.
-        self.games = np.require(self.games, requirements="W").view(GAME)
-        self.cards = np.require(self.cards, requirements="W")
-        self.episodes = np.array(self.episodes)
+        self.games = by_field_name(self.games, GAME)
+        self.cards, self.episodes = np.array(self.cards), np.array(self.episodes)
+
+    def _with(self, games: Array, cards: Array) -> "Positions":
+        twin = Positions.__new__(Positions)
+        twin.rules, twin._options = self.rules, self._options
+        twin.specs, twin.spec = self.specs, self.spec
+        twin.games, twin.cards, twin.episodes = games, cards, self.episodes.copy()
+        return twin
 
     def copy(self) -> "Positions":
-        twin = copy.copy(self)
-        twin.games, twin.cards = self.games.copy(), self.cards.copy()
-        return twin
+        # As bytes, since numpy copies records field by field.
+        return self._with(self.games.view(np.uint8).copy().view(GAME), self.cards.copy())
+
+    def copy_in_one_piece(self) -> tuple["Positions", memoryview]:
+        """A copy, and the one piece of memory that holds its records and cards."""
+        memory = np.concatenate([self.games.view(np.uint8), self.cards.ravel()])
+        games, cards = memory[: self.games.nbytes], memory[self.games.nbytes :]
+        return self._with(games.view(GAME), cards.reshape(self.cards.shape)), memory.data
 
     def scratch(self, size: int) -> "Positions":
         """Empty rows of the same layout."""
@@ -86,7 +115,7 @@ class Positions:
         return observations, masks
 
     def episode_ids(self, rows: Array) -> Array:
-        """An id for each row's game and deciding seat that no other has in this process."""
+        """An id for each row's game and deciding seat that no other has."""
         seats = self.games["player"][rows]
         ids: Array = self.episodes[rows, seats]
         ids[ids == 0] = list(itertools.islice(_episode_ids, int((ids == 0).sum())))

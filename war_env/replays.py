@@ -4,6 +4,8 @@ import dataclasses
 import json
 from typing import Any
 
+import numpy as np
+
 from war_env import checks, files, ruleset
 from war_env.game import Game
 
@@ -12,6 +14,9 @@ MAX_REPLAY_BYTES = 4 << 20
 MAX_REPLAY_BATTLES = 1_000_000
 KIND = "war-env replay"
 
+_SPELT = np.array([f",{action}" for action in range(ruleset.MAX_RANKS + 1)], "S4")
+_END = b"]\n}\n"
+
 
 def save_replay(game: Game, path: files.PathLike) -> None:
     """Store a game as far as it has come. An env's is `env.unwrapped.game`."""
@@ -19,23 +24,30 @@ def save_replay(game: Game, path: files.PathLike) -> None:
         raise ValueError(f"save_replay takes a Game, not {checks.shown(game)}")
     if game.battles > MAX_REPLAY_BATTLES:
         raise ValueError(f"a replay holds at most {MAX_REPLAY_BATTLES:,} battles")
+    course = game.course
     stored = {
         "kind": KIND,
         "format": FORMAT,
         "rules": dataclasses.asdict(game.rules),
-        "seed": game._seed,
-        "index": game._index,
-        "stream": game._stream,
-        "deal": game._deal,
-        "actions": game._story().actions,
+        "seed": course.seed,
+        "index": course.index,
+        "stream": course.stream,
+        "deal": course.deal,
     }
     lines = (
         f'"{key}": {json.dumps(value, separators=(",", ":"))}' for key, value in stored.items()
     )
-    text = "{\n" + ",\n".join(lines) + "\n}\n"
-    if len(text) > MAX_REPLAY_BYTES:
-        raise ValueError(f"this game is past the limit of {MAX_REPLAY_BYTES:,} bytes for a replay")
-    files.write_text(path, text)
+    with course.lock, files.atomic(path) as file:
+        file.write(("{\n" + ",\n".join(lines) + ',\n"actions": [').encode())
+        pieces = (piece for piece in course.story.all_decisions() if len(piece))
+        for count, piece in enumerate(pieces):
+            # Each with a comma before it, and without the zeros that pad the short ones.
+            file.write(_SPELT[piece].tobytes().replace(b"\0", b"")[count == 0 :])
+            if file.tell() + len(_END) > MAX_REPLAY_BYTES:
+                raise ValueError(
+                    f"this game is past the limit of {MAX_REPLAY_BYTES:,} bytes for a replay"
+                )
+        file.write(_END)
 
 
 def load_replay(path: files.PathLike, steps: int | None = None) -> Game:

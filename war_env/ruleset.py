@@ -1,6 +1,7 @@
 """The rule sets: what can be varied, within which limits, and the named presets."""
 
 import dataclasses
+import functools
 from typing import Any
 
 from war_env import checks
@@ -25,6 +26,25 @@ _RANGES = {
 }
 
 
+class UnknownFieldError(ValueError, TypeError):
+    """Bad input, and also what Python raises for a keyword that a class does not take."""
+
+
+def _suggesting_fields(kind: type["Rules"]) -> type["Rules"]:
+    plain_init = kind.__init__
+
+    @functools.wraps(plain_init)
+    def init(self: "Rules", *values: Any, **fields: Any) -> None:
+        for name in fields:
+            if name not in FIELDS:
+                raise UnknownFieldError(checks.unknown("rule field", name, FIELDS))
+        plain_init(self, *values, **fields)
+
+    kind.__init__ = init  # type: ignore[method-assign]
+    return kind
+
+
+@_suggesting_fields
 @dataclasses.dataclass(frozen=True)
 class Rules:
     """One variant of War; the defaults are the classic game. See docs/rules.md."""
@@ -103,10 +123,7 @@ def rules(preset: str | Rules = "classic", **overrides: Any) -> Rules:
 
 
 def from_fields(fields: dict[str, Any], base: Rules = PRESETS["classic"]) -> Rules:
-    for name in fields:
-        if name not in FIELDS:
-            raise ValueError(checks.unknown("rule field", name, FIELDS))
-    return dataclasses.replace(base, **fields) if fields else base
+    return Rules(**dataclasses.asdict(base) | fields) if fields else base
 
 
 def differences(ruleset: Rules, base: Rules = PRESETS["classic"]) -> dict[str, Any]:

@@ -6,10 +6,10 @@ import numpy as np
 
 from war_env import checks
 from war_env.agent import Agent
+from war_env.course import Course
 from war_env.engine.state import BETWEEN, Array, Record
 from war_env.engine.strategies import EXTERNAL
 from war_env.engine.turns import ANY_SEAT, EVERY_SEAT, SETTINGS
-from war_env.game import Game
 from war_env.policy import AgentLike, load_seats
 from war_env.positions import FIRST_ROW, Positions
 from war_env.ruleset import Rules
@@ -47,17 +47,17 @@ class Seating:
             settings["strategy"][steps], settings["memory"][steps] = agent.strategy, agent.memory
         return settings
 
-    def play_opponents(self, game: Game) -> None:
+    def play_opponents(self, course: Course) -> None:
         """Play one game on until its learner is to decide, or it is over."""
-        learner = int(game._record["learner"])
-        while game.player is not None and game.player != learner:
-            agent = self.agents[(game.player - learner - 1) % game.rules.players]
-            game.apply(agent._choose(game._positions, FIRST_ROW)[0])
-        if game.over:
-            self.forget_game(game)
+        learner = int(course.record["learner"])
+        while course.turn >= 0 and course.turn != learner:
+            agent = self.agents[(course.turn - learner - 1) % course.rules.players]
+            course.submit(agent._choose(course.positions, FIRST_ROW)[0], strict=True)
+        if course.over:
+            self.forget_game(course)
 
-    def forget_game(self, game: Game) -> None:
-        self.forget(game._positions, FIRST_ROW, game._positions.games["learner"])
+    def forget_game(self, course: Course) -> None:
+        self.forget(course.positions, FIRST_ROW, course.positions.games["learner"])
 
     def answer(self, positions: Positions, rows: Array, actions: Array) -> None:
         """Write to `actions` what the choosers do in those of `rows` that wait for one."""

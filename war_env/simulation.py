@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from war_env import checks
+from war_env.course import MAX_INDEX, Course
 from war_env.deals import Deal, encode_deal, read_deal
 from war_env.engine.play import play_series
 from war_env.engine.state import NOBODY, OUTCOME_NAMES, Array
-from war_env.game import MAX_INDEX, Game, payoff_table
+from war_env.game import Game, game_of, payoff_table
 from war_env.memory import require_memory
 from war_env.policy import AgentLike, load_seats
 from war_env.positions import Positions
@@ -118,9 +119,9 @@ def play_game(
     """
     rules = make_rules(rules)
     seating = Seating(load_seats(agents, rules.players, rules))
-    game = Game(rules, seed, deal, index=index, _seating=seating.settings())
-    seating.play_opponents(game)
-    return game
+    course = Course(rules, seed, deal, index, "evaluation", seating.settings())
+    seating.play_opponents(course)
+    return game_of(course)
 
 
 def _play(

@@ -1,4 +1,4 @@
-"""The public story of a game, told by playing it again one small step at a time.
+"""The public story of a game, told by playing it again.
 
 The engine keeps no log, so that nobody pays for a story that they do not read.
 """
@@ -9,9 +9,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from war_env.engine import state
-from war_env.engine.flow import apply, step
-from war_env.engine.strategies import EXTERNAL, choose_rows
-from war_env.positions import FIRST_ROW, Positions
+from war_env.engine.retell import retell
+from war_env.engine.state import Array
+from war_env.positions import Positions
+from war_env.ruleset import NO_CUT
+
+_STEPS_PER_CALL = 1 << 16
+_MOST_COUNTS = 1 << 14
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,72 +34,57 @@ def seats_in(seats: int) -> list[int]:
 
 
 class Narrator:
-    """Follows a game from its deal, as far as it is asked to."""
+    """Follows a game from its deal. Each method goes on as far as the `actions` so far lead."""
 
     def __init__(self, start: Positions) -> None:
-        self.positions = start
-        self.events: list[Event] = []  # since the last action that it was given
-        self.actions: list[int] = []  # those of the seats that the engine plays, too
-        self.counts = [start.counts(0)]  # each seat's cards, then again after every battle
-        self._given = 0
-        self._started = False
+        self.positions = start.copy()
+        self.used = 0  # how many of the actions it has followed
+        self._game = self.positions.games[0]
 
-    def catch_up(self, actions: list[int], battles: int) -> None:
-        """Go on to where `actions` lead, which is in battle number `battles`."""
-        if not self._started:
-            self._started = True
-            self.events = list(self._steps(None, battles))
-        for action in actions[self._given :]:
-            self._given += 1
-            self.events = list(self._steps(action, battles))
+    def _take_steps(self, given: Array, until: int, decided: Array) -> tuple[int, int, int, int]:
+        rows = self.positions
+        done = retell(rows.specs, rows.games, rows.cards, given, len(decided), until, decided)
+        self.used += done[1]
+        return done
 
-    def retell(self, actions: list[int], battles: int) -> Iterator[Event]:
-        """Every event from the deal on. `positions` stands just after each one."""
-        for action in (None, *actions):
-            yield from self._steps(action, battles)
+    def _not_yet_used(self, actions: bytes | bytearray) -> Array:
+        return np.frombuffer(bytearray(actions[self.used :]), np.uint8)
 
-    def _steps(self, action: int | None, battles: int) -> Iterator[Event]:
-        """The events from `action` to the next outside decision."""
-        spec, game, cards = self.positions.spec, self.positions.games[0], self.positions.cards[0]
-        while game["phase"] != state.OVER:
-            phase, seat, shuffles = game["phase"], int(game["player"]), game["shuffles"]
-            if action is not None:
-                self.actions.append(action)
-                apply(spec, game, cards, action)
-            elif phase == state.BETWEEN and self._learner_has_left(battles):
+    def decisions(self, actions: bytes | bytearray, until: int = NO_CUT + 1) -> Iterator[Array]:
+        """Every real decision, those of the seats that the engine plays too, in pieces."""
+        given, taken = self._not_yet_used(actions), _STEPS_PER_CALL
+        while taken == _STEPS_PER_CALL:
+            decided = np.empty(_STEPS_PER_CALL, np.uint8)
+            taken, used, written, _ = self._take_steps(given, until, decided)
+            given = given[used:]
+            yield decided[:written]
+
+    def skip(self, actions: bytes | bytearray, until: int = NO_CUT + 1) -> bool:
+        """Go on in silence. Returns whether it stands where battle `until` has just been won."""
+        for _ in self.decisions(actions, until):
+            pass
+        return bool(self._game["battles"] == until)
+
+    def events(self, actions: bytes | bytearray) -> Iterator[Event]:
+        """`positions` stands just after each one."""
+        game, given, decided = self._game, self._not_yet_used(actions), np.empty(1, np.uint8)
+        while True:
+            phase, seat, shuffles = int(game["phase"]), int(game["player"]), game["shuffles"]
+            taken, used, _, action = self._take_steps(given, NO_CUT + 1, decided)
+            if not taken:
                 return
-            elif not step(spec, game, cards):
-                if game["strategy"][seat] == EXTERNAL:
-                    return
-                action = self._strategy_action(seat)
-                continue
+            given = given[used:]
             if phase == state.FIGHT:
                 yield from self._battle(shuffles)
-            elif phase == state.ORDER:
-                under = self.positions.piles(0)[seat][-1]
-                yield Event("put", int(game["battles"]), seat, (under,))
-            elif phase == state.CAPTURE and action:
-                yield Event("captured", int(game["battles"]), seat, (action,))
-            action = None
+            elif phase == state.ORDER or (phase == state.CAPTURE and action):
+                kind = "put" if phase == state.ORDER else "captured"
+                yield Event(kind, int(game["battles"]), seat, (int(action),))
             if game["phase"] == state.OVER:
-                yield from self._ending()
-
-    def _learner_has_left(self, battles: int) -> bool:
-        game = self.positions.games[0]
-        if game["learner"] < 0 or game["battles"] < battles:
-            return False
-        return not self.counts[-1][game["learner"]] and sum(map(bool, self.counts[-1])) > 1
-
-    def _strategy_action(self, seat: int) -> int:
-        rows, game, chosen = self.positions, self.positions.games[0], np.empty(1, np.int64)
-        strategy, memory = int(game["strategy"][seat]), int(game["memory"][seat])
-        choose_rows(rows.spec, rows.games, rows.cards, FIRST_ROW, strategy, memory, chosen)
-        return int(chosen[0])
+                yield self._ending()
 
     def _battle(self, shuffles_before: int) -> Iterator[Event]:
-        game = self.positions.games[0]
+        game = self._game
         battle, laid = int(game["battles"]), self.positions.laid(0)
-        self.counts.append(self.positions.counts(0))
         for card in laid:
             yield Event(card.kind, battle, card.seat, (card.rank,), card.layer)
         for seat in seats_in(game["reshuffled"]):
@@ -107,10 +96,50 @@ class Narrator:
         elif game["phase"] == state.BETWEEN and game["shuffles"] > shuffles_before:
             yield Event("restarted", battle)
 
-    def _ending(self) -> Iterator[Event]:
-        game = self.positions.games[0]
+    def _ending(self) -> Event:
+        game = self._game
         battle = int(game["battles"])
         if game["outcome"] == state.WON:
-            yield Event("game_won", battle, seats_in(game["sharers"])[0])
-        else:
-            yield Event("game_drawn" if game["outcome"] == state.DRAWN else "game_cut", battle)
+            return Event("game_won", battle, seats_in(game["sharers"])[0])
+        return Event("game_drawn" if game["outcome"] == state.DRAWN else "game_cut", battle)
+
+
+class Story:
+    """The past of one game, whose `actions` grow as it goes on.
+
+    What is asked at every step keeps its narrator. That is put back only once it is done, so an
+    interrupt costs a new one and spoils nothing.
+    """
+
+    def __init__(self, start: Positions, actions: bytearray) -> None:
+        self._start, self._actions = start, actions
+        self._told: tuple[Narrator, list[Event]] | None = None
+        self._counted: tuple[Narrator, list[tuple[int, ...]], int] | None = None
+
+    def all_events(self) -> Iterator[Event]:
+        return Narrator(self._start).events(self._actions)
+
+    def all_decisions(self) -> Iterator[Array]:
+        return Narrator(self._start).decisions(self._actions)
+
+    def recent_events(self) -> list[Event]:
+        """Those since the last action."""
+        told, self._told = self._told, None
+        narrator, events = told or (Narrator(self._start), [])
+        if not told or narrator.used < len(self._actions):
+            if self._actions:
+                narrator.skip(self._actions[:-1])
+            events = list(narrator.events(self._actions))
+        self._told = narrator, events
+        return list(events)
+
+    def card_counts(self) -> tuple[list[tuple[int, ...]], int]:
+        """Each seat's cards at the start and after every so many battles, and how many."""
+        counted, self._counted = self._counted, None
+        narrator, counts, every = counted or (Narrator(self._start), [self._start.counts(0)], 1)
+        while narrator.skip(self._actions, until=len(counts) * every):
+            counts.append(narrator.positions.counts(0))
+            if len(counts) > _MOST_COUNTS:
+                counts, every = counts[::2], 2 * every
+        self._counted = narrator, counts, every
+        return counts, every

@@ -5,8 +5,8 @@ import torch
 
 from war_env.agent import Valuer
 from war_env.agents.network import Network
-from war_env.batch import Batch
 from war_env.engine.state import Array
+from war_env.running import RunningGames
 
 _BATCH_SIZE = 512
 _EXPLORATION = 0.05
@@ -14,7 +14,11 @@ _ILLEGAL = -1e9
 
 
 def collect(
-    batch: Batch, student: Network, teacher: Valuer, decisions: int, dice: np.random.Generator
+    batch: RunningGames,
+    student: Network,
+    teacher: Valuer,
+    decisions: int,
+    dice: np.random.Generator,
 ) -> tuple[Array, Array, Array]:
     """Observations, masks, and how much better than the average each action is, if it is."""
     steps = -(-decisions // batch.size)
@@ -25,7 +29,7 @@ def collect(
     for step in range(steps):
         seen[step], legal[step] = observations, masks
         real = np.flatnonzero(masks.sum(axis=1) > 1)
-        values = teacher._values(batch._positions, real)
+        values = teacher._values(batch.positions, real)
         mean = values.mean(axis=1, where=legal[step, real], keepdims=True)
         gains[step, real] = np.maximum(values - mean, 0)
 

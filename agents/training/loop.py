@@ -97,7 +97,7 @@ class Trainer:
         rate = self.training.learning_rate * remaining
         if self.teacher and stage == "imitation":
             self.env.reset()
-            batch, dice = self.env._learners.batch, np.random.default_rng(seed)
+            batch, dice = self.env.games, np.random.default_rng(seed)
             lessons = imitation.collect(batch, self._export(), self.teacher, size, dice)
             optimizer = self.model.policy.optimizer
             utils.update_learning_rate(optimizer, rate)

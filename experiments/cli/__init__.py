@@ -1,20 +1,17 @@
 """The `war` command."""
 
 import io
-import os
 import sys
-import threading
-import traceback
 from collections.abc import Callable
 
 import typer
 
 import war_env
-from war_env import checks
 from war_env.experiments.cli import (
     benchmark,
     casino,
     compare,
+    endings,
     listing,
     play,
     replay,
@@ -23,8 +20,6 @@ from war_env.experiments.cli import (
     solve,
     train,
 )
-
-_INTERRUPTED = 130
 
 app = typer.Typer(
     help="The card game War, for reinforcement learning and game theory.",
@@ -49,7 +44,7 @@ _COMMANDS: dict[str, tuple[Callable[..., None], str]] = {
     "benchmark": (benchmark.command, "simulate envs"),
 }
 for _name, (_command, _example) in _COMMANDS.items():
-    app.command(_name, epilog=f"\b\nExample: war {_name} {_example}")(_command)
+    app.command(_name, epilog=f"\b\nExample: war {_name} {_example}")(endings.own(_command))
 
 
 def _print_version(asked: bool) -> None:
@@ -67,43 +62,8 @@ def _options(
     pass
 
 
-def _explain(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    if isinstance(error, ValueError | OSError | checks.MissingExtraError):
-        return str(error)
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    where = f"{place.filename}, line {place.lineno}; WAR_ENV_DEBUG=1 shows the traceback"
-    return f"{type(error).__name__}: {error} ({where})"
-
-
-def _exit_interrupted() -> None:
-    """Python would wait for a thread that is still compiling, which can take many seconds."""
-    impatience = threading.Timer(0.3, os._exit, [_INTERRUPTED])
-    impatience.daemon = True
-    impatience.start()
-    sys.exit(_INTERRUPTED)
-
-
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for users' names in an ASCII locale
-    try:
-        try:
-            app(prog_name="war")
-        finally:
-            sys.stdout.flush()
-    except BrokenPipeError:
-        # The reader has gone, as `head` does. Python would complain again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(1)
-    except KeyboardInterrupt:
-        _exit_interrupted()
-    except SystemExit as ending:
-        if ending.code == _INTERRUPTED:  # typer has caught the interrupt
-            _exit_interrupted()
-        raise
-    except Exception as error:
-        if os.environ.get("WAR_ENV_DEBUG"):
-            raise
-        sys.exit(f"error: {_explain(error)}")
+    with endings.in_one_line():
+        app(prog_name="war")

@@ -79,8 +79,8 @@ class Table:
 
     def _move(self, action: int | None) -> None:
         """Take the human's action, have the agents answer, and tell what happened."""
-        game, events = self.game, []
-        with game._undo_on_error():
+        game, events, before = self.game, [], self.game.course.snapshot()
+        try:
             while True:
                 if action is not None:
                     game.apply(action)
@@ -89,7 +89,10 @@ class Table:
                 if agent is None:
                     break
                 action = agent.decide(game)
-        lines = tell(game.rules, events, self.names.__getitem__)
+        except BaseException:
+            game.course.restore(before)
+            raise
+        lines = list(tell(game.rules, events, self.names.__getitem__))
         if len(lines) > _BATTLES_TOLD:
             print(f"... {len(lines) - _BATTLES_TOLD:,} battles, and then:")
         for line in lines[-_BATTLES_TOLD:]:
@@ -137,7 +140,7 @@ def _offer_replay(game: Game, path: Path | None) -> None:
         try:
             wanted = read_key().lower() == "y"
         except EOFError:
-            wanted = not game.over and bool(game._actions)  # nobody can answer, so lose nothing
+            wanted = not game.over and bool(game.course.actions)  # with no answer, lose nothing
         print()
         if not wanted:
             return

@@ -44,7 +44,7 @@ def _some(rules: Rules, ranks: list[int]) -> str:
 
 def decision(game: Game, names: list[str]) -> str:
     rules, seat = game.rules, game.player or 0
-    piles, width = game._positions.piles_in_view(0, "counting"), max(map(len, names))
+    piles, width = game.course.positions.piles_in_view(0, "counting"), max(map(len, names))
     lines = []
     for other, pile in enumerate(piles):
         line = f"  {names[other]:{width}} {len(pile):3} in the pile: {_some(rules, pile)}"

@@ -1,8 +1,10 @@
 """`war replay`, and the `--save-replay` of other commands."""
 
 import dataclasses
+import json
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -17,6 +19,7 @@ from war_env.render.text import LEGEND, tell
 from war_env.replays import load_replay, save_replay
 from war_env.ruleset import Rules
 from war_env.simulation import play_game, simulate
+from war_env.story import Event
 
 
 def command(
@@ -35,21 +38,30 @@ def command(
     if gif:
         options.check_target(gif, "GIF")
         write_gif(game, gif, view, fps)
-        print_json({"gif": str(gif)}) if as_json else print(gif)
+        print_json({"gif": str(gif)}) if as_json else print(checks.printable(str(gif)))
     elif as_json:
         result = {
             name: getattr(game, name)
             for name in ("over", "truncated", "winners", "battles", "wars")
         }
-        events = [vars(event) for event in game._all_events()]
-        print_json({"rules": dataclasses.asdict(game.rules), **result, "events": events})
+        head = {"rules": dataclasses.asdict(game.rules), **result}
+        _print_json_with_events(head, game.course.story.all_events())
     else:
         print(f"{ruleset.describe(game.rules)}; {LEGEND}")
-        for seat, pile in enumerate(game._start.piles(0)):
+        for seat, pile in enumerate(game.course.start.piles(0)):
             print(f"seat {seat}: {spell(game.rules, pile)}")
-        print(*tell(game.rules, game._all_events()), sep="\n")
+        for line in tell(game.rules, game.course.story.all_events()):
+            print(line)
         if not game.over:
             print("The game was saved before its end.")
+
+
+def _print_json_with_events(head: dict[str, Any], events: Iterable[Event]) -> None:
+    """An event at a time, as a long game has millions."""
+    print(json.dumps(head, indent=2).removesuffix("\n}"), end=',\n  "events": [')
+    for count, event in enumerate(events):
+        print("," * bool(count), json.dumps(vars(event)), sep="\n    ", end="")
+    print("\n  ]\n}")
 
 
 def save_game(
@@ -74,4 +86,4 @@ def save_game(
             {"replay": str(path), "agents": names, "battles": game.battles, "winners": game.winners}
         )
     else:
-        print(f"Saved {' v '.join(names)}, {game.battles:,} battles, as {path}")
+        print(checks.printable(f"Saved {' v '.join(names)}, {game.battles:,} battles, as {path}"))

@@ -95,14 +95,14 @@ def _solve_deal(rules: Rules, piles: list[list[int]]) -> dict[str, Any]:
     played = simulate(uncut, agent, deal=piles)
     # An endless line is told until it has come round.
     game = play_game(ruleset.rules(uncut, max_battles=int(played.battles[0])), agent, deal=piles)
-    events = [event for event in game._all_events() if event.kind != "game_cut"]
+    events = [event for event in game.course.story.all_events() if event.kind != "game_cut"]
     return {
         "deal": piles,
         "value": value,
         "battles": battles,
         "period": int(played.period[0]),
-        "actions": game._story().actions,
-        "line": tell(rules, events),
+        "actions": [int(a) for piece in game.course.story.all_decisions() for a in piece],
+        "line": list(tell(rules, events)),
     }
 
 

@@ -27,8 +27,8 @@ def mirrored_shuffle(state):
 
 
 def reference_for(game):
-    dice = int(game._start.games["shuffle_dice"][0])
-    return Reference(game.rules, game._start.piles(0), mirrored_shuffle(dice))
+    dice = int(game.course.start.games["shuffle_dice"][0])
+    return Reference(game.rules, game.course.start.piles(0), mirrored_shuffle(dice))
 
 
 def assert_same_position(game, reference, dealt):

@@ -34,9 +34,9 @@ def test_whole_games(monkeypatch):
 
 
 def all_that_shows(batch, seat):
-    rows = batch._positions
+    rows = batch.games.positions
     table = rows.piles(0), rows.laid(0), rows.games[["battles", "wars"]].tolist()
-    return table, rows.observe(np.arange(batch.size), batch._layout, np.full(batch.size, seat))
+    return table, rows.observe(np.arange(batch.size), batch.games.layout, np.full(batch.size, seat))
 
 
 @pytest.mark.parametrize("deck", [(13, 4), (15, 4), (8, 8), (4, 16), (11, 3), (7, 7), (2, 20)])
@@ -55,7 +55,7 @@ def test_every_step_of_a_batch(deck, monkeypatch):
         with monkeypatch.context() as patch:
             without_fast_paths(patch)
             general = war_env.Batch(rules, 32, **options)
-        assert quick._positions.spec["in_lanes"] > general._positions.spec["in_lanes"]
+        assert quick.games.positions.spec["in_lanes"] > general.games.positions.spec["in_lanes"]
         masks = quick.observe()[1]
         for step in range(200):
             actions = random_legal(masks, numbers)

@@ -74,7 +74,7 @@ def test_a_copy_goes_on_alike_and_apart(twin_of):
 
 
 def test_a_colour_split_gives_each_half_of_every_rank():
-    piles = Game("tod_und_leben", seed=5)._start.piles(0)
+    piles = Game("tod_und_leben", seed=5).course.start.piles(0)
     assert [sorted(pile) for pile in piles] == [sorted([*range(1, 9)] * 2)] * 2
 
 

@@ -14,8 +14,8 @@ from war_env.policy import load
 def with_other_secrets(game, dice):
     """The same game to its players: other unseen cards, shuffles to come and secret choices."""
     twin = game.copy()
-    rules, record, cards = twin.rules, twin._record, twin._positions.cards[0]
-    ring, places = twin._positions.spec["ring"], {}
+    rules, record, cards = twin.rules, twin.course.record, twin.course.positions.cards[0]
+    ring, places = twin.course.positions.spec["ring"], {}
     for seat in range(rules.players):
         own = [
             seat * ring + (record["top"][seat] + n) % ring for n in range(record["unseen"][seat])

@@ -16,7 +16,7 @@ from war_env.render.text import tell
 
 def transcript(preset):
     game, agent, lines = war_env.Game(preset, seed=4), war_env.policy.load("random"), []
-    lines += [f"seat {seat}: {pile}" for seat, pile in enumerate(game._start.piles(0))]
+    lines += [f"seat {seat}: {pile}" for seat, pile in enumerate(game.course.start.piles(0))]
     checksum = 0
     while True:
         for view in VIEWS:
@@ -25,7 +25,7 @@ def transcript(preset):
         if game.over:
             break
         game.apply(agent.decide(game))
-    lines += tell(game.rules, game._all_events())
+    lines += tell(game.rules, game.course.story.all_events())
     return "\n".join([*lines, f"payoffs: {game.payoffs}", f"observations: {checksum:08x}", ""])
 
 

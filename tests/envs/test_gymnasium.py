@@ -81,7 +81,7 @@ def test_the_single_env_plays_the_games_of_the_aec_env(preset):
     aec, counter, dice = war_env.env(preset, history=2), load("counter"), np.random.default_rng(0)
     seats = set()
     for seed in range(12):
-        options = {"deal": war_env.Game(preset, 100 + seed)._start.piles(0)}
+        options = {"deal": war_env.Game(preset, 100 + seed).course.start.piles(0)}
         observation, info = single.reset(seed=seed, options=options)
         aec.reset(seed=seed, options=options)
         seat, ended = info["seat"], False
@@ -168,7 +168,7 @@ def test_wrong_actions_leave_every_game_as_it_was(actions, message):
     observations = envs.reset(seed=0)[0]
     with pytest.raises(ValueError, match=message):
         envs.step(actions)
-    assert np.array_equal(envs._learners.batch.observe()[0], observations)
+    assert np.array_equal(envs._many.games.observe()[0], observations)
 
 
 @pytest.mark.parametrize(

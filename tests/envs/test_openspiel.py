@@ -139,7 +139,7 @@ def test_what_cannot_be_observed_is_refused():
 
 @pytest.mark.parametrize("name", ["war_bettelmann", "war_mini"])
 def test_rl_environment_plays_games_that_need_no_decision(name):
-    small = {"ranks": 2, "suits": 2, "max_battles": 30, "always_ask": True}
+    small = {"ranks": 2, "suits": 2, "max_battles": 30}
     game, endings = pyspiel.load_game(name, small), set()
     pyspiel.random_sim_test(game, num_sims=10, serialize=True, verbose=False)
     env = rl_environment.Environment(game)
@@ -153,13 +153,6 @@ def test_rl_environment_plays_games_that_need_no_decision(name):
         endings.add((actions[0], *step.rewards))
     assert any(first == 0 for first, _, _ in endings)
     assert {reward for _, reward, _ in endings} == {-1, 0, 1}
-
-
-def test_rl_environment_is_told_which_parameter_it_needs():
-    env = rl_environment.Environment("war_bettelmann")
-    env.reset()
-    with pytest.raises(ValueError, match="always_ask=true"):
-        env.step([0])
 
 
 def test_the_longest_games_fit_openspiels_counters():

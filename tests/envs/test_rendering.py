@@ -44,11 +44,11 @@ def test_frames_keep_their_size_to_the_end(players):
 
 def test_the_window_shows_the_picture_and_may_be_closed():
     env = started(render_mode="human")
-    shown = pygame.surfarray.array3d(env._session.display._window._window.get_surface())
+    shown = pygame.surfarray.array3d(env._display._window._window.get_surface())
     assert np.array_equal(shown.swapaxes(0, 1), started(render_mode="rgb_array").render())
     pygame.event.post(pygame.event.Event(pygame.QUIT))
     env.step(env.game.legal_actions()[0])
-    assert env._session.display._window._window is None
+    assert env._display._window._window is None
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ for disturb in (cart_pole, pygame.quit, pygame.display.quit):
         del dropped
         gc.collect()
         env.render()
-        print(pygame.surfarray.array3d(env._session.display._window._window.get_surface()).any())
+        print(pygame.surfarray.array3d(env._display._window._window.get_surface()).any())
         env.close()
 left_open = opened()
 """
@@ -115,7 +115,7 @@ left_open = opened()
 
 def test_the_user_closes_one_window_of_two():
     envs = [started(render_mode="human") for _ in range(2)]
-    windows = [env._session.display._window for env in envs]
+    windows = [env._display._window for env in envs]
     pygame.event.post(pygame.event.Event(pygame.WINDOWCLOSE, window=windows[1]._window))
     envs[0].render()
     assert [window._window is None for window in windows] == [False, True]

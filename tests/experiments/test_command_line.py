@@ -2,6 +2,8 @@ import os
 import shlex
 import signal
 import subprocess
+import sys
+from pathlib import Path
 
 import pexpect
 import pytest
@@ -102,3 +104,34 @@ def test_a_benchmark_reports_ratios_beside_their_targets():
     figures = war_json("benchmark", "envs")
     assert [figure["at_least"] for figure in figures] == [5, 1]
     assert all(figure["met"] == (figure["value"] >= figure["at_least"]) for figure in figures)
+
+
+@pytest.mark.parametrize(
+    ("fault", "named"),
+    [
+        ("raise EOFError('no weights')", "EOFError: no weights"),
+        ("raise SystemExit", "SystemExit"),
+        ("raise BrokenPipeError(32, 'Broken pipe')", "BrokenPipeError"),
+        ("raise ValueError('two\\nlines \\x1b[2J')", "ValueError: two lines"),
+    ],
+)
+def test_an_error_in_an_agent_is_one_line_with_its_place(tmp_path, fault, named):
+    (tmp_path / "mine.py").write_text(f"class A:\n    def act(self, seen, masks):\n        {fault}")
+    done = war("compare", "mine:A", "random", "--games", 10, check=False)
+    error = done.stderr.splitlines()[-1]
+    assert done.returncode == 1
+    assert error.startswith(f"error: {named}")
+    assert "mine.py, line 3" in error
+    assert "\x1b" not in done.stderr
+
+
+@pytest.mark.parametrize("command", [WAR, [str(Path(sys.executable).with_name("war"))]])
+def test_ctrl_c_during_start_up_is_quiet(tmp_path, command):
+    (tmp_path / "gymnasium.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)")
+    done = subprocess.run(
+        [*command, "list"],
+        capture_output=True,
+        env=os.environ | {"PYTHONPATH": str(tmp_path)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    assert (done.returncode, done.stderr) == (130, b"")

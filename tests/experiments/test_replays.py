@@ -1,4 +1,7 @@
+import contextlib
 import json
+import os
+import tracemalloc
 from pathlib import Path
 
 import gymnasium
@@ -9,6 +12,7 @@ from PIL import Image
 
 import war_env
 from tests.support import any_rules, position, war, war_json
+from war_env.experiments.cli import replay
 
 
 @settings(max_examples=60)
@@ -77,3 +81,20 @@ def test_a_wrong_replay_is_refused(changes, message):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
     with pytest.raises(ValueError, match=f"game.json.*{message}"):
         war_env.load_replay(path)
+
+
+def test_saving_and_telling_take_memory_that_does_not_grow_with_the_game():
+    def peak(battles):
+        rules = war_env.rules(ranks=1, suits=64, out_of_cards="restart", max_battles=battles)
+        game = war_env.play_game(rules)
+        tracemalloc.start()
+        war_env.save_replay(game, "game.json")
+        with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere):
+            for as_json in (False, True):
+                replay.command(Path("game.json"), as_json=as_json)
+        highest = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return highest
+
+    peak(1)
+    assert peak(300) < peak(10) + 200_000

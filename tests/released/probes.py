@@ -236,7 +236,9 @@ def door_probes():
             for (name, options), opponent in zip(SETTINGS.items(), opponents, strict=True):
                 probe = functools.partial(through_door, door, preset, options, opponent)
                 yield f"{door} {preset} {name}", probe
-        yield f"openspiel {preset}", lambda preset=preset: play_openspiel(openspiel_state(preset))
+        # The first release ended the German games without a decision, which broke rl_environment.
+        if war_env.rules(preset).has_decisions:
+            yield f"openspiel {preset}", lambda p=preset: play_openspiel(openspiel_state(p))
     for name in [*PRESETS, *HOUSE_RULES]:
         yield f"game {name}", lambda name=name: play_game(war_env.Game(rules_named(name), 5))
     for door in ("single", "next_step", "sb3", "batch"):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from war_env.engine.blanks import clear_tally
-from war_env.engine.compiler import inline, inner, kernel
+from war_env.engine.compiler import inline, inner, kernel, widen
 from war_env.engine.counter import counter_capture, counter_opening, match_places
 from war_env.engine.dice import (
     CAPTURE_ROLL,
@@ -221,6 +221,15 @@ def choose(rules: Record, game: Record, cards: Array, strategy: int) -> int:
     return _opening(rules, game, cards, strategy)
 
 
+@inner
+def next_action(rules: Record, game: Record, cards: Array, strategy: int) -> int:
+    """A strategy's one next action, in any phase."""
+    if game.phase != ORDER:
+        return choose(rules, game, cards, strategy)
+    _plan_the_rest(rules, game, cards, strategy)
+    return widen(cards[rules.plan_at])
+
+
 @kernel
 def choose_rows(
     rules: Record,
@@ -235,9 +244,5 @@ def choose_rows(
         game = games[rows[index]]
         seats_memory = game.memory[game.player]
         game.memory[game.player] = memory
-        if game.phase == ORDER:
-            _plan_the_rest(rules, game, cards[rows[index]], strategy)
-            actions[index] = cards[rows[index], rules.plan_at]
-        else:
-            actions[index] = choose(rules, game, cards[rows[index]], strategy)
+        actions[index] = next_action(rules, game, cards[rows[index]], strategy)
         game.memory[game.player] = seats_memory

@@ -29,7 +29,8 @@ EVERY_SEAT, ANY_SEAT = -1, -2
 
 SETTINGS = np.dtype(
     [
-        *numbers("reward", "autoreset", "learner"),
+        *numbers("reward", "autoreset", "learner", "terminal_cut"),
+        *numbers("step_limit"),  # of an episode; 0 for none
         # Of the seats after the learner, clockwise; of all seats in order if there is none.
         ("strategy", np.int16, (MAX_PLAYERS,)),
         ("memory", np.int16, (MAX_PLAYERS,)),
@@ -43,9 +44,8 @@ DEALING, OPENING, ANSWERING, READY, SPENT = range(5)
 ROW = np.dtype(
     [
         ("stream", np.uint64),
-        *numbers(
-            "next_index", "stride", "stage", "opponent_action", "games_ended", "games_forgotten"
-        ),
+        *numbers("next_index", "stride", "stage", "steps", "opponent_action"),
+        *numbers("games_ended", "games_forgotten"),
         ("start", np.float64, (MAX_PLAYERS,)),  # standing at the first decision
         ("paid", np.float64, (MAX_PLAYERS,)),
     ],
@@ -167,7 +167,6 @@ def run_rows(
     cards: Array,
     rows: Array,
     deals: Array,
-    actions: Array,
     final_games: Array,
     final_cards: Array,
     observations: Array,
@@ -175,13 +174,14 @@ def run_rows(
     seats: Array,
     rewards: Array,
     flags: Array,
+    actions: Array,
     start: int,
     stop: int,
 ) -> int:
     """Take rows as far through a step as they go without Python. Returns how many are not done.
 
     `actions` begin the step, and are empty in the calls that continue it. `flags` holds
-    terminated, truncated and illegal. A row of `deals` is used once.
+    terminated, truncated, illegal and cut. A row of `deals` is used once.
     """
     rules, settings = specs[0], all_settings[0]
     unfinished = 0
@@ -190,10 +190,12 @@ def run_rows(
         game, own_cards, row = games[index], cards[index], rows[index]
         action = row.opponent_action
         row.opponent_action = -1
+        row.steps += len(actions) > 0
+        is_last_step = 0 < settings.step_limit <= row.steps
         if len(actions) and row.stage == SPENT:
             row.stage = DEALING
         elif len(actions) and quick_order(rules, game, own_cards, actions[index]):
-            if _decides_again(rules, game, own_cards, settings.reward):
+            if not is_last_step and _decides_again(rules, game, own_cards, settings.reward):
                 continue
             action, row.stage = -1, ANSWERING
         elif len(actions):
@@ -222,6 +224,7 @@ def run_rows(
             opening = row.stage == OPENING
             row.stage = READY
             if opening:
+                row.steps = 0
                 for seat in range(rules.players):
                     row.paid[seat] = 0
                 if settings.reward != SPARSE:
@@ -230,8 +233,11 @@ def run_rows(
                         row.start[seat], row.paid[seat] = row.paid[seat], 0
                 break
             _pay(rules, game, own_cards, row, settings.reward, status == FINISHED, rewards[index])
-            if status == FINISHED:
-                flags[1 if game.outcome == CUT else 0, index] = True
+            if status == FINISHED or is_last_step:
+                flags[3, index] = game.outcome == CUT
+                cut_short = game.outcome == CUT and not settings.terminal_cut
+                flags[0, index] = status == FINISHED and not cut_short
+                flags[1, index] = cut_short or is_last_step
                 row.games_ended += 1
                 row.stage = DEALING if settings.autoreset == SAME_STEP else SPENT
                 copy_game(rules, games, cards, index, final_games, final_cards, index)

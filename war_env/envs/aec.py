@@ -1,21 +1,29 @@
 """War for PettingZoo: every seat is an agent."""
 
+import copy
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
+from war_env import checks
+from war_env.course import Course
 from war_env.engine.state import Array
-from war_env.engine.turns import SPARSE
-from war_env.envs.session import Session, need_reset, rules_of_env
+from war_env.envs.doors import Door, need_reset, rules_of_env
+from war_env.envs.one_game import OneGame
 from war_env.game import Game
 from war_env.observation import layout
 from war_env.render.display import RENDER_FPS, RENDER_MODES
 from war_env.ruleset import Rules
 
+_CHANGED_BY_LEAVING = (
+    *("agents", "agent_selection", "_skip_agent_selection", "rewards", "_cumulative_rewards"),
+    *("terminations", "truncations", "infos"),
+)
 
-class WarAECEnv(AECEnv[str, dict[str, Array], Any]):
+
+class WarAECEnv(Door, AECEnv[str, dict[str, Array], Any]):
     """The card game War, whose actions are its real decisions. The manual is docs/envs/war.md.
 
     Actions are `Discrete(ranks + 1)`. When ordering a pot, `r` puts a card of rank `r` under
@@ -33,17 +41,16 @@ class WarAECEnv(AECEnv[str, dict[str, Array], Any]):
         "is_parallelizable": False,
     }
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, games: OneGame) -> None:
         super().__init__()
-        self._session = session
-        self.rules = rules = session.rules
-        self.render_mode = session.display.mode
+        self._games, self._display = games, games.display
+        self.rules = rules = games.rules
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.action_spaces = {agent: spaces.Discrete(rules.ranks + 1) for agent in self._seats}
         self.observation_spaces = {
             agent: spaces.Dict(
-                observation=session.layout.space(),
+                observation=games.layout.space(),
                 action_mask=spaces.Box(0, 1, (rules.ranks + 1,), np.int8),
             )
             for agent in self._seats
@@ -53,9 +60,15 @@ class WarAECEnv(AECEnv[str, dict[str, Array], Any]):
         self.agents: list[str] = []
         self._still_in = 0
 
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        if "_session" in saved:  # from release 0.1.0
+            self._games = vars(self).pop("_session")
+            self._display = self._games.display
+
     @property
     def game(self) -> Game:
-        return self._session.game
+        return self._games.game
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -64,78 +77,120 @@ class WarAECEnv(AECEnv[str, dict[str, Array], Any]):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        game = self._session.next_game(seed, options)
-        self._session.begin(game)
-        self.agents = list(self.possible_agents)
-        self.rewards = dict.fromkeys(self.agents, 0.0)
-        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
-        self.terminations = dict.fromkeys(self.agents, False)
-        self.truncations = dict.fromkeys(self.agents, False)
-        self.infos = {agent: {"illegal": False, "out": False} for agent in self.agents}
-        self._skip_agent_selection = None
-        self._still_in = (1 << self.rules.players) - 1
-        self.agent_selection = self.agents[game.player or 0]
-        if not game.over:
-            self._mark_who_is_out(game)
-        if self.render_mode == "human":
+        games, agents = self._games, list(self.possible_agents)
+        with games.lock:
+            course = games.next_course(seed, options)
+            still_in = (1 << len(agents)) - 1 if course.over else course.still_in
+            infos = {agent: {"illegal": False, "out": False} for agent in agents}
+            scores = dict.fromkeys(agents, 0.0), dict.fromkeys(agents, 0.0)
+            flags = dict.fromkeys(agents, False), dict.fromkeys(agents, False)
+            turn = agents, agents[max(course.turn, 0)], None
+            seats = games.episode_of(course), self._with_who_is_out(infos, still_in), still_in
+            (
+                (self.rewards, self._cumulative_rewards),
+                (self.terminations, self.truncations),
+                (self.agents, self.agent_selection, self._skip_agent_selection),
+                (games.episode, self.infos, self._still_in),
+            ) = scores, flags, turn, seats
+        if self._display.mode == "human":
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        session = self._session
         if agent not in self._seats:
             raise ValueError(f"unknown agent {agent!r}; the agents are {self.possible_agents}")
-        seen, mask = session.game._look(self._seats[agent], session.layout)
+        games = self._games
+        with games.lock:
+            seen, mask = (games.episode or games.game).course.look(self._seats[agent], games.layout)
         return {"observation": seen, "action_mask": mask}
 
     def state(self) -> Array:
         """Every card, as seat 0 sees the game under the `open` view."""
-        return self.game._look(0, self._whole)[0]
+        with self._games.lock:
+            return self.game.course.look(0, self._whole)[0]
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         _ = self.game  # raises before the first reset
         return super().agent_iter(max_iter)
 
     def last(self, observe: bool = True) -> Any:
-        if not self.agents:
-            raise need_reset("last()")
-        return super().last(observe)
+        with self._games.lock:
+            if not self.agents:
+                raise need_reset("last()")
+            agent = self.agent_selection
+            return (
+                self.observe(agent) if observe else None,
+                self._cumulative_rewards[agent],
+                self.terminations[agent],
+                self.truncations[agent],
+                self.infos[agent],
+            )
 
     def step(self, action: Any) -> None:
-        if not self.agents:
-            raise need_reset("step(): no game is in progress")
-        agent, session = self.agent_selection, self._session
-        if self.terminations[agent] or self.truncations[agent]:
-            self._was_dead_step(action)
-            return
-        game = session.game
-        illegal = game._submit(action, session.strict)
-        if illegal != self.infos[agent]["illegal"]:
-            self.infos[agent] = {**self.infos[agent], "illegal": illegal}
-        self._mark_who_is_out(game)
-        player = game.player
-        if player is None or session.reward != SPARSE:
-            self._cumulative_rewards[agent] = 0.0
-            self.rewards = dict(zip(self.agents, session.pay(), strict=True))
-            self._accumulate_rewards()
-        if player is None:
-            self.truncations = dict.fromkeys(self.agents, game.truncated)
-            self.terminations = dict.fromkeys(self.agents, not game.truncated)
-        self.agent_selection = self.possible_agents[player or 0]
-        if self.render_mode == "human":
+        games = self._games
+        with games.lock:
+            episode = games.episode
+            if not self.agents or episode is None:
+                raise need_reset("step(): no game is in progress")
+            agent = self.agent_selection
+            if self.terminations[agent] or self.truncations[agent]:
+                self._let_go(action)
+                return
+            course, infos = episode.course, self.infos
+            before = course.snapshot()
+            try:
+                illegal = course.submit(action, games.strict)
+                if illegal != infos[agent]["illegal"]:
+                    infos = {**infos, agent: {**infos[agent], "illegal": illegal}}
+                if course.still_in != self._still_in:
+                    infos = self._with_who_is_out(infos, course.still_in)
+                turn = infos, course.still_in, self.possible_agents[course.turn * (course.turn > 0)]
+                if course.turn >= 0 and not episode.pays_cards:
+                    self.infos, self._still_in, self.agent_selection = turn
+                else:
+                    due, paid = episode.rewards()
+                    (
+                        (self.infos, self._still_in, self.agent_selection),
+                        (self.rewards, self._cumulative_rewards),
+                        (self.terminations, self.truncations),
+                        episode.paid,
+                    ) = turn, self._scores(agent, due), self._flags(course), paid
+            except BaseException:
+                course.restore(before)
+                raise
+        if self._display.mode == "human":
             self.render()
 
-    def _mark_who_is_out(self, game: Game) -> None:
-        still_in = game._still_in
-        if still_in != self._still_in:
-            self._still_in = still_in
-            for agent, seat in self._seats.items():
-                self.infos[agent] = {**self.infos[agent], "out": not still_in >> seat & 1}
+    def _scores(self, acted: str, due: list[float]) -> tuple[dict[str, float], dict[str, float]]:
+        rewards = dict(zip(self.agents, due, strict=True))
+        earlier = {**self._cumulative_rewards, acted: 0.0}
+        return rewards, {agent: earlier[agent] + reward for agent, reward in rewards.items()}
+
+    def _flags(self, course: Course) -> tuple[dict[str, bool], dict[str, bool]]:
+        truncated = self._games.is_truncated(course)
+        terminated = course.over and not truncated
+        return dict.fromkeys(self.agents, terminated), dict.fromkeys(self.agents, truncated)
+
+    def _with_who_is_out(self, infos: dict[str, Any], still_in: int) -> dict[str, Any]:
+        return {
+            agent: {**infos[agent], "out": not still_in >> seat & 1}
+            for agent, seat in self._seats.items()
+        }
+
+    def _let_go(self, action: Any) -> None:
+        """The last step of an agent, which PettingZoo takes in many statements."""
+        own = vars(self)
+        before = {name: copy.copy(own[name]) for name in _CHANGED_BY_LEAVING}
+        try:
+            self._was_dead_step(action)
+        except BaseException:
+            own |= before
+            raise
 
     def render(self) -> Any:
-        return self._session.render()
+        return self._games.render()
 
     def close(self) -> None:
-        self._session.display.close()
+        self._display.close()
 
 
 def env(
@@ -148,10 +203,16 @@ def env(
     strict: bool = False,
     stream: str = "evaluation",
     max_cycles: int | None = None,
+    terminal_cut: bool = False,
     **rule_overrides: Any,
 ) -> WarAECEnv:
     """A PettingZoo AEC env. `max_cycles` is PettingZoo's name for `max_battles`."""
-    if max_cycles is not None:
-        rule_overrides.setdefault("max_battles", max_cycles)
-    rules = rules_of_env(preset, rule_overrides, env)
-    return WarAECEnv(Session(rules, view, history, reward, strict, stream, render_mode))
+    if (
+        max_cycles is not None
+        and rule_overrides.setdefault("max_battles", max_cycles) != max_cycles
+    ):
+        raise ValueError("max_cycles is another name for max_battles; give only one of them")
+    rules = rules_of_env(preset, rule_overrides, checks.keywords_of(env))
+    return WarAECEnv(
+        OneGame(rules, view, history, reward, strict, stream, render_mode, terminal_cut)
+    )

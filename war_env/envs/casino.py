@@ -1,5 +1,6 @@
 """Casino War for Gymnasium."""
 
+import threading
 from typing import Any
 
 import gymnasium
@@ -9,15 +10,15 @@ from gymnasium import spaces
 from war_env import checks
 from war_env.casino import shoe
 from war_env.casino.table import AT_TIE, BETTING, RANKS_LEFT, TIED_RANK, TO_CUT, Table
+from war_env.course import check_action
 from war_env.engine.state import Array
-from war_env.envs.session import need_reset
-from war_env.game import check_action
+from war_env.envs.doors import GymnasiumDoor, check_options, need_reset, refuse_keyword
 from war_env.render.display import RENDER_FPS, RENDER_MODES, Display
 from war_env.render.scene import CasinoScene
-from war_env.seeds import check_seed, fresh_seed, key_for
+from war_env.seeds import key_for
 
 
-class CasinoEnv(gymnasium.Env[Array, Any]):
+class CasinoEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
     """One shoe of Casino War. The manual is docs/envs/casino.md.
 
     Before a hand, action 1 makes the tie bet. At a tie, 1 goes to war and 0 surrenders.
@@ -37,12 +38,11 @@ class CasinoEnv(gymnasium.Env[Array, Any]):
         **unknown: Any,
     ) -> None:
         for name in unknown:
-            raise ValueError(checks.unknown("keyword", name, checks.keywords_of(CasinoEnv)))
+            raise refuse_keyword(name, checks.keywords_of(CasinoEnv))
         self.table = Table(decks, tie_pays, tie_bonus, penetration)
         counting = checks.one_of("view", view, ("table", "counting")) == "counting"
         self._size = RANKS_LEFT.stop if counting else TIED_RANK.stop
         self._display = Display(render_mode)
-        self.render_mode = render_mode
         self.observation_space = spaces.Box(0.0, 1.0, (self._size,), np.float32)
         self.action_space = spaces.Discrete(2)
         self._shoes = self.table.shoes()
@@ -50,6 +50,13 @@ class CasinoEnv(gymnasium.Env[Array, Any]):
         self._index = 0
         self._winnings = [0.0]
         self._running = False
+        self._lock = threading.RLock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_lock"}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved, _lock=threading.RLock())
 
     def action_masks(self) -> Array:
         return np.ones(2, bool)
@@ -57,26 +64,29 @@ class CasinoEnv(gymnasium.Env[Array, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        if seed is None and self._seed is not None:
-            self._index += 1
-        else:
-            self._seed, self._index = fresh_seed() if seed is None else check_seed(seed), 0
-        super().reset(seed=None if seed is None else int(seed))
-        shoe.fill(self._shoes[0], key_for(self._seed, "evaluation"), self._index)
-        self._winnings, self._running = [0.0], True
-        return self._report()
+        check_options(options, [])
+        with self._lock:
+            start = self._seed_of_reset(seed, is_first=self._seed is None)
+            place = (self._seed, self._index + 1) if start is None else (start, 0)
+            shoes = self.table.shoes()
+            shoe.fill(shoes[0], key_for(place[0], "evaluation"), place[1])
+            self._note_reset(seed)
+            (self._seed, self._index), self._shoes = place, shoes
+            self._winnings, self._running = [0.0], True
+            return self._report()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        if not self._running:
-            raise need_reset("step(): no shoe is in play")
-        state, action = self._shoes[0], check_action(action, 1)
-        if not state["at_tie"]:
-            self._winnings.append(self._winnings[-1])
-        reward = shoe.decide(state, action)
-        self._winnings[-1] += reward
-        self._running = not shoe.is_spent(state)
-        observation, info = self._report()
-        return observation, reward, not self._running, False, info
+        with self._lock:
+            if not self._running:
+                raise need_reset("step(): no shoe is in play")
+            # On a copy, which takes its place only together with all else that changes.
+            shoes = self._shoes.view(np.uint8).copy().view(self._shoes.dtype)
+            hand = len(self._winnings) - int(shoes[0]["at_tie"])
+            reward = shoe.decide(shoes[0], check_action(action, 1))
+            after = shoes, [self._winnings[-1] + reward], not shoe.is_spent(shoes[0])
+            self._shoes, self._winnings[hand:], self._running = after
+            observation, info = self._report()
+            return observation, reward, not self._running, False, info
 
     def _report(self) -> tuple[Array, dict[str, Any]]:
         state, table = self._shoes[0], self.table
@@ -107,7 +117,8 @@ class CasinoEnv(gymnasium.Env[Array, Any]):
         )
 
     def render(self) -> Any:
-        return self._display.show(self._scene)
+        with self._lock:
+            return self._display.show(self._scene)
 
     def close(self) -> None:
         self._display.close()

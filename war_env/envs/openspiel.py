@@ -17,7 +17,6 @@ from war_env.envs.openspiel_observer import Observer  # noqa: E402
 
 # OpenSpiel adds as many chance moves again, and counts them all in 32 bits with a sign.
 _LONGEST_GAME = 2**30 - 1
-_OPTIONS = {"always_ask": False}  # the parameters that are not rules
 _NO_TENSOR = "War has no information-state tensor; use the observation tensor"
 
 
@@ -42,23 +41,21 @@ def _game_type(preset: str, rules: Rules) -> Any:
         provides_information_state_tensor=False,
         provides_observation_string=True,
         provides_observation_tensor=True,
-        parameter_specification=dataclasses.asdict(ruleset.PRESETS[preset]) | _OPTIONS,
+        parameter_specification=dataclasses.asdict(ruleset.PRESETS[preset]),
     )
 
 
 class WarGame(pyspiel.Game):
-    """Its parameters are the fields of `Rules`, and `always_ask`.
+    """Its parameters are the fields of `Rules`.
 
-    With `always_ask`, a game that would end without any decision first asks seat 0 for action 0.
-    `rl_environment` needs that: `Environment("war_bettelmann(always_ask=true)")`.
+    A game that would end without any decision first asks seat 0 for action 0, as the other envs
+    do. `rl_environment` needs that.
     """
 
     preset: str
 
     def __init__(self, parameters: dict[str, Any] | None = None) -> None:
-        fields = _OPTIONS | (parameters or {})
-        self.always_ask = checks.flag("always_ask", fields.pop("always_ask"))
-        self.rules = rules = ruleset.rules(self.preset, **fields)
+        self.rules = rules = ruleset.rules(self.preset, **(parameters or {}))
         leaves_cards_out = rules.deck_size % math.lcm(*range(2, rules.players + 1))
         if rules.out_of_cards == "restart" and leaves_cards_out:
             raise ValueError(
@@ -103,7 +100,7 @@ class WarState(pyspiel.State):
     def __init__(self, game: WarGame) -> None:
         super().__init__(game)
         self._node = blind_game.root(game.rules)
-        self._owes_a_decision = game.always_ask
+        self._owes_a_decision = True
 
     def _only_asks(self) -> bool:
         return self._owes_a_decision and self._node.over
@@ -130,10 +127,7 @@ class WarState(pyspiel.State):
     def _apply_action(self, action: int) -> None:
         node = self._node
         if self.is_terminal():
-            raise ValueError(
-                "this game is over. If it ended before its first decision, which rl_environment "
-                "cannot handle, load it with the parameter always_ask=true"
-            )
+            raise ValueError("the game is over, so no action is legal")
         if action != 0 or not self._only_asks():
             self._node = blind_game.child(node, action)
         if not node.chances:

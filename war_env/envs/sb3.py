@@ -9,16 +9,20 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from war_env import checks
 from war_env.engine.state import Array
-from war_env.envs.learners import Learners
-from war_env.envs.session import need_reset
+from war_env.envs.doors import Door, check_options, need_reset, refuse_late_setting
+from war_env.envs.many_games import ManyGames
 from war_env.policy import AgentLike
 from war_env.render.display import RENDER_FPS, RENDER_MODES
 from war_env.ruleset import Rules
+from war_env.running import Report
 from war_env.seeds import check_seed, fresh_seed
 
+_UNSET = Ellipsis  # one object even after pickling
 
-class WarVecEnv(VecEnv):
+
+class WarVecEnv(Door, VecEnv):
     def __init__(
         self,
         preset: str | Rules,
@@ -27,31 +31,55 @@ class WarVecEnv(VecEnv):
         seed: int | None,
         **options: Any,
     ) -> None:
-        options = {"stream": "training", **options, "opponent": opponent, "autoreset": "same_step"}
-        self._learners = Learners(preset, n_envs, seed, options)
-        batch = self._learners.batch
-        self.rules = batch.rules
-        self.render_mode = self._learners.display.mode
-        super().__init__(batch.size, batch._layout.space(), spaces.Discrete(self.rules.ranks + 1))
+        if options.setdefault("autoreset", "same_step") != "same_step":
+            raise ValueError("autoreset must be same_step, which is how SB3 resets")
+        # A cut game is paid. Were it reported as truncated, SB3 would add its value to that.
+        options = {"stream": "training", "terminal_cut": True, **options, "opponent": opponent}
+        self._many = ManyGames(preset, n_envs, seed, options)
+        self.games, self._display = self._many.games, self._many.display
+        self.rules, size = self.games.rules, self.games.size
+        self._labels: dict[str, list[Any]] = {}  # users' own attributes, one for each game
+        super().__init__(size, self.games.layout.space(), spaces.Discrete(self.rules.ranks + 1))
         self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
         self._next_seed = seed
         self._actions: Any = None
         self._was_reset = False
-        self._returns = np.zeros(batch.size)
-        self._lengths = np.zeros(batch.size, np.int64)
+        self._returns, self._lengths = np.zeros(size), np.zeros(size, np.int64)
+        self._counted: Report | None = None  # the last report that those two take in
         self._started = time.time()
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self.games.lock:
+            self._count_interrupted_step()
+            return {**vars(self), "_counted": None}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        if "_learners" in saved:  # from release 0.1.0
+            self._many, self._labels = vars(self).pop("_learners"), {}
+            self.games, self._display = self._many.games, self._many.display
+            self.games.settings["terminal_cut"] = True
+        self._counted = self.games.last
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         self._next_seed = fresh_seed() if seed is None else check_seed(seed)
         return [self._next_seed] * self.num_envs
 
+    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+        is_one_each = isinstance(options, list | tuple)
+        if is_one_each and len(options or ()) != self.num_envs:
+            raise ValueError(f"options must be one dict, or one for each of {self.num_envs} envs")
+        each = [check_options(own, ["deal"]) for own in (options if is_one_each else [options])]
+        super().set_options([dict(own) for own in each] if is_one_each else dict(each[0]))
+
     def reset(self) -> Array:
-        deals = [options.get("deal") for options in self._options]
-        observations = self._learners.reset(self._next_seed, deals)
-        self._next_seed, self._was_reset = None, True
-        self._reset_options()
-        self._returns[:] = self._lengths[:] = 0
-        return observations
+        with self.games.lock:
+            report = self.games.reset(self._next_seed, [own.get("deal") for own in self._options])
+            totals = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64), report
+            self._returns, self._lengths, self._counted = totals
+            self._next_seed, self._was_reset, self.reset_infos = None, True, _infos(report)
+            self._reset_options()
+            return report.observations
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
@@ -59,50 +87,113 @@ class WarVecEnv(VecEnv):
     def step_wait(self) -> VecEnvStepReturn:
         if not self._was_reset:
             raise need_reset("step()")
-        step, rewards = self._learners.step(self._actions)
-        batch, dones = self._learners.batch, step.terminated | step.truncated
-        self._returns += rewards
-        self._lengths += 1
-        infos: list[dict[str, Any]] = [{"illegal": illegal} for illegal in batch.illegal.tolist()]
-        ended = np.flatnonzero(dones)
-        if len(ended):
-            elapsed = round(time.time() - self._started, 6)
-            for row, observation in zip(ended, batch.final_observations(ended), strict=True):
-                episode = {"r": float(self._returns[row]), "l": int(self._lengths[row])}
-                infos[row]["terminal_observation"] = observation
-                infos[row]["TimeLimit.truncated"] = bool(step.truncated[row])
-                infos[row]["episode"] = {**episode, "t": elapsed}
-            self._returns[ended] = self._lengths[ended] = 0
-        return step.observations, rewards, dones, infos
+        with self.games.lock:
+            self._count_interrupted_step()
+            report = self.games.step(self._actions)
+            rewards, dones, returns, lengths = self._count(report)
+            infos = _infos(report)
+            if dones.any():
+                self._add_endings(infos, report, np.flatnonzero(dones), returns, lengths)
+            return report.observations, rewards, dones, infos
+
+    def _count(self, report: Report) -> tuple[Array, Array, Array, Array]:
+        """The rewards and dones of a step, and the returns and lengths that it leads to."""
+        rewards, dones = self._many.rewards(report), report.flags[0] | report.flags[1]
+        returns, lengths, going = self._returns + rewards, self._lengths + 1, ~dones
+        self._returns, self._lengths, self._counted = returns * going, lengths * going, report
+        return rewards, dones, returns, lengths
+
+    def _count_interrupted_step(self) -> None:
+        if self._was_reset and self.games.last is not self._counted:
+            self._count(self.games.last)
+
+    def _add_endings(
+        self,
+        infos: list[dict[str, Any]],
+        report: Report,
+        rows: Array,
+        returns: Array,
+        lengths: Array,
+    ) -> None:
+        """As in SB3's own envs, the info is the ended game's, and `reset_infos` has the next's."""
+        elapsed = round(time.time() - self._started, 6)
+        for row, seen, mask in zip(rows.tolist(), *self.games.final_view(rows), strict=True):
+            self.reset_infos[row] = {**infos[row], "illegal": False}
+            infos[row] |= {
+                "action_mask": mask,
+                "seat": int(report.acted[row]),
+                "cut": bool(report.flags[3, row]),
+                "terminal_observation": seen,
+                "TimeLimit.truncated": bool(report.flags[1, row] and not report.flags[0, row]),
+                "episode": {"r": float(returns[row]), "l": int(lengths[row]), "t": elapsed},
+            }
 
     def action_masks(self) -> Array:
-        return self._learners.masks.astype(bool)
+        return self._many.action_masks()
+
+    def _rows(self, indices: VecEnvIndices) -> Sequence[int]:
+        if indices is None:
+            return range(self.num_envs)
+        listed = np.ravel(indices if np.isscalar(indices) else list(indices))  # type: ignore[arg-type]
+        span = -self.num_envs, self.num_envs - 1
+        return [checks.whole_number("an index", row, *span) % self.num_envs for row in listed]
 
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        if method_name == "action_masks":
-            masks = self.action_masks()
-            return list(masks if indices is None else masks[list(self._get_indices(indices))])
+        if method_name not in ("action_masks", "render"):
+            raise AttributeError(f"the games of a War VecEnv have no method {method_name!r}")
+        if args or kwargs:
+            raise ValueError(f"{method_name} takes no arguments")
         if method_name == "render":
-            return [self._learners.render(row) for row in self._get_indices(indices)]
-        raise AttributeError(f"the games of a War VecEnv have no method {method_name!r}")
+            return [self._many.render(row) for row in self._rows(indices)]
+        masks = self.action_masks()
+        return list(masks if indices is None else masks[list(self._rows(indices))])
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        rows = self._rows(indices)
+        if attr_name == "seat":
+            return self.games.last.seats[list(rows)].tolist()
+        if attr_name not in self._labels:
+            return [getattr(self, attr_name)] * len(rows)
+        values = [self._labels[attr_name][row] for row in rows]
+        if any(value is _UNSET for value in values):
+            raise AttributeError(f"{attr_name} has not been set in all of these envs")
+        return values
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        setattr(self, attr_name, value)
+        rows = self._rows(indices)
+        refuse_late_setting(attr_name)
+        checks.no_near_miss("attribute", [attr_name], ["opponent", "render_mode"])
+        if attr_name == "render_mode" and len(set(rows)) == self.num_envs:
+            self.render_mode = value
+        elif attr_name not in self._labels and hasattr(self, attr_name):
+            raise ValueError(f"{attr_name} belongs to all envs at once, and cannot be set")
+        else:
+            values = self._labels.setdefault(attr_name, [_UNSET] * self.num_envs)
+            for row in rows:
+                values[row] = value
+            if indices is None:
+                setattr(self, attr_name, value)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         # It reports episodes as SB3's Monitor does.
-        return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
+        return [wrapper_class.__name__ == "Monitor" for _ in self._rows(indices)]
 
     def get_images(self) -> Sequence[Array | None]:
         return self.env_method("render")
 
     def render(self, mode: str | None = None) -> Any:
-        return super().render(mode) if self.render_mode == "rgb_array" else self._learners.render(0)
+        if self.render_mode == "rgb_array":
+            return super().render(mode)
+        if mode not in (None, self.render_mode):
+            raise ValueError(f"render(mode={mode!r}) needs an env with that render_mode")
+        return self._many.render(0)
 
     def close(self) -> None:
-        self._learners.display.close()
+        self._display.close()
+
+
+def _infos(report: Report) -> list[dict[str, Any]]:
+    rows = zip(report.masks.copy(), report.flags[2].tolist(), report.seats.tolist(), strict=True)
+    return [{"action_mask": mask, "illegal": illegal, "seat": seat} for mask, illegal, seat in rows]

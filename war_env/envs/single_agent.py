@@ -6,9 +6,11 @@ from typing import Any
 import gymnasium
 from gymnasium import spaces
 
+from war_env import checks
+from war_env.course import Course
 from war_env.engine.state import Array
-from war_env.engine.turns import SPARSE
-from war_env.envs.session import Session, need_reset, rules_of_env
+from war_env.envs.doors import GymnasiumDoor, need_reset, rules_of_env
+from war_env.envs.one_game import OneGame
 from war_env.game import Game
 from war_env.policy import AgentLike
 from war_env.render.display import RENDER_FPS, RENDER_MODES
@@ -16,7 +18,7 @@ from war_env.ruleset import Rules
 from war_env.seating import Seating
 
 
-class WarEnv(gymnasium.Env[Array, Any]):
+class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
     """One seat of a game of War, with the AEC env's actions. The manual is docs/envs/war.md.
 
     The episode ends when the game does, or as soon as the learner is out.
@@ -36,63 +38,80 @@ class WarEnv(gymnasium.Env[Array, Any]):
         strict: bool = False,
         stream: str = "evaluation",
         render_mode: str | None = None,
+        terminal_cut: bool = False,
         **rule_overrides: Any,
     ) -> None:
-        self.rules = rules = rules_of_env(preset, rule_overrides, WarEnv)
-        self._session = Session(rules, view, history, reward, strict, stream, render_mode)
+        self.rules = rules = rules_of_env(preset, rule_overrides, checks.keywords_of(WarEnv))
+        self._games = OneGame(
+            rules, view, history, reward, strict, stream, render_mode, terminal_cut
+        )
+        self._display = self._games.display
         self._seating = Seating.against(opponent, seat, rules)
-        self.render_mode = render_mode
-        self.observation_space = self._session.layout.space()
+        self.observation_space = self._games.layout.space()
         self.action_space = spaces.Discrete(rules.ranks + 1)
         self.seat = seat or 0  # the learner's, in the current game
         self._running = False
 
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        if "_session" in saved:  # from release 0.1.0
+            self._games = vars(self).pop("_session")
+            self._display = self._games.display
+
     @property
     def game(self) -> Game:
-        return self._session.game
+        return self._games.game
 
     def action_masks(self) -> Array:
-        return self.game._look(self.seat, self._session.layout)[1].astype(bool)
+        with self._games.lock:
+            return self.game.course.look(self.seat, self._games.layout)[1].astype(bool)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        game = self._session.next_game(seed, options, self._seating.settings())
-        super().reset(seed=None if seed is None else int(seed))
-        if self._running:
-            self._seating.forget_game(self.game)
-        self._seating.play_opponents(game)
-        self._session.begin(game)
-        self.seat = int(game._record["learner"])
-        self._running = True
-        return self._report(game, illegal=False)
+        games = self._games
+        with games.lock:
+            start = self._seed_of_reset(seed, is_first=games.episode is None)
+            course = games.next_course(start, options, self._seating.settings())
+            if self._running:
+                self._seating.forget_game(self.game.course)
+            self._seating.play_opponents(course)
+            episode, seat = games.episode_of(course), int(course.record["learner"])
+            self._note_reset(seed)
+            games.episode, self.seat, self._running = episode, seat, True
+            return self._report(course, illegal=False)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
-        if not self._running:
-            raise need_reset("step(): no episode is in progress")
-        session = self._session
-        game = session.game
-        if self._seating.choosers:
-            with game._undo_on_error():
-                illegal = game._submit(action, session.strict)
-                self._seating.play_opponents(game)
-        else:
-            illegal = game._submit(action, session.strict)
-        over = game.over
-        reward = session.pay()[self.seat] if over or session.reward != SPARSE else 0.0
-        truncated = over and game.truncated
-        self._running = not over
-        observation, info = self._report(game, illegal)
-        return observation, reward, over and not truncated, truncated, info
+        games = self._games
+        with games.lock:
+            episode = games.episode
+            if not self._running or episode is None:
+                raise need_reset("step(): no episode is in progress")
+            course, reward, terminated, truncated = episode.course, 0.0, False, False
+            before = course.snapshot()
+            try:
+                illegal = course.submit(action, games.strict)
+                if self._seating.choosers:
+                    self._seating.play_opponents(course)
+                if course.turn < 0 or episode.pays_cards:
+                    due, paid = episode.rewards()
+                    reward, truncated = due[self.seat], games.is_truncated(course)
+                    terminated = course.over and not truncated
+                    episode.paid, self._running = paid, not (terminated or truncated)
+            except BaseException:
+                course.restore(before)
+                raise
+            observation, info = self._report(course, illegal)
+            return observation, reward, terminated, truncated, info
 
-    def _report(self, game: Game, illegal: bool) -> tuple[Array, dict[str, Any]]:
-        if self.render_mode == "human":
+    def _report(self, course: Course, illegal: bool) -> tuple[Array, dict[str, Any]]:
+        if self._display.mode == "human":
             self.render()
-        seen, mask = game._look(self.seat, self._session.layout)
+        seen, mask = course.look(self.seat, self._games.layout)
         return seen, {"action_mask": mask, "illegal": illegal, "seat": self.seat}
 
     def render(self) -> Any:
-        return self._session.render()
+        return self._games.render()
 
     def close(self) -> None:
-        self._session.display.close()
+        self._display.close()

@@ -9,12 +9,17 @@ from gymnasium.vector.utils import batch_space
 
 from war_env import checks
 from war_env.engine.state import Array
-from war_env.envs.learners import Learners
-from war_env.envs.session import need_reset
+from war_env.envs.doors import GymnasiumDoor, check_options, need_reset
+from war_env.envs.many_games import ManyGames
 from war_env.render.display import RENDER_FPS, RENDER_MODES
 from war_env.ruleset import Rules
+from war_env.running import Report
 
-_MODES = {AutoresetMode.NEXT_STEP: "next_step", AutoresetMode.SAME_STEP: "same_step"}
+_MODES = {
+    AutoresetMode.NEXT_STEP: "next_step",
+    AutoresetMode.SAME_STEP: "same_step",
+    AutoresetMode.DISABLED: "disabled",
+}
 
 
 def _autoreset_mode(given: Any) -> AutoresetMode:
@@ -24,7 +29,7 @@ def _autoreset_mode(given: Any) -> AutoresetMode:
     raise ValueError(checks.unknown("autoreset_mode", given, _MODES.values()))
 
 
-class WarVectorEnv(VectorEnv):
+class WarVectorEnv(GymnasiumDoor, VectorEnv):
     """`num_envs` learners, each in a game of its own. It takes the single env's keywords."""
 
     metadata = {  # noqa: RUF012
@@ -43,62 +48,83 @@ class WarVectorEnv(VectorEnv):
     ) -> None:
         mode = _autoreset_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": mode}
-        options = {"opponent": "random", **options, "autoreset": _MODES[mode]}
-        self._learners = Learners(preset, num_envs, None, options)
-        batch = self._learners.batch
-        self.rules, self.num_envs = batch.rules, batch.size
-        self.render_mode = self._learners.display.mode
-        self.single_observation_space = batch._layout.space()
+        if _autoreset_mode(options.get("autoreset", mode)) is not mode:
+            raise ValueError("autoreset is a keyword of Batch; here it is autoreset_mode")
+        autoreset = "same_step" if mode is AutoresetMode.SAME_STEP else "next_step"
+        options = {"opponent": "random", **options, "autoreset": autoreset}
+        self._many = ManyGames(preset, num_envs, None, options)
+        games, self._display = self._many.games, self._many.display
+        self.rules, self.num_envs = games.rules, games.size
+        self.single_observation_space = games.layout.space()
         self.single_action_space = spaces.Discrete(self.rules.ranks + 1)
         self.observation_space = _batched(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._in_every_env = np.ones(self.num_envs, bool)
         self._was_reset = False
 
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        if "_learners" in saved:  # from release 0.1.0
+            self._many = vars(self).pop("_learners")
+            self._display = self._many.display
+
     def action_masks(self) -> Array:
-        return self._learners.masks.astype(bool)
+        return self._many.action_masks()
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         """`options` may hold one `deal` for all, `deals` for each, and a `reset_mask`."""
-        options = options or {}
-        checks.no_near_miss("option", options, ["deal", "deals", "reset_mask"])
-        deals = [options["deal"]] * self.num_envs if "deal" in options else options.get("deals")
-        chosen = options.get("reset_mask")
-        if chosen is not None and (np.shape(chosen) != (self.num_envs,) or chosen.dtype != bool):
+        given = check_options(options, ["deal", "deals", "reset_mask"])
+        deals, chosen = given.get("deals"), self._check_mask(given.get("reset_mask"))
+        if given.get("deal") is not None:
+            if deals is not None:
+                raise ValueError("give one deal for all envs or deals for each, not both")
+            deals = [given["deal"]] * self.num_envs
+        one_each = isinstance(seed, list | tuple | np.ndarray)
+        with self._many.games.lock:
+            start = seed if one_each else self._seed_of_reset(seed, not self._was_reset)
+            report = self._many.games.reset(start, deals, chosen)
+            self._note_reset(None if one_each else seed)
+            self._was_reset = True
+            return report.observations, self._infos(report, chosen)
+
+    def _check_mask(self, given: Any) -> Array | None:
+        chosen = None if given is None else np.asarray(given)
+        if chosen is not None and (chosen.shape != (self.num_envs,) or chosen.dtype != bool):
             raise ValueError(f"reset_mask must be {self.num_envs} booleans")
-        observations = self._learners.reset(seed, deals, chosen)
-        super().reset(seed=int(seed) if isinstance(seed, int | np.integer) else None)
-        self._was_reset = True
-        return observations, self._infos(np.zeros(self.num_envs, bool))
+        return chosen
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         if not self._was_reset:
             raise need_reset("step()")
-        seats = self._learners.seats
-        step, rewards = self._learners.step(actions)
-        infos = self._infos(self._learners.batch.illegal)
-        if self.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP:
-            self._add_endings(infos, step.terminated | step.truncated, seats)
-        return step.observations, rewards, step.terminated, step.truncated, infos
+        games, mode = self._many.games, self.metadata["autoreset_mode"]
+        with games.lock:
+            if mode is AutoresetMode.DISABLED and len(spent := games.spent_rows()):
+                raise need_reset(f"step(), with a reset_mask for env {spent[0]}, which has ended")
+            report = games.step(actions)
+            terminated, truncated, infos = report.flags[0], report.flags[1], self._infos(report)
+            if mode is AutoresetMode.SAME_STEP:
+                self._add_endings(infos, terminated | truncated, report.acted)
+            return report.observations, self._many.rewards(report), terminated, truncated, infos
 
-    def _infos(self, illegal: Array) -> dict[str, Any]:
-        if self.render_mode == "human":
-            self._learners.render(0)
+    def _infos(self, report: Report, present: Array | None = None) -> dict[str, Any]:
+        if self._display.mode == "human":
+            self._many.render(0)
+        present = self._in_every_env if present is None else present
         return {
-            "action_mask": self._learners.masks.copy(),
-            "illegal": illegal,
-            "seat": self._learners.seats.copy(),
-            "_action_mask": self._in_every_env.copy(),
-            "_illegal": self._in_every_env.copy(),
-            "_seat": self._in_every_env.copy(),
+            "action_mask": report.masks.copy(),
+            "illegal": report.flags[2],
+            "seat": report.seats.copy(),
+            "_action_mask": present.copy(),
+            "_illegal": present.copy(),
+            "_seat": present.copy(),
         }
 
     def _add_endings(self, infos: dict[str, Any], ended: Array, seats: Array) -> None:
         if not ended.any():
             return
-        observations, masks = self._learners.batch._final_view(ended)
+        observations, masks = self._many.games.final_view(ended)
         final = np.full(self.num_envs, None, object)
         for row, observation in zip(np.flatnonzero(ended), observations, strict=True):
             final[row] = observation
@@ -113,11 +139,11 @@ class WarVectorEnv(VectorEnv):
 
     def render(self) -> Any:
         if self.render_mode in (None, "human"):
-            return self._learners.render(0)
-        return tuple(self._learners.render(row) for row in range(self.num_envs))
+            return self._many.render(0)
+        return tuple(self._many.render(row) for row in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._learners.display.close()
+        self._display.close()
 
 
 def _batched(single: spaces.Box, count: int) -> spaces.Box:

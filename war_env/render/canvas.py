@@ -93,8 +93,9 @@ class Canvas:
         unit: str,
         area: tuple[float, float, float, float],
         span: tuple[float, float],
+        every: int = 1,
     ) -> None:
-        """One line for each seat, over time."""
+        """One line for each seat, with a value for `every` so many units."""
         x, y, w, h = area
         self.box(x, y, w, h, PANEL)
         self.text(title, x + 12, y + 16, 18, MUTED)
@@ -106,7 +107,7 @@ class Canvas:
             self.text(label, left - 6, top + height * share + 1, 15, MUTED, "midright")
         steps = max(len(lines[0]) - 1, 20)
         self.text("0", left, y + h - 13, 15, MUTED)
-        self.text(f"{steps:,} {unit}", left + width, y + h - 13, 15, MUTED, "midright")
+        self.text(f"{steps * every:,} {unit}", left + width, y + h - 13, 15, MUTED, "midright")
         for values, colour in zip(lines, SEAT_COLOURS, strict=False):
             shown = np.unique(np.linspace(0, len(values) - 1, int(width)).astype(int))
             heights = (high - np.asarray(values)[shown]) / (high - low)

@@ -7,7 +7,7 @@ from war_env.engine import state
 from war_env.game import Game
 from war_env.positions import LaidCard, Positions
 from war_env.ruleset import Rules
-from war_env.story import Event, Narrator, seats_in
+from war_env.story import Event, Narrator, Story, seats_in
 
 _ASKED = {state.PLAY: "play a card", state.CAPTURE: "capture", state.ORDER: "order the pot"}
 
@@ -23,8 +23,18 @@ class Scene:
     won: list[list[int]]
     prisoners: list[list[int]]
     pot: list[LaidCard]
-    counts: list[tuple[int, ...]]  # each seat's cards over time; the last entry is now
-    events: list[Event]
+    held: tuple[int, ...]
+    story: Story | None = None  # a game of a batch keeps no past
+
+    def events(self) -> list[Event]:
+        return self.story.recent_events() if self.story else []
+
+    def counts(self) -> tuple[list[tuple[int, ...]], int]:
+        """Each seat's cards so far, after every so many battles, and how many."""
+        if not self.story:
+            return [self.held], 1
+        counts, every = self.story.card_counts()
+        return counts[: self.battles // every + 1], every
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,7 +60,6 @@ def _status(positions: Positions, row: int) -> str:
 
 
 def scene_of_row(positions: Positions, row: int, view: str) -> Scene:
-    """One game of a batch, which keeps no past."""
     game = positions.games[row]
     won = positions.won(row)
     return Scene(
@@ -63,28 +72,28 @@ def scene_of_row(positions: Positions, row: int, view: str) -> Scene:
         won=[[0] * len(cards) if view == "table" else sorted(cards) for cards in won],
         prisoners=positions.prisoners(row),
         pot=positions.laid(row),
-        counts=[positions.counts(row)],
-        events=[],
+        held=positions.counts(row),
     )
 
 
 def scene_of(game: Game, view: str) -> Scene:
-    story = game._story()
-    scene = scene_of_row(game._positions, 0, view)
-    return dataclasses.replace(scene, counts=story.counts, events=story.events)
+    scene = scene_of_row(game.course.positions, 0, view)
+    return dataclasses.replace(scene, story=game.course.story)
 
 
 def battle_scenes(game: Game, view: str, every: int) -> Iterator[Scene]:
     """Each `every`th battle of a game just as it is won, then the game as it stands."""
-    narrator = Narrator(game._start.copy())
-    for event in narrator.retell(game._actions, game.battles):
-        if event.kind == "won" and (event.battle - 1) % every == 0:
+    narrator = Narrator(game.course.start)
+    for battle in range(1, game.battles + 1, every):
+        narrator.skip(game.course.actions, until=battle)
+        winner = int(narrator.positions.games["player"][0])
+        if winner >= 0:
             scene = scene_of_row(narrator.positions, 0, view)
             yield dataclasses.replace(
                 scene,
-                player=event.seat,
-                status=f"Seat {event.seat} takes the pot",
+                player=winner,
+                status=f"Seat {winner} takes the pot",
                 pot=[card._replace(taken=False) for card in scene.pot],
-                counts=narrator.counts,
+                story=game.course.story,
             )
     yield scene_of(game, view)

@@ -1,7 +1,7 @@
 """Games in words."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from war_env.cards import face, faces, spell
 from war_env.render.scene import CasinoScene, Scene
@@ -38,9 +38,8 @@ def _laid(rules: Rules, events: list[Event]) -> str:
 
 def tell(
     rules: Rules, events: Iterable[Event], name: Callable[[int], str] = seat_name
-) -> list[str]:
+) -> Iterator[str]:
     """One line for each battle."""
-    lines = []
     for battle, its_events in itertools.groupby(events, lambda event: event.battle):
         parts = []
         for kind, group in itertools.groupby(
@@ -53,15 +52,14 @@ def tell(
             who = " and ".join(dict.fromkeys(name(e.seat) for e in run if e.seat is not None))
             cards = spell(rules, [rank for event in run for rank in event.ranks])
             parts.append(_TOLD[kind].format(who=who, cards=cards))
-        lines.append(f"Battle {battle}: {'; '.join(parts)}")
-    return lines
+        yield f"Battle {battle}: {'; '.join(parts)}"
 
 
 def describe(scene: Scene | CasinoScene) -> str:
     if isinstance(scene, CasinoScene):
         return _describe_casino(scene)
     rules = scene.rules
-    lines = tell(rules, scene.events)
+    lines = list(tell(rules, scene.events()))
     for seat in range(rules.players):
         marker = ">" if seat == scene.player else " "
         parts = [

@@ -39,7 +39,8 @@ def paint(scene: Scene) -> Array:
     _pot(canvas, scene, lower_top, lower_height, card_height)
     left = _MARGIN + _POT_WIDTH + _GAP
     area = (left, lower_top, _WIDTH - _MARGIN - left, lower_height)
-    canvas.chart("Cards held", np.array(scene.counts).T, "battles", area, (0, rules.deck_size))
+    counts, every = scene.counts()
+    canvas.chart("Cards held", np.array(counts).T, "battles", area, (0, rules.deck_size), every)
     return canvas.frame()
 
 
@@ -63,7 +64,7 @@ def _seat(canvas: Canvas, scene: Scene, seat: int, top: int, height: int, second
     if seat == scene.player:
         canvas.box(_MARGIN, top, width, height, colour, line=2)
     pile_height = height - 32 * second_row
-    count = scene.counts[-1][seat]
+    count = scene.held[seat]
     held = f"{count} card{'s' * (count != 1)}" if count else "no cards"
     canvas.text(f"Seat {seat}", _MARGIN + 14, top + pile_height / 2 - 8, 24, colour)
     canvas.text(held, _MARGIN + 14, top + pile_height / 2 + 11, 18, MUTED)

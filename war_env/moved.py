@@ -1,0 +1,45 @@
+"""How pickles find our classes, wherever those have moved.
+
+A pickle names `war_env.restore`, a class's bare name and a format, and no inner module. Those of
+release 0.1.0 name the modules of the time, which are served from the same table.
+"""
+
+import importlib
+import importlib.machinery
+import sys
+from types import ModuleType
+from typing import Any
+
+# Each module, and the classes in it that pickles may name. Add to the names; never drop one.
+_HOMES = {
+    "war_env.envs.many_games": ["ManyGames"],
+    "war_env.envs.one_game": ["OneGame"],
+}
+_RENAMED = {"Learners": "ManyGames", "Session": "OneGame"}
+_GONE = {"war_env.envs.learners", "war_env.envs.session"}
+
+_HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
+
+
+def find(name: str) -> Any:
+    name = _RENAMED.get(name, name)
+    if name not in _HOME_OF:
+        raise AttributeError(f"this war-env has no class {name}")
+    return getattr(importlib.import_module(_HOME_OF[name]), name)
+
+
+class _GoneModules:
+    """An import hook of last resort."""
+
+    def find_spec(self, name: str, *_where: Any) -> Any:
+        return importlib.machinery.ModuleSpec(name, self) if name in _GONE else None  # type: ignore[arg-type]
+
+    def create_module(self, _spec: Any) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        module.__getattr__ = find  # type: ignore[method-assign]
+
+
+def serve_gone_modules() -> None:
+    sys.meta_path.append(_GoneModules())
