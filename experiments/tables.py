@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from war_env.checks import printable
-from war_env.experiments.intervals import Estimate
+from war_env.experiments.stats.intervals import Estimate
 
 _WIDE_ENOUGH = 100_000
 

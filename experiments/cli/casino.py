@@ -6,8 +6,8 @@ from war_env import checks
 from war_env.casino.edges import house_edges, simulate_bet
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.intervals import Estimate, mean_of_sums
-from war_env.experiments.matches import MAX_GAMES
+from war_env.experiments.measures.matches import MAX_GAMES
+from war_env.experiments.stats.intervals import Estimate, mean_of_sums
 from war_env.experiments.tables import interval_text, print_table
 
 _NAMES = {

@@ -5,7 +5,7 @@ import dataclasses
 from war_env import ruleset
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json
-from war_env.experiments.runs.config import read_config, study_names
+from war_env.experiments.configs.config import read_config, study_names
 from war_env.experiments.tables import print_table
 from war_env.policy import AGENTS
 

@@ -9,10 +9,10 @@ from war_env import checks, ruleset
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.experiments.cli.replay import save_game
-from war_env.experiments.matches import MAX_GAMES
-from war_env.experiments.series import Series, summarise
+from war_env.experiments.measures.matches import MAX_GAMES
+from war_env.experiments.measures.series import Series, summarise
+from war_env.experiments.stats.tallies import Tally
 from war_env.experiments.tables import interval_text, percent_text, print_table
-from war_env.experiments.tallies import Tally
 from war_env.ruleset import Rules
 
 

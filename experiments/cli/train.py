@@ -12,7 +12,7 @@ from war_env.agents.training import job
 from war_env.agents.training.config import Training
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.intervals import share_interval
+from war_env.experiments.stats.intervals import share_interval
 from war_env.experiments.tables import percent_text
 from war_env.ruleset import Rules
 

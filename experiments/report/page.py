@@ -8,10 +8,10 @@ from typing import Any
 import jinja2
 
 from war_env import checks, files
-from war_env.experiments.intervals import Estimate
 from war_env.experiments.report.plots import draw_all
 from war_env.experiments.report.results import Row, StoredResults
 from war_env.experiments.runs.folder import CONFIG_FILE, RESULTS_FILE, read_results
+from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.tables import interval_text, percent_text
 
 _MOST_ROWS = 2000

@@ -16,7 +16,7 @@ from unittest import mock
 
 import war_env
 from war_env import files
-from war_env.experiments.runs.jobs import Stored, Task
+from war_env.experiments.kinds.job import Stored, Task
 from war_env.experiments.runs.local import agent_folder
 from war_env.policy import USERS_MODULES
 

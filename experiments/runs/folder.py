@@ -17,8 +17,8 @@ import tomli_w
 
 import war_env
 from war_env import files
-from war_env.experiments.runs.config import Config, with_folders
-from war_env.experiments.runs.jobs import Row, Stored, Task
+from war_env.experiments.configs.config import Config, with_folders
+from war_env.experiments.kinds.job import Row, Stored, Task
 from war_env.experiments.runs.origin import Origin
 from war_env.experiments.tables import json_ready
 

@@ -12,7 +12,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from war_env.experiments.runs.jobs import Stored, Task
+from war_env.experiments.kinds.job import Stored, Task
 from war_env.threads import as_finished
 
 

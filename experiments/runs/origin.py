@@ -9,11 +9,11 @@ from typing import Any
 
 from war_env import checks
 from war_env.agents.training.config import SELF
-from war_env.experiments.runs.config import Config, with_folders
-from war_env.experiments.runs.entrants import Entrants, shortest_ending
+from war_env.experiments.configs.config import Config, with_folders
+from war_env.experiments.configs.entrants import Entrants, shortest_ending
+from war_env.experiments.configs.sweeps import Point
+from war_env.experiments.configs.toml import flatten
 from war_env.experiments.runs.fingerprints import file_hash, play_hash
-from war_env.experiments.runs.sweeps import Point
-from war_env.experiments.runs.toml import flatten
 from war_env.policy import AGENTS, split_settings
 from war_env.ruleset import Rules
 

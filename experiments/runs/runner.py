@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from war_env import checks, files
+from war_env.experiments.configs.config import Config, find_config, read_config
+from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.sweeps import Point, points
+from war_env.experiments.kinds.job import JOBS, Job, Stored, Task
 from war_env.experiments.report import write_report
 from war_env.experiments.runs import folder as stored
-from war_env.experiments.runs.config import Config, find_config, read_config
-from war_env.experiments.runs.entrants import Entrants
-from war_env.experiments.runs.jobs import JOBS, Job, Stored, Task
 from war_env.experiments.runs.local import run_here
 from war_env.experiments.runs.origin import Origin, changes
-from war_env.experiments.runs.sweeps import Point, points
 from war_env.folders import claim
 from war_env.threads import MAX_THREADS, check_threads
 

@@ -8,9 +8,13 @@ from war_env.agents.network import SHIPPED
 
 
 def wins(preset, agent, against, games):
-    matches = experiments.comparison.plan(preset, [agent, against], games, seed=1)
+    matches = experiments.measures.comparison.plan(preset, [agent, against], games, seed=1)
     matches.pairs[:] = [(0, 1)]
-    return experiments.comparison.play_all(matches, None, lambda games: None).matches[0].win_rate
+    return (
+        experiments.measures.comparison.play_all(matches, None, lambda games: None)
+        .matches[0]
+        .win_rate
+    )
 
 
 @pytest.mark.parametrize(

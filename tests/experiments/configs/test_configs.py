@@ -2,7 +2,7 @@ import tracemalloc
 
 import pytest
 
-from war_env.experiments.runs.config import read_config
+from war_env.experiments.configs.config import read_config
 from war_env.experiments.runs.runner import make_plan
 
 CLEAN = """preset = "three_cards"

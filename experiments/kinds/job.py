@@ -10,16 +10,16 @@ from typing import Any
 
 from war_env.agent import Agent
 from war_env.agents.training import job as training_job
-from war_env.experiments import comparison
-from war_env.experiments.analysis import Analysis
-from war_env.experiments.intervals import Estimate, interquartile_mean
-from war_env.experiments.matches import Matches
-from war_env.experiments.runs.config import Config
-from war_env.experiments.runs.entrants import Entrants
-from war_env.experiments.runs.sweeps import Point
-from war_env.experiments.series import Series, period_statistics, summarise
-from war_env.experiments.sums import Sums, payoff_bounds
-from war_env.experiments.tallies import Tally
+from war_env.experiments.configs.config import Config
+from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.sweeps import Point
+from war_env.experiments.measures import comparison
+from war_env.experiments.measures.analysis import Analysis
+from war_env.experiments.measures.matches import Matches
+from war_env.experiments.measures.series import Series, period_statistics, summarise
+from war_env.experiments.stats.intervals import Estimate, interquartile_mean
+from war_env.experiments.stats.sums import Sums, payoff_bounds
+from war_env.experiments.stats.tallies import Tally
 from war_env.policy import load_seats
 
 Stored = dict[str, Any]  # a shard's result, as JSON holds it

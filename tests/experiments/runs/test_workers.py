@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.experiments.runs import TINY_TRAINING, read_rows
+from tests.experiments.watching import TINY_TRAINING, read_rows
 
 SESSION = f"""
 import sys

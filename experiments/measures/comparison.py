@@ -10,9 +10,9 @@ from typing import Any
 from war_env import checks, ruleset
 from war_env.agent import Agent
 from war_env.engine.state import CYCLE
-from war_env.experiments.intervals import Estimate
-from war_env.experiments.matches import MAX_GAMES, Matches, round_robin
-from war_env.experiments.sums import SHARES, Sums
+from war_env.experiments.measures.matches import MAX_GAMES, Matches, round_robin
+from war_env.experiments.stats.intervals import Estimate
+from war_env.experiments.stats.sums import SHARES, Sums
 from war_env.experiments.tables import interval_text, percent_text, print_table
 from war_env.policy import AGENTS, AgentLike, load_seats
 from war_env.ruleset import Rules

@@ -13,7 +13,7 @@ import psutil
 import pytest
 import tomli_w
 
-from tests.experiments.runs import MANY_SHARDS, TINY_TRAINING, shards_of, start_run
+from tests.experiments.watching import MANY_SHARDS, TINY_TRAINING, shards_of, start_run
 from tests.support import war
 from war_env import agents, experiments
 from war_env.experiments.runs.cluster import quiet_environment

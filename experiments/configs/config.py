@@ -9,15 +9,15 @@ from pydantic import BeforeValidator, Field
 from war_env import checks, files, ruleset
 from war_env.agents.network import DESCRIPTION_FILE
 from war_env.agents.training.config import Training
-from war_env.experiments.comparison import DEFAULT_GAMES
-from war_env.experiments.matches import MAX_GAMES
-from war_env.experiments.runs.toml import flatten, parse_toml, read_toml
+from war_env.experiments.configs.toml import flatten, parse_toml, read_toml
+from war_env.experiments.measures.comparison import DEFAULT_GAMES
+from war_env.experiments.measures.matches import MAX_GAMES
 from war_env.policy import AGENTS, split_settings
 from war_env.settings import Listed, Settings, Whole, as_number, choice
 
 FORMAT = 1
 KINDS = ("tournament", "statistics", "solve", "training")
-STUDIES = Path(__file__).parent.parent / "configs"
+STUDIES = Path(__file__).parent
 
 
 def plain_value(value: Any) -> Any:

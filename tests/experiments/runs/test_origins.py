@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.experiments.runs import shards_of
+from tests.experiments.watching import shards_of
 from war_env import experiments
 from war_env.agents.network import SHIPPED
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from war_env.agent import Agent
-from war_env.experiments.intervals import share_interval
-from war_env.experiments.matches import shard_size
-from war_env.experiments.tallies import Tally, mean_of, quantile_of
+from war_env.experiments.measures.matches import shard_size
+from war_env.experiments.stats.intervals import share_interval
+from war_env.experiments.stats.tallies import Tally, mean_of, quantile_of
 from war_env.policy import AgentLike, load_seats
 from war_env.ruleset import Rules
 from war_env.simulation import simulate

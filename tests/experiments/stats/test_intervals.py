@@ -7,7 +7,8 @@ from scipy import stats
 
 import war_env
 from war_env import experiments
-from war_env.experiments import comparison, intervals, tallies
+from war_env.experiments.measures import comparison
+from war_env.experiments.stats import intervals, tallies
 
 AGENTS = ["counter", "high_first", "random"]
 

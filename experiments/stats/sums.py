@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from war_env.engine.state import CUT, DRAWN, WON, Array
-from war_env.experiments import intervals
-from war_env.experiments.intervals import Estimate
-from war_env.experiments.tallies import Tally, endings_of
+from war_env.experiments.stats import intervals
+from war_env.experiments.stats.intervals import Estimate
+from war_env.experiments.stats.tallies import Tally, endings_of
 from war_env.game import payoff_table
 from war_env.simulation import Results
 

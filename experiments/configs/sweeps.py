@@ -7,7 +7,7 @@ from typing import Any
 
 from war_env import checks, ruleset
 from war_env.agents.training.config import Training
-from war_env.experiments.runs.config import Config
+from war_env.experiments.configs.config import Config
 from war_env.policy import AGENTS, settings_of
 from war_env.ruleset import Rules
 from war_env.settings import as_list

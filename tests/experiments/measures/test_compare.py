@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import war_env
-from tests.experiments.runs import read_rows
+from tests.experiments.watching import read_rows
 from tests.support import Lowest, war, war_json
 from war_env import experiments
-from war_env.experiments import comparison, matches
+from war_env.experiments.measures import comparison, matches
 
 
 @pytest.mark.parametrize("games", [1, 7, 90])

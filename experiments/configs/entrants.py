@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from war_env.agent import Agent
-from war_env.experiments.runs.sweeps import Point
+from war_env.experiments.configs.sweeps import Point
 from war_env.policy import load
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from war_env.engine.state import CUT, CYCLE, DRAWN, WON, Array
-from war_env.experiments.intervals import UNKNOWN, Estimate, length_interval, variance_of_mean
+from war_env.experiments.stats.intervals import UNKNOWN, Estimate, length_interval, variance_of_mean
 from war_env.simulation import Results
 
 _DENSE = 1 << 20

@@ -1,0 +1,1 @@
+"""What is measured, in memory: comparisons, statistics of games, and solved decks."""

@@ -1,0 +1,1 @@
+"""How sure is a figure? Sums of many games, and the 95% intervals that follow from them."""
