@@ -1,0 +1,5 @@
+"""The path that pickles of release 0.1.0 name."""
+
+from war_env.experiments.measures.comparison import Comparison, MatchUp
+
+__all__ = ["Comparison", "MatchUp"]
