@@ -1,7 +1,39 @@
-"""Comparing agents, and running whole experiments from configs."""
+"""Comparing agents, and running whole experiments from configs.
 
-from war_env.experiments.measures.comparison import compare
+`compare` and `game_statistics` answer at once, in memory. `run` carries out a config into a folder,
+and can be stopped and resumed. `benchmark` measures the package itself.
+
+Each layer here imports only those after it: cli, benchmarks, runs, report, kinds, configs,
+measures, tables, stats.
+"""
+
+from war_env.experiments.benchmarks import benchmark, benchmark_against
+from war_env.experiments.benchmarks.against import Contest
+from war_env.experiments.benchmarks.timing import Figure
+from war_env.experiments.measures.comparison import Comparison, compare
+from war_env.experiments.measures.game_statistics import GameStatistics, game_statistics
+from war_env.experiments.measures.match_up import MatchUp
 from war_env.experiments.report import write_report
+from war_env.experiments.runs.plan import dry_run
 from war_env.experiments.runs.runner import run
+from war_env.experiments.stats.intervals import Estimate
 
-__all__ = ["compare", "run", "write_report"]
+__all__ = [
+    "Comparison",
+    "Contest",
+    "Estimate",
+    "Figure",
+    "GameStatistics",
+    "MatchUp",
+    "benchmark",
+    "benchmark_against",
+    "compare",
+    "dry_run",
+    "game_statistics",
+    "run",
+    "write_report",
+]
+
+# A pickle names these paths, which stay when files move.
+for _public in (Comparison, Contest, Estimate, Figure, GameStatistics, MatchUp):
+    _public.__module__ = __name__

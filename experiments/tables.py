@@ -1,8 +1,9 @@
 """Numbers and tables as text."""
 
+import io
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from war_env.checks import printable
@@ -49,6 +50,13 @@ def print_table(
         output.print(printable(title), style="bold")
         output.print(grid)
     print("\n".join(line.rstrip() for line in captured.get().splitlines()), file=file)
+
+
+def printed(show: Callable[[Any, Any], None], result: Any) -> str:
+    """What `show(result, file)` prints."""
+    text = io.StringIO()
+    show(result, text)
+    return text.getvalue().rstrip()
 
 
 def json_ready(data: Any) -> Any:

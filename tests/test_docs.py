@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support import ROOT, python
-from war_env.experiments.runs.runner import make_plan
+from war_env import experiments
 
 PAGES = {
     str(path.relative_to(ROOT)): path for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
@@ -27,7 +27,7 @@ def test_the_python_of_a_page_runs_from_top_to_bottom(page):
 
 def test_the_sample_config_is_valid(tmp_path):
     (tmp_path / "mine.toml").write_text(blocks("docs/experiments.md", "toml")[0])
-    assert len(make_plan("mine.toml").points) == 6
+    assert len(experiments.dry_run("mine.toml")["work"]) == 6
 
 
 def test_the_worked_example_of_an_agent_plays():

@@ -1,8 +1,11 @@
-"""Speed and memory, beside peers in the same run. docs/benchmarks.md gives the method."""
+"""How fast is it? Speed and memory, beside peers in the same run."""
 
 import importlib
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from war_env import checks, files
+from war_env.experiments.benchmarks.against import Contest, Copy, take_turns
 from war_env.experiments.benchmarks.timing import Figure
 
 GROUPS = {
@@ -20,9 +23,79 @@ GROUPS = {
     "round_robin_large": "costs.large_round_robin",
 }
 SLOW_GROUPS = ("solve_large", "run", "round_robin_large")
+DEFAULT_ROUNDS = 4
+
+Progress = Callable[[int, int, str], None]
 
 
-def run_group(group: str, c_baseline: Path | None) -> list[Figure]:
-    module, _, name = GROUPS[group].partition(".")
-    measure = getattr(importlib.import_module(f"{__name__}.{module}"), name)
-    return list(measure(c_baseline) if group == "simulate" else measure())
+def benchmark(
+    groups: Sequence[str] = (),
+    *,
+    c_baseline: files.PathLike | None = None,
+    progress: Progress | None = None,
+) -> list[Figure]:
+    """Measure speed and memory, beside peers in the same run. Keep the machine idle.
+
+    Args:
+        groups: Of "simulate", "startup", "envs", "vector", "round_robin", "replays", "agents",
+            "solve" and "training", which are the default and take about five minutes; the slower
+            "solve_large", "run" and "round_robin_large"; or "all".
+        c_baseline: A C program, as source or binary, for "simulate" to be compared with. It gets a
+            number of games, and prints its battles a second first.
+        progress: Called before each group with the number done, that of all, and its name.
+
+    Example:
+        >>> from war_env import experiments
+        >>> [figure.what for figure in experiments.benchmark(["envs"])]  # doctest: +SKIP
+        ['AEC loop / tictactoe_v3', 'Gymnasium env / CartPole-v1']
+    """
+    peer, figures = _check_peer(c_baseline), []
+    for group in _each(groups, progress):
+        module, _, name = GROUPS[group].partition(".")
+        measure = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+        figures.extend(measure(peer) if group == "simulate" else measure())
+    return figures
+
+
+def benchmark_against(
+    other: files.PathLike,
+    groups: Sequence[str] = (),
+    *,
+    rounds: int = DEFAULT_ROUNDS,
+    c_baseline: files.PathLike | None = None,
+    progress: Progress | None = None,
+) -> list[Contest]:
+    """Take turns at `benchmark` with another installed war-env, in new processes.
+
+    Args:
+        other: Its Python, its virtual environment, or the folder of `pip install --target`.
+        groups, c_baseline, progress: As for `benchmark`.
+        rounds: Turns for each copy, at each group.
+
+    Example:
+        >>> from war_env import experiments
+        >>> contests = experiments.benchmark_against("../old/.venv", ["envs"])  # doctest: +SKIP
+        >>> [contest.what for contest in contests if contest.worse]  # doctest: +SKIP
+        []
+    """
+    rounds, peer = checks.whole_number("rounds", rounds, 1), _check_peer(c_baseline)
+    ours, theirs = Copy.this(), Copy.at(Path(other))
+    turns = (take_turns(group, ours, theirs, rounds, peer) for group in _each(groups, progress))
+    return [contest for contests in turns for contest in contests]
+
+
+def _check_peer(c_baseline: files.PathLike | None) -> Path | None:
+    if c_baseline and not Path(c_baseline).is_file():
+        raise ValueError(f"--c-baseline: there is no file {c_baseline}")
+    return Path(c_baseline) if c_baseline else None
+
+
+def _each(groups: Sequence[str], progress: Progress | None) -> Iterator[str]:
+    given = [groups] if isinstance(groups, str) else groups
+    chosen = [checks.one_of("benchmark", group, [*GROUPS, "all"]) for group in given]
+    usual = [group for group in GROUPS if group not in SLOW_GROUPS]
+    chosen = list(GROUPS) if "all" in chosen else chosen or usual
+    for done, group in enumerate(chosen):
+        if progress:
+            progress(done, len(chosen), group)
+        yield group

@@ -73,31 +73,44 @@ class Copy:
 
 @dataclasses.dataclass(frozen=True)
 class Contest:
-    """A figure of this copy beside that of the other. A `ratio` over 1 says that ours is better."""
+    """One figure of `benchmark_against`: this copy's beside that of the other.
+
+    Args:
+        what, unit: As in a `Figure`.
+        ours, theirs: The medians of the rounds, or None for a copy that lacks the figure.
+        ratio: The median of the rounds' ratios, turned so that over 1 ours is better.
+        low, high: The lowest and highest of those.
+
+    Example:
+        >>> from war_env import experiments
+        >>> experiments.Contest("first game", " s", 1.5, 1.2, ratio=0.8, low=0.7, high=0.9).worse
+        True
+    """
 
     what: str
     unit: str
     ours: float | None
     theirs: float | None
-    ratio: float | None  # the median of the rounds, which lie from `low` to `high`
+    ratio: float | None
     low: float | None
     high: float | None
 
-    @classmethod
-    def of(cls, ours: list[Figure], theirs: list[Figure]) -> "Contest":
-        first = ours[0]
-        own, other = ([f.value for f in side if f.value is not None] for side in (ours, theirs))
-        more_is_better = first.at_least is not None or first.unit.endswith("/s")
-        pairs = zip(*((own, other) if more_is_better else (other, own)), strict=False)
-        ratios = [top / bottom for top, bottom in pairs if bottom]
-        medians = (statistics.median(values) if values else None for values in (own, other, ratios))
-        our_median, their_median, ratio = medians
-        low, high = min(ratios, default=None), max(ratios, default=None)
-        return cls(first.what, first.unit, our_median, their_median, ratio, low, high)
-
     @property
     def worse(self) -> bool | None:
+        """Whether ours is worse by more than 5%; None without a ratio."""
         return None if self.ratio is None else self.ratio < 1 - TOLERANCE
+
+
+def contest_of(ours: list[Figure], theirs: list[Figure]) -> Contest:
+    first = ours[0]
+    own, other = ([f.value for f in side if f.value is not None] for side in (ours, theirs))
+    more_is_better = first.at_least is not None or first.unit.endswith("/s")
+    pairs = zip(*((own, other) if more_is_better else (other, own)), strict=False)
+    ratios = [top / bottom for top, bottom in pairs if bottom]
+    medians = (statistics.median(values) if values else None for values in (own, other, ratios))
+    our_median, their_median, ratio = medians
+    low, high = min(ratios, default=None), max(ratios, default=None)
+    return Contest(first.what, first.unit, our_median, their_median, ratio, low, high)
 
 
 def take_turns(
@@ -112,4 +125,4 @@ def take_turns(
             found.append(copy.measure(group, c_baseline))
         sides.reverse()
     for what in own[0]:
-        yield Contest.of(*([each[what] for each in side if what in each] for side in (own, other)))
+        yield contest_of(*([each[what] for each in side if what in each] for side in (own, other)))

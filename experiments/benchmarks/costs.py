@@ -6,8 +6,9 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from war_env import experiments, simulate
 from war_env.experiments.benchmarks.timing import Figure, in_new_process, seconds
+from war_env.experiments.runs.runner import run
+from war_env.simulation import simulate
 
 _AGENTS = [
     *("random", "high_first", "low_first", "seat_order", "own_first", "own_last", "latest_first"),
@@ -36,7 +37,7 @@ def _run(games: int) -> tuple[float, float]:
     """Seconds, and megabytes of shards."""
     config = {"preset": "mini", "agents": _AGENTS, "games": games}
     with tempfile.TemporaryDirectory() as folder:
-        took = seconds(lambda: experiments.run(config, folder))
+        took = seconds(lambda: run(config, folder))
         return took, sum(path.stat().st_size for path in Path(folder).glob("shards/*")) / 1e6
 
 

@@ -55,7 +55,8 @@ def simulate_speed(c_baseline: Path | None) -> Iterator[Figure]:
     )
     yield Figure("time for ten times the games", large / small, "x", detail="10 is linear")
     results = simulate("classic", "random", 1000)
-    stored = sum(array.nbytes for array in (results._games, results.payoffs, results.outcome))
+    # `battles` is one field of each game's record, so its stride is the size of that.
+    stored = 1000 * results.battles.strides[0] + results.payoffs.nbytes + results.outcome.nbytes
     yield Figure("results of a two-player game", stored / 1000, " bytes", under=64)
 
 

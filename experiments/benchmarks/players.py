@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 import war_env
-from war_env import agents, experiments
+from war_env import agents
 from war_env.experiments.benchmarks.timing import Figure, in_new_process, seconds
+from war_env.experiments.measures.comparison import compare
 from war_env.simulation import simulate
 
 _TRAIN_TO_90 = """
@@ -74,7 +75,7 @@ def training_speed() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         # It is stopped two points above the target, which is then checked on other deals.
         took, _, steps = in_new_process(_TRAIN_TO_90.format(folder=folder))
-        rate = experiments.compare("classic", [folder, "random"], 10_000).matches[0].win_rate
+        rate = compare("classic", [folder, "random"], 10_000).matches[0].win_rate
     yield Figure(
         "war train: time until stopped", took, " s", under=60, detail=f"{steps or 'all'} steps"
     )

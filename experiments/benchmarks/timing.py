@@ -16,14 +16,25 @@ _ROUNDS = 15
 _SECONDS_A_ROUND = 0.1
 
 
-def rounded(value: float | None, unit: str = "") -> str:
-    return "" if value is None else f"{float(f'{value:.3g}'):,g}{unit}"
-
-
 @dataclasses.dataclass(frozen=True)
 class Figure:
+    """One measurement of `benchmark`.
+
+    Args:
+        what: Its name.
+        value: In `unit`, or None if something that it needs is not installed.
+        unit: Such as " s", or "x" for a ratio to a peer.
+        at_least, under: Its target, if it has one.
+        detail: What lies behind it, such as both speeds of a ratio.
+
+    Example:
+        >>> from war_env import experiments
+        >>> experiments.Figure("first game", 1.2, " s", under=2).met
+        True
+    """
+
     what: str
-    value: float | None  # None if something that it needs is not installed
+    value: float | None
     unit: str
     at_least: float | None = None
     under: float | None = None
@@ -31,6 +42,7 @@ class Figure:
 
     @property
     def met(self) -> bool | None:
+        """Whether it meets its target; None without a value or a target."""
         if self.value is None or (self.at_least is None and self.under is None):
             return None
         return (
@@ -38,20 +50,6 @@ class Figure:
             if self.at_least is not None
             else self.value < (self.under or 0)
         )
-
-    def cells(self) -> list[str]:
-        measured = "skipped" if self.value is None else rounded(self.value, self.unit)
-        bounds = (("at least", self.at_least), ("under", self.under))
-        target = "".join(
-            f"{word} {bound:,g}{self.unit}" for word, bound in bounds if bound is not None
-        )
-        return [
-            self.what,
-            measured,
-            target,
-            {True: "met", False: "MISSED", None: ""}[self.met],
-            self.detail,
-        ]
 
 
 def seconds(work: Callable[[], Any]) -> float:

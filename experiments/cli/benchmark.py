@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from war_env import checks
-from war_env.experiments.benchmarks import GROUPS, SLOW_GROUPS, run_group
-from war_env.experiments.benchmarks.against import Contest, Copy, take_turns
-from war_env.experiments.benchmarks.timing import rounded
+from war_env import experiments
+from war_env.experiments import Contest, Figure
+from war_env.experiments.benchmarks import DEFAULT_ROUNDS, GROUPS, SLOW_GROUPS
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.experiments.tables import print_table
@@ -32,38 +31,42 @@ def command(
         ),
     ] = None,
     rounds: Annotated[
-        int | None, options.count_option("Turns for each copy; by default 4.")
+        int | None, options.count_option(f"Turns for each copy; by default {DEFAULT_ROUNDS}.")
     ] = None,
 ) -> None:
     """Measure speed and memory beside peers, in one run. Keep the machine idle."""
-    chosen = [checks.one_of("benchmark", group, [*GROUPS, "all"]) for group in groups or []]
-    chosen = (
-        list(GROUPS) if "all" in chosen else chosen or [g for g in GROUPS if g not in SLOW_GROUPS]
-    )
-    if c_baseline and not c_baseline.is_file():
-        raise ValueError(f"--c-baseline: there is no file {c_baseline}")
     if against:
-        rounds = checks.whole_number("--rounds", 4 if rounds is None else rounds, 1)
-        copies = Copy.this(), Copy.at(against)
-        contests: list[Contest] = []
         with working("benchmarks") as report:
-            for done, group in enumerate(chosen):
-                report(done, len(chosen), group)
-                contests += take_turns(group, *copies, rounds, c_baseline)
+            contests = experiments.benchmark_against(
+                against,
+                groups or [],
+                rounds=DEFAULT_ROUNDS if rounds is None else rounds,
+                c_baseline=c_baseline,
+                progress=report,
+            )
         _print_contests(contests, against, as_json)
         return
     if rounds is not None:
         raise ValueError("--rounds needs --against")
-    figures = []
     with working("benchmarks") as report:
-        for done, group in enumerate(chosen):
-            report(done, len(chosen), group)
-            figures += run_group(group, c_baseline)
+        figures = experiments.benchmark(groups or [], c_baseline=c_baseline, progress=report)
     if as_json:
         print_json([{**vars(figure), "met": figure.met} for figure in figures])
     else:
-        rows = [figure.cells() for figure in figures]
-        print_table("Benchmarks", ["what", "measured", "target", "", "detail"], rows, 5)
+        header = ["what", "measured", "target", "", "detail"]
+        print_table("Benchmarks", header, [_cells(figure) for figure in figures], 5)
+
+
+def _rounded(value: float | None, unit: str = "") -> str:
+    return "" if value is None else f"{float(f'{value:.3g}'):,g}{unit}"
+
+
+def _cells(figure: Figure) -> list[str]:
+    bounds = {"at least": figure.at_least, "under": figure.under}
+    target = "".join(f"{word} {_rounded(at, figure.unit)}" for word, at in bounds.items() if at)
+    measured = _rounded(figure.value, figure.unit) or "skipped"
+    verdict = {True: "met", False: "MISSED", None: ""}[figure.met]
+    return [figure.what, measured, target, verdict, figure.detail]
 
 
 def _print_contests(contests: list[Contest], against: Path, as_json: bool) -> None:
@@ -72,8 +75,8 @@ def _print_contests(contests: list[Contest], against: Path, as_json: bool) -> No
         return
     rows = [
         [
-            *(each.what, rounded(each.ours, each.unit), rounded(each.theirs, each.unit)),
-            *(rounded(ratio) for ratio in (each.ratio, each.low, each.high)),
+            *(each.what, _rounded(each.ours, each.unit), _rounded(each.theirs, each.unit)),
+            *(_rounded(ratio) for ratio in (each.ratio, each.low, each.high)),
             "WORSE" if each.worse else "",
         ]
         for each in contests

@@ -30,25 +30,13 @@ def command(
 ) -> None:
     """Play a round robin on shared deals, with the seats rotated."""
     options.check_replay_options(save_replay, index)
-    with working("games") as report:
-        matches = comparison.plan(rules, agents, games, seed)
-    total, done = games * len(matches.pairs), 0
     if save_replay:
-        row, game = divmod(checks.whole_number("--index", index, 0, total - 1), games)
-        deal, seat = divmod(game, rules.players)
-        save_game(
-            rules, matches.table(matches.pairs[row], seat), seed, None, deal, save_replay, as_json
-        )
+        with working("games"):
+            matches = comparison.plan(rules, agents, games, seed)
+        checks.whole_number("--index", index, 0, games * len(matches.pairs) - 1)
+        table, deal = matches.locate(index)
+        save_game(rules, table, seed, None, deal, save_replay, as_json)
         return
-
-    def played(count: int) -> None:
-        nonlocal done
-        done += count
-        report(done, total)
-
     with working("games") as report:
-        result = comparison.play_all(matches, threads, played)
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        result._print()
+        result = comparison.compare(rules, agents, games, seed, threads, progress=report)
+    print_json(result.to_dict()) if as_json else comparison.print_comparison(result)

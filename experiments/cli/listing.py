@@ -5,7 +5,7 @@ import dataclasses
 from war_env import ruleset
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json
-from war_env.experiments.configs.config import read_config, study_names
+from war_env.experiments.configs.reading import study_titles
 from war_env.experiments.tables import print_table
 from war_env.policy import AGENTS
 
@@ -13,7 +13,7 @@ from war_env.policy import AGENTS
 def command(as_json: options.AsJson = False) -> None:
     """Show the presets, the agents and the studies."""
     agents = {name: description for name, (_, description) in AGENTS.items()}
-    studies = {name: read_config(name).title for name in study_names()}
+    studies = study_titles()
     if as_json:
         presets = {
             name: {"id": ruleset.env_id(name), "rules": dataclasses.asdict(rules)}

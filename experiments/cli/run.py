@@ -1,15 +1,15 @@
 """`war run` and `war report`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from war_env import experiments, ruleset
+from war_env import experiments
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.runs.folder import CONFIG_FILE
-from war_env.experiments.runs.runner import Plan, make_plan
+from war_env.experiments.configs.config import CONFIG_FILE
+from war_env.experiments.report.files import PAGE_FILE
 from war_env.experiments.tables import print_table
 
 
@@ -30,8 +30,8 @@ def command(
     """Run an experiment from a config. The same command goes on with a run that was stopped."""
     if dry_run:
         with working("checking"):
-            plan = make_plan(config, overrides or [])
-        _list_work(plan, as_json)
+            plan = experiments.dry_run(config, overrides=overrides or [])
+        print_json(plan) if as_json else _print_work(plan["config"]["title"], plan["work"])
         return
     is_run_folder = (Path(config) / CONFIG_FILE).is_file()
     folder = out or (Path(config) if is_run_folder else Path("runs", Path(config).stem))
@@ -39,28 +39,16 @@ def command(
         results = experiments.run(
             config, folder, overrides=overrides or [], workers=workers, ray=ray, progress=report
         )
-    written = {"results": str(results), "report": str(folder / "report.html")}
+    written = {"results": str(results), "report": str(folder / PAGE_FILE)}
     if as_json:
         print_json(written)
     else:
         print(*written.values(), sep="\n")
 
 
-def _list_work(plan: Plan, as_json: bool) -> None:
-    work = [
-        {
-            **point.labels,
-            "rules": ruleset.describe(point.rules),
-            "work": job.describe(),
-            "shards": len(job.shards()),
-        }
-        for point, job in zip(plan.points, plan.jobs, strict=True)
-    ]
-    if as_json:
-        print_json({"config": plan.config.resolved(), "work": work})
-    else:
-        rows = [list(map(str, line.values())) for line in work]
-        print_table(plan.config.title, list(work[0]), rows, len(work[0]) - 1)
+def _print_work(title: str, work: list[dict[str, Any]]) -> None:
+    rows = [list(map(str, line.values())) for line in work]
+    print_table(title, list(work[0]), rows, len(work[0]) - 1)
 
 
 def report_command(run: Annotated[Path, typer.Argument(help="A run folder.")]) -> None:

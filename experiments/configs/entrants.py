@@ -1,11 +1,32 @@
-"""The agents of a run: loaded once, and named alike on every machine."""
+"""The agents of a config: found, loaded once, and named alike on every machine."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from war_env import checks
 from war_env.agent import Agent
-from war_env.experiments.configs.sweeps import Point
-from war_env.policy import load
+from war_env.agents.network import DESCRIPTION_FILE
+from war_env.experiments.configs.config import Config
+from war_env.policy import AGENTS, load, split_settings
+
+
+def find_folder(name: str, home: Path) -> str:
+    """Agents' folders are looked for beside the config, then from the current folder."""
+    if len(name) < 255 and checks.plain_name(name) not in AGENTS:
+        for folder in (home / name, Path(name)):
+            if (folder / DESCRIPTION_FILE).is_file():
+                return str(folder.resolve())
+    return name
+
+
+def with_folders(config: Config, move: Callable[[str], str]) -> Config:
+    """The config with `move` applied to each agent's name, less its settings."""
+
+    def renamed(name: str) -> str:
+        base = split_settings(name)[0]
+        return move(base) + name[len(base) :]
+
+    return config.renamed(renamed)
 
 
 def shortest_ending(name: str, among: Iterable[str]) -> str:
@@ -21,11 +42,11 @@ def shortest_ending(name: str, among: Iterable[str]) -> str:
 
 
 class Entrants:
-    def __init__(self, points: list[Point]) -> None:
-        self._names = {name for point in points for name in (*point.agents, *point.against)}
+    def __init__(self, configs: Iterable[Config]) -> None:
+        self._names = {name for config in configs for name in (*config.agents, *config.against)}
         self._loaded: dict[str, Agent] = {}
 
-    def load(self, names: list[str]) -> list[Agent]:
+    def load(self, names: Sequence[str]) -> list[Agent]:
         for name in names:
             if name not in self._loaded:
                 agent = self._loaded[name] = load(name)

@@ -6,11 +6,10 @@ import math
 from typing import Any
 
 from war_env import checks, ruleset
-from war_env.agents.training.config import Training
 from war_env.experiments.configs.config import Config
 from war_env.policy import AGENTS, settings_of
 from war_env.ruleset import Rules
-from war_env.settings import as_list
+from war_env.settings import Settings, as_list
 
 MAX_POINTS = 1000
 
@@ -19,9 +18,7 @@ MAX_POINTS = 1000
 class Point:
     labels: dict[str, str]  # what sets it apart from the others: the columns of results.csv
     rules: Rules
-    agents: list[str]
-    against: list[str]
-    training: Training
+    config: Config  # with this point's changes to its agents and tables
 
 
 def label_of(value: Any) -> str:
@@ -31,7 +28,7 @@ def label_of(value: Any) -> str:
 
 
 def points(config: Config) -> list[Point]:
-    sweep = {_key("sweep", key): as_list(values) for key, values in config.sweep.items()}
+    sweep = {_key(config, "sweep", key): as_list(values) for key, values in config.sweep.items()}
     for key, values in sweep.items():
         if len(set(map(label_of, values))) < max(len(values), 1):
             raise ValueError(f"sweep.{key}: it needs at least one value, and none twice")
@@ -40,7 +37,9 @@ def points(config: Config) -> list[Point]:
         raise ValueError(f"sweep: its {count:,} points are past the limit of {MAX_POINTS:,}")
     found = []
     for case, *values in itertools.product(config.cases or [{}], *sweep.values()):
-        changes = {_key("cases", key): value for key, value in case.items() if key != "name"}
+        changes = {
+            _key(config, "cases", key): value for key, value in case.items() if key != "name"
+        }
         described = ", ".join(f"{key}={label_of(value)}" for key, value in changes.items())
         labels = {"case": label_of(case.get("name", described))} if config.cases else {}
         for key in sorted(changes.keys() & sweep.keys()):
@@ -61,14 +60,20 @@ def _label(point: Point, key: str, value: Any) -> str:
     return checks.plain_name(value) if key in ("preset", "training.view") else label_of(value)
 
 
-def _key(table: str, key: str) -> str:
-    """A rule field, "preset", "training.NAME" or "AGENT.SETTING"."""
+def _tables(config: Config) -> dict[str, Settings]:
+    """Those that its kind adds, such as [training]."""
+    return {name: value for name, value in config if isinstance(value, Settings)}
+
+
+def _key(config: Config, table: str, key: str) -> str:
+    """A rule field, "preset", "TABLE.SETTING" or "AGENT.SETTING"."""
     key = key.removeprefix("rules.")
     owner = key.partition(".")[0]
     known = ["preset", *ruleset.FIELDS]
     if "." in key:
-        owner = checks.one_of(f"agent in {table}", owner, [*AGENTS, "training"])
-        names = Training.model_fields if owner == "training" else settings_of(owner)
+        tables = _tables(config)
+        owner = checks.one_of(f"agent in {table}", owner, [*AGENTS, *tables])
+        names = type(tables[owner]).model_fields if owner in tables else settings_of(owner)
         known = [f"{owner}.{name}" for name in names]
     return checks.one_of(f"key in {table}", key, known)
 
@@ -79,31 +84,29 @@ def _point(config: Config, changes: dict[str, Any]) -> Point:
         rules = ruleset.from_fields(fields, ruleset.rules(changes.get("preset", config.preset)))
     except ValueError as error:
         raise ValueError(f"rules: {error}") from None
-    agents, against = list(config.agents), list(config.against)
-    training = config.training.model_dump()
     for key, value in changes.items():
         owner, dot, setting = key.partition(".")
-        if owner == "training":
-            if config.kind != "training":
-                raise ValueError(f'{key} needs kind = "training"')
-            training[setting] = value
-        elif dot:
-            if not any(_family(name) == owner for name in agents + against):
-                raise ValueError(f"{key}: {owner} is not among the agents")
-            agents, against = (
-                [_with(n, owner, setting, value) for n in own] for own in (agents, against)
-            )
-    try:
-        return Point({}, rules, agents, against, Training.parse(training))
-    except ValueError as error:
-        raise ValueError(f"training.{error}") from None
+        if dot and owner not in _tables(config):
+            config = _with_agent_setting(config, owner, setting, value)
+    for name, table in _tables(config).items():
+        own = {k.partition(".")[2]: v for k, v in changes.items() if k.startswith(f"{name}.")}
+        try:
+            config = config.model_copy(update={name: table.parse(table.model_dump() | own)})
+        except ValueError as error:
+            raise ValueError(f"{name}.{error}") from None
+    return Point({}, rules, config)
+
+
+def _with_agent_setting(config: Config, owner: str, setting: str, value: Any) -> Config:
+    def changed(name: str) -> str:
+        joint = "," if ":" in name else ":"
+        return f"{name}{joint}{setting}={value}" if _family(name) == owner else name
+
+    if owner not in map(_family, config.agents + config.against):
+        raise ValueError(f"{owner}.{setting}: {owner} is not among the agents")
+    sides = {"agents": config.agents, "against": config.against}
+    return config.model_copy(update={key: tuple(map(changed, own)) for key, own in sides.items()})
 
 
 def _family(name: str) -> str:
     return checks.plain_name(name.partition(":")[0])
-
-
-def _with(name: str, owner: str, setting: str, value: Any) -> str:
-    return (
-        f"{name}{',' if ':' in name else ':'}{setting}={value}" if _family(name) == owner else name
-    )

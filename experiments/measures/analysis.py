@@ -9,7 +9,7 @@ from war_env.agents import exploitability, solve
 from war_env.agents.exact.response import check_analysable
 from war_env.agents.exact.solution import Solution
 from war_env.agents.exact.space import Space, covered, fresh_deal
-from war_env.policy import AgentLike, load
+from war_env.policy import AgentLike, load, load_seats
 from war_env.ruleset import Rules
 
 _NUMBERS = [field.name for field in dataclasses.fields(Solution)][1:-1]
@@ -28,7 +28,7 @@ class Analysis:
         for agent in loaded:
             check_analysable(agent)
             if not agent.solves:
-                agent._prepare(rules)
+                load_seats(agent, 1, rules)
         return cls(rules, loaded)
 
     def shards(self) -> range:

@@ -22,6 +22,8 @@ from war_env.simulation import simulate
 MAX_GAMES = 10**12
 MAX_MATCH_UPS = 240
 
+Progress = Callable[[int, int], None]  # is told how much is done, and of how much
+
 _SHARD_COST = 400_000  # in games of the fastest kind: a few seconds
 # Games that make a call of `simulate` worth its start, for compiled agents and for the others.
 _WORTH_A_CALL, _WORTH_PYTHON = 4096, 1024
@@ -62,6 +64,13 @@ class Matches:
     def deals(self) -> int:
         return -(-self.games // self.rules.players)
 
+    @property
+    def names(self) -> list[str]:
+        """The agents', with a number for any that comes again."""
+        names = [agent.name for agent in self.agents]
+        repeats = [names[:place].count(name) for place, name in enumerate(names)]
+        return [f"{name} ({n + 1})" if n else name for name, n in zip(names, repeats, strict=True)]
+
     def table(self, pair: tuple[int, int], seat: int) -> list[Agent]:
         return [self.agents[pair[other != seat]] for other in range(self.rules.players)]
 
@@ -84,6 +93,24 @@ class Matches:
             for span in spans
         )
         return functools.reduce(Sums.add, parts)
+
+    def play_all(self, threads: int | None, progress: Progress | None = None) -> Sums:
+        done = 0
+
+        def played(games: int) -> None:
+            nonlocal done
+            done += games
+            if progress:
+                progress(done, self.games * len(self.pairs))
+
+        shards = (self.play(first, threads, played) for first in self.shards())
+        return functools.reduce(Sums.add, shards)
+
+    def locate(self, index: int) -> tuple[list[Agent], int]:
+        """The table and the deal of a game, counting from 0 through the match-ups."""
+        place, game = divmod(index, self.games)
+        deal, seat = divmod(game, self.rules.players)
+        return self.table(self.pairs[place], seat), deal
 
     def _meet(
         self,

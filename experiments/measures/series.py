@@ -2,14 +2,15 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
 
+from war_env import checks, ruleset
 from war_env.agent import Agent
-from war_env.experiments.measures.matches import shard_size
-from war_env.experiments.stats.intervals import share_interval
-from war_env.experiments.stats.tallies import Tally, mean_of, quantile_of
+from war_env.deals import Deal, read_deal
+from war_env.experiments.measures.matches import MAX_GAMES, Progress, shard_size
+from war_env.experiments.stats.tallies import Tally
 from war_env.policy import AgentLike, load_seats
 from war_env.ruleset import Rules
+from war_env.seeds import check_seed
 from war_env.simulation import simulate
 
 
@@ -24,15 +25,18 @@ class Series:
     @classmethod
     def plan(
         cls,
-        rules: Rules,
-        agents: Sequence[AgentLike],
+        rules: Rules | str,
+        agents: AgentLike | Sequence[AgentLike],
         games: int,
         seed: int,
-        deal: list[list[int]] | None = None,
+        deal: Deal | None = None,
     ) -> "Series":
         """`agents` are one for each seat, one for all, or none for `random`."""
-        given = agents if len(agents) > 1 else [*agents, "random"][0]
-        return cls(rules, load_seats(given, rules.players, rules), games, seed, deal)
+        rules, games = ruleset.rules(rules), checks.whole_number("games", games, 1, MAX_GAMES)
+        piles = None if deal is None else read_deal(deal, rules)
+        if isinstance(agents, list | tuple) and len(agents) < 2:
+            agents = [*agents, "random"][0]
+        return cls(rules, load_seats(agents, rules.players, rules), games, check_seed(seed), piles)
 
     def shards(self) -> range:
         """The first game of each."""
@@ -45,20 +49,10 @@ class Series:
         )
         return Tally.of(results)
 
-
-def period_statistics(tally: Tally) -> dict[str, int | None]:
-    shares = {"min": 0, "median": 0.5, "max": 1} if tally.periods else {}
-    return {name: quantile_of(tally.periods, share) for name, share in shares.items()}
-
-
-def summarise(tally: Tally, players: int) -> dict[str, Any]:
-    counts = tally.outcomes(players)
-    return {
-        "games": tally.games,
-        "finished": tally.finished,
-        "outcomes": counts,
-        "rates": {name: share_interval(count, tally.games) for name, count in counts.items()},
-        "battles": {"mean": mean_of(tally.battles), **tally.length_quantiles()},
-        "wars": {"mean": mean_of(tally.wars)},
-        "period": period_statistics(tally),
-    }
+    def play_all(self, threads: int | None, progress: Progress | None = None) -> Tally:
+        tally = Tally()
+        for first in self.shards():
+            tally.add(self.play(first, threads))
+            if progress:
+                progress(tally.games, self.games)
+        return tally

@@ -2,49 +2,27 @@
 
 import base64
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
 from war_env import checks, files
+from war_env.experiments.kinds import KINDS
+from war_env.experiments.kinds.job import Row, Table
+from war_env.experiments.report.files import PAGE_FILE, RESULTS_FILE, config_text, read_results
 from war_env.experiments.report.plots import draw_all
-from war_env.experiments.report.results import Row, StoredResults
-from war_env.experiments.runs.folder import CONFIG_FILE, RESULTS_FILE, read_results
+from war_env.experiments.report.results import StoredResults
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.tables import interval_text, percent_text
 
 _MOST_ROWS = 2000
 _OPEN_ROWS = 40
-_SEAT_RATES = [f"seat_{seat}_wins_rate" for seat in range(8)]
-# Each table's title, the name of its `n`, and its measures. The first says whether it is shown.
-_TABLES = [
-    ("Over training seeds", "seeds", ["win_rate_iqm", "payoff_iqm"]),
-    (
-        "Match-ups",
-        "games",
-        ["wins", "draws", "losses", "cut", "cycles", "win_rate", "payoff", "battles"],
-    ),
-    ("Outcomes", "games", [*_SEAT_RATES, "draws_rate", "cut_rate", "cycles_rate"]),
-    (
-        "Lengths",
-        "games",
-        ["battles_median", "battles", "battles_p90", "battles_p99", "battles_max", "wars"],
-    ),
-    ("Ratings", "games", ["elo"]),
-    ("Differences on the same deals", "games", ["win_rate_difference"]),
-    ("Periods of endless games", "games", ["period_median", "period_min", "period_max", "cycles"]),
-    (
-        "Perfect play",
-        "",
-        ["deals", "won", "drawn", "lost", "positions", "longest_win", "decisions", "decisive"],
-    ),
-    ("Exploitability", "", ["exploitability"]),
-]
 
 
 def _cell(row: Row | None) -> str:
-    if row is None:
+    if row is None or row["value"] is None:
         return ""
     if row["measure"] == "exploitability":
         return f"{row['value']:.6f}"
@@ -56,7 +34,9 @@ def _cell(row: Row | None) -> str:
     return interval_text(estimate, ".3f" if "payoff" in row["measure"] else ",.1f")
 
 
-def _table(results: StoredResults, title: str, unit: str, measures: list[str]) -> dict[str, Any]:
+def _table(
+    results: StoredResults, title: str, unit: str, measures: Sequence[str]
+) -> dict[str, Any]:
     def key(row: Row) -> tuple[Any, ...]:
         return row["point"], row["agent"], row["against"], row.get("seed", "")
 
@@ -87,11 +67,18 @@ def _table(results: StoredResults, title: str, unit: str, measures: list[str]) -
     }
 
 
+def _tables(results: StoredResults, kind: str | None) -> list[Table]:
+    """Those that have rows. The results of 0.1.0 name no kind, so theirs is the one that fits."""
+    jobs = [KINDS[kind]] if kind else list(KINDS.values())
+    filled = ([table for table in job.tables if results.rows(table.measures[0])] for job in jobs)
+    return max(filled, key=len)
+
+
 def write_page(folder: Path) -> Path:
     stored = read_results(folder)
     try:
         results = StoredResults(stored)
-        tables = [_table(results, *table) for table in _TABLES if results.rows(table[2][0])]
+        tables = [_table(results, *table) for table in _tables(results, stored.get("experiment"))]
         plots = draw_all(results)
     except (KeyError, TypeError, IndexError, AttributeError) as error:
         raise ValueError(f"{folder / RESULTS_FILE} is damaged ({error!r})") from None
@@ -104,7 +91,7 @@ def write_page(folder: Path) -> Path:
         sections.setdefault(section, []).append(image)
     source = (Path(__file__).parent / "page.html").read_text()
     template = jinja2.Template(source, autoescape=True)
-    config = files.read_text(folder / CONFIG_FILE, 1 << 24)
+    config = stored.get("config") or config_text(folder)
     page = template.render(results=results, tables=tables, sections=sections, config=config)
-    files.write_text(folder / "report.html", checks.printable(page))
-    return folder / "report.html"
+    files.write_text(folder / PAGE_FILE, checks.printable(page))
+    return folder / PAGE_FILE

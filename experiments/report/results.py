@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-Row = dict[str, Any]
+from war_env.experiments.kinds.job import Row
 
 
 def distinct(values: Iterable[Any]) -> list[Any]:

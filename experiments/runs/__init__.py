@@ -1,1 +1,1 @@
-"""Experiments from configs: planning the work, doing it in shards, and storing it."""
+"""How is a config carried out? Its plan, its shards, who does them, and where they are kept."""

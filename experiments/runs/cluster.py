@@ -16,8 +16,9 @@ from unittest import mock
 
 import war_env
 from war_env import files
-from war_env.experiments.kinds.job import Stored, Task
-from war_env.experiments.runs.local import agent_folder
+from war_env.experiments.kinds.job import Stored
+from war_env.experiments.runs.folder import shard_folder
+from war_env.experiments.runs.task import Task
 from war_env.policy import USERS_MODULES
 
 _RETRIES = 5  # of a task whose worker died
@@ -44,7 +45,7 @@ def quiet_environment(home: Path) -> dict[str, str]:
 
 
 @contextlib.contextmanager
-def _connected(address: str, workers: int | None) -> Iterator[Any]:
+def connected(address: str, workers: int | None) -> Iterator[Any]:
     if (ray := sys.modules.get("ray")) and ray.is_initialized():
         _require_same_cluster(ray, address)
         yield ray
@@ -116,36 +117,35 @@ def _send_users_modules(ray: Any) -> None:
 
 
 def run_on_ray(
-    tasks: list[Task], folder: Path, workers: int | None, address: str
+    ray: Any, folder: Path, workers: int | None, tasks: list[Task]
 ) -> Iterator[tuple[Task, Stored]]:
-    with _connected(address, workers) as ray:
-        _send_users_modules(ray)
-        # Ray's own retries have no limit for a task that runs out of memory.
-        remote = ray.remote(num_cpus=1, max_retries=0)(_on_worker)
-        waiting = collections.deque((task, 0) for task in tasks)
-        running: dict[Any, tuple[Task, int]] = {}
-        while waiting or running:
-            while waiting and len(running) < (workers or _IN_FLIGHT):
-                task, retries = waiting.popleft()
-                running[remote.remote(task, war_env.__version__)] = task, retries
-            for finished in ray.wait(list(running), timeout=0.5)[0]:
-                task, retries = running.pop(finished)
-                try:
-                    result, written = ray.get(finished)
-                except ray.exceptions.RayTaskError as error:
-                    raise ValueError(f"{task.name} failed on a Ray worker: {error.cause}") from None
-                except ray.exceptions.RayError as error:
-                    if retries == _RETRIES:
-                        raise OSError(
-                            f"{task.name} lost its Ray worker {retries + 1} times "
-                            f"({type(error).__name__}); give the workers more memory, or use "
-                            "fewer --workers, and run this again to resume"
-                        ) from None
-                    waiting.append((task, retries + 1))
-                    continue
-                for name, content in written.items():
-                    path = agent_folder(folder, task) / name
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    with files.atomic(path) as file:
-                        file.write(content)
-                yield task, result
+    _send_users_modules(ray)
+    # Ray's own retries have no limit for a task that runs out of memory.
+    remote = ray.remote(num_cpus=1, max_retries=0)(_on_worker)
+    waiting = collections.deque((task, 0) for task in tasks)
+    running: dict[Any, tuple[Task, int]] = {}
+    while waiting or running:
+        while waiting and len(running) < (workers or _IN_FLIGHT):
+            task, retries = waiting.popleft()
+            running[remote.remote(task, war_env.__version__)] = task, retries
+        for finished in ray.wait(list(running), timeout=0.5)[0]:
+            task, retries = running.pop(finished)
+            try:
+                result, written = ray.get(finished)
+            except ray.exceptions.RayTaskError as error:
+                raise ValueError(f"{task.name} failed on a Ray worker: {error.cause}") from None
+            except ray.exceptions.RayError as error:
+                if retries == _RETRIES:
+                    raise OSError(
+                        f"{task.name} lost its Ray worker {retries + 1} times "
+                        f"({type(error).__name__}); give the workers more memory, or use "
+                        "fewer --workers, and run this again to resume"
+                    ) from None
+                waiting.append((task, retries + 1))
+                continue
+            for name, content in written.items():
+                path = shard_folder(folder, task) / name
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with files.atomic(path) as file:
+                    file.write(content)
+            yield task, result

@@ -1,33 +1,27 @@
-"""The files of a run folder."""
+"""A run folder's description and shards."""
 
-import csv
 import importlib.metadata
-import io
 import json
-import math
 import os
 import platform
 import shlex
 import sys
 import zlib
 from pathlib import Path
-from typing import Any
 
 import tomli_w
 
 import war_env
 from war_env import files
-from war_env.experiments.configs.config import Config, with_folders
-from war_env.experiments.kinds.job import Row, Stored, Task
+from war_env.experiments.configs.config import CONFIG_FILE, Config
+from war_env.experiments.configs.entrants import with_folders
+from war_env.experiments.kinds.job import Stored
+from war_env.experiments.report.files import MAX_STORED_BYTES
 from war_env.experiments.runs.origin import Origin
-from war_env.experiments.tables import json_ready
+from war_env.experiments.runs.task import Task
 
-FORMAT, _RUN_FORMAT = 1, 2
-CONFIG_FILE, RESULTS_FILE = "config.toml", "results.json"
+FORMAT = 2
 _RUN_FILE, _RUN_KIND = "run.json", "war-env run"
-_KIND = "war-env results"
-_MAX_STORED_BYTES = 512 << 20
-_COLUMNS = ("agent", "against", "seed", "measure", "value", "low", "high", "n")
 _PACKAGES = ("numpy", "numba", "scipy", "gymnasium", "pettingzoo", "torch", "sb3-contrib", "ray")
 
 
@@ -45,20 +39,18 @@ def write_description(folder: Path, config: Config, origin: Origin) -> None:
         files.write_text(folder / CONFIG_FILE, tomli_w.dumps(portable))
     has_work = any(folder.glob("shards/*.json")) or any(folder.glob("agents/*"))
     if has_work and (folder / _RUN_FILE).exists():
-        found = files.read_versioned_json(
-            folder / _RUN_FILE, _RUN_KIND, _RUN_FORMAT, _MAX_STORED_BYTES
-        )
+        found = files.read_versioned_json(folder / _RUN_FILE, _RUN_KIND, FORMAT, MAX_STORED_BYTES)
         if not all(isinstance(found.get(key, {}), dict) for key in vars(origin)):
             raise ValueError(f"{folder / _RUN_FILE} is damaged; delete it, and run this again")
         origin.require_same(found, folder)
-        if found["format"] == _RUN_FORMAT:
+        if found["format"] == FORMAT:
             return
     versions = {"war-env": war_env.__version__, "python": platform.python_version()}
     for package in _PACKAGES:
         for installed in importlib.metadata.distributions(name=package):
             versions.setdefault(package, installed.version)
     program = Path(sys.argv[0]).name.replace("__main__.py", "war")
-    record = {"kind": _RUN_KIND, "format": _RUN_FORMAT}
+    record = {"kind": _RUN_KIND, "format": FORMAT}
     record |= {"command": shlex.join([program, *sys.argv[1:]]), "versions": versions}
     files.write_json(folder / _RUN_FILE, record | vars(origin))
 
@@ -83,41 +75,12 @@ def write_shard(folder: Path, task: Task, result: Stored) -> None:
 def read_shard(folder: Path, task: Task) -> Stored | None:
     """None if it is missing, damaged or of another origin, and so has to be done."""
     try:
-        head, text, _ = files.read_text(_shard_path(folder, task), _MAX_STORED_BYTES).splitlines()
+        head, text, _ = files.read_text(_shard_path(folder, task), MAX_STORED_BYTES).splitlines()
     except (FileNotFoundError, ValueError):
         return None
     return json.loads(text) if head == f'{{"check":{_seal(task, text)},"result":' else None
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, float):
-        # Eight decimals hide the last bits, in which versions of scipy may differ.
-        return f"{round(value, 8) + 0.0:.12g}" if math.isfinite(value) else ""
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"  # or a spreadsheet would take it for a formula
-    return "" if value is None else str(value)
-
-
-def write_results(
-    folder: Path, config: Config, labels: list[dict[str, str]], rows: list[Row]
-) -> None:
-    """results.csv, and results.json, which also has the histograms and curves for the report."""
-    text = io.StringIO()
-    table = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_MINIMAL)
-    table.writerow([*labels[0], *_COLUMNS])
-    for row in rows:
-        if not isinstance(row["value"], list):
-            cells = [*labels[row["point"]].values(), *(row.get(column) for column in _COLUMNS)]
-            table.writerow([_cell(cell).replace("\r", " ") for cell in cells])
-    files.write_text(folder / "results.csv", text.getvalue())
-    about = {"title": config.title, "description": config.description, "points": labels}
-    stored = {"kind": _KIND, "format": FORMAT, **about, "rows": rows}
-    files.write_text(folder / RESULTS_FILE, json.dumps(json_ready(stored), separators=(",", ":")))
-
-
-def read_results(folder: Path) -> dict[str, Any]:
-    if not (folder / RESULTS_FILE).is_file():
-        unfinished = (folder / CONFIG_FILE).is_file()
-        advice = f"finish it with: war run {folder}" if unfinished else "it is no run folder"
-        raise ValueError(f"{folder} has no {RESULTS_FILE}; {advice}")
-    return files.read_versioned_json(folder / RESULTS_FILE, _KIND, FORMAT, _MAX_STORED_BYTES)
+def shard_folder(folder: Path, task: Task) -> Path:
+    """For the files that a task writes, such as a trained agent."""
+    return folder / "agents" / task.name

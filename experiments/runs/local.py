@@ -12,26 +12,22 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from war_env.experiments.kinds.job import Stored, Task
+from war_env.experiments.kinds.job import Stored
+from war_env.experiments.runs.folder import shard_folder
+from war_env.experiments.runs.task import Task
 from war_env.threads import as_finished
 
 
-def agent_folder(folder: Path, task: Task) -> Path:
-    return folder / "agents" / task.name
-
-
-def run_here(
-    tasks: list[Task], folder: Path, workers: int, trains: bool
-) -> Iterator[tuple[Task, Stored]]:
-    if workers == 1 or not trains:
+def run_here(folder: Path, workers: int, tasks: list[Task]) -> Iterator[tuple[Task, Stored]]:
+    if workers == 1 or not any(task.job.trains for task in tasks):
         for task in tasks:
-            yield task, task.job.run(task.shard, workers, agent_folder(folder, task))
+            yield task, task.job.run(task.shard, workers, shard_folder(folder, task))
         return
     import cloudpickle
     import loky
 
     # As bytes, so that a task that a worker cannot load gives its own error and no broken pool.
-    parcels = [cloudpickle.dumps((task, agent_folder(folder, task))) for task in tasks]
+    parcels = [cloudpickle.dumps((task, shard_folder(folder, task))) for task in tasks]
     pool = loky.ProcessPoolExecutor(
         min(workers, len(tasks)), initializer=_start_worker, initargs=(os.getpid(),)
     )

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from war_env import checks
-from war_env.agents.training.config import SELF
-from war_env.experiments.configs.config import Config, with_folders
-from war_env.experiments.configs.entrants import Entrants, shortest_ending
+from war_env.experiments.configs.config import Config
+from war_env.experiments.configs.entrants import shortest_ending, with_folders
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.configs.toml import flatten
+from war_env.experiments.kinds import parse_config
 from war_env.experiments.runs.fingerprints import file_hash, play_hash
+from war_env.experiments.runs.plan import Plan
 from war_env.policy import AGENTS, split_settings
 from war_env.ruleset import Rules
 
@@ -29,14 +30,6 @@ def changes(before: Config, after: Config) -> str:
     return "; ".join(f"{key} was {shown(old, key)}, is {shown(new, key)}" for key in changed[:5])
 
 
-def _names_at(config: Config, point: Point) -> list[str]:
-    names, training = [*point.agents, *point.against], point.training
-    if config.kind == "training":
-        names += [*training.opponents, training.eval_opponent]
-        names += [training.teacher] * bool(training.imitate)
-    return [name for name in names if name != SELF]
-
-
 @dataclasses.dataclass(frozen=True)
 class Origin:
     """As run.json holds it."""
@@ -46,19 +39,21 @@ class Origin:
     play: dict[str, str | None]
 
     @classmethod
-    def of(cls, config: Config, points: list[Point], entrants: Entrants) -> "Origin":
+    def of(cls, plan: Plan) -> "Origin":
         played: dict[str, dict[Rules, None]] = {}
-        for point in points:
-            for name in _names_at(config, point):
+        for point in plan.points:
+            for name in point.config.agent_names():
                 played.setdefault(name, {})[point.rules] = None
         agents, play = {}, {}
-        for (name, rule_sets), agent in zip(played.items(), entrants.load([*played]), strict=True):
+        for (name, rule_sets), agent in zip(
+            played.items(), plan.entrants.load([*played]), strict=True
+        ):
             if own_file := file_hash(agent):
                 agents[agent.name] = own_file
             if own_file or checks.plain_name(name.partition(":")[0]) not in AGENTS:
                 play[agent.name] = play_hash(name, sorted(rule_sets, key=repr))
         folders = {split_settings(name)[0] for name in played}
-        anywhere = with_folders(config, lambda name: shortest_ending(name, folders))
+        anywhere = with_folders(plan.config, lambda name: shortest_ending(name, folders))
         keys = anywhere.model_dump(
             mode="json", exclude_defaults=True, exclude={"title", "description"}
         )
@@ -72,8 +67,8 @@ class Origin:
     def require_same(self, record: dict[str, Any], folder: Path) -> None:
         """Refuse the run of `record` if anything differs. Format 1 has only `agents`."""
         advice = "undo that, or choose another --out"
-        began = Config.parse(record.get("config", self.config))
-        if changed := changes(began, Config.parse(self.config)):
+        began = parse_config(record.get("config", self.config))
+        if changed := changes(began, parse_config(self.config)):
             raise ValueError(
                 f"the config has changed since the run in {folder} ({changed}); {advice}"
             )
@@ -87,5 +82,6 @@ class Origin:
             warnings.warn(
                 f"{name} never plays the same games twice, so only its own file is known to be "
                 f"the same as when the run in {folder} began",
+                checks.WarWarning,
                 stacklevel=2,
             )

@@ -16,6 +16,20 @@ _MEAN_ELO = 1500
 
 
 class Estimate(NamedTuple):
+    """A measured value with its 95% interval.
+
+    Args:
+        value: What was measured.
+        low, high: The ends of the interval.
+
+    Example:
+        >>> from war_env import experiments
+        >>> rate = experiments.compare("mini", ["counter"], games=100).matches[0].win_rate
+        >>> value, low, high = rate
+        >>> low < rate.value < high
+        True
+    """
+
     value: float
     low: float
     high: float

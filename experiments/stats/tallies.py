@@ -95,6 +95,10 @@ class Tally:
         others = {"draws": DRAWN, "cut": CUT, "cycles": CYCLE}
         return wins | {name: self.count(outcome) for name, outcome in others.items()}
 
+    def period_quantiles(self) -> dict[str, int | None]:
+        shares = {"min": 0, "median": 0.5, "max": 1} if self.periods else {}
+        return {name: quantile_of(self.periods, share) for name, share in shares.items()}
+
     def length_quantiles(self) -> dict[str, int | None]:
         shares = {"min": 0, "median": 0.5, "p90": 0.9, "p99": 0.99, "max": 1}
         return {name: quantile_of(self.battles, share) for name, share in shares.items()}

@@ -3,18 +3,15 @@
 import pytest
 
 from tests.support import WITH_DECISIONS
-from war_env import agents, experiments
+from war_env import agents
 from war_env.agents.network import SHIPPED
+from war_env.experiments.measures import comparison
 
 
 def wins(preset, agent, against, games):
-    matches = experiments.measures.comparison.plan(preset, [agent, against], games, seed=1)
+    matches = comparison.plan(preset, [agent, against], games, seed=1)
     matches.pairs[:] = [(0, 1)]
-    return (
-        experiments.measures.comparison.play_all(matches, None, lambda games: None)
-        .matches[0]
-        .win_rate
-    )
+    return matches.play_all(threads=None).share(0, "wins")
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from war_env.experiments.benchmarks.against import Contest, Copy, take_turns
+from war_env.experiments.benchmarks.against import Copy, contest_of, take_turns
 from war_env.experiments.benchmarks.timing import Figure
 
 MAIN = """
@@ -41,7 +41,7 @@ def test_two_copies_take_turns_and_each_runs_its_own_code():
 )
 def test_a_ratio_over_one_is_always_better(unit, target, ratio):
     ours, theirs = ([Figure("speed", value, unit, **target)] for value in (6, 3))
-    assert Contest.of(ours, theirs).ratio == ratio
+    assert contest_of(ours, theirs).ratio == ratio
 
 
 def test_a_folder_without_an_installed_copy_is_refused():

@@ -2,8 +2,7 @@ import tracemalloc
 
 import pytest
 
-from war_env.experiments.configs.config import read_config
-from war_env.experiments.runs.runner import make_plan
+from war_env.experiments.runs.plan import make_plan
 
 CLEAN = """preset = "three_cards"
 games = 100000
@@ -66,6 +65,11 @@ def test_a_config_as_people_save_it_means_the_same(saved, tmp_path):
         ("[sweep]\nsearch.rollouts = [1]", "search is not among the agents"),
         ("[training]\nsteps = 5", 'need kind = "training"'),
         ('kind = "training"\n[training]\nstep = 5', "training: unknown key 'step'"),
+        ("[sweep]\ntraining.steps = [5]", 'training.steps would need kind = "training"'),
+        ('kind = "training"\n[sweep]\ntraining.steps = [-1]', "training.steps: Input should"),
+        ('kind = "training"\nagents = ["random"]', "agents: .*opponents in `against`"),
+        ('kind = "statistics"\nagainst = ["random"]', "against: .*has no use for it"),
+        ('kind = "statistic"', "Did you mean 'statistics'"),
         ('kind = "solve"', "would need"),
         ("format = 2", "from a later war-env"),
         ("", "is empty"),
@@ -99,14 +103,14 @@ def test_a_sweep_reaches_an_agents_setting():
 
 def test_an_unknown_study_gets_the_nearest_name():
     with pytest.raises(ValueError, match="Did you mean 'deck_size'"):
-        read_config("decksize")
+        make_plan("decksize")
 
 
 @pytest.mark.parametrize("setting", ["rules.KEY=1", "sweep={KEY=1}", "games=1\nKEY=1"])
 def test_a_key_of_many_parts_is_refused_from_the_command_line_too(setting):
     tracemalloc.start()
     with pytest.raises(ValueError, match=r"^.{,300}$"):
-        read_config({}, [setting.replace("KEY", "a." * 30_000 + "a")])
+        make_plan({}, [setting.replace("KEY", "a." * 30_000 + "a")])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 20e6
@@ -116,4 +120,4 @@ def test_a_key_of_many_parts_is_refused_from_the_command_line_too(setting):
 def test_dots_in_text_and_comments_are_no_key(quotes, tmp_path):
     dotted = "a." * 50
     path = write(tmp_path, f"title = {quotes}{dotted}{quotes} # it's {dotted}")
-    assert read_config(path).title == dotted
+    assert make_plan(path).config.title == dotted

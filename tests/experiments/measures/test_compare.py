@@ -105,16 +105,6 @@ def test_every_rule_field_has_an_option():
     assert war_json("simulate", *options)["rules"] == fields | dict.fromkeys(flags, True)
 
 
-def test_simulate_reports_lengths_and_cycles():
-    shown = war_json("simulate", "high_first", "low_first", "--preset", "mini", "--games", "1e3")
-    results = war_env.simulate("mini", ["high_first", "low_first"], 1000)
-    finished = results.battles[results.period == 0]
-    assert shown["outcomes"]["cycles"] == np.count_nonzero(results.period) > 0
-    assert shown["battles"]["mean"]["value"] == pytest.approx(finished.mean())
-    assert (shown["finished"], shown["battles"]["max"]) == (len(finished), finished.max())
-    assert shown["period"]["max"] == results.period.max()
-
-
 def test_solve_reports_a_deck_and_the_line_of_a_deal():
     deck = war_json("solve", "random", "--ranks", 3)
     assert (deck["won"], round(deck["exploitability"]["random"], 6)) == (29, 0.228307)

@@ -126,3 +126,9 @@ def test_an_agent_on_another_drive_keeps_its_whole_path(monkeypatch):
     monkeypatch.setattr(os.path, "relpath", relpath)
     expected = experiments.run(SMALL | {"agents": [str(SHIPPED / "mini")]}, "a").read_bytes()
     assert experiments.run("a", "a").read_bytes() == expected
+
+
+def test_a_report_shows_the_config_that_made_its_results():
+    experiments.run(SMALL, "a")
+    edit("a/config.toml", "high_first", "low_first")
+    assert "low_first" not in experiments.write_report("a").read_text()

@@ -1,0 +1,44 @@
+"""kind = "solve": the deck under perfect play, and the exploitability of `agents`."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+from war_env.experiments.configs.config import Config, Names
+from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.sweeps import Point
+from war_env.experiments.kinds.job import Job, Row, Stored, Table, row, unused
+from war_env.experiments.measures.analysis import Analysis
+
+_DECK = ["deals", "won", "drawn", "lost", "positions", "longest_win", "decisions", "decisive"]
+
+
+class SolveConfig(Config):
+    against: Annotated[Names, unused('kind = "solve" has no use for it')] = ()
+
+
+class Solving(Job):
+    """The first shard is the deck, and each other one an agent."""
+
+    settings = SolveConfig
+    tables = (Table("Perfect play", "", _DECK), Table("Exploitability", "", ["exploitability"]))
+    blames = "solve"
+
+    def __init__(self, point: Point, entrants: Entrants) -> None:
+        self.analysis = Analysis.plan(point.rules, entrants.load(point.config.agents))
+
+    def shards(self) -> range:
+        return self.analysis.shards()
+
+    def describe(self) -> str:
+        return f"the exact solution, and {len(self.analysis.agents)} agents' exploitability"
+
+    def run(self, shard: int, threads: int, folder: Path) -> Stored:
+        return self.analysis.play(shard)
+
+    def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
+        deck, *agents = results
+        for name, value in deck.items():
+            yield row(name, value, None)
+        for result in agents:
+            yield row("exploitability", result["exploitability"], None, result["agent"])

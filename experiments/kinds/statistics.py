@@ -1,0 +1,69 @@
+"""kind = "statistics": lengths, wars and cycles, with `agents` in their seats."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+from war_env.experiments.configs.config import Config, Names
+from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.sweeps import Point
+from war_env.experiments.kinds.job import (
+    PERIODS,
+    Job,
+    Row,
+    Stored,
+    Table,
+    histogram_rows,
+    row,
+    unused,
+)
+from war_env.experiments.measures.game_statistics import read_statistics
+from war_env.experiments.measures.series import Series
+from war_env.experiments.stats.tallies import Tally
+
+_SEAT_RATES = [f"seat_{seat}_wins_rate" for seat in range(8)]
+_LENGTHS = ["battles_median", "battles", "battles_p90", "battles_p99", "battles_max", "wars"]
+
+
+class StatisticsConfig(Config):
+    against: Annotated[Names, unused('kind = "statistics" has no use for it')] = ()
+
+
+class Statistics(Job):
+    """A shard is a span of the games."""
+
+    settings = StatisticsConfig
+    tables = (
+        Table("Outcomes", "games", [*_SEAT_RATES, "draws_rate", "cut_rate", "cycles_rate"]),
+        Table("Lengths", "finished games", _LENGTHS),
+        PERIODS,
+    )
+
+    def __init__(self, point: Point, entrants: Entrants) -> None:
+        config = point.config
+        self.series = Series.plan(
+            point.rules, entrants.load(config.agents), config.games, config.seed
+        )
+
+    def shards(self) -> range:
+        return self.series.shards()
+
+    def describe(self) -> str:
+        return f"{self.series.games:,} games"
+
+    def run(self, shard: int, threads: int, folder: Path) -> Stored:
+        return self.series.play(shard, threads).to_json()
+
+    def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
+        tally = Tally()
+        for result in results:
+            tally.add(Tally.from_json(result))
+        found = read_statistics(self.series, tally)
+        table, rates = " v ".join(found.agents), {f"{k}_rate": v for k, v in found.rates.items()}
+        for name, value in (found.outcomes | rates | {"finished": found.finished}).items():
+            yield row(name, value, found.games, table)
+        for part in ("battles", "wars", "period"):
+            games = found.games if part == "period" else found.finished
+            for name, value in getattr(found, part).items():
+                yield row(f"{part}_{name}".removesuffix("_mean"), value, games, table)
+        yield from histogram_rows(tally, table)

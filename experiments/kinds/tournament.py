@@ -1,0 +1,89 @@
+"""kind = "tournament": each of `agents` meets each of `against`, or else each other."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.sweeps import Point
+from war_env.experiments.kinds.job import (
+    PERIODS,
+    Job,
+    Row,
+    Stored,
+    Table,
+    histogram_rows,
+    row,
+)
+from war_env.experiments.measures import comparison
+from war_env.experiments.measures.match_up import MatchUp
+from war_env.experiments.measures.matches import Matches
+from war_env.experiments.stats.intervals import Estimate
+from war_env.experiments.stats.sums import Sums
+from war_env.experiments.stats.tallies import Tally
+from war_env.policy import load_seats
+
+MATCH_UPS = Table(
+    "Match-ups",
+    "games",
+    ["wins", "draws", "losses", "cut", "cycles", "win_rate", "payoff", "battles"],
+)
+
+
+def match_rows(match: MatchUp, tally: Tally, **more: Any) -> Iterator[Row]:
+    measures = {k: v for k, v in vars(match).items() if k not in ("agent", "against", "games")}
+    measures |= {f"period_{name}": value for name, value in tally.period_quantiles().items()}
+    for name, value in measures.items():
+        games = match.finished if name == "battles" else match.games
+        yield row(name, value, games, match.agent, match.against, **more)
+
+
+class Tournament(Job):
+    """A shard is a span of the deals, for all match-ups."""
+
+    tables = (
+        MATCH_UPS,
+        Table("Ratings", "games", ["elo"]),
+        Table("Differences on the same deals", "games", ["win_rate_difference"]),
+        PERIODS,
+    )
+
+    def __init__(self, point: Point, entrants: Entrants) -> None:
+        rules, config = point.rules, point.config
+        named = entrants.load(config.agents)
+        if not config.against:
+            self.matches = comparison.plan(rules, named, config.games, config.seed)
+            return
+        named = named or entrants.load(comparison.default_agents(rules))
+        against = entrants.load(config.against)
+        agents = list(dict.fromkeys([*named, *against]))
+        load_seats(agents, len(agents), rules)
+        places = (map(agents.index, side) for side in (named, against))
+        pairs = list(dict.fromkeys((one, other) for one, other in itertools.product(*places)))
+        self.matches = Matches(rules, agents, pairs, config.games, config.seed)
+
+    def shards(self) -> range:
+        return self.matches.shards()
+
+    def describe(self) -> str:
+        return f"{len(self.matches.pairs)} x {self.matches.games:,} games"
+
+    def run(self, shard: int, threads: int, folder: Path) -> Stored:
+        return self.matches.play(shard, threads).to_json()
+
+    def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
+        sums = functools.reduce(Sums.add, map(Sums.from_json, results))
+        found = comparison.read_comparison(self.matches, sums)
+        for match, tally in zip(found.matches, sums.tallies, strict=True):
+            yield from match_rows(match, tally)
+        for match, tally in zip(found.matches, sums.tallies, strict=True):
+            yield from histogram_rows(tally, match.agent, match.against)
+        for (one, own), (two, other) in itertools.combinations(enumerate(found.matches), 2):
+            if own.against == other.against:
+                who = (f"{own.agent} minus {other.agent}", own.against)
+                yield row("win_rate_difference", sums.win_difference(one, two), sums.games, *who)
+        for name, rating in found.elo.items():
+            played = sum(m.games for m in found.matches if name in (m.agent, m.against))
+            yield row("elo", Estimate(*(round(x, 1) for x in rating)), played, name)

@@ -1,0 +1,73 @@
+"""One row of a comparison."""
+
+import dataclasses
+import warnings
+from typing import Any
+
+from war_env import checks
+from war_env.engine.state import CYCLE
+from war_env.experiments.measures.matches import Matches
+from war_env.experiments.stats.intervals import Estimate
+from war_env.experiments.stats.sums import SHARES, Sums
+
+
+@dataclasses.dataclass(frozen=True)
+class MatchUp:
+    """How one agent did against a table of another: an entry of `Comparison.matches`.
+
+    Args:
+        agent, against: Their names.
+        games: How many were played, with `agent` in each seat in turn.
+        wins, draws, losses, cut: Of `agent`. They add up to `games`.
+        cycles: Those of the cut games that would never have ended.
+        win_rate, draw_rate, loss_rate, cut_rate: Shares of all games, each an `Estimate`.
+        payoff: The mean of `agent`: 1 for a win, -1 / (players - 1) for a loss, 0 if cut.
+        battles: The mean length of the finished games, or NaN if there is none.
+        finished: The games that were not cut.
+
+    Example:
+        >>> from war_env import experiments
+        >>> match = experiments.compare("classic", ["counter", "random"], games=100).matches[0]
+        >>> match.wins + match.draws + match.losses == match.finished
+        True
+        >>> match.win_rate.low > 0.8
+        True
+    """
+
+    agent: str
+    against: str
+    games: int
+    wins: int
+    draws: int
+    losses: int
+    cut: int
+    cycles: int
+    win_rate: Estimate
+    draw_rate: Estimate
+    loss_rate: Estimate
+    cut_rate: Estimate
+    payoff: Estimate
+    battles: Estimate
+    finished: int
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        if "finished" not in stored and stored["cut"]:
+            warnings.warn(
+                "this comparison is from war-env 0.1.0, whose `battles` count cut games too; "
+                "play it again for the length of finished games",
+                checks.WarWarning,
+                stacklevel=2,
+            )
+        vars(self).update(stored, finished=stored["games"] - stored["cut"])
+
+
+def read_match_ups(matches: Matches, sums: Sums) -> list[MatchUp]:
+    names, found = matches.names, []
+    for place, (agent, against) in enumerate(matches.pairs):
+        counts = [sums.count(place, column) for column in SHARES]
+        rates = [sums.share(place, column) for column in SHARES]
+        lengths = [sums.battles(place), sums.count(place, "finished")]
+        cycles, payoff = sums.tallies[place].count(CYCLE), sums.payoff(place)
+        values: list[Any] = [*counts, cycles, *rates, payoff, *lengths]
+        found.append(MatchUp(names[agent], names[against], sums.games, *values))
+    return found

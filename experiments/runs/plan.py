@@ -1,0 +1,79 @@
+"""All of a config checked, down to its agents, before any work is begun."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from war_env import ruleset
+from war_env.experiments.configs.config import Config
+from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.reading import Overrides, Source, find_config, read_config
+from war_env.experiments.configs.sweeps import Point, points
+from war_env.experiments.kinds import KINDS, parse_config
+from war_env.experiments.kinds.job import Job
+
+MAX_SHARDS = 100_000
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan:
+    config: Config
+    points: list[Point]
+    jobs: list[Job]  # the first round of each point
+    entrants: Entrants
+
+
+def make_plan(source: Source, overrides: Overrides = ()) -> Plan:
+    config = read_config(source, overrides, parse_config)
+    where = "config" if isinstance(source, Mapping) else find_config(source)
+    try:
+        found = points(config)
+        entrants = Entrants(point.config for point in found)
+        jobs = [_job(point, entrants) for point in found]
+        shards = sum(len(job.shards()) for job in jobs)
+        if shards > MAX_SHARDS:
+            raise ValueError(
+                f"games: {shards:,} shards of work are past the limit of {MAX_SHARDS:,}"
+            )
+        return Plan(config, found, jobs, entrants)
+    except ValueError as error:
+        raise ValueError(f"{where}: {error}") from None
+
+
+def _job(point: Point, entrants: Entrants) -> Job:
+    kind = KINDS[point.config.kind]
+    try:
+        return kind(point, entrants)
+    except ValueError as error:
+        at = "".join(f" at {name} = {value}" for name, value in point.labels.items())
+        raise ValueError(f"{kind.blames}{at}: {error}") from None
+
+
+def dry_run(config: Source, *, overrides: Overrides = ()) -> dict[str, Any]:
+    """Check a config as `run` would, and list its work. Nothing is played or written.
+
+    Args:
+        config: A TOML file, a run folder, the name of a study, or a dict of the same keys.
+        overrides: Keys to change, as for `run`.
+
+    Returns:
+        "config", with every default filled in, and "work": for each point of the sweep its swept
+        keys, and its "rules", "work" and "shards".
+
+    Example:
+        >>> from war_env import experiments
+        >>> config = {"agents": ["counter"], "games": 500, "sweep": {"face_down": [1, 3]}}
+        >>> [(each["face_down"], each["work"]) for each in experiments.dry_run(config)["work"]]
+        [('1', '1 x 500 games'), ('3', '1 x 500 games')]
+    """
+    plan = make_plan(config, overrides)
+    work = [
+        {
+            **point.labels,
+            "rules": ruleset.describe(point.rules),
+            "work": job.describe(),
+            "shards": len(job.shards()),
+        }
+        for point, job in zip(plan.points, plan.jobs, strict=True)
+    ]
+    return {"config": plan.config.resolved(), "work": work}

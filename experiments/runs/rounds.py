@@ -1,0 +1,61 @@
+"""The one loop that runs shards, for every kind of experiment."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from war_env.experiments.kinds.job import Job, Row, Stored
+from war_env.experiments.measures.matches import Progress
+from war_env.experiments.runs.folder import read_shard, shard_folder, write_shard
+from war_env.experiments.runs.task import Task, Workers
+
+
+def run_rounds(
+    jobs: list[Job], stamps: list[str], folder: Path, workers: Workers, progress: Progress
+) -> list[Row]:
+    """Do what `folder` lacks of each point's job, and of the rounds that follow from it.
+
+    All points take a round together, so that the workers are shared among them.
+    """
+    rounds = [_tasks(point, 0, job, stamps[point]) for point, job in enumerate(jobs)]
+    rows: list[Row] = []
+    total = 0
+    while rounds:
+        missing = [task for tasks in rounds for task in tasks if read_shard(folder, task) is None]
+        total += sum(map(len, rounds))
+        done = total - len(missing)
+        progress(done, total)
+        for task, result in workers(missing) if missing else ():
+            write_shard(folder, task, result)
+            done += 1
+            progress(done, total)
+        for tasks in rounds:
+            found = tasks[0].job.rows(_results(folder, tasks))
+            rows += ({"point": tasks[0].point, **row} for row in found)
+        rounds = [following for tasks in rounds if (following := _next_round(folder, tasks))]
+    return sorted(rows, key=lambda row: row["point"])
+
+
+def _tasks(point: int, round: int, job: Job, stamp: str) -> list[Task]:
+    return [Task(point, round, job, shard, stamp) for shard in job.shards()]
+
+
+def _results(folder: Path, tasks: list[Task]) -> Iterator[Stored]:
+    """Read one at a time, so that memory does not grow with the run."""
+    for task in tasks:
+        if (result := read_shard(folder, task)) is None:
+            raise OSError(f"{task.name} has gone from {folder}; run this again to resume")
+        yield result
+
+
+def _next_round(folder: Path, tasks: list[Task]) -> list[Task]:
+    first, folders = tasks[0], [shard_folder(folder, task) for task in tasks]
+    job = first.job.next_round(_results(folder, tasks), folders)
+    if job is None:
+        return []
+    # If a shard is redone with another result, the rounds that followed from it are redone too.
+    stamp = hashlib.sha256(first.stamp.encode())
+    for result in _results(folder, tasks):
+        stamp.update(json.dumps(result).encode())
+    return _tasks(first.point, first.round + 1, job, stamp.hexdigest())
