@@ -3,6 +3,6 @@
 from war_env.agents.exact.response import best_response, exploitability
 from war_env.agents.exact.solution import solve
 from war_env.agents.training.job import train
-from war_env.policy import load
+from war_env.policy.names import load
 
 __all__ = ["best_response", "exploitability", "load", "solve", "train"]

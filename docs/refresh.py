@@ -15,7 +15,7 @@ from PIL import Image
 
 import war_env
 from war_env import agents, casino, experiments
-from war_env.agents.network import SHIPPED
+from war_env.agents.network.network import SHIPPED
 from war_env.agents.training.config import Training
 from war_env.observation import layout
 

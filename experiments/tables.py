@@ -6,8 +6,8 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from war_env.checks import printable
 from war_env.experiments.stats.intervals import Estimate
+from war_env.support.checks import printable
 
 _WIDE_ENOUGH = 100_000
 

@@ -6,24 +6,24 @@ from pathlib import Path as _Path
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
 
-from war_env import startup as _startup
+from war_env.support import startup as _startup
 
 _startup.quit_quietly_on_ctrl_c()  # before the slow imports
 
-from war_env import checks as _checks
-from war_env import moved as _moved
-from war_env.batch import Batch
-from war_env.deals import read_deal
+from war_env.batch.batch import Batch
 from war_env.envs.aec import env
 from war_env.envs.registration import register as _register
-from war_env.game import Game
+from war_env.game.deals import read_deal
+from war_env.game.game import Game
+from war_env.game.replays import load_replay, save_replay
+from war_env.game.story import Event
 from war_env.observation import decode
-from war_env.policy import AgentLike as _AgentLike
-from war_env.protocol import FunctionPolicy, Policy
-from war_env.replays import load_replay, save_replay
+from war_env.policy.names import AgentLike as _AgentLike
+from war_env.policy.users import FunctionPolicy, Policy
 from war_env.ruleset import PRESETS, Rules, rules
 from war_env.simulation import Results, play_game, simulate
-from war_env.story import Event
+from war_env.support import checks as _checks
+from war_env.support import moved as _moved
 
 if _TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from war_env import checks
-from war_env.engine.forecast import MAX_PLACES
-from war_env.engine.observe import FIELD_NAMES, SIGHT
 from war_env.engine.state import MAX_HISTORY, Array
+from war_env.engine.views.forecast import MAX_PLACES
+from war_env.engine.views.observe import FIELD_NAMES, SIGHT
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
+from war_env.support import checks
 
 VIEWS = ("table", "counting", "open")
 _MEETING_PLACES = 3

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 from typing import Any
 
-from war_env import checks
+from war_env.support import checks
 
 MAX_PLAYERS = 8
 MAX_RANKS = 64

@@ -7,20 +7,20 @@ from functools import cached_property
 
 import numpy as np
 
-from war_env import checks
-from war_env.course import MAX_INDEX, Course
-from war_env.deals import Deal, encode_deal, read_deal
-from war_env.engine.play import play_series
+from war_env.engine.drivers.play import play_series
 from war_env.engine.state import NOBODY, OUTCOME_NAMES, Array
-from war_env.game import Game, game_of, payoff_table
-from war_env.memory import require_memory
-from war_env.policy import AgentLike, load_seats
-from war_env.positions import Positions
+from war_env.game.course import MAX_INDEX, Course
+from war_env.game.deals import Deal, encode_deal, read_deal
+from war_env.game.game import Game, game_of, payoff_table
+from war_env.game.positions import Positions
+from war_env.game.seeds import key_for
+from war_env.policy.names import AgentLike, load_seats
+from war_env.policy.seating import Seating
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
-from war_env.seating import Seating
-from war_env.seeds import key_for
-from war_env.threads import check_threads, in_threads
+from war_env.support import checks
+from war_env.support.memory import require_memory
+from war_env.support.threads import check_threads, in_threads
 
 _RESULT = np.dtype(
     [("battles", "i8"), ("wars", "i8"), ("period", "i8"), ("outcome", "u1"), ("sharers", "u1")]

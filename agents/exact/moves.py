@@ -3,12 +3,12 @@
 import numpy as np
 
 from war_env.agents.exact.nodes import NO_EDGE, Index, edge_to, load_node
-from war_env.engine.blanks import copy_game, tally_unseen, turn
+from war_env.engine.baselines.strategies import EXTERNAL, order_pot
 from war_env.engine.compiler import inline, inner, kernel, stack_array
-from war_env.engine.flow import apply, resolve_battle, step, write_mask
-from war_env.engine.piles import card_at
+from war_env.engine.rules.blanks import copy_game, tally_unseen, turn
+from war_env.engine.rules.phases import apply, resolve_battle, step, write_mask
+from war_env.engine.rules.piles import card_at
 from war_env.engine.state import FIGHT, ORDER, Array, Record
-from war_env.engine.strategies import EXTERNAL, order_pot
 from war_env.ruleset import MAX_RANKS
 
 _ACTIONS = MAX_RANKS + 1

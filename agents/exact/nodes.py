@@ -10,9 +10,9 @@ for each rank.
 from typing import NamedTuple
 
 from war_env.engine.compiler import inline, inner
-from war_env.engine.dealing import clear_table
-from war_env.engine.piles import card_at, put
-from war_env.engine.pot import in_pot, lay, pot_rank
+from war_env.engine.rules.dealing import clear_table
+from war_env.engine.rules.piles import card_at, put
+from war_env.engine.rules.pot import in_pot, lay, pot_rank
 from war_env.engine.state import COLOURS, DRAWN, FIGHT, NOBODY, ORDER, OVER, Array, Record
 
 # Two nodes stand for the end: the first pile's owner has won, or it is a draw.

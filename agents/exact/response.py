@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from war_env.agent import Agent, require_same_game
 from war_env.agents.exact.graph import Graph, build_graph, find, spans
 from war_env.agents.exact.iteration import UNREACHED, Process, respond
 from war_env.agents.exact.moves import load_nodes
 from war_env.agents.exact.players import Exact
 from war_env.agents.exact.space import Space, covered, fresh_deal
+from war_env.engine.baselines.strategies import EXTERNAL, RANDOM
 from war_env.engine.state import Array
-from war_env.engine.strategies import EXTERNAL, RANDOM
-from war_env.memory import require_memory
+from war_env.game.positions import Positions
 from war_env.observation import layout
-from war_env.policy import AgentLike, load
-from war_env.positions import Positions
+from war_env.policy.agent import Agent, require_same_game
+from war_env.policy.names import AgentLike, load
 from war_env.ruleset import Rules
+from war_env.support.memory import require_memory
 
 _BYTES_PER_NODE = 120
 _NODES_PER_CALL = 8192

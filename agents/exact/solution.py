@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from war_env import files
-from war_env.agent import Agent
 from war_env.agents.exact.players import Exact, SolvedExact, default_cache
 from war_env.agents.exact.space import Space, covered, fresh_deal
 from war_env.agents.exact.tables import Tables, solve_space
-from war_env.deals import Deal
-from war_env.game import Game
-from war_env.positions import FIRST_ROW
+from war_env.game.deals import Deal
+from war_env.game.game import Game
+from war_env.game.positions import FIRST_ROW
+from war_env.policy.agent import Agent
 from war_env.ruleset import Rules
+from war_env.support import files
 
 
 @dataclasses.dataclass(frozen=True)

@@ -11,9 +11,9 @@ import numpy as np
 from war_env import ruleset
 from war_env.agents.exact.nodes import FIRST_NODE, Index
 from war_env.engine.state import Array
-from war_env.memory import gigabytes, require_memory
-from war_env.positions import Positions
+from war_env.game.positions import Positions
 from war_env.ruleset import Rules
+from war_env.support.memory import gigabytes, require_memory
 
 BYTES_PER_NODE = 48
 _MAX_NODES = 1 << 30  # an edge, with two flags, has 32 bits

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from war_env import files
 from war_env.agents.exact import retrograde
 from war_env.agents.exact.graph import Graph, build_graph, spans
 from war_env.agents.exact.moves import split_by_colour
 from war_env.agents.exact.space import Space, fresh_deal
 from war_env.engine.compiler.keys import source_key
 from war_env.engine.state import Array
-from war_env.positions import Positions
+from war_env.game.positions import Positions
+from war_env.support import files
 
 # A win is worth more the sooner it comes, which keeps a winner from going round in circles.
 _HASTE = 0.3

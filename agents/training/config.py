@@ -4,10 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from war_env.engine.drivers.many_games import REWARD_NAMES
 from war_env.engine.state import MAX_HISTORY
-from war_env.engine.turns import REWARD_NAMES
 from war_env.observation import VIEWS
-from war_env.settings import Listed, Settings, Whole, choice
+from war_env.support.settings import Listed, Settings, Whole, choice
 
 SELF = "self"
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from war_env.agent import Agent
-from war_env.agents.network import Network
+from war_env.agents.network.network import Network
+from war_env.policy.agent import Agent
 from war_env.simulation import simulate
 
 

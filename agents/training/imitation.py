@@ -3,10 +3,10 @@
 import numpy as np
 import torch
 
-from war_env.agent import Valuer
-from war_env.agents.network import Network
+from war_env.agents.network.network import Network
+from war_env.batch.running import RunningGames
 from war_env.engine.state import Array
-from war_env.running import RunningGames
+from war_env.policy.agent import Valuer
 
 _BATCH_SIZE = 512
 _EXPLORATION = 0.05

@@ -5,17 +5,18 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from war_env import checks, files, ruleset
-from war_env.agent import Agent, Valuer
-from war_env.agents.network import Network, load_network
+from war_env import ruleset
+from war_env.agents.network.network import Network, load_network
 from war_env.agents.training import provenance
 from war_env.agents.training.config import Training
 from war_env.agents.training.opponents import Pool
 from war_env.agents.training.size import require_room
-from war_env.folders import claim
-from war_env.policy import load_seats
+from war_env.game.seeds import check_seed
+from war_env.policy.agent import Agent, Valuer
+from war_env.policy.names import load_seats
 from war_env.ruleset import Rules
-from war_env.seeds import check_seed
+from war_env.support import checks, files
+from war_env.support.folders import claim
 
 FORMAT = 1
 RECORD_FILE = "training.json"

@@ -7,7 +7,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecEnv
 
-from war_env.agents.network import Network
+from war_env.agents.network.network import Network
 from war_env.agents.training.config import Training
 from war_env.engine.state import Array
 from war_env.ruleset import Rules

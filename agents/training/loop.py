@@ -10,15 +10,16 @@ import numpy as np
 import torch
 from stable_baselines3.common import logger, utils
 
-from war_env import files, sb3_vec_env
-from war_env.agent import Agent, Valuer
-from war_env.agents.network import MAX_WEIGHT_BYTES, Network
+from war_env import sb3_vec_env
+from war_env.agents.network.network import MAX_WEIGHT_BYTES, Network
 from war_env.agents.training import imitation, learner, provenance
 from war_env.agents.training.config import Training
 from war_env.agents.training.evaluation import evaluate
 from war_env.agents.training.opponents import Pool
 from war_env.envs.sb3 import WarVecEnv
+from war_env.policy.agent import Agent, Valuer
 from war_env.ruleset import Rules
+from war_env.support import files
 
 CHECKPOINT_FILE = "checkpoint.npz"
 

@@ -5,12 +5,12 @@ from collections import deque
 
 import numpy as np
 
-from war_env.agent import Agent
-from war_env.agents.network import Network
+from war_env.agents.network.network import Network
 from war_env.agents.training.config import SELF, Training
 from war_env.engine.state import Array
-from war_env.policy import load_seats
-from war_env.positions import Positions
+from war_env.game.positions import Positions
+from war_env.policy.agent import Agent
+from war_env.policy.names import load_seats
 from war_env.ruleset import Rules
 
 

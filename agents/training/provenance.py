@@ -4,12 +4,13 @@ import dataclasses
 import hashlib
 from typing import Any
 
-from war_env import checks, ruleset
+from war_env import ruleset
 from war_env.agents.training.config import SELF, Training
-from war_env.policy import load
+from war_env.game.seeds import check_seed
+from war_env.policy.names import load
 from war_env.ruleset import Rules
-from war_env.seeds import check_seed
 from war_env.simulation import simulate
+from war_env.support import checks
 
 Terms = tuple[Rules, Training, int]
 Fingerprints = dict[str, dict[str, str | None]]

@@ -3,9 +3,9 @@
 import itertools
 
 from war_env.agents.training.config import SELF, Training
-from war_env.memory import require_memory
 from war_env.observation import layout
 from war_env.ruleset import Rules
+from war_env.support.memory import require_memory
 
 _FLOAT = 4
 _PER_EVALUATED_GAME = 200

@@ -4,9 +4,9 @@ import importlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from war_env import checks, files
 from war_env.experiments.benchmarks.against import Contest, Copy, take_turns
 from war_env.experiments.benchmarks.timing import Figure
+from war_env.support import checks, files
 
 GROUPS = {
     "simulate": "engine.simulate_speed",

@@ -2,13 +2,13 @@
 
 from typing import Annotated
 
-from war_env import checks
 from war_env.casino.edges import house_edges, simulate_bet
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.experiments.measures.matches import MAX_GAMES
 from war_env.experiments.stats.intervals import Estimate, mean_of_sums
 from war_env.experiments.tables import interval_text, print_table
+from war_env.support import checks
 
 _NAMES = {
     "war_with_bonus": "war, with tie bonus",

@@ -4,12 +4,12 @@ from typing import Annotated
 
 import typer
 
-from war_env import checks
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.experiments.cli.replay import save_game
 from war_env.experiments.measures import comparison
 from war_env.ruleset import Rules
+from war_env.support import checks
 
 
 @options.with_rules()

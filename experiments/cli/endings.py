@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from war_env import checks, startup
+from war_env.support import checks, startup
 
 
 class _HiddenError(Exception):

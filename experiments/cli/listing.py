@@ -7,7 +7,7 @@ from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json
 from war_env.experiments.configs.reading import study_titles
 from war_env.experiments.tables import print_table
-from war_env.policy import AGENTS
+from war_env.policy.names import AGENTS
 
 
 def command(as_json: options.AsJson = False) -> None:

@@ -10,10 +10,12 @@ from typing import Annotated, Any
 
 import typer
 
-from war_env import checks, replays, ruleset
-from war_env.deals import read_deal
+from war_env import ruleset
+from war_env.game import replays
+from war_env.game.deals import read_deal
 from war_env.ruleset import Rules
-from war_env.settings import as_number
+from war_env.support import checks
+from war_env.support.settings import as_number
 
 Command = Callable[..., None]
 

@@ -7,18 +7,19 @@ from typing import Annotated
 
 import typer
 
-from war_env import checks, ruleset
-from war_env.agent import Agent
+from war_env import ruleset
 from war_env.experiments.cli import options
 from war_env.experiments.cli import play_screen as screen
 from war_env.experiments.cli.keyboard import read_key, single_keys
 from war_env.experiments.tables import one_line
-from war_env.game import Game
-from war_env.policy import load, load_seats
+from war_env.game.game import Game
+from war_env.game.replays import save_replay
+from war_env.game.seeds import fresh_seed
+from war_env.policy.agent import Agent
+from war_env.policy.names import load, load_seats
 from war_env.render.text import LEGEND, tell
-from war_env.replays import save_replay
 from war_env.ruleset import Rules
-from war_env.seeds import fresh_seed
+from war_env.support import checks
 
 _BATTLES_TOLD = 12
 

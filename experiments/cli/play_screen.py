@@ -2,8 +2,8 @@
 
 import string
 
-from war_env.cards import face, spell
-from war_env.game import Game
+from war_env.game.cards import face, spell
+from war_env.game.game import Game
 from war_env.ruleset import Rules
 
 HINT, UNDO, HAND_OVER, LEAVE = "hugx"

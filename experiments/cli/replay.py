@@ -8,18 +8,19 @@ from typing import Annotated, Any
 
 import typer
 
-from war_env import checks, ruleset
-from war_env.agent import Agent
-from war_env.cards import spell
+from war_env import ruleset
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
+from war_env.game.cards import spell
+from war_env.game.replays import load_replay, save_replay
+from war_env.game.story import Event
 from war_env.observation import VIEWS
+from war_env.policy.agent import Agent
 from war_env.render.animation import write_gif
 from war_env.render.text import LEGEND, tell
-from war_env.replays import load_replay, save_replay
 from war_env.ruleset import Rules
 from war_env.simulation import play_game, simulate
-from war_env.story import Event
+from war_env.support import checks
 
 
 def command(

@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-from war_env import checks
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.experiments.cli.replay import save_game
@@ -15,6 +14,7 @@ from war_env.experiments.measures.game_statistics import (
 )
 from war_env.experiments.measures.series import Series
 from war_env.ruleset import Rules
+from war_env.support import checks
 
 
 @options.with_rules()

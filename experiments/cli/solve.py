@@ -9,12 +9,12 @@ from war_env import ruleset
 from war_env.agents.exact.players import Exact
 from war_env.agents.exact.solution import deal_result
 from war_env.agents.exact.space import covered
-from war_env.cards import spell
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.experiments.measures.analysis import Analysis
 from war_env.experiments.measures.comparison import default_agents
 from war_env.experiments.tables import print_table
+from war_env.game.cards import spell
 from war_env.render.text import LEGEND, tell
 from war_env.ruleset import Rules
 from war_env.simulation import play_game, simulate

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from war_env import agents, checks, files, ruleset
+from war_env import agents, ruleset
 from war_env.agents.training import job
 from war_env.agents.training.config import Training
 from war_env.experiments.cli import options
@@ -15,6 +15,7 @@ from war_env.experiments.cli.output import print_json, working
 from war_env.experiments.stats.intervals import share_interval
 from war_env.experiments.tables import percent_text
 from war_env.ruleset import Rules
+from war_env.support import checks, files
 
 
 def _setting_options() -> list[Any]:

@@ -9,7 +9,7 @@ from war_env import ruleset
 from war_env.experiments.configs.toml import flatten
 from war_env.experiments.measures.comparison import DEFAULT_GAMES
 from war_env.experiments.measures.matches import MAX_GAMES
-from war_env.settings import Listed, Settings, Whole, as_number, choice
+from war_env.support.settings import Listed, Settings, Whole, as_number, choice
 
 FORMAT = 1
 CONFIG_FILE = "config.toml"  # in a run folder

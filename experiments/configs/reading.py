@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from war_env import checks, files, ruleset
+from war_env import ruleset
 from war_env.experiments.configs.config import CONFIG_FILE, FORMAT, Config
 from war_env.experiments.configs.entrants import find_folder, with_folders
 from war_env.experiments.configs.toml import flatten, parse_toml, read_toml
-from war_env.settings import as_number
+from war_env.support import checks, files
+from war_env.support.settings import as_number
 
 STUDIES = Path(__file__).parent
 

@@ -5,11 +5,12 @@ import itertools
 import math
 from typing import Any
 
-from war_env import checks, ruleset
+from war_env import ruleset
 from war_env.experiments.configs.config import Config
-from war_env.policy import AGENTS, settings_of
+from war_env.policy.names import AGENTS, settings_of
 from war_env.ruleset import Rules
-from war_env.settings import Settings, as_list
+from war_env.support import checks
+from war_env.support.settings import Settings, as_list
 
 MAX_POINTS = 1000
 

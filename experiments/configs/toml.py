@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from war_env import checks, files
+from war_env.support import checks, files
 
 MAX_CONFIG_BYTES = 256 * 1024
 MAX_KEY_PARTS = 16

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from war_env import checks
 from war_env.experiments.configs.config import Config
 from war_env.experiments.kinds.job import Job
 from war_env.experiments.kinds.solve import Solving
 from war_env.experiments.kinds.statistics import Statistics
 from war_env.experiments.kinds.tournament import Tournament
 from war_env.experiments.kinds.training import Learning
+from war_env.support import checks
 
 KINDS: dict[str, type[Job]] = {
     "tournament": Tournament,

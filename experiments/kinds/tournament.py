@@ -23,7 +23,7 @@ from war_env.experiments.measures.matches import Matches
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import Sums
 from war_env.experiments.stats.tallies import Tally
-from war_env.policy import load_seats
+from war_env.policy.names import load_seats
 
 MATCH_UPS = Table(
     "Match-ups",

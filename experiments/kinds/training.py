@@ -6,7 +6,6 @@ from typing import Annotated, Self
 
 from pydantic import Field
 
-from war_env.agent import Agent
 from war_env.agents.training import job as training_job
 from war_env.agents.training.config import SELF, Training
 from war_env.experiments.configs.config import Config, Names
@@ -18,8 +17,9 @@ from war_env.experiments.measures.match_up import read_match_ups
 from war_env.experiments.measures.matches import Matches
 from war_env.experiments.stats.intervals import interquartile_mean
 from war_env.experiments.stats.sums import Sums, payoff_bounds
-from war_env.policy import load_seats
-from war_env.settings import Whole
+from war_env.policy.agent import Agent
+from war_env.policy.names import load_seats
+from war_env.support.settings import Whole
 
 _LEARNER = "learner"
 

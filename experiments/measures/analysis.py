@@ -4,12 +4,12 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from war_env.agent import Agent
 from war_env.agents import exploitability, solve
 from war_env.agents.exact.response import check_analysable
 from war_env.agents.exact.solution import Solution
 from war_env.agents.exact.space import Space, covered, fresh_deal
-from war_env.policy import AgentLike, load, load_seats
+from war_env.policy.agent import Agent
+from war_env.policy.names import AgentLike, load, load_seats
 from war_env.ruleset import Rules
 
 _NUMBERS = [field.name for field in dataclasses.fields(Solution)][1:-1]

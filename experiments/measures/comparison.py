@@ -4,15 +4,16 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from war_env import checks, ruleset
+from war_env import ruleset
 from war_env.experiments.measures.match_up import MatchUp, read_match_ups
 from war_env.experiments.measures.matches import MAX_GAMES, Matches, Progress, round_robin
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import SHARES, Sums
 from war_env.experiments.tables import interval_text, percent_text, print_table, printed
-from war_env.policy import AGENTS, AgentLike, load_seats
+from war_env.game.seeds import check_seed
+from war_env.policy.names import AGENTS, AgentLike, load_seats
 from war_env.ruleset import Rules
-from war_env.seeds import check_seed
+from war_env.support import checks
 
 DEFAULT_GAMES = 2000
 

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from war_env import ruleset
-from war_env.deals import Deal
 from war_env.experiments.measures.matches import Progress
 from war_env.experiments.measures.series import Series
 from war_env.experiments.stats.intervals import Estimate, share_interval
 from war_env.experiments.stats.tallies import Tally, mean_of
 from war_env.experiments.tables import interval_text, percent_text, print_table, printed
-from war_env.policy import AgentLike
+from war_env.game.deals import Deal
+from war_env.policy.names import AgentLike
 from war_env.ruleset import Rules
 
 DEFAULT_GAMES = 10_000

@@ -4,11 +4,11 @@ import dataclasses
 import warnings
 from typing import Any
 
-from war_env import checks
 from war_env.engine.state import CYCLE
 from war_env.experiments.measures.matches import Matches
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import SHARES, Sums
+from war_env.support import checks
 
 
 @dataclasses.dataclass(frozen=True)

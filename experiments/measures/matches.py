@@ -11,11 +11,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from war_env.agent import Agent
+from war_env.engine.baselines.strategies import COUNTER, EXTERNAL
 from war_env.engine.state import Array
-from war_env.engine.strategies import COUNTER, EXTERNAL
 from war_env.experiments.stats.sums import COLUMNS, Sums, add_games
 from war_env.experiments.stats.tallies import Tally
+from war_env.policy.agent import Agent
 from war_env.ruleset import Rules
 from war_env.simulation import simulate
 

@@ -3,15 +3,16 @@
 import dataclasses
 from collections.abc import Sequence
 
-from war_env import checks, ruleset
-from war_env.agent import Agent
-from war_env.deals import Deal, read_deal
+from war_env import ruleset
 from war_env.experiments.measures.matches import MAX_GAMES, Progress, shard_size
 from war_env.experiments.stats.tallies import Tally
-from war_env.policy import AgentLike, load_seats
+from war_env.game.deals import Deal, read_deal
+from war_env.game.seeds import check_seed
+from war_env.policy.agent import Agent
+from war_env.policy.names import AgentLike, load_seats
 from war_env.ruleset import Rules
-from war_env.seeds import check_seed
 from war_env.simulation import simulate
+from war_env.support import checks
 
 
 @dataclasses.dataclass(frozen=True)

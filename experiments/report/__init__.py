@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from war_env import files
+from war_env.support import files
 
 
 def write_report(run: files.PathLike) -> Path:

@@ -7,10 +7,10 @@ import math
 from pathlib import Path
 from typing import Any
 
-from war_env import files
 from war_env.experiments.configs.config import CONFIG_FILE, Config
 from war_env.experiments.kinds.job import Row
 from war_env.experiments.tables import json_ready
+from war_env.support import files
 
 FORMAT = 1
 CSV_FILE, RESULTS_FILE, PAGE_FILE = "results.csv", "results.json", "report.html"

@@ -8,7 +8,6 @@ from typing import Any
 
 import jinja2
 
-from war_env import checks, files
 from war_env.experiments.kinds import KINDS
 from war_env.experiments.kinds.job import Row, Table
 from war_env.experiments.report.files import PAGE_FILE, RESULTS_FILE, config_text, read_results
@@ -16,6 +15,7 @@ from war_env.experiments.report.plots import draw_all
 from war_env.experiments.report.results import StoredResults
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.tables import interval_text, percent_text
+from war_env.support import checks, files
 
 _MOST_ROWS = 2000
 _OPEN_ROWS = 40

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from war_env.checks import printable
 from war_env.experiments.report.results import Row, StoredResults, distinct, who
 from war_env.experiments.report.style import drawing
 from war_env.experiments.stats.intervals import share_interval
+from war_env.support.checks import printable
 
 _COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 _MARKERS = "osD^vPX*"

@@ -15,11 +15,11 @@ from typing import Any
 from unittest import mock
 
 import war_env
-from war_env import files
 from war_env.experiments.kinds.job import Stored
 from war_env.experiments.runs.folder import shard_folder
 from war_env.experiments.runs.task import Task
-from war_env.policy import USERS_MODULES
+from war_env.policy.names import USERS_MODULES
+from war_env.support import files
 
 _RETRIES = 5  # of a task whose worker died
 _IN_FLIGHT = 256

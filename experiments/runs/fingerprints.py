@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from war_env.agent import Agent
-from war_env.policy import load
+from war_env.policy.agent import Agent
+from war_env.policy.names import load
 from war_env.ruleset import Rules
 from war_env.simulation import simulate
 

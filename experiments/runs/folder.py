@@ -12,13 +12,13 @@ from pathlib import Path
 import tomli_w
 
 import war_env
-from war_env import files
 from war_env.experiments.configs.config import CONFIG_FILE, Config
 from war_env.experiments.configs.entrants import with_folders
 from war_env.experiments.kinds.job import Stored
 from war_env.experiments.report.files import MAX_STORED_BYTES
 from war_env.experiments.runs.origin import Origin
 from war_env.experiments.runs.task import Task
+from war_env.support import files
 
 FORMAT = 2
 _RUN_FILE, _RUN_KIND = "run.json", "war-env run"

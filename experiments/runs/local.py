@@ -15,7 +15,7 @@ from pathlib import Path
 from war_env.experiments.kinds.job import Stored
 from war_env.experiments.runs.folder import shard_folder
 from war_env.experiments.runs.task import Task
-from war_env.threads import as_finished
+from war_env.support.threads import as_finished
 
 
 def run_here(folder: Path, workers: int, tasks: list[Task]) -> Iterator[tuple[Task, Stored]]:

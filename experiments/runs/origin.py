@@ -7,7 +7,6 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from war_env import checks
 from war_env.experiments.configs.config import Config
 from war_env.experiments.configs.entrants import shortest_ending, with_folders
 from war_env.experiments.configs.sweeps import Point
@@ -15,8 +14,9 @@ from war_env.experiments.configs.toml import flatten
 from war_env.experiments.kinds import parse_config
 from war_env.experiments.runs.fingerprints import file_hash, play_hash
 from war_env.experiments.runs.plan import Plan
-from war_env.policy import AGENTS, split_settings
+from war_env.policy.names import AGENTS, split_settings
 from war_env.ruleset import Rules
+from war_env.support import checks
 
 
 def changes(before: Config, after: Config) -> str:

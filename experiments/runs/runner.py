@@ -5,7 +5,6 @@ import functools
 from collections.abc import Iterator
 from pathlib import Path
 
-from war_env import checks, files
 from war_env.experiments.configs.config import CONFIG_FILE
 from war_env.experiments.configs.reading import Overrides, Source, read_config
 from war_env.experiments.kinds import parse_config
@@ -18,8 +17,9 @@ from war_env.experiments.runs.origin import Origin, changes
 from war_env.experiments.runs.plan import make_plan
 from war_env.experiments.runs.rounds import run_rounds
 from war_env.experiments.runs.task import Workers
-from war_env.folders import claim
-from war_env.threads import MAX_THREADS, check_threads
+from war_env.support import checks, files
+from war_env.support.folders import claim
+from war_env.support.threads import MAX_THREADS, check_threads
 
 
 def run(

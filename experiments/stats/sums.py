@@ -12,7 +12,7 @@ from war_env.engine.state import CUT, DRAWN, WON, Array
 from war_env.experiments.stats import intervals
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.tallies import Tally, endings_of
-from war_env.game import payoff_table
+from war_env.game.game import payoff_table
 from war_env.simulation import Results
 
 # What is summed for each match-up and deal. `battles` are those of the finished games.

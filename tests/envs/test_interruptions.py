@@ -13,7 +13,8 @@ from gymnasium.error import ResetNeeded
 
 import war_env
 from tests.support import Lowest, position
-from war_env import course, shares
+from war_env.batch import shares
+from war_env.game import course
 
 RULES = {"ranks": 5, "max_battles": 30}
 

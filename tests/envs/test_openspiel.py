@@ -12,7 +12,7 @@ import war_env.envs.openspiel
 from tests.support import python
 from war_env import agents
 from war_env.agents.exact.graph import find
-from war_env.positions import FIRST_ROW
+from war_env.game.positions import FIRST_ROW
 
 
 def load(rules):

@@ -6,9 +6,9 @@ import warnings
 import matplotlib
 import pytest
 
-from war_env.checks import printable
 from war_env.experiments.report.plots import learning_curve_png
 from war_env.experiments.tables import print_table
+from war_env.support.checks import printable
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import numpy as np
 from war_env.casino import shoe
 from war_env.casino.table import Table
 from war_env.engine.state import Array
-from war_env.seeds import key_for
+from war_env.game.seeds import key_for
 
 _HANDS_PER_CALL = 500_000
 

@@ -4,9 +4,9 @@ import dataclasses
 
 import numpy as np
 
-from war_env import checks
 from war_env.casino.shoe import LONGEST_HAND, RANKS, SHOE
 from war_env.engine.state import Array
+from war_env.support import checks
 
 MAX_DECKS = 1000
 

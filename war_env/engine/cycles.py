@@ -5,7 +5,7 @@ position after every battle.
 """
 
 from war_env.engine.compiler import inline, inner
-from war_env.engine.piles import card_at, prisoner_at, recall_put
+from war_env.engine.rules.piles import card_at, prisoner_at, recall_put
 from war_env.engine.state import Array, Record
 
 

@@ -7,15 +7,15 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from war_env import checks
-from war_env.course import Course
 from war_env.engine.state import Array
 from war_env.envs.doors import Door, need_reset, rules_of_env
 from war_env.envs.one_game import OneGame
-from war_env.game import Game
+from war_env.game.course import Course
+from war_env.game.game import Game
 from war_env.observation import layout
 from war_env.render.display import RENDER_FPS, RENDER_MODES
 from war_env.ruleset import Rules
+from war_env.support import checks
 
 _CHANGED_BY_LEAVING = (
     *("agents", "agent_selection", "_skip_agent_selection", "rewards", "_cumulative_rewards"),

@@ -8,10 +8,11 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.utils import seeding
 
-from war_env import checks, ruleset
+from war_env import ruleset
+from war_env.game.seeds import check_seed, fresh_seed
 from war_env.render.display import Display
 from war_env.ruleset import Rules
-from war_env.seeds import check_seed, fresh_seed
+from war_env.support import checks
 
 _SETTINGS = (
     *("preset", "rules", "opponent", "seat", "view", "history", "reward", "strict", "stream"),

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from war_env import checks
+from war_env.batch.running import Report, RunningGames
 from war_env.engine.state import Array
 from war_env.envs.doors import rules_of_env
 from war_env.render.display import Display
 from war_env.render.scene import scene_of_row
 from war_env.ruleset import Rules
-from war_env.running import Report, RunningGames
+from war_env.support import checks
 
 _KEYWORDS = checks.keywords_of(RunningGames)
 

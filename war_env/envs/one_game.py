@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from war_env import checks
-from war_env.course import Course
-from war_env.engine.single import standings
+from war_env.engine.drivers.many_games import REWARD_NAMES, SPARSE
+from war_env.engine.drivers.one_game import standings
 from war_env.engine.state import Array, Record
-from war_env.engine.turns import REWARD_NAMES, SPARSE
 from war_env.envs.doors import check_options, need_reset
-from war_env.game import Game, game_of
+from war_env.game.course import Course
+from war_env.game.game import Game, game_of
+from war_env.game.seeds import STREAMS
 from war_env.observation import layout
 from war_env.render.display import Display
 from war_env.render.scene import scene_of
 from war_env.ruleset import Rules
-from war_env.seeds import STREAMS
+from war_env.support import checks
 
 
 class Episode:

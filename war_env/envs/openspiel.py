@@ -4,10 +4,11 @@ import dataclasses
 import math
 from typing import Any, NoReturn
 
-from war_env import checks, ruleset
-from war_env.cards import face
-from war_env.envs import blind_game
+from war_env import ruleset
+from war_env.game import tree
+from war_env.game.cards import face
 from war_env.ruleset import Rules
+from war_env.support import checks
 
 checks.require_extra("pyspiel", "openspiel")
 
@@ -99,7 +100,7 @@ class WarState(pyspiel.State):
 
     def __init__(self, game: WarGame) -> None:
         super().__init__(game)
-        self._node = blind_game.root(game.rules)
+        self._node = tree.root(game.rules)
         self._owes_a_decision = True
 
     def _only_asks(self) -> bool:
@@ -129,7 +130,7 @@ class WarState(pyspiel.State):
         if self.is_terminal():
             raise ValueError("the game is over, so no action is legal")
         if action != 0 or not self._only_asks():
-            self._node = blind_game.child(node, action)
+            self._node = tree.child(node, action)
         if not node.chances:
             self._owes_a_decision = False
 

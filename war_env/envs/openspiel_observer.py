@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pyspiel
 
+from war_env.game.positions import FIRST_ROW
 from war_env.observation import layout
-from war_env.positions import FIRST_ROW
 from war_env.ruleset import Rules
 
 _WHOSE = pyspiel.PrivateInfoType

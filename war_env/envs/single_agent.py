@@ -6,16 +6,16 @@ from typing import Any
 import gymnasium
 from gymnasium import spaces
 
-from war_env import checks
-from war_env.course import Course
 from war_env.engine.state import Array
 from war_env.envs.doors import GymnasiumDoor, need_reset, rules_of_env
 from war_env.envs.one_game import OneGame
-from war_env.game import Game
-from war_env.policy import AgentLike
+from war_env.game.course import Course
+from war_env.game.game import Game
+from war_env.policy.names import AgentLike
+from war_env.policy.seating import Seating
 from war_env.render.display import RENDER_FPS, RENDER_MODES
 from war_env.ruleset import Rules
-from war_env.seating import Seating
+from war_env.support import checks
 
 
 class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):

@@ -7,13 +7,13 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from war_env import checks
+from war_env.batch.running import Report
 from war_env.engine.state import Array
 from war_env.envs.doors import GymnasiumDoor, check_options, need_reset
 from war_env.envs.many_games import ManyGames
 from war_env.render.display import RENDER_FPS, RENDER_MODES
 from war_env.ruleset import Rules
-from war_env.running import Report
+from war_env.support import checks
 
 _MODES = {
     AutoresetMode.NEXT_STEP: "next_step",

@@ -1,9 +1,9 @@
 """A game as a GIF."""
 
-from war_env import checks, files
-from war_env.game import Game
+from war_env.game.game import Game
 from war_env.render.display import draw
 from war_env.render.scene import battle_scenes
+from war_env.support import checks, files
 
 MAX_FRAMES = 400
 _LAST_FRAME_MS = 3000

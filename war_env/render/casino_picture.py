@@ -2,8 +2,8 @@
 
 import math
 
-from war_env.cards import faces
 from war_env.engine.state import Array
+from war_env.game.cards import faces
 from war_env.render.canvas import GOLD, GRID, INK, MUTED, PANEL, SEAT_COLOURS, Canvas
 from war_env.render.scene import CasinoScene
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import gymnasium
 
-from war_env import checks
 from war_env.render.scene import CasinoScene, Scene
 from war_env.render.text import describe
+from war_env.support import checks
 
 RENDER_MODES = ["human", "ansi", "rgb_array"]
 RENDER_FPS = 8

@@ -3,10 +3,10 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 
-from war_env.cards import face, faces, spell
+from war_env.game.cards import face, faces, spell
+from war_env.game.story import Event
 from war_env.render.scene import CasinoScene, Scene
 from war_env.ruleset import Rules
-from war_env.story import Event
 
 _LAID = {"face_up": "{}", "face_down": "({})", "prisoner": "{}*", "forfeit": "+{}"}
 _TOLD = {

@@ -3,8 +3,8 @@
 import numpy as np
 
 from war_env import ruleset
-from war_env.cards import face
 from war_env.engine.state import Array
+from war_env.game.cards import face
 from war_env.render.canvas import GOLD, INK, MUTED, PANEL, SEAT_COLOURS, Canvas
 from war_env.render.scene import Scene
 

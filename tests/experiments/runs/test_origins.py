@@ -11,7 +11,7 @@ import pytest
 
 from tests.experiments.watching import shards_of
 from war_env import experiments
-from war_env.agents.network import SHIPPED
+from war_env.agents.network.network import SHIPPED
 
 SMALL = {"preset": "mini", "games": 200, "agents": ["high_first", "random"]}
 NOTEBOOK = """

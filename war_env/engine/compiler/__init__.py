@@ -15,7 +15,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from war_env import checks
+from war_env.support import checks
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from war_env import files
 from war_env.engine.compiler.keys import source_key
+from war_env.support import files
 
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 

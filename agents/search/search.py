@@ -1,0 +1,43 @@
+"""Rollout search."""
+
+import numpy as np
+
+from war_env.agents.search.rollouts import value_actions
+from war_env.engine.state import Array
+from war_env.game.positions import Positions
+from war_env.policy.agent import Valuer
+from war_env.support import checks
+
+
+class Search(Valuer):
+    """Plays each legal action out on `rollouts` shuffles of the unseen cards; takes the best."""
+
+    name = "search"
+    deterministic = False
+
+    def __init__(self, rollouts: int = 8, view: str = "counting") -> None:
+        self.rollouts = checks.whole_number("rollouts", rollouts, 1, 10_000)
+        self.view = checks.one_of("view of search", view, ("counting", "open"))
+        self.batch_limit = max(1, 512 // self.rollouts)
+
+    def _values(self, positions: Positions, rows: Array) -> Array:
+        # Rows without history or landmarks begin as all rows do, and allow the fast path.
+        world, trial = Positions(positions.rules, 1), Positions(positions.rules, 1)
+        scratch = (world.games, world.cards, trial.games, trial.cards)
+        values = np.empty((len(rows), positions.rules.ranks + 1))
+        for start in range(0, len(rows), self.batch_limit):
+            part = slice(start, start + self.batch_limit)
+            value_actions(
+                world.spec,
+                positions.games,
+                positions.cards,
+                rows[part],
+                self.rollouts,
+                self.view == "open",
+                *scratch,
+                values[part],
+            )
+        return values
+
+    def _why_not_analysable(self) -> str:
+        return "its choices rest on random rollouts, whose probabilities are unknown"

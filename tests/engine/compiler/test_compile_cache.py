@@ -1,0 +1,207 @@
+"""The caches of compiled code and solved tables, mostly tried on a tiny package of kernels."""
+
+import errno
+import importlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import war_env
+from tests.support import python
+from war_env.agents.exact import tables
+from war_env.agents.exact.space import Space, covered, fresh_deal
+from war_env.engine import compiler
+from war_env.engine.compiler import keys
+from war_env.support import files
+
+TINY = {
+    "__init__.py": "",
+    "top.py": """
+from war_env.engine.compiler import kernel
+from tiny.rules import (  # a comment (of sorts)
+    helper as renamed,
+)
+
+@kernel
+def answer(number):
+    return renamed.add(number)
+""",
+    "rules/__init__.py": "",
+    "rules/helper.py": """
+from war_env.engine.compiler import inline
+from .deep import STEP
+
+@inline
+def add(number):
+    return number + STEP
+""",
+    "rules/deep/__init__.py": "import tiny.rules.deep.constants as c\nSTEP = c.STEP\n",
+    "rules/deep/constants.py": "STEP = 1\n",
+    "unrelated.py": "",
+}
+DAMAGE = {
+    "empty": lambda data: b"",
+    "cut short": lambda data: data[: len(data) // 2],
+    "zeroed": lambda data: data[: len(data) // 2] + bytes(512) + data[len(data) // 2 + 512 :],
+}
+ASK = "from tiny.top import answer; print(answer(1), len(answer.stats.cache_hits))"
+
+tuned_only = pytest.mark.skipif(not compiler.HAS_LANES, reason="needs the tuned back end")
+
+
+def forget_tiny():
+    for name in [name for name in sys.modules if name.split(".")[0] == "tiny"]:
+        del sys.modules[name]
+    importlib.invalidate_caches()
+    for remembered in (keys.source_key, keys._read, keys._find, files.cache_folder):
+        remembered.cache_clear()
+
+
+@pytest.fixture
+def ask(tmp_path, monkeypatch):
+    """The tiny kernel's answer as a new process would give it, and whether the cache had it."""
+    for name, text in TINY.items():
+        Path("tiny", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("tiny", name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setenv("WAR_ENV_CACHE", str(tmp_path / "cache"))
+
+    def ask():
+        forget_tiny()
+        answer = importlib.import_module("tiny.top").answer
+        return answer(1), bool(answer.stats.cache_hits)
+
+    yield ask
+    forget_tiny()
+
+
+def damage(folder, how):
+    (path,) = (path for path in Path(folder).rglob("*") if path.is_file())
+    path.write_bytes(DAMAGE[how](path.read_bytes()))
+
+
+def fill_the_disk(monkeypatch):
+    def refuse(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", refuse)
+
+
+@tuned_only
+@pytest.mark.parametrize("how", DAMAGE)
+def test_damaged_code_is_compiled_again(ask, how):
+    assert [ask(), ask()] == [(2, False), (2, True)]
+    damage("cache", how)
+    assert [ask(), ask()] == [(2, False), (2, True)]
+
+
+@tuned_only
+def test_a_full_disk_costs_only_the_cache(ask, monkeypatch):
+    fill_the_disk(monkeypatch)
+    assert [ask(), ask()] == [(2, False), (2, False)]
+    assert not list(Path("cache/kernels").iterdir())
+
+
+@tuned_only
+def test_a_cache_that_cannot_be_made_is_done_without(ask):
+    Path("cache").write_text("a file in the way")
+    assert [ask(), ask()] == [(2, False), (2, False)]
+
+
+@tuned_only
+def test_an_edit_counts_if_the_kernel_can_depend_on_it(ask):
+    ask()
+    Path("tiny/unrelated.py").write_text("STEP = 3\n")
+    assert ask() == (2, True)
+    Path("tiny/rules/deep/constants.py").write_text("STEP = 5\n")
+    assert ask() == (6, False)
+
+
+@tuned_only
+def test_code_edited_after_its_import_is_not_stored_as_the_new_code(ask):
+    forget_tiny()
+    answer = importlib.import_module("tiny.top").answer
+    Path("tiny/rules/deep/constants.py").write_text("STEP = 5\n")
+    assert answer(1) == 2
+    assert ask() == (6, False)
+
+
+@tuned_only
+def test_two_processes_fill_one_cache(ask):
+    commands = [[sys.executable, "-c", ASK.replace("(1)", f"({one})")] for one in ("1", "1.5")]
+    both = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for command in commands]
+    assert [process.communicate()[0] for process in both] == ["2 0\n", "2.5 0\n"]
+    assert ask() == (2, True)
+    assert sys.modules["tiny.top"].answer(1.5) == 2.5
+    assert len(sys.modules["tiny.top"].answer.stats.cache_hits) == 2
+
+
+def test_an_untested_numba_keeps_its_internals_and_has_a_checked_cache(ask):
+    code = f"""
+import sys, numba
+numba.version_info = numba.version_info._replace(short=(9, 0))
+{ASK}
+print(*(name for name in sys.modules if name.endswith((".tuned", ".pipeline", ".lanes"))), end="")
+"""
+    assert [python(code), python(code)] == ["2 0\n", "2 1\n"]
+    damage("cache", "zeroed")
+    assert python(code) == "2 0\n"
+
+
+def test_keys_cover_what_is_imported_and_leave_out_the_doors():
+    ours = [name for name in sys.modules if name.startswith("war_env.")]
+    for module in (sys.modules[name] for name in ours if name.startswith("war_env.engine.")):
+        covered_modules = keys.imported_by(module.__name__)
+        lenders = {getattr(value, "__module__", "") or "" for value in vars(module).values()}
+        assert lenders & set(ours) <= covered_modules
+        assert not [name for name in covered_modules if ".envs" in name or ".agents" in name]
+    solver = keys.imported_by(tables.__name__)
+    assert {Space.__module__, tables.build_graph.__module__, war_env.Rules.__module__} <= solver
+    assert not [name for name in solver if ".envs" in name or ".experiments" in name]
+
+
+def test_the_cache_lies_where_the_system_keeps_caches(ask, monkeypatch):
+    monkeypatch.delenv("WAR_ENV_CACHE")
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda name, **_: Path.cwd() / name)
+    forget_tiny()
+    assert files.cache_folder() == Path.cwd() / "war-env"
+
+
+@pytest.fixture
+def solve(monkeypatch):
+    """A tiny deck's scores, and whether the cache had them."""
+    rules, built, build = covered(war_env.rules(ranks=4, suits=1)), [], tables.build_graph
+    monkeypatch.setattr(tables, "build_graph", lambda space: built.append(1) or build(space))
+
+    def solve():
+        built.clear()
+        return tables.solve_space(Space(rules, fresh_deal(rules)), Path("solved")).scores, not built
+
+    return solve
+
+
+@pytest.mark.parametrize("how", DAMAGE)
+def test_damaged_tables_are_solved_again(solve, how):
+    scores, _ = solve()
+    damage("solved", how)
+    for expected in (False, True):
+        again, was_cached = solve()
+        assert np.array_equal(again, scores)
+        assert was_cached == expected
+
+
+def test_tables_of_other_code_are_not_used(solve, monkeypatch):
+    solve()
+    monkeypatch.setattr(tables, "_SOURCE_KEY", "edited")
+    assert not solve()[1]
+
+
+def test_a_full_disk_costs_only_the_tables_cache(solve, monkeypatch):
+    fill_the_disk(monkeypatch)
+    assert solve()[0].any()
+    assert not list(Path("solved").iterdir())

@@ -1,0 +1,116 @@
+"""What several test files need."""
+
+import itertools
+import json
+import os
+import random
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from hypothesis import strategies as st
+
+import war_env
+from war_env.ruleset import CHOICES
+
+ROOT = Path(__file__).parents[2]
+WITH_DECISIONS = [name for name, rules in war_env.PRESETS.items() if rules.has_decisions]
+FIXED = [
+    "high_first",
+    "low_first",
+    "seat_order",
+    "own_first",
+    "own_last",
+    "latest_first",
+    "hoarder",
+]
+BASELINES = ["random", "counter", *FIXED]
+VIEWS = ["table", "counting", "open"]
+WAR = [sys.executable, "-m", "war_env"]
+
+
+def random_rules(dice, most_ranks=6, most_suits=4, most_players=5, **fixed):
+    """A valid rule set; `dice` is a `random.Random`. Small decks bring up the rare endings."""
+    while True:
+        fields = {name: dice.choice(choices) for name, choices in CHOICES.items()}
+        for flag in ("low_wins", "automatic_war", "underdog", "prisoners"):
+            fields[flag] = dice.random() < 0.4
+        fields |= {
+            "players": dice.randint(2, most_players),
+            "ranks": dice.randint(1, most_ranks),
+            "suits": dice.randint(1, most_suits),
+            "face_down": dice.randint(0, 3),
+            "max_battles": dice.choice([3, 60, 60, 60]),
+        }
+        try:
+            return war_env.Rules(**fields | fixed)
+        except ValueError:
+            continue
+
+
+def any_rules(**limits):
+    return st.integers(0, 2**32).map(lambda seed: random_rules(random.Random(seed), **limits))
+
+
+@st.composite
+def deals(draw, rules):
+    """Piles of any lengths, from all of the deck or a part of it."""
+    cards = draw(st.permutations(list(range(1, rules.ranks + 1)) * rules.suits))
+    ends = st.sets(st.integers(1, len(cards)), min_size=rules.players, max_size=rules.players)
+    cuts = [0, *sorted(draw(ends))]
+    return [cards[start:stop] for start, stop in itertools.pairwise(cuts)]
+
+
+def cards_in(game):
+    places = [*game.piles, *game.won, *game.prisoners, [rank for _, rank in game.pot]]
+    return sorted(rank for place in places for rank in place)
+
+
+def position(game):
+    return game.piles, game.won, game.prisoners, game.pot, game.player, game.battles, game.wars
+
+
+def random_legal(masks, dice):
+    """One legal action for each row; `dice` is a numpy generator."""
+    return ((dice.random(np.shape(masks)) + 1) * masks).argmax(axis=-1)
+
+
+def same_results(first, second):
+    names = ("payoffs", "outcome", "battles", "wars", "period")
+    return all(np.array_equal(getattr(first, name), getattr(second, name)) for name in names)
+
+
+def war(*arguments, check=True, variables=None, **options):
+    """Run the command in a process of its own."""
+    done = subprocess.run(
+        [*WAR, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=os.environ | (variables or {}),
+        timeout=600,
+        **options,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == 0 or not check, done.stderr
+    return done
+
+
+def war_json(*arguments, **options):
+    return json.loads(war(*arguments, "--json", **options).stdout)
+
+
+def python(code, **variables):
+    command = [sys.executable, "-c", code]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+class Lowest:
+    """A user's policy: the lowest legal action."""
+
+    deterministic = True
+
+    def act(self, observations, masks):
+        return masks.argmax(axis=1)

@@ -1,0 +1,1 @@
+"""How do the strategies that the engine plays itself decide?"""

@@ -1,0 +1,1 @@
+"""What does Python call? One loop for each door."""

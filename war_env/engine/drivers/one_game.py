@@ -1,0 +1,51 @@
+"""The calls that a `Game` makes at every step.
+
+They take arrays of one record, which Python passes twenty times faster than the record itself.
+"""
+
+import numpy as np
+
+from war_env.engine.compiler import kernel, stack_array
+from war_env.engine.drivers.many_games import nearest_legal, write_standings
+from war_env.engine.drivers.play import BATTLES_PER_CALL, WAITING, play_on
+from war_env.engine.fast.choice import observe_rows
+from war_env.engine.rules.phases import apply, is_waiting
+from war_env.engine.rules.piles import holders
+from war_env.engine.state import OVER, Array
+
+NO_ACTION = -1
+
+
+@kernel
+def take_turn(
+    specs: Array, games: Array, cards: Array, action: int, strict: bool
+) -> tuple[int, int, int]:
+    """Take the nearest legal action and play on; if `strict`, an illegal one changes nothing.
+
+    Returns the legal action, then the seat that is to decide or minus why none is (FINISHED or
+    PAUSED), then the seats that have not lost.
+    """
+    rules, game, own_cards = specs[0], games[0], cards[0]
+    legal = action
+    if action != NO_ACTION:
+        legal = nearest_legal(rules, game, own_cards, action)
+        if is_waiting(game) and not (strict and legal != action):
+            apply(rules, game, own_cards, legal)
+    status = play_on(rules, game, own_cards, BATTLES_PER_CALL)
+    if status == WAITING:
+        return legal, game.player, holders(rules, game) | 1 << game.player
+    return legal, -status, game.sharers if game.phase == OVER else holders(rules, game)
+
+
+@kernel
+def look(
+    specs: Array, games: Array, cards: Array, seat: int, sights: Array, seen: Array, masks: Array
+) -> None:
+    seats = stack_array(1, np.int64)
+    seats[0] = seat
+    observe_rows(specs, games, cards, seats[:0], seats, sights, seen, masks)
+
+
+@kernel
+def standings(specs: Array, games: Array, cards: Array, out: Array) -> None:
+    write_standings(specs[0], games[0], cards[0], False, out)

@@ -1,0 +1,142 @@
+"""Playing on until someone outside the kernel is needed."""
+
+import numpy as np
+
+from war_env.engine.baselines.strategies import EXTERNAL, choose, order_pot
+from war_env.engine.compiler import inline, kernel
+from war_env.engine.cycles import find_period, next_landmark
+from war_env.engine.fast.battles import quick_battles
+from war_env.engine.rules.dealing import deal
+from war_env.engine.rules.phases import (
+    REAL_CHOICE,
+    apply,
+    begin_battle,
+    end_game,
+    only_action,
+    resolve_battle,
+    take_action,
+)
+from war_env.engine.rules.piles import at_most_one, held, holders
+from war_env.engine.state import (
+    ASIDE,
+    BETWEEN,
+    CAPTURE,
+    CYCLE,
+    FIGHT,
+    ORDER,
+    OVER,
+    PLAY,
+    Array,
+    Record,
+)
+
+# Battles in one call from Python, which is when Ctrl-C gets its turn.
+BATTLES_PER_CALL = 200_000
+
+# Why `play_on` stopped.
+WAITING, FINISHED, PAUSED = range(3)
+
+
+@inline
+def learner_is_out(rules: Record, game: Record) -> bool:
+    """Between battles: whether the one seat that this game is played for has lost."""
+    if game.learner < 0 or rules.winnings == ASIDE or held(rules, game, game.learner):
+        return False
+    others = holders(rules, game)
+    return not at_most_one(others)
+
+
+@inline
+def _decide(rules: Record, game: Record, cards: Array) -> bool:
+    """Take the waiting player's action, unless it has to come from outside."""
+    strategy = game.strategy[game.player]
+    if strategy != EXTERNAL and game.phase != ORDER:
+        action = choose(rules, game, cards, strategy)
+    else:
+        action = only_action(rules, game, cards)
+        if action == REAL_CHOICE:
+            return False
+    take_action(rules, game, cards, action)
+    return True
+
+
+@kernel
+def play_on(rules: Record, game: Record, cards: Array, battles: int) -> int:
+    """Play, for about `battles` at most, until an external seat decides or all is FINISHED."""
+    until = game.battles + battles
+    while True:
+        if game.phase == BETWEEN:
+            if rules.quick:
+                limit = min(until, rules.max_battles)
+                if rules.detect_cycles:
+                    limit = min(limit, next_landmark(game))
+                quick_battles(rules, game, cards, limit)
+                if game.phase == ORDER:
+                    return WAITING
+            if game.battles >= until:
+                return PAUSED
+            if learner_is_out(rules, game):
+                return FINISHED
+            if rules.detect_cycles:
+                game.period = find_period(rules, game, cards)
+                if game.period:
+                    end_game(game, CYCLE, holders(rules, game))
+                    return FINISHED
+            begin_battle(rules, game)
+        # One pass is one battle. Each phase has a call of its own, which the processor predicts
+        # far better than a common one.
+        while game.phase == PLAY:
+            if not _decide(rules, game, cards):
+                return WAITING
+        if game.phase == FIGHT:
+            resolve_battle(rules, game, cards)
+        if game.phase == CAPTURE and not _decide(rules, game, cards):
+            return WAITING
+        if game.phase == ORDER and game.strategy[game.player] != EXTERNAL:
+            order_pot(rules, game, cards, game.strategy[game.player])
+        while game.phase == ORDER:
+            if not _decide(rules, game, cards):
+                return WAITING
+        if game.phase == OVER:
+            return FINISHED
+
+
+@kernel
+def play_series(
+    rules: Record,
+    games: Array,
+    cards: Array,
+    playing: Array,
+    actions: Array,
+    stream: np.uint64,
+    given: Array,
+    first: int,
+    started: int,
+    results: Array,
+) -> int:
+    """Play the games from number `first` on, one for each of `results`, in the rows of `games`.
+
+    `playing` holds the result that each row is busy with, or -1, and `actions` the answer for
+    a row that was waiting, or -1. Returns how many games have been `started` by now.
+    """
+    budget = BATTLES_PER_CALL
+    for row in range(len(games)):
+        game, own_cards = games[row], cards[row]
+        if actions[row] >= 0:
+            apply(rules, game, own_cards, actions[row])
+            actions[row] = -1
+        while budget > 0 and (playing[row] >= 0 or started < len(results)):
+            if playing[row] < 0:
+                deal(rules, game, own_cards, stream, first + started, given)
+                playing[row] = started
+                started += 1
+            before = game.battles
+            status = play_on(rules, game, own_cards, budget)
+            budget -= game.battles - before
+            if status != FINISHED:
+                break
+            result = results[playing[row]]
+            result.outcome, result.sharers = game.outcome, game.sharers
+            result.battles, result.wars, result.period = game.battles, game.wars, game.period
+            playing[row] = -1
+    return started

@@ -1,0 +1,177 @@
+"""The fast path: two players' ordinary battles, without a pot and almost without a branch.
+
+It stops before anything else, which the general path then plays. Both give the same games.
+"""
+
+from war_env.engine.baselines.counter import weaker_first
+from war_env.engine.baselines.strategies import (
+    COUNTER,
+    EXTERNAL,
+    HIGH_FIRST,
+    HOARDER,
+    LOW_FIRST,
+    OWN_LAST,
+    RANDOM,
+    SEAT_ORDER,
+    arrange,
+)
+from war_env.engine.compiler import inline, inner, unsigned, widen
+from war_env.engine.cycles import sign
+from war_env.engine.dice import COINS_PER_ROLL, coins
+from war_env.engine.rules.piles import card_at, put, put_planned
+from war_env.engine.rules.pot import lay
+from war_env.engine.state import (
+    FACE_DOWN,
+    OPENS_LAYER,
+    ORDER,
+    TWO,
+    Array,
+    Record,
+)
+
+
+@inline
+def _swaps(rules: Record, strategy: int, winner: int, tosses: int) -> int:
+    """For each battle of a roll of coins, whether this winner puts seat 1's card first."""
+    if strategy == RANDOM:
+        return tosses
+    high_card = winner ^ rules.low_wins
+    if strategy == HIGH_FIRST or strategy == HOARDER:
+        return -high_card
+    if strategy == LOW_FIRST:
+        return high_card - 1
+    if strategy == SEAT_ORDER:
+        return 0
+    return winner - 1 if strategy == OWN_LAST else -winner
+
+
+@inline
+def _starts_war(card0: int, card1: int, automatic_war: bool) -> bool:
+    return card0 == card1 or (automatic_war and min(card0, card1) == TWO)
+
+
+@inline
+def _top_winner(rules: Record, game: Record, cards: Array) -> int:
+    higher = card_at(rules, game, cards, 1, 0) > card_at(rules, game, cards, 0, 0)
+    return widen(higher ^ rules.low_wins)
+
+
+@inline
+def _drop_tops(rules: Record, game: Record, count: int) -> None:
+    for seat in range(2):
+        game.top[seat] = (game.top[seat] + count) & (rules.ring - 1)
+        game.size[seat] -= count
+        game.unseen[seat] = max(game.unseen[seat] - count, 0)
+
+
+@inline
+def _two_card_battles(
+    rules: Record, game: Record, cards: Array, until: int, stop_for: int, careful: bool
+) -> None:
+    """Play until a war, a win by a seat of `stop_for`, or a position like the landmark.
+
+    `careful` is a constant. False compiles the loop for random seats that only a tie stops.
+    """
+    ring, wrap, low_wins = rules.ring, rules.ring - 1, rules.low_wins
+    swaps0 = swaps1 = coins(game.strategy_dice, game.battles)
+    if careful:
+        swaps0 = _swaps(rules, game.strategy[0], 0, swaps0)
+        swaps1 = _swaps(rules, game.strategy[1], 1, swaps1)
+    swaps0 >>= game.battles & (COINS_PER_ROLL - 1)
+    swaps1 >>= game.battles & (COINS_PER_ROLL - 1)
+    top = start = game.top[0]
+    stop = start + until - game.battles
+    size0, total = game.size[0], game.size[0] + game.size[1]
+    while top < stop and unsigned(size0 - 1) < unsigned(total - 1):
+        card0 = widen(cards[top & wrap])
+        card1 = widen(cards[ring + (top & wrap)])
+        winner = (card1 > card0) ^ low_wins
+        if _starts_war(card0, card1, careful and rules.automatic_war != 0):
+            break
+        if careful and (stop_for >> winner & 1 or sign(size0, card0, card1) == game.landmark_sign):
+            break
+        swaps = swaps0 ^ ((swaps0 ^ swaps1) & -winner) if careful else swaps0
+        lead = card1 if swaps & 1 else card0
+        follow = card0 ^ card1 ^ lead
+        # The pot goes under both piles and only the winner's grows to include it, so that
+        # the writes need not wait for the comparison.
+        end0, end1 = top + size0, top + total - size0
+        cards[end0 & wrap] = cards[ring + (end1 & wrap)] = lead
+        cards[(end0 + 1) & wrap] = cards[ring + ((end1 + 1) & wrap)] = follow
+        size0 += 1 - 2 * winner
+        top += 1
+        swaps0 >>= 1
+        swaps1 >>= 1
+    _drop_tops(rules, game, top - start)
+    game.size[0], game.size[1] = size0, total - size0
+    game.battles += top - start
+
+
+@inline
+def _hand_over(rules: Record, game: Record, cards: Array, winner: int, last: int) -> None:
+    """Leave the cards down to place `last` as a pot for its winner to order."""
+    game.pot_size = game.underdog_won = next_face_up = 0
+    for place in range(last + 1):
+        marks = FACE_DOWN * (place != next_face_up)
+        next_face_up += (rules.face_down + 1) * (place == next_face_up)
+        lay(rules, game, cards, 0, card_at(rules, game, cards, 0, place), marks | OPENS_LAYER)
+        lay(rules, game, cards, 1, card_at(rules, game, cards, 1, place), marks)
+    _drop_tops(rules, game, last + 1)
+    game.phase, game.player = ORDER, winner
+
+
+@inline
+def _one_battle(rules: Record, game: Record, cards: Array) -> bool:
+    """Play a war that both can afford, or a pot to think about. False if the fast path ends."""
+    last = wars = 0
+    card0, card1 = card_at(rules, game, cards, 0, 0), card_at(rules, game, cards, 1, 0)
+    if sign(game.size[0], card0, card1) == game.landmark_sign:
+        return False
+    while _starts_war(card0, card1, rules.automatic_war != 0):
+        last += rules.face_down + 1
+        wars += 1
+        if last >= min(game.size[0], game.size[1]) or rules.underdog:
+            return False
+        card0, card1 = card_at(rules, game, cards, 0, last), card_at(rules, game, cards, 1, last)
+    winner = (card1 > card0) ^ rules.low_wins
+    strategy = game.strategy[winner]
+    if SEAT_ORDER <= strategy < COUNTER:
+        return False
+    game.battles += 1
+    game.wars += wars
+    if strategy == EXTERNAL:
+        _hand_over(rules, game, cards, winner, last)
+        return False
+    for place in range(last + 1):
+        cards[rules.plan_at + 2 * place] = card_at(rules, game, cards, 0, place)
+        cards[rules.plan_at + 2 * place + 1] = card_at(rules, game, cards, 1, place)
+    _drop_tops(rules, game, last + 1)
+    if strategy == COUNTER and not wars:
+        swap = winner ^ weaker_first(rules, game, cards, winner, card0, card1)
+        put(rules, game, cards, winner, card1 if swap else card0)
+        put(rules, game, cards, winner, card0 if swap else card1)
+        return True
+    arrange(rules, game, cards, strategy, winner, game.size[winner], 2 * last + 2)
+    put_planned(rules, game, cards, winner, 2 * last + 2)
+    return True
+
+
+@inner
+def quick_battles(rules: Record, game: Record, cards: Array, until: int) -> None:
+    """Between battles: play on while battles are ordinary, up to battle number `until`."""
+    if game.top[0] != game.top[1]:
+        return
+    stop_for = 0
+    for seat in range(2):
+        stop_for |= (game.strategy[seat] == EXTERNAL or game.strategy[seat] == COUNTER) << seat
+    both_random = game.strategy[0] == RANDOM and game.strategy[1] == RANDOM
+    careful = not both_random or rules.automatic_war or rules.detect_cycles
+    while game.battles < until and game.size[0] and game.size[1]:
+        stop = min(until, (game.battles | (COINS_PER_ROLL - 1)) + 1)
+        if not careful:
+            _two_card_battles(rules, game, cards, stop, 0, False)
+        elif not (stop_for and stop_for >> _top_winner(rules, game, cards) & 1):
+            _two_card_battles(rules, game, cards, stop, stop_for, True)
+        interrupted = game.battles < stop and game.size[0] and game.size[1]
+        if interrupted and not _one_battle(rules, game, cards):
+            return

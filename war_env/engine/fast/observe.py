@@ -1,0 +1,97 @@
+"""`observe` with vector instructions wherever the rules allow. It gives the same numbers."""
+
+import numpy as np
+
+from war_env.engine.compiler import inline, stack_array
+from war_env.engine.compiler.lanes import Lanes, converted, load, store, where, zeros
+from war_env.engine.fast.forecast import quick_forecast
+from war_env.engine.fast.piles import has_plain_piles, read_pile, write_pile, write_pot_and_mask
+from war_env.engine.fast.places import before
+from war_env.engine.rules.phases import write_mask
+from war_env.engine.state import NUMBER_LANES, Array, Record
+from war_env.engine.views import forecast as ahead
+from war_env.engine.views.forecast import FORECAST_SIZE, forecast
+from war_env.engine.views.observe import (
+    TABLE,
+    write_extras,
+    write_forecast,
+    write_holdings,
+    write_pot,
+    write_pot_summary,
+    write_seats,
+    write_strength,
+    write_unseen_ranks,
+)
+
+
+@inline
+def _write_plain_piles(
+    rules: Record,
+    game: Record,
+    cards: Array,
+    sight: Record,
+    out: Array,
+    piles: tuple[Lanes, Lanes],
+    pot_points: int,
+) -> None:
+    """`write_holdings` on the fast path."""
+    own = write_pile(rules, piles[0], out, sight.piles)
+    other = write_pile(rules, piles[1], out, sight.piles + rules.deck_size)
+    unseen, worth = game.unseen[0], 0.0
+    if unseen:
+        worth = unseen * write_unseen_ranks(rules, game, cards, sight, out, 2 * unseen)
+        out[sight.unseen_sizes] = out[sight.unseen_sizes + 1] = rules.card_share[unseen]
+    else:
+        other = rules.deck_points - pot_points - own  # spares the sum
+    write_strength(rules, sight, out, 0, own, worth)
+    write_strength(rules, sight, out, 1, other, worth)
+
+
+@inline
+def _write_chances(out: Array, at: int, places: int, against_most: int, against_least: int) -> None:
+    half = where(against_most | against_least, 0.5, zeros(np.float32))
+    store(where(against_most & against_least, 1, half), out, at, places)
+
+
+@inline
+def _write_rivals(
+    rules: Record, sight: Record, seen: Array, out: Array, high: int, low: int
+) -> None:
+    most, least = load(seen, ahead.AT_MOST, NUMBER_LANES), load(seen, ahead.AT_LEAST, NUMBER_LANES)
+    places, known = before(sight.places), most > 0
+    store(converted(most + least, np.float32) / (2 * rules.ranks), out, sight.rival, places)
+    _write_chances(out, sight.high_wins, places, known & (most < high), known & (least < high))
+    _write_chances(out, sight.high_ties, places, known & (most == high), known & (least == high))
+    _write_chances(out, sight.low_wins, places, known & (most < low), known & (least < low))
+    _write_chances(out, sight.low_ties, places, known & (most == low), known & (least == low))
+
+
+@inline
+def quick_observe(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array, mask: Array
+) -> None:
+    seen = stack_array(FORECAST_SIZE, np.int16)
+    quick = sight.shows != TABLE and rules.in_lanes != 0 and has_plain_piles(rules, game)
+    if quick:
+        # First, since each of its steps waits for the last: the rest is done meanwhile.
+        own, other = read_pile(game, cards, seat), read_pile(game, cards, 1 - seat)
+        quick_forecast(rules, game, cards, seat, sight.places, own, other, seen)
+    for index in range(sight.size):
+        out[index] = 0
+    write_seats(rules, game, cards, seat, sight, out)
+    if rules.in_lanes:
+        high, low, pot_points = write_pot_and_mask(rules, game, cards, seat, sight, out, mask)
+    else:
+        high, low = write_pot(rules, game, cards, sight, out)
+        write_mask(rules, game, cards, seat, mask)
+    write_pot_summary(rules, game, sight, out, high, low)
+    if quick:
+        _write_plain_piles(rules, game, cards, sight, out, (own, other), pot_points)
+    elif sight.shows != TABLE:
+        write_holdings(rules, game, cards, seat, sight, out)
+        if sight.places:
+            forecast(rules, game, cards, seat, sight.places, seen)
+    if sight.places:
+        write_forecast(rules, sight, seen, out)
+        _write_rivals(rules, sight, seen, out, high, low)
+    write_extras(rules, game, cards, seat, sight, out)

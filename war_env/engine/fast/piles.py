@@ -1,0 +1,74 @@
+"""The fast path of observing, for rules that are `in_lanes`. It gives the same numbers."""
+
+import numpy as np
+
+from war_env.engine.compiler import inline
+from war_env.engine.compiler.lanes import (
+    Lanes,
+    converted,
+    load,
+    look_up,
+    part,
+    store,
+    total,
+    turned,
+    where,
+    zeros,
+)
+from war_env.engine.fast.places import before, first_place, last_place
+from war_env.engine.rules.piles import strength
+from war_env.engine.rules.pot import in_pot, pot_rank
+from war_env.engine.state import CARD_LANES, ORDER, Array, Record
+
+
+@inline
+def write_pot_and_mask(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array, mask: Array
+) -> tuple[int, int, int]:
+    """Returns the most and the least strength in the pot, or zeros, and its points."""
+    counts, ranks, points = zeros(np.float32), 0, 0
+    for index in range(game.pot_size):
+        rank = pot_rank(rules, cards, index) * in_pot(rules, game, cards, index)
+        counts = where(1 << rank >> 1, counts + 1, counts)
+        ranks |= 1 << rank
+        points += rules.points[rank]
+    ranks &= ~1
+    store(counts / rules.suits, out, sight.pot, before(rules.ranks))
+    legal = ranks if (game.phase == ORDER) & (game.player == seat) else 1
+    store(where(legal, 1, zeros(np.int8)), mask, 0, before(rules.ranks + 1))
+    first, last = strength(rules, first_place(ranks)), strength(rules, last_place(ranks))
+    return max(first, last) * (ranks != 0), min(first, last) * (ranks != 0), points
+
+
+@inline
+def has_plain_piles(rules: Record, game: Record) -> bool:
+    """Whether two piles and the pot hold the whole deck, and both are unseen alike."""
+    whole_deck = game.size[0] + game.size[1] + game.pot_left == rules.deck_size
+    alike = (game.unseen[0] == game.unseen[1]) & (game.unseen[0] * game.known_mix == 0)
+    return bool(whole_deck & alike & (game.size[0] * game.size[1] > 0))
+
+
+@inline
+def read_pile(game: Record, cards: Array, seat: int) -> Lanes:
+    """A seat's pile from its top, with zeros for unseen cards and behind it."""
+    pile = turned(load(cards, seat * CARD_LANES, CARD_LANES), game.top[seat])
+    return where(before(game.size[seat]) & ~before(game.unseen[0]), pile, 0)
+
+
+@inline
+def _write_cards(rules: Record, ranks: Lanes, places: int, out: Array, at: int) -> Lanes:
+    store(converted(ranks, np.float32) / rules.ranks, out, at, places)
+    return look_up(rules.points, ranks)
+
+
+@inline
+def write_pile(rules: Record, pile: Lanes, out: Array, at: int) -> int:
+    """Returns the pile's points."""
+    deck = before(rules.deck_size - 1) << 1 | 1
+    points: int = total(
+        _write_cards(rules, part(pile, 0), deck, out, at)
+        + _write_cards(rules, part(pile, 16), deck >> 16, out, at + 16)
+        + _write_cards(rules, part(pile, 32), deck >> 32, out, at + 32)
+        + _write_cards(rules, part(pile, 48), deck >> 48, out, at + 48)
+    )
+    return points

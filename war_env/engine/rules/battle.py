@@ -1,0 +1,221 @@
+"""One battle, from its first cards to the forfeits: who wins the pot."""
+
+from war_env.engine.compiler import inline, inner
+from war_env.engine.rules.blanks import reveal_top
+from war_env.engine.rules.piles import (
+    at_most_one,
+    card_at,
+    clockwise,
+    count_seats,
+    drawable,
+    first_seat,
+    has,
+    held,
+    holders,
+    prisoner_at,
+    release,
+    reshuffle,
+    strength,
+)
+from war_env.engine.rules.pot import lay, mark
+from war_env.engine.state import (
+    BORROW,
+    DRAW,
+    FACE_DOWN,
+    FORFEITED,
+    LAST_CARD,
+    LOSE,
+    OPENS_LAYER,
+    RESTART,
+    TIED,
+    TWO,
+    WAS_PRISONER,
+    Array,
+    Record,
+)
+
+# How a battle can end without a winner.
+STALEMATE, START_OVER = -1, -2
+
+
+@inline
+def draw(rules: Record, game: Record, cards: Array, seat: int) -> int:
+    """A seat's next card: from the pile or, with nothing to draw, its weakest prisoner."""
+    if game.size[seat] == 0:
+        if drawable(rules, game, seat) == 0:
+            return release(rules, game, cards, seat, prisoner_at(rules, cards, seat, 0))
+        reshuffle(rules, game, cards, seat)
+    if game.unseen[seat]:
+        if game.blind:
+            reveal_top(rules, game, cards, seat)
+        game.unseen[seat] -= 1
+    rank = card_at(rules, game, cards, seat, 0)
+    game.top[seat] = (game.top[seat] + 1) & (rules.ring - 1)
+    game.size[seat] -= 1
+    return rank
+
+
+@inline
+def _lender(rules: Record, game: Record, borrower: int) -> int:
+    richest = borrower
+    for steps in range(1, rules.players):
+        seat = clockwise(rules, borrower, steps)
+        if held(rules, game, seat) > held(rules, game, richest):
+            richest = seat
+    return richest
+
+
+@inner
+def _lay_cards(
+    rules: Record, game: Record, cards: Array, seats: int, marks: int, borrowed: bool
+) -> int:
+    """Each of `seats` lays a card. Returns those whose card matters to a special rule:
+    a jack if the cards lie face down, else a two."""
+    special = rules.ranks - 3 if marks & FACE_DOWN else TWO
+    noted = 0
+    for seat in range(rules.players):
+        if has(seats, seat):
+            rank = draw(rules, game, cards, _lender(rules, game, seat) if borrowed else seat)
+            lay(rules, game, cards, seat, rank, marks)
+            noted |= (rank == special) << seat
+            if not marks:
+                game.face_up[seat] = rank
+    return noted
+
+
+@inline
+def _close_layer(rules: Record, game: Record, cards: Array, first: int) -> None:
+    if game.pot_size > first:
+        mark(rules, cards, first, OPENS_LAYER)
+
+
+@inline
+def _holding(rules: Record, game: Record, seats: int, count: int) -> int:
+    """Those of `seats` who hold at least `count` cards."""
+    enough = 0
+    for seat in range(rules.players):
+        enough |= (held(rules, game, seat) >= count) << seat
+    return seats & enough
+
+
+@inline
+def _lead(best: int, leaders: int, power: int, seat: int) -> tuple[int, int]:
+    """The best strength so far and who has it, once `seat` has shown `power`."""
+    return max(best, power), leaders * (power <= best) | (power >= best) << seat
+
+
+@inline
+def _strongest(rules: Record, game: Record, seats: int) -> int:
+    best = leaders = 0
+    for seat in range(rules.players):
+        if has(seats, seat):
+            best, leaders = _lead(best, leaders, strength(rules, game.face_up[seat]), seat)
+    return leaders
+
+
+@inline
+def _round_of_war(rules: Record, game: Record, cards: Array, fighters: int) -> tuple[int, int, int]:
+    """Lay one round. Returns the fighters left, who laid a jack face down, who turned a two."""
+    jacks = twos = 0
+    if rules.out_of_cards == LAST_CARD and not fighters & holders(rules, game):
+        return 0, jacks, twos
+    for layer in range(rules.face_down + 1):
+        marks = FACE_DOWN if layer < rules.face_down else 0
+        keeps_last = rules.out_of_cards == LAST_CARD and marks != 0
+        able = _holding(rules, game, fighters, 2 if keeps_last else 1)
+        if rules.out_of_cards == LOSE:
+            fighters = able
+            if at_most_one(fighters):
+                break
+        first = game.pot_size
+        noted = _lay_cards(rules, game, cards, able, marks, False)
+        if rules.out_of_cards == BORROW and able != fighters:
+            spare = 0
+            for seat in range(rules.players):
+                spare += held(rules, game, seat)
+            if spare >= count_seats(fighters ^ able):
+                noted |= _lay_cards(rules, game, cards, fighters ^ able, marks, True)
+            else:
+                fighters = able
+        _close_layer(rules, game, cards, first)
+        if marks:
+            jacks |= noted
+        else:
+            twos = noted
+        if at_most_one(fighters):
+            break
+    return fighters, jacks, twos
+
+
+@inner
+def _underdog(rules: Record, game: Record, favourite: int, underdogs: int) -> int:
+    best = _strongest(rules, game, underdogs)
+    steps = 1
+    while not has(best, clockwise(rules, favourite, steps)):
+        steps += 1
+    game.underdog_won = True
+    return clockwise(rules, favourite, steps)
+
+
+@inner
+def _fight_war(rules: Record, game: Record, cards: Array, twos: int) -> int:
+    fighters = game.contenders
+    jacks = 0
+    all_fight = False
+    while True:
+        if not all_fight and not (rules.automatic_war and twos):
+            leaders = _strongest(rules, game, fighters)
+            if at_most_one(leaders):
+                underdogs = jacks & fighters & ~leaders
+                if rules.underdog and underdogs:
+                    return _underdog(rules, game, first_seat(leaders), underdogs)
+                return first_seat(leaders)
+            if rules.war_players == TIED:
+                fighters = leaders
+        game.wars += 1
+        needs_whole_round = rules.out_of_cards == RESTART or rules.out_of_cards == DRAW
+        if needs_whole_round and _holding(rules, game, fighters, rules.face_down + 1) != fighters:
+            return START_OVER if rules.out_of_cards == RESTART else STALEMATE
+        fighters, jacks, twos = _round_of_war(rules, game, cards, fighters)
+        all_fight = fighters == 0
+        if all_fight:
+            fighters = holders(rules, game)
+        if at_most_one(fighters):
+            return first_seat(fighters) if fighters else STALEMATE
+
+
+@inline
+def fight(rules: Record, game: Record, cards: Array) -> int:
+    """Fight a battle whose openings are chosen. Returns the winner, STALEMATE or START_OVER."""
+    game.battles += 1
+    twos = with_prisoner = best = leaders = 0
+    openers = game.contenders
+    while openers:
+        seat = first_seat(openers)
+        openers &= openers - 1
+        if game.choice[seat]:
+            rank, marks = release(rules, game, cards, seat, game.choice[seat]), WAS_PRISONER
+            with_prisoner |= 1 << seat
+            game.choice[seat] = 0
+        else:
+            rank, marks = draw(rules, game, cards, seat), 0
+        lay(rules, game, cards, seat, rank, marks)
+        game.face_up[seat] = rank
+        twos |= (rank == TWO) << seat
+        best, leaders = _lead(best, leaders, strength(rules, rank), seat)
+    mark(rules, cards, 0, OPENS_LAYER)
+
+    if at_most_one(leaders) and not (rules.automatic_war and twos):
+        winner = first_seat(leaders)
+    else:
+        winner = _fight_war(rules, game, cards, twos)
+    forfeiting = with_prisoner & ~(1 << winner) if winner >= 0 else 0
+    if forfeiting:
+        first = game.pot_size
+        while forfeiting:
+            seat = first_seat(forfeiting)
+            forfeiting &= forfeiting - 1
+            if drawable(rules, game, seat):
+                lay(rules, game, cards, seat, draw(rules, game, cards, seat), FORFEITED)
+        _close_layer(rules, game, cards, first)
+    return winner

@@ -1,0 +1,102 @@
+"""Starting a game, and starting over."""
+
+import numpy as np
+
+from war_env.engine.compiler import inner, kernel
+from war_env.engine.dice import nth, shuffle
+from war_env.engine.rules.piles import card_at, count_seats, has, prisoner_at
+from war_env.engine.rules.pot import pot_rank
+from war_env.engine.state import BETWEEN, COLOURS, NOBODY, Array, Record
+
+
+@inner
+def _give_pile(
+    rules: Record, game: Record, cards: Array, seat: int, start: int, count: int
+) -> None:
+    """Make `count` cards of the plan section, from `start`, all that a seat has."""
+    for place in range(count):
+        cards[seat * rules.ring + place] = cards[rules.plan_at + start + place]
+    game.size[seat] = game.unseen[seat] = count
+    game.top[seat] = game.won[seat] = game.prisoners[seat] = game.choice[seat] = 0
+
+
+@inner
+def _share_out(rules: Record, game: Record, cards: Array, count: int, seats: int) -> None:
+    shuffle(game, cards, rules.plan_at, count)
+    each = count // count_seats(seats)
+    start = 0
+    for seat in range(rules.players):
+        share = each if has(seats, seat) else 0
+        _give_pile(rules, game, cards, seat, start, share)
+        start += share
+
+
+@inner
+def _lay_out_deck(rules: Record, cards: Array, suits: int) -> int:
+    for rank in range(rules.ranks):
+        for suit in range(suits):
+            cards[rules.plan_at + rank * suits + suit] = rank + 1
+    return rules.ranks * suits
+
+
+@inner
+def clear_table(rules: Record, game: Record) -> None:
+    """Everything about a new game but its cards, its dice and who plays it."""
+    game.phase = BETWEEN
+    game.player = game.landmark_battles = game.landmark_sign = NOBODY
+    game.battles = game.wars = game.shuffles = game.outcome = game.period = 0
+    game.pot_size = game.pot_left = game.cards_put = game.sharers = 0
+    game.blind = game.turned = game.turned_used = game.wants_card = 0
+    game.contenders = (1 << rules.players) - 1
+    game.known_mix = game.contenders if rules.split == COLOURS else 0
+
+
+@kernel
+def deal(
+    rules: Record, game: Record, cards: Array, stream: np.uint64, index: int, given: Array
+) -> None:
+    """Start game number `index` of a stream.
+
+    `given` is empty, or a deal: each seat's ranks from the top, ended by a 0.
+    """
+    key = nth(stream, index)
+    game.shuffle_dice = nth(key, 0)
+    game.strategy_dice = nth(key, 1)
+    clear_table(rules, game)
+    if len(given) and given[0]:
+        position = 0
+        for seat in range(rules.players):
+            count = 0
+            while given[position + count]:
+                cards[rules.plan_at + count] = given[position + count]
+                count += 1
+            _give_pile(rules, game, cards, seat, 0, count)
+            position += count + 1
+    elif rules.split == COLOURS:
+        for seat in range(rules.players):
+            count = _lay_out_deck(rules, cards, rules.suits // 2)
+            shuffle(game, cards, rules.plan_at, count)
+            _give_pile(rules, game, cards, seat, 0, count)
+    else:
+        count = _lay_out_deck(rules, cards, rules.suits)
+        _share_out(rules, game, cards, count, game.contenders)
+
+
+@inner
+def restart(rules: Record, game: Record, cards: Array) -> None:
+    """Shuffle all cards in play and share them out among this battle's contenders."""
+    end = rules.plan_at
+    for seat in range(rules.players):
+        for place in range(game.size[seat] + game.won[seat]):
+            cards[end] = card_at(rules, game, cards, seat, place)
+            end += 1
+        for index in range(game.prisoners[seat]):
+            cards[end] = prisoner_at(rules, cards, seat, index)
+            end += 1
+    for index in range(game.pot_size):
+        cards[end] = pot_rank(rules, cards, index)
+        end += 1
+    game.pot_left = 0
+    _share_out(rules, game, cards, end - rules.plan_at, game.contenders)
+    game.known_mix = game.cards_put = 0
+    game.shuffles += 1

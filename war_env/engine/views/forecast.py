@@ -1,0 +1,135 @@
+"""What a card counter can read off the known piles about the battles to come.
+
+This is a feature for learners and no rule: it assumes plain battles, in which everyone draws
+from the pile, and it looks no further than the shortest pile.
+"""
+
+import numpy as np
+
+from war_env.engine.compiler import inline, stack_array
+from war_env.engine.rules.piles import card_at, strength
+from war_env.engine.state import TWO, Array, Record
+from war_env.ruleset import MAX_PLAYERS
+
+MAX_PLACES = 16
+
+# The forecast is one array. For each of the places ahead it holds the best rival's strength at
+# most and at least (0 if unknown). A war that reaches them is decided at DECIDING_PLACE.
+AT_MOST, AT_LEAST = 0, MAX_PLACES
+DECIDING_PLACE, STAKE, NEXT_HIGH, NEXT_LOW, LEAD = range(2 * MAX_PLACES, 2 * MAX_PLACES + 5)
+FORECAST_SIZE = LEAD + 1
+
+
+@inline
+def pot_range(
+    rules: Record, game: Record, cards: Array, seats: int, start: int, stop: int
+) -> tuple[int, int, float]:
+    """The most and least strength, and the worth, of the known cards in a span of places."""
+    high, low, worth = 0, rules.ranks, 0.0
+    for seat in range(rules.players):
+        if seats >> seat & 1:
+            for place in range(start, stop):
+                rank = card_at(rules, game, cards, seat, place)
+                high, low = max(high, strength(rules, rank)), min(low, strength(rules, rank))
+                worth += rules.worth[rank]
+    return high, low, worth
+
+
+@inline
+def _leader(
+    rules: Record, game: Record, cards: Array, seats: int, place: int, duel: bool
+) -> tuple[int, bool]:
+    """Whose card at `place` is the strongest, and whether there is a war all the same."""
+    automatic = rules.automatic_war != 0
+    if duel:
+        first, second = card_at(rules, game, cards, 0, place), card_at(rules, game, cards, 1, place)
+        war = (first == second) | (automatic & (min(first, second) == TWO))
+        return (second > first) ^ rules.low_wins, war
+    best = winner = 0
+    tied = has_two = False
+    for seat in range(rules.players):
+        if seats >> seat & 1:
+            rank = card_at(rules, game, cards, seat, place)
+            power = strength(rules, rank)
+            tied = (power == best) | (tied & (power < best))
+            has_two |= rank == TWO
+            winner += (seat - winner) * (power > best)
+            best = max(best, power)
+    return winner, tied | (automatic & has_two)
+
+
+@inline
+def _note_pot(out: Array, begin: int, end: int, places: int, high: int, low: int) -> None:
+    """A rival will put a pot from `begin` to `end` of the places ahead."""
+    for ahead in range(max(begin, 0), min(end, places)):
+        out[AT_MOST + ahead] = max(out[AT_MOST + ahead], high)
+        out[AT_LEAST + ahead] = max(out[AT_LEAST + ahead], low)
+
+
+@inline
+def _play_ahead(
+    rules: Record, game: Record, cards: Array, seat: int, places: int, out: Array, duel: bool
+) -> None:
+    """`duel` is a constant. True compiles the loop for two players, with nothing in memory."""
+    own_end = game.size[seat]
+    ends = stack_array(MAX_PLAYERS, np.int64)  # of the piles, counted from my first new place
+    seats = count = first = 0
+    shortest = rules.deck_size
+    for other in range(2 if duel else rules.players):
+        ends[other] = game.size[other] - own_end
+        if game.size[other]:
+            seats |= 1 << other
+            count += 1
+            first, shortest = max(first, game.unseen[other]), min(shortest, game.size[other])
+    if count < 2:
+        out[LEAD] = own_end
+        return
+    gained, rival_end = 0, ends[1 - seat] if duel else 0
+    # Behind unseen cards, wars can be foreseen but not who has won how much.
+    wanted = (1 << rules.players) - 1 if first == 0 else 0
+    start = place = first
+    while place < shortest:
+        winner, war = _leader(rules, game, cards, seats, place, duel)
+        if war:
+            place += rules.face_down + 1
+            continue
+        place += 1
+        pot = (2 if duel else count) * (place - start)
+        mine = winner == seat
+        gained += pot * mine
+        if duel:
+            rival_end += pot - pot * mine
+        else:
+            rival_end = ends[winner] = ends[winner] + pot
+        if (wanted >> winner) & (mine | (rival_end > 0)):
+            high, low, _ = pot_range(rules, game, cards, seats, start, place)
+            if mine:
+                out[NEXT_HIGH], out[NEXT_LOW] = high, low
+            else:
+                _note_pot(out, rival_end - pot, rival_end, places, high, low)
+            wanted ^= (mine | (rival_end >= places)) << winner
+        start = place
+    out[LEAD] = max(own_end + gained - (start - first), 0)
+    if start < shortest:
+        out[DECIDING_PLACE] = place - own_end
+        out[STAKE] = pot_range(rules, game, cards, seats, start, shortest)[2]
+
+
+@inline
+def forecast(rules: Record, game: Record, cards: Array, seat: int, places: int, out: Array) -> None:
+    """Fill `out` for the next `places` under the pile of `seat`."""
+    for index in range(FORECAST_SIZE):
+        out[index] = 0
+    out[DECIDING_PLACE] = -1
+    own_end = game.size[seat]
+    for other in range(rules.players):
+        for place in range(
+            max(own_end, game.unseen[other]), min(own_end + places, game.size[other])
+        ):
+            power = strength(rules, card_at(rules, game, cards, other, place))
+            best = max(out[AT_MOST + place - own_end], power)
+            out[AT_MOST + place - own_end] = out[AT_LEAST + place - own_end] = best
+    if rules.players == 2:
+        _play_ahead(rules, game, cards, seat, places, out, True)
+    else:
+        _play_ahead(rules, game, cards, seat, places, out, False)

@@ -1,0 +1,239 @@
+"""Writing what a seat may see. `war_env.observation` says what goes where, and why."""
+
+import numpy as np
+
+from war_env.engine.compiler import inline, inner, stack_array, widen
+from war_env.engine.rules.blanks import tally_unseen
+from war_env.engine.rules.phases import is_waiting, write_mask
+from war_env.engine.rules.piles import (
+    card_at,
+    clockwise,
+    has,
+    held,
+    prisoner_at,
+    recall_put,
+    seen_card,
+    strength,
+)
+from war_env.engine.rules.pot import in_pot, pot_rank, pot_seat
+from war_env.engine.state import BEST_CARD, CAPTURE, Array, Record, numbers
+from war_env.engine.views import forecast as ahead
+from war_env.engine.views.forecast import FORECAST_SIZE, forecast
+
+TABLE, COUNTING, OPEN = range(3)
+_HALVES = np.array([0, 0.5, 1], np.float32)
+_WORTH = BEST_CARD - 1
+
+FIELD_NAMES = (
+    *("phase", "player", "held", "pile_sizes", "odd", "pot", "pot_size", "pot_range"),
+    *("capturable", "prisoners"),
+    *("unseen_sizes", "unseen", "known_mix", "unseen_by_seat", "won", "strength", "best_cards"),
+    *("tops", "meets", "rival", "face_down", "decides", "high_wins", "high_ties", "low_wins"),
+    *("low_ties", "stake", "next_pot", "lead", "piles", "history_ranks", "history_seats"),
+)
+# Where each field starts, or -1 if these rules and this view do without it.
+SIGHT = np.dtype(
+    numbers("shows", "history", "size", "places", "meeting_places", *FIELD_NAMES), align=True
+)
+
+
+@inline
+def _count_card(rules: Record, out: Array, at: int, rank: int) -> None:
+    """Add a card to counts that are stored as shares, without letting rounding errors grow."""
+    out[at + rank - 1] = (widen(out[at + rank - 1] * rules.suits + 0.5) + 1) * rules.per_suit
+
+
+@inline
+def _write_counts(
+    rules: Record, game: Record, seat: int, sight: Record, out: Array, steps: int
+) -> None:
+    out[sight.held + steps] = rules.card_share[held(rules, game, seat)]
+    out[sight.pile_sizes + steps] = rules.card_share[game.size[seat]]
+    out[sight.odd + steps] = game.size[seat] & 1
+
+
+@inline
+def write_seats(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
+) -> None:
+    # Two players need no loop.
+    _write_counts(rules, game, seat, sight, out, 0)
+    _write_counts(rules, game, clockwise(rules, seat, 1), sight, out, 1)
+    for steps in range(2, rules.players):
+        _write_counts(rules, game, clockwise(rules, seat, steps), sight, out, steps)
+    for steps in range(rules.players * rules.prisoners):
+        other = clockwise(rules, seat, steps)
+        for index in range(game.prisoners[other]):
+            rank = prisoner_at(rules, cards, other, index)
+            _count_card(rules, out, sight.prisoners + steps * rules.ranks, rank)
+    if is_waiting(game):
+        out[sight.phase + game.phase] = 1
+        out[sight.player + clockwise(rules, game.player, rules.players - seat)] = 1
+
+
+@inline
+def write_pot(
+    rules: Record, game: Record, cards: Array, sight: Record, out: Array
+) -> tuple[int, int]:
+    """Returns the most and the least strength in the pot, or zeros."""
+    high, low = 0, rules.ranks if game.pot_left else 0
+    for index in range(game.pot_size):
+        if in_pot(rules, game, cards, index):
+            rank = pot_rank(rules, cards, index)
+            high, low = max(high, strength(rules, rank)), min(low, strength(rules, rank))
+            _count_card(rules, out, sight.pot, rank)
+            if game.phase == CAPTURE and pot_seat(rules, cards, index) != game.player:
+                _count_card(rules, out, sight.capturable, rank)
+    return high, low
+
+
+@inline
+def write_strength(
+    rules: Record, sight: Record, out: Array, steps: int, points: int, unseen_worth: float
+) -> None:
+    out[sight.strength + steps] = ((points & _WORTH) + unseen_worth) * rules.per_point
+    out[sight.best_cards + steps] = (points // BEST_CARD) * rules.per_suit
+
+
+@inner
+def write_unseen_ranks(
+    rules: Record, game: Record, cards: Array, sight: Record, out: Array, unseen: int
+) -> float:
+    """Returns the mean worth of the `unseen` cards."""
+    tally_unseen(rules, game, cards, 0)
+    worth = 0
+    for rank in range(1, rules.ranks + 1):
+        out[sight.unseen + rank - 1] = game.tally[rank] * rules.per_suit
+        worth += game.tally[rank] * (rules.points[rank] & _WORTH)
+    return worth / unseen
+
+
+@inline
+def write_holdings(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
+) -> None:
+    unseen = rules.deck_size - game.pot_left
+    for other in range(rules.players):
+        unseen -= game.size[other] - game.unseen[other] + game.won[other] + game.prisoners[other]
+    unseen_worth = write_unseen_ranks(rules, game, cards, sight, out, unseen) if unseen else 0.0
+
+    for steps in range(rules.players):
+        other = clockwise(rules, seat, steps)
+        by_rank = steps * rules.ranks
+        out[sight.unseen_sizes + steps] = rules.card_share[game.unseen[other]]
+        points = 0
+        at = sight.piles + steps * rules.deck_size
+        for place in range(game.unseen[other], game.size[other]):
+            rank = card_at(rules, game, cards, other, place)
+            out[at + place] = rules.rank_share[rank]
+            points += rules.points[rank]
+        for place in range(game.size[other], game.size[other] + game.won[other]):
+            rank = card_at(rules, game, cards, other, place)
+            _count_card(rules, out, sight.won + by_rank, rank)
+            points += rules.points[rank]
+        for index in range(game.prisoners[other]):
+            rank = prisoner_at(rules, cards, other, index)
+            points += rules.points[rank]
+        if game.unseen[other] and has(game.known_mix, other):
+            out[sight.known_mix + steps] = 1
+            for place in range(game.unseen[other]):
+                rank = card_at(rules, game, cards, other, place)
+                _count_card(rules, out, sight.unseen_by_seat + by_rank, rank)
+        write_strength(rules, sight, out, steps, points, unseen_worth * game.unseen[other])
+        if sight.tops >= 0 and seen_card(rules, game, cards, other, 0):
+            out[sight.tops + by_rank + card_at(rules, game, cards, other, 0) - 1] = 1
+
+
+@inline
+def write_forecast(rules: Record, sight: Record, seen: Array, out: Array) -> None:
+    """All of the forecast but how the pot compares with the rivals' cards."""
+    for place in range(sight.meeting_places):
+        upper, lower = widen(seen[ahead.AT_MOST + place]), widen(seen[ahead.AT_LEAST + place])
+        # An unknown card gives zeros, by a product and not by a branch.
+        known = widen(upper > 0)
+        at = sight.meets + place * rules.ranks - 1
+        out[at + strength(rules, upper + 1 - known)] = _HALVES[known]
+        out[at + strength(rules, lower + 1 - known)] = _HALVES[known << (upper == lower)]
+    # A war that reaches the first place covers it and the next, up to the deciding one.
+    for place in range(min(seen[ahead.DECIDING_PLACE], sight.places)):
+        out[sight.face_down + place] = 1
+    if 0 <= seen[ahead.DECIDING_PLACE] < sight.places:
+        out[sight.decides + seen[ahead.DECIDING_PLACE]] = 1
+    out[sight.stake] = seen[ahead.STAKE] / (seen[ahead.STAKE] + 16)
+    out[sight.next_pot] = rules.rank_share[seen[ahead.NEXT_HIGH]]
+    out[sight.next_pot + 1] = rules.rank_share[seen[ahead.NEXT_LOW]]
+    out[sight.lead] = rules.card_share[min(seen[ahead.LEAD], rules.deck_size)]
+
+
+@inner
+def _write_unseen_cards(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
+) -> None:
+    for steps in range(rules.players):
+        other = clockwise(rules, seat, steps)
+        for place in range(game.unseen[other]):
+            rank = card_at(rules, game, cards, other, place)
+            out[sight.piles + steps * rules.deck_size + place] = rules.rank_share[rank]
+
+
+@inline
+def _write_rivals(
+    rules: Record, sight: Record, seen: Array, out: Array, high: int, low: int
+) -> None:
+    for place in range(sight.places):
+        most, least = widen(seen[ahead.AT_MOST + place]), widen(seen[ahead.AT_LEAST + place])
+        out[sight.rival + place] = (most + least) / (2 * rules.ranks)
+        if most:
+            out[sight.high_wins + place] = _chance(most < high, least < high)
+            out[sight.high_ties + place] = _chance(most == high, least == high)
+            out[sight.low_wins + place] = _chance(most < low, least < low)
+            out[sight.low_ties + place] = _chance(most == low, least == low)
+
+
+@inline
+def _chance(against_most: bool, against_least: bool) -> float:
+    return (widen(against_most) + widen(against_least)) / 2
+
+
+@inline
+def write_pot_summary(
+    rules: Record, game: Record, sight: Record, out: Array, high: int, low: int
+) -> None:
+    out[sight.pot_size] = rules.card_share[game.pot_left]
+    out[sight.pot_range], out[sight.pot_range + 1] = rules.rank_share[high], rules.rank_share[low]
+
+
+@inline
+def write_extras(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
+) -> None:
+    """What only the `open` view and a history add."""
+    if sight.shows == OPEN:
+        _write_unseen_cards(rules, game, cards, seat, sight, out)
+    for age in range(sight.history):
+        owner, rank = recall_put(rules, game, cards, age)
+        if rank:
+            out[sight.history_ranks + age] = rules.rank_share[rank]
+            steps = clockwise(rules, owner, rules.players - seat)
+            out[sight.history_seats + age] = (steps + 1) / rules.players
+
+
+@inline
+def observe(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array, mask: Array
+) -> None:
+    """Write the observation of `seat`, and its mask."""
+    for index in range(sight.size):
+        out[index] = 0
+    write_seats(rules, game, cards, seat, sight, out)
+    high, low = write_pot(rules, game, cards, sight, out)
+    write_mask(rules, game, cards, seat, mask)
+    write_pot_summary(rules, game, sight, out, high, low)
+    if sight.shows != TABLE:
+        write_holdings(rules, game, cards, seat, sight, out)
+    if sight.places:
+        seen = stack_array(FORECAST_SIZE, np.int16)
+        forecast(rules, game, cards, seat, sight.places, seen)
+        write_forecast(rules, sight, seen, out)
+        _write_rivals(rules, sight, seen, out, high, low)
+    write_extras(rules, game, cards, seat, sight, out)

@@ -1,0 +1,135 @@
+"""What lies behind a `Game`: its start, the actions since, and where they have led."""
+
+import threading
+from typing import Any
+
+import numpy as np
+
+from war_env.engine import state
+from war_env.engine.drivers.many_games import take_seats
+from war_env.engine.drivers.one_game import NO_ACTION, look, take_turn
+from war_env.engine.drivers.play import FINISHED, PAUSED
+from war_env.engine.rules import dealing
+from war_env.engine.state import MAX_HISTORY, Array, Record
+from war_env.game.deals import Deal, encode_deal, read_deal
+from war_env.game.positions import Positions
+from war_env.game.seeds import check_seed, fresh_seed, key_for
+from war_env.game.story import Story
+from war_env.observation import Layout, layout
+from war_env.ruleset import Rules
+from war_env.support import checks
+
+MAX_INDEX = 2**62
+
+Snapshot = tuple[bytes, int, int, int]
+
+_STORED = ("rules", "seed", "index", "stream", "deal", "start", "turn", "still_in")
+
+
+class Course:
+    """The course of one game. Kernels check nothing, so whoever uses it holds its `lock`.
+
+    To change it whole or not at all, take a `snapshot`, and `restore` that on any exception.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        seed: int | None,
+        deal: Deal | None,
+        index: int,
+        stream: str,
+        seating: Record = None,
+    ) -> None:
+        self.rules = rules
+        self.seed = fresh_seed() if seed is None else check_seed(seed)
+        self.index = checks.whole_number("index", index, 0, MAX_INDEX)
+        self.stream = stream
+        self.deal = None if deal is None else read_deal(deal, rules)
+        self.start = start = Positions(rules, 1, MAX_HISTORY)
+        key = key_for(self.seed, stream)
+        row = (start.spec, start.games[0])
+        dealing.deal(*row, start.cards[0], key, self.index, encode_deal(self.deal))
+        if seating is not None:
+            take_seats(*row, seating)
+        self._stand_at(start, b"")
+        self.turn = -PAUSED  # the seat that is to decide, or minus why none is
+        self.still_in = 0  # the seats that have not lost
+        self._play_on()
+
+    def _stand_at(self, positions: Positions, actions: Any) -> None:
+        self.positions, self._memory = positions.copy_in_one_piece()
+        self.record = self.positions.games[0]
+        self.arrays = (self.positions.specs, self.positions.games, self.positions.cards)
+        self.actions = bytearray(actions)  # those that came from outside the kernel
+        self.story = Story(self.start, self.actions)
+        self.lock = threading.RLock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        with self.lock:
+            changing = {"positions": self.positions.copy(), "actions": bytes(self.actions)}
+            return {name: getattr(self, name) for name in _STORED} | changing
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        for name in _STORED:
+            setattr(self, name, saved[name])
+        self._stand_at(saved["positions"], saved["actions"])
+
+    def snapshot(self) -> Snapshot:
+        return self._memory.tobytes(), len(self.actions), self.turn, self.still_in
+
+    def restore(self, snapshot: Snapshot) -> None:
+        # No call stands between these two lines, so Python handles no signal there.
+        self._memory[:], count, self.turn, self.still_in = snapshot
+        del self.actions[count:]
+        self.story = Story(self.start, self.actions)
+
+    def submit(self, action: Any, strict: bool) -> bool:
+        """Take the action or, unless `strict`, the nearest legal one. Returns if it was illegal."""
+        if type(action) is not int or not 0 <= action <= self.rules.ranks:
+            action = check_action(action, self.rules.ranks)
+        was_waiting = self.turn >= 0
+        specs, games, cards = self.arrays
+        legal, self.turn, self.still_in = take_turn(specs, games, cards, action, strict)
+        if strict and legal != action:
+            allowed = self.legal_actions() or [0]
+            raise ValueError(f"action {action} is not legal now; the legal ones are {allowed}")
+        if was_waiting:
+            self.actions.append(legal)
+        if self.turn < 0:
+            self._play_on()
+        return legal != action
+
+    def _play_on(self) -> None:
+        while self.turn == -PAUSED:
+            _, self.turn, self.still_in = take_turn(*self.arrays, NO_ACTION, False)
+
+    def look(self, seat: int, fields: Layout) -> tuple[Array, Array]:
+        """A seat's observation and mask."""
+        seen = np.empty((1, fields.size), np.float32)
+        masks = np.empty((1, self.rules.ranks + 1), np.int8)
+        specs, games, cards = self.arrays
+        look(specs, games, cards, seat, fields.sights, seen, masks)
+        return seen[0], masks[0]
+
+    def legal_actions(self) -> list[int]:
+        if self.over:
+            return []
+        return self.look(self.turn, layout(self.rules, "table"))[1].nonzero()[0].tolist()
+
+    @property
+    def over(self) -> bool:
+        return self.turn == -FINISHED
+
+    @property
+    def is_cut(self) -> bool:
+        return self.over and bool(self.record["outcome"] == state.CUT)
+
+
+def check_action(action: Any, highest: int) -> int:
+    """An action as a plain int, if it is in the action space."""
+    if getattr(action, "shape", None) == ():
+        action = action.item()  # a numpy or torch scalar
+    if type(action) is int and 0 <= action <= highest:
+        return action
+    return checks.whole_number("an action", action, 0, highest)

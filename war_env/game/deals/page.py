@@ -1,0 +1,119 @@
+"""A deal's text as rows, parts and words, before any layout is assumed."""
+
+import re
+import unicodedata
+from typing import Any, NamedTuple
+
+from war_env.game.cards import looks_like_a_card
+
+MAX_DEAL_BYTES = 64 * 1024
+
+_LABEL = re.compile(r"[^:=]*[:=]|\s*(?:player|seat)[ _]?\d+\b", re.IGNORECASE)
+# Comments and Markdown's fences. A spreadsheet's #REF! in mid-line is no comment.
+_NO_CARDS = re.compile(r"^\s*(#|//|```).*|\s#(\s.*)?$")
+_WORD = re.compile(r"""[^\s,;"'\[\]]+""")
+_BRACKET = re.compile(r"[\[\]]")
+_OPENS_A_PILE = re.compile(r"""(?i)\[(\s*\[[\s"']*\w\w?\b|[\s"']*(\d+|[jqka])\s*,[^\[\]]*$)""")
+
+LOOSE, HALF_BRACKETED = -1, -2
+
+
+class Word(NamedTuple):
+    """A card as the user wrote it, and where."""
+
+    card: Any
+    where: str
+    brackets: int = LOOSE  # which innermost pair of square brackets it stands in
+    quoted: bool = False
+
+
+class Pile(NamedTuple):
+    """Words that belong together, and the label before them."""
+
+    label: str
+    words: list[Word]
+
+
+class Row(NamedTuple):
+    """A line of text. `/` and `|` divide it into parts."""
+
+    number: int
+    text: str
+    parts: list[Pile]
+
+
+def plain(text: str) -> str:
+    """Without byte-order marks, invisible characters, emoji selectors and wide forms."""
+    text = unicodedata.normalize("NFKC", text).translate(str.maketrans("“”‘’", "\"\"''"))
+    return "".join(c for c in text if unicodedata.category(c) not in ("Cf", "Mn"))
+
+
+def words_in(text: str) -> list[str]:
+    return _WORD.findall(text)
+
+
+def lines_in(text: str) -> list[str]:
+    """Plain, and without comments."""
+    if len(text) > MAX_DEAL_BYTES:
+        raise ValueError(f"the deal is longer than the limit of {MAX_DEAL_BYTES:,} characters")
+    return [_NO_CARDS.sub("", line) for line in plain(text).splitlines()]
+
+
+def rows_in(lines: list[str]) -> list[Row]:
+    """The lines that have any word."""
+    brackets = " " + "".join(_BRACKET.findall("".join(lines))) + " "
+    rows, passed = [], 0
+    for number, line in enumerate(lines, 1):
+        parts = []
+        for part in re.split(r"[/|]", line):
+            label = found[0] if (found := _LABEL.match(part)) else ""
+            passed += len(_BRACKET.findall(label))
+            words = []
+            for token in re.finditer(rf"{_BRACKET.pattern}|{_WORD.pattern}", part[len(label) :]):
+                if token[0] in ("[", "]"):
+                    passed += 1
+                    continue
+                sides = (brackets[passed] == "[") + (brackets[passed + 1] == "]")
+                quoted = token.string[token.end() : token.end() + 1] in ("'", '"')
+                pair = (LOOSE, HALF_BRACKETED, passed)[sides]
+                words.append(Word(token[0], f"line {number}", pair, quoted))
+            parts.append(Pile(label, words))
+        if words_in(line):
+            rows.append(Row(number, line, parts))
+    return rows
+
+
+def parts_of(rows: list[Row]) -> list[Pile]:
+    """The parts that have words. A label that stands alone belongs to the next part."""
+    piles, waiting = [], ""
+    for label, words in (part for row in rows for part in row.parts):
+        waiting = label or waiting
+        if words:
+            piles.append(Pile(waiting, words))
+            waiting = ""
+    return piles
+
+
+def words_of(rows: list[Row]) -> list[Word]:
+    return [word for row in rows for part in row.parts for word in part.words]
+
+
+def is_title(line: str) -> bool:
+    """Whether at most half of a line's words could be cards."""
+    words = words_in(line)
+    return 2 * sum(map(looks_like_a_card, words)) <= len(words) and not _OPENS_A_PILE.search(line)
+
+
+def below_title(rows: list[Row], players: int) -> list[Row]:
+    """Without the titles above, as long as enough is left for every seat."""
+    at = 0
+    while len(parts_of(rows[at + 1 : at + 1 + players])) >= players:
+        first, second = rows[at].text, rows[at + 1].text
+        # Among labelled lines, "North: A" is a pile however few its cards are.
+        label = _LABEL.match(first) if _LABEL.match(second) else None
+        if not is_title(first[label.end() :] if label else first):
+            break
+        at += 1
+    # A label on a line of its own is no title, if there are more of its kind.
+    is_heading = [not words_of([row]) for row in rows[at - 1 :]]
+    return rows[at - 1 :] if at and is_heading[0] and any(is_heading[1:]) else rows[at:]

@@ -1,0 +1,54 @@
+"""`read_deal`, the one way in for a given deal."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from war_env.engine.state import Array
+from war_env.game.deals.lists import piles_in_lists
+from war_env.game.deals.meaning import read_text
+from war_env.game.deals.page import MAX_DEAL_BYTES
+from war_env.game.deals.ranks import ranks_in
+from war_env.ruleset import Rules
+from war_env.ruleset import rules as make_rules
+from war_env.support import checks, files
+
+Deal: TypeAlias = Sequence[Sequence[int | str]] | Array | str | os.PathLike[str]
+
+NO_DEAL = np.zeros(1, np.uint8)
+
+
+def read_deal(deal: Deal, rules: Rules | str = "classic") -> list[list[int]]:
+    """One list of ranks for each seat.
+
+    `deal` is such lists, text in a layout of docs/formats.md, or the path of a file with such text.
+    `rules` give the deck and the number of seats. Numbers in lists are ranks, and text means faces.
+    What was assumed on the way, such as that a deck is to be dealt round, is said in a warning.
+
+    >>> read_deal("A K 2 / Q 10", "classic")
+    [[13, 12, 1], [11, 9]]
+    """
+    rules = make_rules(rules)
+    if isinstance(deal, os.PathLike):
+        source, text = f"{deal}: ", files.read_text(deal, MAX_DEAL_BYTES)
+    elif isinstance(deal, str):
+        source, text = "", deal
+    else:
+        return ranks_in(piles_in_lists(deal, rules), rules)
+    try:
+        ranks, notes = read_text(text, rules)
+    except ValueError as error:
+        raise ValueError(f"{source}{error}") from None
+    for note in notes:
+        warnings.warn(checks.printable(source + note), checks.WarWarning, stacklevel=2)
+    return ranks
+
+
+def encode_deal(piles: list[list[int]] | None) -> Array:
+    """A checked deal as the engine takes it."""
+    if piles is None:
+        return NO_DEAL
+    return np.array([rank for pile in piles for rank in (*pile, 0)], np.uint8)

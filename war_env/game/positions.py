@@ -1,0 +1,178 @@
+"""Rows of games as the engine stores them, and how Python reads them."""
+
+import itertools
+import os
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from war_env.engine import state
+from war_env.engine.fast.choice import observe_rows
+from war_env.engine.state import GAME, NOBODY, Array, Record, encode_rules
+from war_env.observation import Layout
+from war_env.ruleset import MAX_CARDS, Rules
+
+FIRST_ROW = np.zeros(1, np.int64)
+
+_CARD_KINDS = {
+    0: "face_up",
+    state.FACE_DOWN: "face_down",
+    state.WAS_PRISONER: "prisoner",
+    state.FORFEITED: "forfeit",
+}
+
+
+def _count_episodes_anew() -> None:
+    """From a random number, as pickles bring along the ids of other processes."""
+    global _episode_ids
+    _episode_ids = itertools.count((1 << 32) + int.from_bytes(os.urandom(6)))
+
+
+_episode_ids: "itertools.count[int]"
+_count_episodes_anew()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_count_episodes_anew)
+
+
+def by_field_name(stored: Array, dtype: np.dtype[Any]) -> Array:
+    """A writable copy of unpickled records, with zeros in the fields that they lack."""
+    records = np.zeros(len(stored), dtype)
+    for name in set(stored.dtype.names or ()) & set(dtype.names or ()):
+        records[name] = stored[name]
+    return records
+
+
+class LaidCard(NamedTuple):
+    seat: int
+    rank: int
+    layer: int
+    kind: str
+    taken: bool
+
+
+class Positions:
+    """Games under one set of rules: a record and a row of cards for each."""
+
+    def __init__(
+        self, rules: Rules, size: int, history: int = 0, detect_cycles: bool = False
+    ) -> None:
+        self.rules = rules
+        self._options = (history, detect_cycles)
+        self.specs = encode_rules(rules, history, detect_cycles)
+        self.spec: Record = self.specs[0]
+        self.games = np.zeros(size, GAME)
+        self.games["learner"] = NOBODY
+        self.games["memory"] = MAX_CARDS
+        self.cards = np.zeros((size, self.spec["row_size"]), np.uint8)
+        # What stateful agents know each game and seat by; 0 until one has been asked.
+        self.episodes = np.zeros((size, rules.players), np.int64)
+
+    def __len__(self) -> int:
+        return len(self.games)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name not in ("spec", "specs")}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        self.specs = encode_rules(self.rules, *self._options)
+        self.spec = self.specs[0]
+        self.games = by_field_name(self.games, GAME)
+        self.cards, self.episodes = np.array(self.cards), np.array(self.episodes)
+
+    def _with(self, games: Array, cards: Array) -> "Positions":
+        twin = Positions.__new__(Positions)
+        twin.rules, twin._options = self.rules, self._options
+        twin.specs, twin.spec = self.specs, self.spec
+        twin.games, twin.cards, twin.episodes = games, cards, self.episodes.copy()
+        return twin
+
+    def copy(self) -> "Positions":
+        # As bytes, since numpy copies records field by field.
+        return self._with(self.games.view(np.uint8).copy().view(GAME), self.cards.copy())
+
+    def copy_in_one_piece(self) -> tuple["Positions", memoryview]:
+        """A copy, and the one piece of memory that holds its records and cards."""
+        memory = np.concatenate([self.games.view(np.uint8), self.cards.ravel()])
+        games, cards = memory[: self.games.nbytes], memory[self.games.nbytes :]
+        return self._with(games.view(GAME), cards.reshape(self.cards.shape)), memory.data
+
+    def scratch(self, size: int) -> "Positions":
+        """Empty rows of the same layout."""
+        return Positions(self.rules, size, *self._options)
+
+    def observe(
+        self, rows: Array, layout: Layout, seats: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Observations and masks of `rows`, for `seats` or whoever is to decide."""
+        if seats is None:
+            seats = self.games["player"][rows]
+        observations = np.empty((len(rows), layout.size), np.float32)
+        masks = np.empty((len(rows), self.rules.ranks + 1), np.int8)
+        observe_rows(
+            self.specs, self.games, self.cards, rows, seats, layout.sights, observations, masks
+        )
+        return observations, masks
+
+    def episode_ids(self, rows: Array) -> Array:
+        """An id for each row's game and deciding seat that no other has."""
+        seats = self.games["player"][rows]
+        ids: Array = self.episodes[rows, seats]
+        ids[ids == 0] = list(itertools.islice(_episode_ids, int((ids == 0).sum())))
+        self.episodes[rows, seats] = ids
+        return ids
+
+    # One row as lists
+
+    def _each(self, row: int, field: str) -> list[int]:
+        return list(self.games[field][row, : self.rules.players].tolist())
+
+    def _rings(self, row: int) -> list[list[int]]:
+        """Each seat's ring, from the top of its pile."""
+        ring = int(self.spec["ring"])
+        cards = self.cards[row, : self.rules.players * ring].reshape(-1, ring).tolist()
+        return [
+            own[top:] + own[:top] for own, top in zip(cards, self._each(row, "top"), strict=True)
+        ]
+
+    def piles(self, row: int) -> list[list[int]]:
+        sizes = self._each(row, "size")
+        return [ring[:size] for ring, size in zip(self._rings(row), sizes, strict=True)]
+
+    def piles_in_view(self, row: int, view: str) -> list[list[int]]:
+        """The piles with a 0 for each card that the view hides."""
+        hidden = {"table": self._each(row, "size"), "counting": self._each(row, "unseen")}
+        counts = hidden.get(view, [0] * self.rules.players)
+        return [[0] * n + pile[n:] for n, pile in zip(counts, self.piles(row), strict=True)]
+
+    def won(self, row: int) -> list[list[int]]:
+        spans = zip(self._rings(row), self._each(row, "size"), self._each(row, "won"), strict=True)
+        return [ring[size : size + won] for ring, size, won in spans]
+
+    def prisoners(self, row: int) -> list[list[int]]:
+        section = self.cards[row, self.spec["prisoners_at"] :]
+        return [
+            sorted(section[seat * self.rules.deck_size :][:count].tolist())
+            for seat, count in enumerate(self._each(row, "prisoners"))
+        ]
+
+    def counts(self, row: int) -> tuple[int, ...]:
+        """Each seat's cards, with those set aside and a pot that it has just won."""
+        game = self.games[row]
+        counts = game["size"] + game["won"] + game["prisoners"]
+        if game["player"] >= 0:
+            counts[game["player"]] += game["pot_left"]
+        return tuple(counts[: self.rules.players].tolist())
+
+    def laid(self, row: int) -> list[LaidCard]:
+        """Every card laid in the current battle."""
+        game, laid, layer = self.games[row], [], -1
+        sections = (
+            self.cards[row, self.spec[at] :][: game["pot_size"]].tolist()
+            for at in ("pot_seats_at", "pot_ranks_at", "pot_marks_at")
+        )
+        for seat, rank, marks in zip(*sections, strict=True):
+            layer += marks & state.OPENS_LAYER
+            taken = bool(marks & state.TAKEN or not game["pot_left"])
+            laid.append(LaidCard(seat, rank, layer, _CARD_KINDS[marks & sum(_CARD_KINDS)], taken))
+        return laid

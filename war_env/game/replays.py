@@ -1,0 +1,79 @@
+"""Games as small JSON files: the rules, the dice, and every action."""
+
+import dataclasses
+import json
+from typing import Any
+
+import numpy as np
+
+from war_env import ruleset
+from war_env.game.game import Game
+from war_env.support import checks, files
+
+FORMAT = 1
+MAX_REPLAY_BYTES = 4 << 20
+MAX_REPLAY_BATTLES = 1_000_000
+KIND = "war-env replay"
+
+_SPELT = np.array([f",{action}" for action in range(ruleset.MAX_RANKS + 1)], "S4")
+_END = b"]\n}\n"
+
+
+def save_replay(game: Game, path: files.PathLike) -> None:
+    """Store a game as far as it has come. An env's is `env.unwrapped.game`."""
+    if not isinstance(game, Game):
+        raise ValueError(f"save_replay takes a Game, not {checks.shown(game)}")
+    if game.battles > MAX_REPLAY_BATTLES:
+        raise ValueError(f"a replay holds at most {MAX_REPLAY_BATTLES:,} battles")
+    course = game.course
+    stored = {
+        "kind": KIND,
+        "format": FORMAT,
+        "rules": dataclasses.asdict(game.rules),
+        "seed": course.seed,
+        "index": course.index,
+        "stream": course.stream,
+        "deal": course.deal,
+    }
+    lines = (
+        f'"{key}": {json.dumps(value, separators=(",", ":"))}' for key, value in stored.items()
+    )
+    with course.lock, files.atomic(path) as file:
+        file.write(("{\n" + ",\n".join(lines) + ',\n"actions": [').encode())
+        pieces = (piece for piece in course.story.all_decisions() if len(piece))
+        for count, piece in enumerate(pieces):
+            # Each with a comma before it, and without the zeros that pad the short ones.
+            file.write(_SPELT[piece].tobytes().replace(b"\0", b"")[count == 0 :])
+            if file.tell() + len(_END) > MAX_REPLAY_BYTES:
+                raise ValueError(
+                    f"this game is past the limit of {MAX_REPLAY_BYTES:,} bytes for a replay"
+                )
+        file.write(_END)
+
+
+def load_replay(path: files.PathLike, steps: int | None = None) -> Game:
+    """A stored game after all of its actions, or after the first `steps`."""
+    if steps is not None:
+        checks.whole_number("steps", steps, 0)
+    stored = files.read_versioned_json(path, KIND, FORMAT, MAX_REPLAY_BYTES)
+    try:
+        game = _start(stored)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    for step, action in enumerate(stored["actions"][:steps], 1):
+        try:
+            game.apply(action)
+        except ValueError as error:
+            raise ValueError(f"{path}: step {step} does not fit the rules: {error}") from None
+    return game
+
+
+def _start(stored: dict[str, Any]) -> Game:
+    for key, kind in {"rules": dict, "seed": int, "actions": list}.items():
+        if not isinstance(stored.get(key), kind):
+            raise ValueError(f"'{key}' is missing or damaged")
+    rules = ruleset.from_fields(stored["rules"])
+    # A game without decisions is played whole at once, so its length needs a bound of its own.
+    rules = dataclasses.replace(rules, max_battles=min(rules.max_battles, MAX_REPLAY_BATTLES + 1))
+    place = {key: stored[key] for key in ("index", "stream") if key in stored}
+    return Game(rules, stored["seed"], stored.get("deal"), **place)

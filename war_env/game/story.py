@@ -1,0 +1,145 @@
+"""The public story of a game, told by playing it again.
+
+The engine keeps no log, so that nobody pays for a story that they do not read.
+"""
+
+import dataclasses
+from collections.abc import Iterator
+
+import numpy as np
+
+from war_env.engine import state
+from war_env.engine.drivers.retell import retell
+from war_env.engine.state import Array
+from war_env.game.positions import Positions
+from war_env.ruleset import NO_CUT
+
+_STEPS_PER_CALL = 1 << 16
+_MOST_COUNTS = 1 << 14
+
+
+@dataclasses.dataclass(frozen=True)
+class Event:
+    """One thing that everyone at the table saw. docs/api.md lists the kinds."""
+
+    kind: str
+    battle: int
+    seat: int | None = None
+    ranks: tuple[int, ...] = ()
+    layer: int | None = None
+
+
+def seats_in(seats: int) -> list[int]:
+    return [seat for seat in range(int(seats).bit_length()) if seats >> seat & 1]
+
+
+class Narrator:
+    """Follows a game from its deal. Each method goes on as far as the `actions` so far lead."""
+
+    def __init__(self, start: Positions) -> None:
+        self.positions = start.copy()
+        self.used = 0  # how many of the actions it has followed
+        self._game = self.positions.games[0]
+
+    def _take_steps(self, given: Array, until: int, decided: Array) -> tuple[int, int, int, int]:
+        rows = self.positions
+        done = retell(rows.specs, rows.games, rows.cards, given, len(decided), until, decided)
+        self.used += done[1]
+        return done
+
+    def _not_yet_used(self, actions: bytes | bytearray) -> Array:
+        return np.frombuffer(bytearray(actions[self.used :]), np.uint8)
+
+    def decisions(self, actions: bytes | bytearray, until: int = NO_CUT + 1) -> Iterator[Array]:
+        """Every real decision, those of the seats that the engine plays too, in pieces."""
+        given, taken = self._not_yet_used(actions), _STEPS_PER_CALL
+        while taken == _STEPS_PER_CALL:
+            decided = np.empty(_STEPS_PER_CALL, np.uint8)
+            taken, used, written, _ = self._take_steps(given, until, decided)
+            given = given[used:]
+            yield decided[:written]
+
+    def skip(self, actions: bytes | bytearray, until: int = NO_CUT + 1) -> bool:
+        """Go on in silence. Returns whether it stands where battle `until` has just been won."""
+        for _ in self.decisions(actions, until):
+            pass
+        return bool(self._game["battles"] == until)
+
+    def events(self, actions: bytes | bytearray) -> Iterator[Event]:
+        """`positions` stands just after each one."""
+        game, given, decided = self._game, self._not_yet_used(actions), np.empty(1, np.uint8)
+        while True:
+            phase, seat, shuffles = int(game["phase"]), int(game["player"]), game["shuffles"]
+            taken, used, _, action = self._take_steps(given, NO_CUT + 1, decided)
+            if not taken:
+                return
+            given = given[used:]
+            if phase == state.FIGHT:
+                yield from self._battle(shuffles)
+            elif phase == state.ORDER or (phase == state.CAPTURE and action):
+                kind = "put" if phase == state.ORDER else "captured"
+                yield Event(kind, int(game["battles"]), seat, (int(action),))
+            if game["phase"] == state.OVER:
+                yield self._ending()
+
+    def _battle(self, shuffles_before: int) -> Iterator[Event]:
+        game = self._game
+        battle, laid = int(game["battles"]), self.positions.laid(0)
+        for card in laid:
+            yield Event(card.kind, battle, card.seat, (card.rank,), card.layer)
+        for seat in seats_in(game["reshuffled"]):
+            yield Event("reshuffled", battle, seat)
+        if game["player"] >= 0:
+            if game["underdog_won"]:
+                yield Event("underdog", battle, int(game["player"]))
+            yield Event("won", battle, int(game["player"]), tuple(card.rank for card in laid))
+        elif game["phase"] == state.BETWEEN and game["shuffles"] > shuffles_before:
+            yield Event("restarted", battle)
+
+    def _ending(self) -> Event:
+        game = self._game
+        battle = int(game["battles"])
+        if game["outcome"] == state.WON:
+            return Event("game_won", battle, seats_in(game["sharers"])[0])
+        return Event("game_drawn" if game["outcome"] == state.DRAWN else "game_cut", battle)
+
+
+class Story:
+    """The past of one game, whose `actions` grow as it goes on.
+
+    What is asked at every step keeps its narrator. That is put back only once it is done, so an
+    interrupt costs a new one and spoils nothing.
+    """
+
+    def __init__(self, start: Positions, actions: bytearray) -> None:
+        self._start, self._actions = start, actions
+        self._told: tuple[Narrator, list[Event]] | None = None
+        self._counted: tuple[Narrator, list[tuple[int, ...]], int] | None = None
+
+    def all_events(self) -> Iterator[Event]:
+        return Narrator(self._start).events(self._actions)
+
+    def all_decisions(self) -> Iterator[Array]:
+        return Narrator(self._start).decisions(self._actions)
+
+    def recent_events(self) -> list[Event]:
+        """Those since the last action."""
+        told, self._told = self._told, None
+        narrator, events = told or (Narrator(self._start), [])
+        if not told or narrator.used < len(self._actions):
+            if self._actions:
+                narrator.skip(self._actions[:-1])
+            events = list(narrator.events(self._actions))
+        self._told = narrator, events
+        return list(events)
+
+    def card_counts(self) -> tuple[list[tuple[int, ...]], int]:
+        """Each seat's cards at the start and after every so many battles, and how many."""
+        counted, self._counted = self._counted, None
+        narrator, counts, every = counted or (Narrator(self._start), [self._start.counts(0)], 1)
+        while narrator.skip(self._actions, until=len(counts) * every):
+            counts.append(narrator.positions.counts(0))
+            if len(counts) > _MOST_COUNTS:
+                counts, every = counts[::2], 2 * every
+        self._counted = narrator, counts, every
+        return counts, every

@@ -1,0 +1,112 @@
+"""Users' own agents: the `Policy` protocol, and how such an object is called and checked."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from war_env.engine.state import MAX_HISTORY, Array
+from war_env.game.positions import Positions
+from war_env.observation import VIEWS, decode, layout
+from war_env.policy.agent import Agent, check_actions, require_same_game
+from war_env.ruleset import Rules
+from war_env.ruleset import rules as make_rules
+from war_env.support import checks
+
+
+@runtime_checkable
+class Policy(Protocol):
+    """A user's agent. docs/agents.md lists the optional members."""
+
+    def act(self, observations: Array, masks: Array) -> Any:
+        """One legal action for each row."""
+
+
+class PolicyAgent(Agent):
+    """Shows a user's policy its view and nothing else, and checks what it answers."""
+
+    thread_safe = False
+
+    def __init__(self, policy: Any, name: str) -> None:
+        self.policy = policy
+        self.name = name
+        self.view = checks.one_of(f"view of {name}", getattr(policy, "view", "counting"), VIEWS)
+        history = getattr(policy, "history", 0)
+        self.history = checks.whole_number(f"history of {name}", history, 0, MAX_HISTORY)
+        self.stateful = bool(getattr(policy, "stateful", False))
+        self.deterministic = bool(getattr(policy, "deterministic", False)) and not self.stateful
+
+    def _prepare(self, rules: Rules) -> None:
+        made_for = getattr(self.policy, "rules", None)
+        if isinstance(made_for, Rules):
+            require_same_game(self.name, made_for, rules)
+
+    def _show(self, positions: Positions, rows: Array) -> tuple[Array, Array]:
+        return positions.observe(rows, layout(positions.rules, self.view, self.history))
+
+    def _choose(self, positions: Positions, rows: Array) -> Array:
+        observations, masks = self._show(positions, rows)
+        episodes = (positions.episode_ids(rows),) if self.stateful else ()
+        answer = self.policy.act(observations, masks.copy(), *episodes)
+        actions = check_actions(answer, len(rows), positions.rules.ranks, f"{self.name}'s actions")
+        illegal = np.flatnonzero(masks[np.arange(len(rows)), actions] == 0)
+        if len(illegal):
+            raise ValueError(
+                f"{self.name} chose the illegal action {actions[illegal[0]]} where its mask "
+                f"allowed {np.flatnonzero(masks[illegal[0]]).tolist()}"
+            )
+        return actions
+
+    def _probabilities(self, positions: Positions, rows: Array) -> Array:
+        if self.deterministic:
+            return super()._probabilities(positions, rows)
+        observations, masks = self._show(positions, rows)
+        chances = np.asarray(self.policy.probabilities(observations, masks.copy()), np.float64)
+        if chances.shape != masks.shape:
+            raise ValueError(
+                f"{self.name}'s probabilities must have shape {masks.shape}, not {chances.shape}"
+            )
+        legal = (chances * masks).sum(axis=1, keepdims=True)
+        sound = (chances >= 0).all() and np.allclose([legal[:, 0], chances.sum(axis=1)], 1, 0, 1e-4)
+        if not sound:
+            raise ValueError(f"{self.name}'s probabilities must add up to 1 on the legal actions")
+        return np.asarray(chances * masks / legal)
+
+    def _why_not_analysable(self) -> str | None:
+        gives_chances = hasattr(self.policy, "probabilities")
+        if gives_chances and not (self.stateful or self.history or self.view == "open"):
+            return None
+        return super()._why_not_analysable()
+
+    def _forget(self, episodes: Array) -> None:
+        if hasattr(self.policy, "forget"):
+            self.policy.forget(episodes)
+
+
+class FunctionPolicy:
+    """A policy made of `function(seen, legal) -> action` on one decoded observation."""
+
+    def __init__(
+        self,
+        function: Callable[[SimpleNamespace, list[int]], int],
+        rules: Rules | str = "classic",
+        *,
+        view: str = "counting",
+        history: int = 0,
+        deterministic: bool = False,
+    ) -> None:
+        self.function = function
+        self.name = getattr(function, "__name__", "function")
+        self.rules = make_rules(rules)
+        self.view, self.history, self.deterministic = view, history, deterministic
+
+    def act(self, observations: Array, masks: Array) -> list[int]:
+        fields = vars(decode(observations, self.rules, self.view, self.history))
+        return [
+            self.function(
+                SimpleNamespace(**{name: values[row] for name, values in fields.items()}),
+                np.flatnonzero(mask).tolist(),
+            )
+            for row, mask in enumerate(masks)
+        ]

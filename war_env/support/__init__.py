@@ -1,0 +1,1 @@
+"""What knows nothing of War: checks, files, memory, threads and pickles."""

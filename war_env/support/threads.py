@@ -1,0 +1,80 @@
+"""Running kernels side by side. They release the GIL, so threads are enough."""
+
+import contextlib
+import os
+import queue
+import signal
+import threading
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+from war_env.support import checks
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_THREADS = 256
+
+
+def check_threads(threads: int | None) -> int:
+    """A number of threads; None stands for every core that this process may use."""
+    if threads is not None:
+        return checks.whole_number("threads", threads, 1, MAX_THREADS)
+    from loky import cpu_count  # which knows a container's quota, and is slow to import
+
+    return min(int(cpu_count()), MAX_THREADS)
+
+
+@cache
+def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
+    """Kept by process id, because a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(threads, thread_name_prefix="war_env")
+
+
+@contextlib.contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """An interrupt inside a pool's own code can leave a lock taken, and its threads stuck."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    if not in_main_thread or not callable(handler := signal.getsignal(signal.SIGINT)):
+        yield
+        return
+    pressed = []
+    signal.signal(signal.SIGINT, lambda *details: pressed.append(details))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if pressed:
+            handler(*pressed[0])
+
+
+def as_finished(
+    pool: ThreadPoolExecutor, job: Callable[[Item], Result], items: Iterable[Item]
+) -> Generator[tuple[int, Result], None, None]:
+    """Each item's index and its `job`, as they finish. Closing this cancels those not begun."""
+    finished: queue.SimpleQueue[Future[Result]] = queue.SimpleQueue()
+    waiting = {}
+    try:
+        with _ctrl_c_held_back():
+            for index, item in enumerate(items):
+                waiting[future := pool.submit(job, item)] = index
+                future.add_done_callback(finished.put)
+        while waiting:
+            future = finished.get()
+            yield waiting.pop(future), future.result()
+    finally:
+        if waiting:
+            with _ctrl_c_held_back():
+                for future in waiting:
+                    future.cancel()
+
+
+def in_threads(job: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
+    """`job` of every item. Jobs must be short, as Ctrl-C waits for those that are running."""
+    if threads == 1:
+        return [job(item) for item in items]
+    with contextlib.closing(as_finished(_pool(threads, os.getpid()), job, items)) as finished:
+        results = dict(finished)
+    return [results[index] for index in range(len(results))]
