@@ -1,0 +1,66 @@
+"""A measure over the points of a sweep."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from war_env.experiments.kinds.job import Row
+from war_env.experiments.report.looks import MARKERS, MOST_LINES, legend, look, short
+from war_env.experiments.report.results import StoredResults, who
+
+# The measures that are plotted over a sweep, with their axis and its scale.
+SWEPT = {
+    "win_rate": ("games won (%)", 100),
+    "win_rate_iqm": ("games won (%), interquartile mean of seeds", 100),
+    "battles": ("mean length (battles)", 1),
+    "exploitability": ("exploitability (payoff)", 1),
+}
+
+
+def sweep_plot(results: StoredResults, rows: list[Row], measure: str) -> Figure:
+    """A measure over the first swept key that is a number, or else over the points."""
+    points = results.points
+    numeric = [key for key in points[0] if all(point[key].isdecimal() for point in points)]
+    key = next((key for key in numeric if len({point[key] for point in points}) > 2), "")
+    series: dict[str, list[Row]] = {}
+    for row in rows:
+        name = who(row)
+        for swept, value in points[row["point"]].items():
+            if "." in swept:  # an agent's swept setting is on the axis, so it leaves its name
+                setting = f"{swept.partition('.')[2]}={value}"
+                name = name.replace(f":{setting}", "").replace(f",{setting}", "")
+        others = results.label(row["point"], without=key) if key else ""
+        series.setdefault(", ".join(filter(None, [name, others])), []).append(row)
+
+    height = (
+        3.8 if key else max(2.6, 1.2 + len(points) * (0.2 + 0.035 * min(len(series), MOST_LINES)))
+    )
+    figure = Figure((9, min(height, 40)), layout="constrained")
+    axes, handles = figure.subplots(), {}
+    title, scale = SWEPT[measure]
+    shown = list(series.items())[:MOST_LINES]
+    for place, (name, own) in enumerate(shown):
+        own = sorted(own, key=lambda row: int(points[row["point"]][key]) if key else 0)
+        values = scale * np.array(
+            [[row[part] for part in ("value", "low", "high")] for row in own], float
+        )
+        reach = abs(np.nan_to_num(values[:, 1:] - values[:, :1])).T
+        marks = {**look(place), "marker": MARKERS[place % len(MARKERS)], "markersize": 4.5}
+        if key:
+            at = [int(points[row["point"]][key]) for row in own]
+            handles[name] = axes.errorbar(at, values[:, 0], yerr=reach, **marks)
+        else:
+            at = [row["point"] + 0.7 * ((place + 0.5) / len(shown) - 0.5) for row in own]
+            marks["linestyle"] = ""
+            handles[name] = axes.errorbar(values[:, 0], at, xerr=reach, **marks)
+    if key:
+        axes.set(xlabel=key, ylabel=title)
+    else:
+        axes.set_yticks(range(len(points)), [short(results.label(p)) for p in range(len(points))])
+        axes.set(xlabel=title, ylabel=", ".join(points[0]), ylim=(len(points) - 0.5, -0.5))
+        axes.grid(False, axis="y")
+        for point in range(0, len(points), 2):
+            axes.axhspan(point - 0.5, point + 0.5, color="0.95", zorder=0)
+    if len(series) > MOST_LINES:
+        axes.set_title(f"the first {MOST_LINES} of {len(series)}")
+    legend(figure, handles)
+    return figure
