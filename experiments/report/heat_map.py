@@ -1,13 +1,23 @@
 """The win rates of all match-ups in one picture."""
 
+import functools
 import itertools
 import math
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
+from matplotlib.path import Path
+from matplotlib.textpath import TextPath
+from matplotlib.transforms import Affine2D
 
+from war_env.engine.state import Array
 from war_env.experiments.report.looks import short
 from war_env.experiments.report.results import StoredResults, distinct
+
+_POINTS = 8  # the size of the numbers; the other three are their font's, in units of that
+_DIGIT_WIDTH, _DOT_WIDTH, _DIGIT_HEIGHT = 0.636, 0.318, 0.729
 
 
 def heat_map(results: StoredResults, point: int) -> Figure | None:
@@ -30,13 +40,43 @@ def heat_map(results: StoredResults, point: int) -> Figure | None:
     figure = Figure((4 + 0.55 * len(across), 1.9 + 0.34 * len(down)), layout="constrained")
     axes = figure.subplots()
     image = axes.imshow(grid, cmap="cividis", vmin=0, vmax=100, aspect="auto")
-    for (y, x), value in np.ndenumerate(grid):
-        if not np.isnan(value):
-            colour = "black" if value > 55 else "white"
-            axes.text(x, y, f"{value:.1f}", ha="center", va="center", color=colour, size=8)
+    _write_numbers(axes, grid)
     axes.set_xticks(range(len(across)), list(map(short, across)), rotation=35, ha="right")
     axes.set_yticks(range(len(down)), list(map(short, down)))
     axes.set(xlabel="against", ylabel="agent", title=results.label(point))
     axes.grid(False)
     figure.colorbar(image, label="games won (%)")
     return figure
+
+
+def _write_numbers(axes: Axes, grid: Array) -> None:
+    """As one collection of outlines, since hundreds of texts take longer than a run's games."""
+    rows, columns = np.nonzero(~np.isnan(grid))
+    values = grid[rows, columns]
+    numbers = PathCollection(
+        [_outline(f"{value:.1f}") for value in values],
+        sizes=[_POINTS**2],
+        offsets=np.column_stack([columns, rows]),
+        offset_transform=axes.transData,
+        transform=Affine2D(),
+        facecolors=["black" if value > 55 else "white" for value in values],
+        linewidths=0,
+    )
+    numbers.set_in_layout(False)
+    axes.add_collection(numbers, autolim=False)
+
+
+def _outline(number: str) -> Path:
+    """Centred on the origin."""
+    edges = np.cumsum([0, *(_DOT_WIDTH if each == "." else _DIGIT_WIDTH for each in number)])
+    return Path.make_compound_path(
+        *(
+            _glyph(each).transformed(Affine2D().translate(left, -_DIGIT_HEIGHT / 2))
+            for each, left in zip(number, edges - edges[-1] / 2, strict=False)
+        )
+    )
+
+
+@functools.cache
+def _glyph(character: str) -> Path:
+    return TextPath((0, 0), character, size=1)

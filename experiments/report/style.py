@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib.style
 from matplotlib import font_manager
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -39,8 +40,10 @@ def drawing() -> Iterator[Callable[[Figure], bytes]]:
         lacking.update(missing)
         for text in texts:
             text.set_fontfamily(families)
+        figure.set_dpi(110)
         image = io.BytesIO()
-        figure.savefig(image, format="png", dpi=110, metadata={"Software": None})
+        # Not savefig, which draws it twice.
+        FigureCanvasAgg(figure).print_png(image, metadata={"Software": None})
         return image.getvalue()
 
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
