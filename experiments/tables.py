@@ -14,6 +14,8 @@ _WIDE_ENOUGH = 100_000
 
 def interval_text(estimate: Estimate, form: str) -> str:
     value, low, high = estimate
+    if math.isnan(value):
+        return ""
     if not math.isfinite(high - low):
         return f"{value:{form}}"
     dash = " to " if low < 0 else "-"

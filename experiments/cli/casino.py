@@ -39,7 +39,8 @@ def command(
                     squares + (losses**2).sum(),
                 )
                 report(len(simulated) * hands + count, len(exact) * hands)
-            simulated[bet] = mean_of_sums(count, float(total), float(squares))
+            bounds = (-100.0 * tie_pays, 100.0) if bet == "tie_bet" else (-200.0, 200.0)
+            simulated[bet] = mean_of_sums(count, float(total), float(squares), bounds)
     if as_json:
         print_json(
             {"decks": decks, "hands": hands, "seed": seed, "exact": exact, "simulated": simulated}

@@ -19,7 +19,8 @@ def distribution(results: StoredResults, point: int, what: str) -> Figure | None
     axes, handles = figure.subplots(), {}
     for place, row in enumerate(rows[:MOST_LINES]):
         lengths, counts = np.array(row["value"]).T
-        shares = 100 * np.cumsum([0, *counts]) / counts.sum()
+        # Cut games have no length, so their share is what a line lacks at its end.
+        shares = 100 * np.cumsum([0, *counts]) / (row["n"] if what == "battles" else counts.sum())
         (handles[who(row)],) = axes.step(
             [lengths[0], *lengths], shares, where="post", **look(place)
         )

@@ -101,10 +101,8 @@ def variance_of_mean(count: int, total: float, squares: float) -> float:
     return (squares - total * total / count) / max(count - 1, 1) / count
 
 
-def mean_of_sums(count: int, total: float, squares: float) -> Estimate:
-    """Student's interval."""
-    reach = _critical_t(count) * math.sqrt(max(variance_of_mean(count, total, squares), 0))
-    return Estimate(total / count, total / count - reach, total / count + reach)
+def mean_of_sums(count: int, total: float, squares: float, bounds: tuple[float, float]) -> Estimate:
+    return mean_interval(total / count, variance_of_mean(count, total, squares), count, bounds)
 
 
 def interquartile_mean(seeds: Sequence[Estimate], bounds: tuple[float, float]) -> Estimate:

@@ -1,12 +1,15 @@
+import json
 import math
 from collections import Counter
 
 import numpy as np
 import pytest
 from scipy import stats
+from typer.testing import CliRunner
 
 import war_env
 from war_env import experiments
+from war_env.experiments import cli
 from war_env.experiments.measures import comparison
 from war_env.experiments.stats import intervals, tallies
 
@@ -112,3 +115,9 @@ def test_ratings_give_back_the_strengths_that_made_the_scores():
     scores = np.array([1 / (1 + 10 ** ((elo[b] - elo[a]) / 400)) for a, b in pairs])
     ratings = intervals.elo_ratings(pairs, scores, np.zeros((3, 3)), 10**9, 10**9)
     assert [rating.value for rating in ratings] == pytest.approx(elo)
+
+
+def test_a_few_hands_of_casino_war_that_all_lose_still_cover_the_edge():
+    shown = CliRunner().invoke(cli.app, ["casino", "--hands", "3", "--json"]).stdout
+    exact, simulated = (json.loads(shown)[key]["tie_bet"] for key in ("exact", "simulated"))
+    assert simulated["low"] < exact < simulated["value"] == simulated["high"] == 100
