@@ -14,6 +14,7 @@ from typing import Any
 _HOMES = {
     "war_env.envs.many_games": ["ManyGames"],
     "war_env.envs.one_game": ["OneGame"],
+    "war_env.experiments": ["Comparison", "Estimate", "MatchUp"],
     "war_env.game.positions": ["Positions"],
     "war_env.game.story": ["Event", "Narrator"],
     "war_env.game.tree": ["Node"],
@@ -26,6 +27,7 @@ _GONE = {
     f"war_env.{module}"
     for module in (
         *("envs.blind_game", "envs.learners", "envs.session", "positions", "protocol"),
+        *("experiments.comparison", "experiments.intervals"),
         *("seating", "story"),
     )
 }
