@@ -76,5 +76,6 @@ def __getattr__(name: str) -> _Any:
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
+restore = _moved.restore  # for pickles alone
 _moved.serve_gone_modules()
 _register()

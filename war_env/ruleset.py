@@ -2,78 +2,154 @@
 
 import dataclasses
 import functools
+import inspect
+import textwrap
 from typing import Any
 
-from war_env.support import checks
+from war_env.support import checks, moved
 
 MAX_PLAYERS = 8
 MAX_RANKS = 64
 MAX_CARDS = 512
 NO_CUT = 10**18  # the largest max_battles, which no game reaches
+MAX_ACTIONS = MAX_RANKS + 1
 
-CHOICES = {
-    "split": ("random", "colours"),
-    "war_players": ("all", "tied"),
-    "out_of_cards": ("lose", "last_card", "restart", "borrow", "draw"),
-    "winnings": ("bottom", "aside", "reshuffle"),
-}
-_RANGES = {
-    "players": (2, MAX_PLAYERS),
-    "ranks": (1, MAX_RANKS),
-    "suits": (1, MAX_CARDS),
-    "face_down": (0, 16),
-    "max_battles": (1, NO_CUT),
-}
+
+ANY = ...  # in a declaration: every value
+
+
+@dataclasses.dataclass(frozen=True)
+class Declaration:
+    """All that the project knows of a rule field, apart from what it does at the table."""
+
+    default: Any
+    help: str
+    span: tuple[int, int] | None = None
+    choices: tuple[str, ...] = ()
+    # The values, besides the default, that engine/fast/ and the solver can play.
+    fast: Any = ()
+    solver: Any = ()
+    why_not_solved: str = "it does not know this rule"
+    always_stored: bool = False  # later fields are stored only where they are not the default
+
+    def check(self, name: str, value: Any) -> Any:
+        if self.span:
+            return checks.whole_number(name, value, *self.span)
+        return (
+            checks.one_of(name, value, self.choices) if self.choices else checks.flag(name, value)
+        )
+
+    def allows(self, listed: Any, value: Any) -> bool:
+        return listed is ANY or value == self.default or value in listed
+
+    def explain(self) -> str:
+        if self.span:
+            return f"{self.help} From {self.span[0]:,} to {self.span[1]:,}."
+        return f"{self.help} One of {', '.join(self.choices)}." if self.choices else self.help
+
+
+def _rule(default: Any, help: str, **more: Any) -> Any:
+    declaration = Declaration(default, help, **more)
+    return dataclasses.field(default=default, metadata={"declared": declaration})
+
+
+_first_rule = functools.partial(_rule, always_stored=True, fast=ANY, solver=ANY)
 
 
 class UnknownFieldError(ValueError, TypeError):
     """Bad input, and also what Python raises for a keyword that a class does not take."""
 
 
-def _suggesting_fields(kind: type["Rules"]) -> type["Rules"]:
-    plain_init = kind.__init__
+def _explaining_fields(kind: type["Rules"]) -> type["Rules"]:
+    """List the fields in the docstring, and answer a misspelt one with the nearest."""
+    plain_init, fields = kind.__init__, dataclasses.fields(kind)
 
     @functools.wraps(plain_init)
-    def init(self: "Rules", *values: Any, **fields: Any) -> None:
-        for name in fields:
+    def init(self: "Rules", *values: Any, **named: Any) -> None:
+        for name in named:
             if name not in FIELDS:
                 raise UnknownFieldError(checks.unknown("rule field", name, FIELDS))
-        plain_init(self, *values, **fields)
+        plain_init(self, *values, **named)
 
     kind.__init__ = init  # type: ignore[method-assign]
+    texts = (f"{field.name}: {field.metadata['declared'].explain()}" for field in fields)
+    wrapped = (
+        textwrap.fill(t, 92, initial_indent=" " * 4, subsequent_indent=" " * 8) for t in texts
+    )
+    arguments = "Args:\n" + "\n".join(wrapped) + "\n\nExample:"
+    kind.__doc__ = inspect.cleandoc(kind.__doc__ or "").replace("Example:", arguments)
     return kind
 
 
-@_suggesting_fields
+@moved.stored
+@_explaining_fields
 @dataclasses.dataclass(frozen=True)
 class Rules:
-    """One variant of War; the defaults are the classic game. See docs/rules.md."""
+    """One variant of War. The defaults are the classic game, and the fields combine freely.
 
-    players: int = 2
-    ranks: int = 13
-    suits: int = 4
-    split: str = "random"
-    face_down: int = 1
-    low_wins: bool = False
-    war_players: str = "all"
-    out_of_cards: str = "lose"
-    winnings: str = "bottom"
-    automatic_war: bool = False
-    underdog: bool = False
-    prisoners: bool = False
-    max_battles: int = 10_000
+    A card is its rank, from 1 to `ranks`: with 13 ranks, 1 is the two and 13 the ace.
+
+    Example:
+        >>> import war_env
+        >>> war_env.Rules(players=3, face_down=3).deck_size
+        52
+    """
+
+    players: int = _first_rule(
+        2,
+        "Seats at the table.",
+        span=(2, MAX_PLAYERS),
+        fast=(),
+        solver=(),
+        why_not_solved="it needs players=2, as more players have no single value",
+    )
+    ranks: int = _first_rule(13, "Kinds of card.", span=(1, MAX_RANKS))
+    suits: int = _first_rule(4, "Cards of each rank.", span=(1, MAX_CARDS))
+    split: str = _first_rule(
+        "random",
+        "How the deck is shared out; under colours, two players each get half of every rank.",
+        choices=("random", "colours"),
+    )
+    face_down: int = _first_rule(1, "Cards laid face down in each round of a war.", span=(0, 16))
+    low_wins: bool = _first_rule(False, "The lowest rank is the strongest.")
+    war_players: str = _first_rule(
+        "all", "Whether everyone fights a war, or only those who tied.", choices=("all", "tied")
+    )
+    out_of_cards: str = _first_rule(
+        "lose",
+        "What happens to a fighter who cannot lay a whole round of war.",
+        choices=("lose", "last_card", "restart", "borrow", "draw"),
+        solver=("last_card", "borrow", "draw"),
+        why_not_solved="out_of_cards='restart' shuffles in mid-game",
+    )
+    winnings: str = _first_rule(
+        "bottom",
+        "Where a pot goes: under the pile, out of play, or to be shuffled when the pile is empty.",
+        choices=("bottom", "aside", "reshuffle"),
+        fast=(),
+        solver=(),
+        why_not_solved="it needs winnings='bottom', as no other has an order to choose",
+    )
+    automatic_war: bool = _first_rule(False, "A face-up two starts a war.")
+    underdog: bool = _first_rule(False, "A face-down jack wins a lost war.")
+    prisoners: bool = _first_rule(
+        False,
+        "Winners may capture a card, and play it later.",
+        fast=(),
+        solver=(),
+        why_not_solved="prisoners are played in secret, so use OpenSpiel's CFR",
+    )
+    max_battles: int = _first_rule(
+        10_000, "A game is cut short after this many battles.", span=(1, NO_CUT)
+    )
 
     def __post_init__(self) -> None:
-        for name in FIELDS:
-            value = getattr(self, name)
-            if name in _RANGES:
-                value = checks.whole_number(name, value, *_RANGES[name])
-            elif name in CHOICES:
-                value = checks.one_of(name, value, CHOICES[name])
-            else:
-                value = checks.flag(name, value)
-            object.__setattr__(self, name, value)
+        for name, declaration in DECLARED.items():
+            object.__setattr__(self, name, declaration.check(name, getattr(self, name)))
         self._check_mix()
+
+    def __repr__(self) -> str:
+        return f"Rules({', '.join(f'{k}={v!r}' for k, v in to_fields(self).items())})"
 
     def _check_mix(self) -> None:
         if not self.players <= self.deck_size <= MAX_CARDS:
@@ -89,7 +165,13 @@ class Rules:
             raise ValueError("underdog needs ranks of at least 4 and face_down of at least 1")
 
     @property
+    def top_rank(self) -> int:
+        """The highest rank in the deck, which is also the highest action."""
+        return self.ranks
+
+    @property
     def deck_size(self) -> int:
+        """How many cards the deck has."""
         return self.ranks * self.suits
 
     @property
@@ -98,7 +180,11 @@ class Rules:
         return self.winnings == "bottom" or self.prisoners
 
 
-FIELDS = tuple(field.name for field in dataclasses.fields(Rules))
+DECLARED: dict[str, Declaration] = {
+    field.name: field.metadata["declared"] for field in dataclasses.fields(Rules)
+}
+FIELDS = tuple(DECLARED)
+CHOICES = {name: declared.choices for name, declared in DECLARED.items() if declared.choices}
 
 PRESETS = {
     "classic": Rules(),
@@ -116,7 +202,17 @@ PRESETS = {
 
 
 def rules(preset: str | Rules = "classic", **overrides: Any) -> Rules:
-    """A preset, or other rules, with some fields changed."""
+    """A preset, or other rules, with some fields changed.
+
+    Args:
+        preset: A name in `PRESETS`, or a `Rules`.
+        **overrides: Fields of `Rules`; `help(war_env.Rules)` explains them.
+
+    Example:
+        >>> import war_env
+        >>> war_env.rules("prisoners", players=4).prisoners
+        True
+    """
     if not isinstance(preset, Rules):
         preset = PRESETS[checks.one_of("preset", preset, PRESETS)]
     return from_fields(overrides, preset)
@@ -124,6 +220,24 @@ def rules(preset: str | Rules = "classic", **overrides: Any) -> Rules:
 
 def from_fields(fields: dict[str, Any], base: Rules = PRESETS["classic"]) -> Rules:
     return Rules(**dataclasses.asdict(base) | fields) if fields else base
+
+
+def to_fields(ruleset: Rules) -> dict[str, Any]:
+    """The rules as they are stored, so that a new field changes no older file, hash or JSON."""
+    return {
+        name: getattr(ruleset, name)
+        for name, declared in DECLARED.items()
+        if declared.always_stored or getattr(ruleset, name) != declared.default
+    }
+
+
+def has_fast_paths(ruleset: Rules) -> bool:
+    return all(own.allows(own.fast, getattr(ruleset, name)) for name, own in DECLARED.items())
+
+
+def why_not_solved(ruleset: Rules) -> str | None:
+    unknown = (d for name, d in DECLARED.items() if not d.allows(d.solver, getattr(ruleset, name)))
+    return next((declared.why_not_solved for declared in unknown), None)
 
 
 def differences(ruleset: Rules, base: Rules = PRESETS["classic"]) -> dict[str, Any]:

@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from war_env.engine.drivers.play import play_series
-from war_env.engine.state import NOBODY, OUTCOME_NAMES, Array
+from war_env.engine.drivers.series import play_series
+from war_env.engine.state import OUTCOME_NAMES, Array
 from war_env.game.course import MAX_INDEX, Course
 from war_env.game.deals import Deal, encode_deal, read_deal
 from war_env.game.game import Game, game_of, payoff_table
@@ -18,7 +18,7 @@ from war_env.policy.names import AgentLike, load_seats
 from war_env.policy.seating import Seating
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
-from war_env.support import checks
+from war_env.support import checks, moved
 from war_env.support.memory import require_memory
 from war_env.support.threads import check_threads, in_threads
 
@@ -30,6 +30,7 @@ _ROWS = 1024
 _SHARD = 20_000
 
 
+@moved.stored
 @dataclasses.dataclass(frozen=True, eq=False)
 class Results:
     """How each game of a simulation ended."""
@@ -143,12 +144,17 @@ def _play(
         settings["memory"],
     )
     playing, actions = np.full(size, -1), np.full(size, -1)
-    state = (positions.spec, positions.games, positions.cards, playing, actions)
+    state = (positions.rule_record, positions.games, positions.cards, playing, actions)
     started = 0
     while not is_stopped() and (started < len(results) or playing.max() >= 0):
         before = playing.copy()
         started = play_series(*state, key, given, first, started, results)
         if seating.choosers:
             ended = np.flatnonzero(playing != before)
-            seating.forget(positions, ended, np.full(len(ended), NOBODY))
+            seating.forget(positions, ended)
             seating.answer(positions, np.flatnonzero(playing >= 0), actions)
+
+
+def records_of(results: Results) -> Array:
+    """One record for each game: `battles`, `wars`, `period`, and the codes `outcome`, `sharers`."""
+    return results._games

@@ -38,7 +38,7 @@ def build_graph(space: Space, first: int = 0, planner: tuple[int, Agent] | None 
             seat, agent = planner
             scratch.games["strategy"][:, seat] = agent.strategy
             scratch.games["memory"][:, seat] = agent.memory
-        state = (scratch.spec, scratch.games, scratch.cards, space.index)
+        state = (scratch.rule_record, scratch.games, scratch.cards, space.index)
         degrees, count, room = offsets[span[0] + 1 : span[1] + 1], FULL, _NODES_PER_CALL
         while count == FULL:
             room *= 8
@@ -58,6 +58,6 @@ def find(space: Space, positions: Positions, rows: Array, view: str) -> tuple[Ar
     scratch = Positions(space.rules, 2)
     own = np.empty(len(rows), np.int64)
     actions = np.full((len(rows), space.rules.ranks + 1), ILLEGAL)
-    state = (scratch.spec, scratch.games, scratch.cards, space.index, space.most)
+    state = (scratch.rule_record, scratch.games, scratch.cards, space.index, space.most)
     locate(*state, positions.games, positions.cards, rows, view == "open", own, actions)
     return own, actions

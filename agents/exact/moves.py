@@ -5,7 +5,8 @@ import numpy as np
 from war_env.agents.exact.nodes import NO_EDGE, Index, edge_to, load_node
 from war_env.engine.baselines.strategies import EXTERNAL, order_pot
 from war_env.engine.compiler import inline, inner, kernel, stack_array
-from war_env.engine.rules.blanks import copy_game, tally_unseen, turn
+from war_env.engine.rules.blanks import copy_game, turn
+from war_env.engine.rules.knowledge import tally_unseen
 from war_env.engine.rules.phases import apply, resolve_battle, step, write_mask
 from war_env.engine.rules.piles import card_at
 from war_env.engine.state import FIGHT, ORDER, Array, Record

@@ -11,13 +11,14 @@ from war_env.engine.state import Array
 from war_env.game.positions import Positions
 from war_env.policy.agent import Valuer, require_same_game
 from war_env.ruleset import Rules
-from war_env.support import checks, files
+from war_env.support import checks, files, moved
 
 
 def default_cache() -> Path:
     return files.cache_folder() / "solved"
 
 
+@moved.stored
 class Exact(Valuer):
     """Takes the action with the best expected payoff against perfect play, and of two wins the
     quicker. A given deal that no shuffle leads to is solved when it comes up."""
@@ -61,6 +62,7 @@ class Exact(Valuer):
         return values
 
 
+@moved.stored
 class SolvedExact(Exact):
     """`exact` on tables that are at hand."""
 

@@ -11,9 +11,11 @@ from war_env.engine.baselines.strategies import EXTERNAL, RANDOM
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
 from war_env.observation import layout
+from war_env.policy import asking
 from war_env.policy.agent import Agent, require_same_game
 from war_env.policy.names import AgentLike, load
 from war_env.ruleset import Rules
+from war_env.support import moved
 from war_env.support.memory import require_memory
 
 _BYTES_PER_NODE = 120
@@ -21,6 +23,7 @@ _NODES_PER_CALL = 8192
 _ROUNDING = 1e-8
 
 
+@moved.stored
 class BestResponse(Agent):
     """The agent that gains most from one opponent. Off that opponent's paths it plays `exact`."""
 
@@ -49,7 +52,7 @@ class BestResponse(Agent):
 
 
 def check_analysable(agent: Agent) -> None:
-    if reason := agent._why_not_analysable():
+    if reason := asking.why_not_analysable(agent):
         raise ValueError(f"there is no exact best response to {agent.name}: {reason}")
 
 
@@ -59,7 +62,7 @@ def best_response(rules: Rules | str, agent: AgentLike) -> BestResponse:
     check_analysable(opponent)
     space = Space(rules, fresh_deal(rules))
     require_memory("this best response", space.size * _BYTES_PER_NODE)
-    opponent._prepare(rules)
+    asking.prepare(opponent, rules)
     by_seat = [
         respond(_process(space, opponent, seat), space.first_known, side=seat)
         for seat in range(2 if opponent.seats_differ else 1)
@@ -99,7 +102,9 @@ def _weigh_choices(space: Space, graph: Graph, agent: Agent, seat: int, weights:
     positions = Positions(space.rules, _NODES_PER_CALL)
     for start, stop in spans(0, len(decisions), _NODES_PER_CALL):
         nodes, rows = decisions[start:stop], np.arange(stop - start)
-        load_nodes(positions.spec, positions.games, positions.cards, space.index, nodes, seat)
+        load_nodes(
+            positions.rule_record, positions.games, positions.cards, space.index, nodes, seat
+        )
         legal = positions.observe(rows, layout(space.rules, "table"))[1] > 0
         places = graph.offsets[nodes, None] + np.cumsum(legal, axis=1) - 1
-        weights[places[legal]] = agent._probabilities(positions, rows)[legal]
+        weights[places[legal]] = asking.probabilities(agent, positions, rows)[legal]

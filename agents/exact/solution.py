@@ -11,11 +11,13 @@ from war_env.agents.exact.tables import Tables, solve_space
 from war_env.game.deals import Deal
 from war_env.game.game import Game
 from war_env.game.positions import FIRST_ROW
+from war_env.policy import asking
 from war_env.policy.agent import Agent
 from war_env.ruleset import Rules
-from war_env.support import files
+from war_env.support import files, moved
 
 
+@moved.stored
 @dataclasses.dataclass(frozen=True)
 class Solution:
     """A solved deck. Its numbers are for perfect play with every card in sight."""
@@ -47,7 +49,7 @@ def deal_result(agent: Exact, rules: Rules, deal: Deal) -> tuple[int, int | None
     if game.over:
         value = round(game.payoffs[0])
         return value, game.battles if value else None
-    agent._prepare(rules)
+    asking.prepare(agent, rules)
     tables, _, edges, _ = agent._look_up(game.course.positions, FIRST_ROW)[-1]
     score = int(tables.scores[edges[0] >> 1])
     value = int(np.sign(score)) * (-1 if game.player else 1)

@@ -13,6 +13,7 @@ from war_env.agents.exact.nodes import FIRST_NODE, Index
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
 from war_env.ruleset import Rules
+from war_env.support import moved
 from war_env.support.memory import gigabytes, require_memory
 
 BYTES_PER_NODE = 48
@@ -20,6 +21,7 @@ _MAX_NODES = 1 << 30  # an edge, with two flags, has 32 bits
 _MAX_MULTISETS = 1 << 21
 
 
+@moved.stored
 class Root(NamedTuple):
     """A starting point, as sorted ranks. An unseen card is 0 unless its pile's mix is known."""
 
@@ -30,16 +32,8 @@ class Root(NamedTuple):
 def covered(rules: Rules | str) -> Rules:
     """The rules as the solver plays them, which is without a cut. Raises if it cannot."""
     rules = ruleset.rules(rules)
-    reasons = {
-        "it needs players=2, as more players have no single value": rules.players != 2,
-        "prisoners are played in secret, so use OpenSpiel's CFR": rules.prisoners,
-        "it needs winnings='bottom', as no other has an order to choose": rules.winnings
-        != "bottom",
-        "out_of_cards='restart' shuffles in mid-game": rules.out_of_cards == "restart",
-    }
-    for reason, applies in reasons.items():
-        if applies:
-            raise ValueError(f"the solver does not cover {ruleset.describe(rules)}: {reason}")
+    if reason := ruleset.why_not_solved(rules):
+        raise ValueError(f"the solver does not cover {ruleset.describe(rules)}: {reason}")
     return dataclasses.replace(rules, max_battles=ruleset.NO_CUT)
 
 
@@ -58,6 +52,7 @@ def root_of(positions: Positions, row: int, view: str) -> Root:
     return Root(tuple(sorted(filter(None, [*shown[0], *shown[1], *pot]))), (first, second))
 
 
+@moved.stored
 class Space:
     """Numbers every node that can follow a root. Nodes with unseen cards come first, and their
     edges all lead to later nodes."""

@@ -14,13 +14,14 @@ from war_env.agents.exact.space import Space, fresh_deal
 from war_env.engine.compiler.keys import source_key
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
-from war_env.support import files
+from war_env.support import files, moved
 
 # A win is worth more the sooner it comes, which keeps a winner from going round in circles.
 _HASTE = 0.3
 _SOURCE_KEY = source_key(__name__)
 
 
+@moved.stored
 @dataclasses.dataclass(frozen=True)
 class Tables:
     space: Space
@@ -68,7 +69,7 @@ def _summarise(space: Space, graph: Graph, scores: Array) -> Array:
     positions = len(deals) * (space.cards - 1)
     if space.rules.split == "colours":
         scratch, fits = Positions(space.rules, 1), np.empty(len(deals), bool)
-        state = (scratch.spec, scratch.games, scratch.cards, space.index)
+        state = (scratch.rule_record, scratch.games, scratch.cards, space.index)
         for start, stop in spans(0, len(deals)):
             split_by_colour(*state, deals[start:stop], fits[start:stop])
         deals = deals[fits]

@@ -1,7 +1,6 @@
 """Trained networks: stored as arrays and JSON, and run without torch."""
 
 import copy
-import dataclasses
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from war_env.game.positions import Positions
 from war_env.observation import layout
 from war_env.policy.agent import Valuer, require_same_game
 from war_env.ruleset import Rules
-from war_env.support import files
+from war_env.support import files, moved
 
 FORMAT = 1
 OBSERVATION = 0  # the -vN of the envs whose observation a network reads
@@ -27,6 +26,7 @@ _MAX_DESCRIPTION_BYTES = 1 << 20
 _KIND = "war-env agent"
 
 
+@moved.stored
 class Network(Valuer):
     """A ReLU network that plays its best legal action. It keeps a copy of its `layers`, each a
     matrix of shape (inputs + 1, outputs) whose last row is the bias."""
@@ -54,7 +54,7 @@ class Network(Valuer):
             )
         inputs = [len(layer) - 1 for layer in self.layers]
         in_bounds = all(0 < size < MAX_WIDTH - 3 for size in sizes)
-        if [*inputs, self.rules.ranks + 1] != sizes or not in_bounds:
+        if [*inputs, self.rules.top_rank + 1] != sizes or not in_bounds:
             raise ValueError(f"its weights are damaged: the layers {sizes} do not fit together")
         return np.array(sizes, np.int64)
 
@@ -62,12 +62,12 @@ class Network(Valuer):
         """As a `Policy`: the best legal action for each row."""
         observations = np.array(observations, np.float32, order="C")
         masks = np.array(masks, np.int8, order="C")
-        shapes = [(len(masks), self._layout.size), (len(masks), self.rules.ranks + 1)]
+        shapes = [(len(masks), self._layout.size), (len(masks), self.rules.top_rank + 1)]
         if [observations.shape, masks.shape] != shapes:
             raise ValueError(f"observations and masks must have the shapes {shapes}")
-        return np.asarray(self._scores(observations, masks).argmax(axis=1))
+        return np.asarray(self.scores(observations, masks).argmax(axis=1))
 
-    def _scores(self, observations: Array, masks: Array) -> Array:
+    def scores(self, observations: Array, masks: Array) -> Array:
         scores = np.empty(masks.shape)
         forward(self._parameters, self._sizes, observations, masks, scores)
         return scores
@@ -76,7 +76,7 @@ class Network(Valuer):
         require_same_game(self.name, self.rules, rules)
 
     def _values(self, positions: Positions, rows: Array) -> Array:
-        return self._scores(*positions.observe(rows, self._layout))
+        return self.scores(*positions.observe(rows, self._layout))
 
     def save(self, folder: Path, training: dict[str, Any]) -> None:
         """Store it, with an account of the `training` that made it."""
@@ -85,7 +85,7 @@ class Network(Valuer):
             "kind": _KIND,
             "format": FORMAT,
             "observation": OBSERVATION,
-            "rules": dataclasses.asdict(self.rules),
+            "rules": ruleset.to_fields(self.rules),
             "view": self.view,
             "history": self.history,
             "training": training,
@@ -137,6 +137,7 @@ def _shipped(rules: Rules) -> Network:
     )
 
 
+@moved.stored
 class Trained(Valuer):
     """The shipped network for whichever preset is played."""
 

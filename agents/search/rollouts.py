@@ -5,16 +5,15 @@ import numpy as np
 from war_env.engine.baselines.strategies import COUNTER, RANDOM, choose
 from war_env.engine.compiler import inline, inner, kernel, stack_array, widen
 from war_env.engine.dice import AGENT_ROLL, nth, roll
-from war_env.engine.drivers.many_games import payoff, write_standings
 from war_env.engine.drivers.play import play_on
 from war_env.engine.rules.blanks import blank_unseen, copy_game, fill_blanks
+from war_env.engine.rules.payoffs import payoff, write_standings
 from war_env.engine.rules.phases import apply, write_mask
 from war_env.engine.rules.piles import held
 from war_env.engine.rules.pot import is_marked, mark
 from war_env.engine.state import CAPTURED, NOBODY, ORDER, OVER, PLAY, TAKEN, Array, Record
-from war_env.ruleset import MAX_CARDS, MAX_PLAYERS, MAX_RANKS
+from war_env.ruleset import MAX_ACTIONS, MAX_CARDS, MAX_PLAYERS
 
-_ACTIONS = MAX_RANKS + 1
 # A rollout lasts until the cards at stake have been played, and for this many battles more.
 _FURTHER_BATTLES = 24
 
@@ -65,14 +64,14 @@ def value_actions(
     values: Array,
 ) -> None:
     """Fill `values` with each legal action's mean result. `worlds` and `trials` are scratch."""
-    mask = stack_array(_ACTIONS, np.int8)
+    mask = stack_array(MAX_ACTIONS, np.int8)
     for index in range(len(rows)):
         game = games[rows[index]]
         seat = game.player
         write_mask(rules, game, cards[rows[index]], seat, mask)
         decision = AGENT_ROLL + (game.pot_left * 3 + game.phase) * MAX_PLAYERS + seat
         dice = roll(game.strategy_dice, game.battles, decision)
-        for action in range(rules.ranks + 1):
+        for action in range(rules.top_rank + 1):
             values[index, action] = 0 if mask[action] else -np.inf
 
         for rollout in range(rollouts):
@@ -93,7 +92,7 @@ def value_actions(
                 counts_cards = other == seat or (rollout + widen(dice)) & 1
                 world.strategy[other] = COUNTER if counts_cards else RANDOM
             # Every action meets the same world and dice, so luck cancels in their differences.
-            for action in range(rules.ranks + 1):
+            for action in range(rules.top_rank + 1):
                 if mask[action]:
                     copy_game(rules, worlds, world_cards, 0, trials, trial_cards, 0)
                     result = _play_out(rules, trials[0], trial_cards[0], action)

@@ -6,9 +6,10 @@ from war_env.agents.search.rollouts import value_actions
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
 from war_env.policy.agent import Valuer
-from war_env.support import checks
+from war_env.support import checks, moved
 
 
+@moved.stored
 class Search(Valuer):
     """Plays each legal action out on `rollouts` shuffles of the unseen cards; takes the best."""
 
@@ -24,11 +25,11 @@ class Search(Valuer):
         # Rows without history or landmarks begin as all rows do, and allow the fast path.
         world, trial = Positions(positions.rules, 1), Positions(positions.rules, 1)
         scratch = (world.games, world.cards, trial.games, trial.cards)
-        values = np.empty((len(rows), positions.rules.ranks + 1))
+        values = np.empty((len(rows), positions.rules.top_rank + 1))
         for start in range(0, len(rows), self.batch_limit):
             part = slice(start, start + self.batch_limit)
             value_actions(
-                world.spec,
+                world.rule_record,
                 positions.games,
                 positions.cards,
                 rows[part],

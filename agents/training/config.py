@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from war_env.engine.drivers.many_games import REWARD_NAMES
+from war_env.engine.drivers.learner import REWARD_NAMES
 from war_env.engine.state import MAX_HISTORY
 from war_env.observation import VIEWS
 from war_env.support.settings import Listed, Settings, Whole, choice

@@ -6,6 +6,7 @@ import torch
 from war_env.agents.network.network import Network
 from war_env.batch.running import RunningGames
 from war_env.engine.state import Array
+from war_env.policy import asking
 from war_env.policy.agent import Valuer
 
 _BATCH_SIZE = 512
@@ -29,13 +30,13 @@ def collect(
     for step in range(steps):
         seen[step], legal[step] = observations, masks
         real = np.flatnonzero(masks.sum(axis=1) > 1)
-        values = teacher._values(batch.positions, real)
+        values = asking.values(teacher, batch.positions, real)
         mean = values.mean(axis=1, where=legal[step, real], keepdims=True)
         gains[step, real] = np.maximum(values - mean, 0)
 
         explores = dice.random((batch.size, 1)) < _EXPLORATION
         scores = np.where(explores & legal[step], dice.random(masks.shape), -np.inf)
-        scores = np.where(explores, scores, student._scores(observations, masks))
+        scores = np.where(explores, scores, student.scores(observations, masks))
         observations, masks, *_ = batch.step(scores.argmax(axis=1))
     matters = gains.any(axis=2)
     return seen[matters], legal[matters], gains[matters]

@@ -9,6 +9,7 @@ from war_env.agents.network.network import Network
 from war_env.agents.training.config import SELF, Training
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
+from war_env.policy import asking
 from war_env.policy.agent import Agent
 from war_env.policy.names import load_seats
 from war_env.ruleset import Rules
@@ -48,5 +49,5 @@ class Pool(Agent):
             for place, member in enumerate(members):
                 its = (entries == index) & (dice % np.uint64(len(members)) == place)
                 if its.any():
-                    actions[its] = member._choose(positions, rows[its])
+                    actions[its] = asking.choose(member, positions, rows[its])
         return actions

@@ -20,7 +20,7 @@ _PROBE_GAMES, _PROBE_BATTLES = 32, 200
 
 def terms_to_json(rules: Rules, training: Training, seed: int) -> dict[str, Any]:
     settings = training.model_dump(mode="json")
-    return {"rules": dataclasses.asdict(rules), "seed": seed, "settings": settings}
+    return {"rules": ruleset.to_fields(rules), "seed": seed, "settings": settings}
 
 
 def terms_from_json(stored: dict[str, Any]) -> Terms:

@@ -1,7 +1,5 @@
 """`war list`"""
 
-import dataclasses
-
 from war_env import ruleset
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json
@@ -16,7 +14,7 @@ def command(as_json: options.AsJson = False) -> None:
     studies = study_titles()
     if as_json:
         presets = {
-            name: {"id": ruleset.env_id(name), "rules": dataclasses.asdict(rules)}
+            name: {"id": ruleset.env_id(name), "rules": ruleset.to_fields(rules)}
             for name, rules in ruleset.PRESETS.items()
         }
         print_json({"presets": presets, "agents": agents, "studies": studies})

@@ -43,18 +43,6 @@ DealText = Annotated[
 ]
 SaveReplay = Annotated[Path | None, typer.Option(help="Only play game --index, and save it here.")]
 
-_RULE_HELP = {
-    "players": "2 to 8.",
-    "ranks": "1 to 64.",
-    "suits": "Cards of each rank.",
-    "face_down": "Cards laid face down in each round of a war.",
-    "low_wins": "The lowest rank is the strongest.",
-    "automatic_war": "A face-up two starts a war.",
-    "underdog": "A face-down jack wins a lost war.",
-    "prisoners": "Winners may capture a card, and play it later.",
-    "max_battles": "Cut a game short after this many.",
-}
-
 
 def keyword_option(name: str, kind: Any, help: str) -> inspect.Parameter:
     """An option that is None unless it is given."""
@@ -94,9 +82,8 @@ def with_rules(preset: str = "classic") -> Callable[[Command], Command]:
             "preset", str, f"The rules to start from; see `war list`. [default: {preset}]"
         )
     ]
-    for name in ruleset.FIELDS:
-        help = _RULE_HELP.get(name) or f"One of {', '.join(ruleset.CHOICES[name])}."
-        options.append(keyword_option(name, type(getattr(Rules, name)), help))
+    for name, declared in ruleset.DECLARED.items():
+        options.append(keyword_option(name, type(declared.default), declared.explain()))
     combine = functools.partial(ruleset.rules, preset=preset)
 
     def decorate(command: Command) -> Command:

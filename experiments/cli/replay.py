@@ -1,6 +1,5 @@
 """`war replay`, and the `--save-replay` of other commands."""
 
-import dataclasses
 import json
 from collections.abc import Iterable
 from pathlib import Path
@@ -45,7 +44,7 @@ def command(
             name: getattr(game, name)
             for name in ("over", "truncated", "winners", "battles", "wars")
         }
-        head = {"rules": dataclasses.asdict(game.rules), **result}
+        head = {"rules": ruleset.to_fields(game.rules), **result}
         _print_json_with_events(head, game.course.story.all_events())
     else:
         print(f"{ruleset.describe(game.rules)}; {LEGEND}")

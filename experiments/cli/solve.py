@@ -1,6 +1,5 @@
 """`war solve`"""
 
-import dataclasses
 from typing import Annotated, Any
 
 import typer
@@ -43,7 +42,7 @@ def command(
             _solve_deck(rules, agents or [], report) if piles is None else _solve_deal(rules, piles)
         )
     if as_json:
-        print_json({"rules": dataclasses.asdict(rules), **result})
+        print_json({"rules": ruleset.to_fields(rules), **result})
     elif piles is None:
         _print_deck(rules, result)
     else:

@@ -13,11 +13,12 @@ from war_env.experiments.tables import interval_text, percent_text, print_table,
 from war_env.game.seeds import check_seed
 from war_env.policy.names import AGENTS, AgentLike, load_seats
 from war_env.ruleset import Rules
-from war_env.support import checks
+from war_env.support import checks, moved
 
 DEFAULT_GAMES = 2000
 
 
+@moved.stored
 @dataclasses.dataclass(frozen=True)
 class Comparison:
     """What `compare` returns. Printed, it is the table of `war compare`.
@@ -46,7 +47,7 @@ class Comparison:
     def to_dict(self) -> dict[str, Any]:
         """The same as plain data, with the keys of `war compare --json`."""
         return {
-            "rules": dataclasses.asdict(self.rules),
+            "rules": ruleset.to_fields(self.rules),
             "seed": self.seed,
             "matches": [vars(match) for match in self.matches],
             "elo": self.elo,

@@ -13,10 +13,12 @@ from war_env.experiments.tables import interval_text, percent_text, print_table,
 from war_env.game.deals import Deal
 from war_env.policy.names import AgentLike
 from war_env.ruleset import Rules
+from war_env.support import moved
 
 DEFAULT_GAMES = 10_000
 
 
+@moved.stored
 @dataclasses.dataclass(frozen=True)
 class GameStatistics:
     """What `game_statistics` returns. Printed, it is the tables of `war simulate`.
@@ -52,7 +54,7 @@ class GameStatistics:
 
     def to_dict(self) -> dict[str, Any]:
         """The same as plain data, with the keys of `war simulate --json`."""
-        return vars(self) | {"rules": dataclasses.asdict(self.rules)}
+        return vars(self) | {"rules": ruleset.to_fields(self.rules)}
 
     def __str__(self) -> str:
         return printed(print_statistics, self)

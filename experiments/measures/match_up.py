@@ -8,9 +8,10 @@ from war_env.engine.state import CYCLE
 from war_env.experiments.measures.matches import Matches
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import SHARES, Sums
-from war_env.support import checks
+from war_env.support import checks, moved
 
 
+@moved.stored
 @dataclasses.dataclass(frozen=True)
 class MatchUp:
     """How one agent did against a table of another: an entry of `Comparison.matches`.

@@ -8,7 +8,7 @@ import numpy as np
 
 from war_env.engine.state import CUT, CYCLE, DRAWN, WON, Array
 from war_env.experiments.stats.intervals import UNKNOWN, Estimate, length_interval, variance_of_mean
-from war_env.simulation import Results
+from war_env.simulation import Results, records_of
 
 _DENSE = 1 << 20
 
@@ -32,7 +32,7 @@ def mean_of(histogram: Counter[int]) -> Estimate:
 
 def endings_of(results: Results) -> Array:
     """For each game, its outcome times 256, plus a bit for each seat that has a share in it."""
-    return results._games["outcome"].astype(np.intp) << 8 | results._games["sharers"]
+    return records_of(results)["outcome"].astype(np.intp) << 8 | records_of(results)["sharers"]
 
 
 def quantile_of(histogram: Counter[int], share: float) -> int | None:

@@ -12,7 +12,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import war_env
-from war_env.ruleset import CHOICES
+from war_env.ruleset import DECLARED
 
 ROOT = Path(__file__).parents[2]
 WITH_DECISIONS = [name for name, rules in war_env.PRESETS.items() if rules.has_decisions]
@@ -33,9 +33,11 @@ WAR = [sys.executable, "-m", "war_env"]
 def random_rules(dice, most_ranks=6, most_suits=4, most_players=5, **fixed):
     """A valid rule set; `dice` is a `random.Random`. Small decks bring up the rare endings."""
     while True:
-        fields = {name: dice.choice(choices) for name, choices in CHOICES.items()}
-        for flag in ("low_wins", "automatic_war", "underdog", "prisoners"):
-            fields[flag] = dice.random() < 0.4
+        fields = {
+            name: dice.choice(declared.choices) if declared.choices else dice.random() < 0.4
+            for name, declared in DECLARED.items()
+            if not declared.span
+        }
         fields |= {
             "players": dice.randint(2, most_players),
             "ranks": dice.randint(1, most_ranks),

@@ -9,8 +9,10 @@ from war_env.game.deals import Deal
 from war_env.policy.names import AgentLike
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
+from war_env.support import moved
 
 
+@moved.stored
 class Step(NamedTuple):
     observations: Array
     masks: Array
@@ -20,6 +22,7 @@ class Step(NamedTuple):
     truncated: Array
 
 
+@moved.stored
 class Batch:
     """`size` games that each wait for one action. A game that ends is replaced by the next.
 

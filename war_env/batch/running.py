@@ -8,6 +8,7 @@ import numpy as np
 
 from war_env.batch.shares import NO_ACTIONS, Shares
 from war_env.engine.drivers import many_games
+from war_env.engine.drivers.learner import REWARD_NAMES, SETTINGS
 from war_env.engine.state import GAME, Array, encode_rules
 from war_env.game.deals import Deal, encode_deal, read_deal
 from war_env.game.positions import Positions, by_field_name
@@ -17,7 +18,7 @@ from war_env.policy.agent import check_actions
 from war_env.policy.names import AgentLike
 from war_env.policy.seating import Seating
 from war_env.ruleset import NO_CUT, Rules
-from war_env.support import checks
+from war_env.support import checks, moved
 from war_env.support.memory import require_memory
 from war_env.support.threads import check_threads
 
@@ -36,6 +37,7 @@ class Report(NamedTuple):
     acted: Array  # the seats before it
 
 
+@moved.stored
 class RunningGames:
     """The arguments are `Batch`'s. Kernels check nothing, so every method takes the `lock`.
 
@@ -72,8 +74,8 @@ class RunningGames:
             raise ValueError("seat needs an opponent: without one, you play every seat")
         self._seating = Seating([]) if opponent is None else Seating.against(opponent, seat, rules)
         self.settings = settings = np.array([self._seating.settings()])
-        reward = checks.one_of("reward", reward, many_games.REWARD_NAMES)
-        settings["reward"] = many_games.REWARD_NAMES.index(reward)
+        reward = checks.one_of("reward", reward, REWARD_NAMES)
+        settings["reward"] = REWARD_NAMES.index(reward)
         settings["autoreset"] = AUTORESET.index(checks.one_of("autoreset", autoreset, AUTORESET))
         settings["terminal_cut"] = checks.flag("terminal_cut", terminal_cut)
         if max_episode_steps not in (None, -1):  # Gymnasium has both for no limit
@@ -86,9 +88,8 @@ class RunningGames:
         self.positions = Positions(rules, size, history)
         self._finals = self.positions.scratch(size)
         self._rows = np.zeros(size, many_games.ROW)
-        self._learners = np.zeros(size, np.int64)
         self._start_afresh()
-        self._last = self._new_report(self._learners)
+        self._last = self._new_report(np.zeros(size, np.int64))
         self.reset(fresh_seed() if seed is None else seed)
 
     def _start_afresh(self) -> None:
@@ -99,8 +100,11 @@ class RunningGames:
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
             illegal = self.last.flags[2]
-            changing = {"positions": self.positions.copy(), "finals": self._finals.copy()}
-            changing |= {"rows": self._rows.copy(), "learners": self._learners, "illegal": illegal}
+            changing: dict[str, Any] = {
+                "positions": self.positions.copy(),
+                "finals": self._finals.copy(),
+            }
+            changing |= {"rows": self._rows.copy(), "illegal": illegal}
         fixed = {"layout": self.layout, "seating": self._seating, "settings": self.settings}
         options = {"strict": self._strict, "threads": self._threads, "stream": self._stream}
         return changing | fixed | options
@@ -110,12 +114,13 @@ class RunningGames:
         self.rules, self.size = self.positions.rules, len(self.positions)
         self.layout, self._seating = saved["layout"], saved["seating"]
         self._strict, self._threads = saved["strict"], saved["threads"]
-        self._stream, self._learners = saved["stream"], saved["learners"]
-        self.settings = by_field_name(saved["settings"], many_games.SETTINGS)
+        self._stream = saved["stream"]
+        self.settings = by_field_name(saved["settings"], SETTINGS)
         self._rows = by_field_name(saved["rows"], many_games.ROW)
         self._start_afresh()
-        self._last = Report(*self.observe(), *self._new_report(self._learners)[3:])
-        self._last.rewards[:], self._last.flags[2] = 0, saved["illegal"]
+        seen, masks, seats = self.observe()
+        self._last = Report(seen, masks, seats, *self._new_report(seats)[3:])
+        self._last.flags[2] = saved["illegal"]
 
     # Changing
 
@@ -158,7 +163,7 @@ class RunningGames:
         return given
 
     def step(self, actions: Any) -> Report:
-        actions = check_actions(actions, self.size, self.rules.ranks)
+        actions = check_actions(actions, self.size, self.rules.top_rank)
         with self.lock:
             self.settle()
             if self._strict:
@@ -169,7 +174,9 @@ class RunningGames:
 
     def _refuse_illegal(self, actions: Array) -> None:
         rows = self.positions
-        wrong = many_games.find_illegal(rows.spec, rows.games, rows.cards, self._rows, actions)
+        wrong = many_games.find_illegal(
+            rows.rule_record, rows.games, rows.cards, self._rows, actions
+        )
         if wrong >= 0:
             legal = np.flatnonzero(self.observe()[1][wrong]).tolist()
             raise ValueError(
@@ -181,7 +188,7 @@ class RunningGames:
     ) -> Report:
         """`_run` on a copy of the games, with `rows`. The games of the rows `dropped` are over."""
         earlier = self._under_way
-        before = self.positions, self._rows, self._learners, self._last, earlier
+        before = self.positions, self._rows, self._last, earlier
         try:
             self.positions, self._rows = self.positions.copy(), rows
             if dropped is not None:
@@ -189,7 +196,7 @@ class RunningGames:
             return self._run(actions, deals)
         except BaseException:
             failed = self._under_way
-            self.positions, self._rows, self._learners, self._last, self._under_way = before
+            self.positions, self._rows, self._last, self._under_way = before
             if failed and failed is not earlier:
                 failed[0].abandon()
             raise
@@ -198,7 +205,7 @@ class RunningGames:
         size = self.size
         return Report(
             np.empty((size, self.layout.size), np.float32),
-            np.empty((size, self.rules.ranks + 1), np.int8),
+            np.empty((size, self.rules.top_rank + 1), np.int8),
             np.empty(size, np.int64),
             np.zeros((size, self.rules.players), np.float32),
             np.zeros((4, size), bool),
@@ -207,7 +214,7 @@ class RunningGames:
 
     def _run(self, actions: Array, deals: Array) -> Report:
         positions, finals, report = self.positions, self._finals, self._new_report(self._last.seats)
-        fixed = (positions.specs, self.settings, self.layout.sights)
+        fixed = (positions.rule_sets, self.settings, self.layout.sights)
         games = (positions.games, positions.cards, self._rows, deals, finals.games, finals.cards)
         shares = Shares((*fixed, *games, *report[:5]), actions, self.size, self._threads)
         self._under_way = shares, report
@@ -232,12 +239,11 @@ class RunningGames:
     def _ask_opponents(self) -> None:
         rows = self._rows
         self._forget(np.flatnonzero(rows["games_ended"] != rows["games_forgotten"]))
-        self._learners = self.positions.games["learner"].copy()
         waiting = np.flatnonzero(rows["stage"] < many_games.READY)
         self._seating.answer(self.positions, waiting, rows["opponent_action"])
 
     def _forget(self, rows: Array) -> None:
-        self._seating.forget(self.positions, rows, self._learners[rows])
+        self._seating.forget(self.positions, rows)
         self._rows["games_forgotten"][rows] = self._rows["games_ended"][rows]
 
     # Looking

@@ -1,15 +1,17 @@
 """One step of many games, shared among threads, in a way that no interrupt can tear."""
 
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from war_env.engine.drivers.many_games import run_rows
+from war_env.engine.drivers import many_games
 from war_env.engine.state import Array
 from war_env.support.threads import in_threads
 
 NO_ACTIONS = np.zeros(0, np.int64)
+run_rows: Callable[..., int] = many_games.run_rows
 
 
 class Shares:
@@ -34,7 +36,7 @@ class Shares:
             return sum(in_threads(self._run_share, self._locks, self._threads))
         # Python handles no signal between this line and the kernel.
         actions, self._actions = self._actions, NO_ACTIONS
-        return run_rows(*self._arrays + (actions, 0, self._size))  # noqa: RUF005
+        return run_rows(*self._arrays, actions, 0, self._size)
 
     def _run_share(self, start: int) -> int:
         with self._locks[start]:

@@ -9,7 +9,15 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from war_env.ruleset import CHOICES, MAX_CARDS, MAX_PLAYERS, MAX_RANKS, Rules
+from war_env.ruleset import (
+    CHOICES,
+    FIELDS,
+    MAX_CARDS,
+    MAX_PLAYERS,
+    MAX_RANKS,
+    Rules,
+    has_fast_paths,
+)
 
 Record: TypeAlias = Any  # a numba record, whose fields a type checker cannot see
 Array: TypeAlias = NDArray[Any]
@@ -46,15 +54,12 @@ def _per_seat(*names: str) -> list[tuple[Any, ...]]:
     return [(name, np.int16, (MAX_PLAYERS,)) for name in names]
 
 
-_COPIED = (
-    *("players", "ranks", "suits", "deck_size", "face_down", "max_battles"),
-    *("low_wins", "automatic_war", "underdog", "prisoners"),
-)
 _SECTIONS = ("prisoners", "pot_ranks", "pot_seats", "pot_marks", "plan", "turned", "history")
 
 RULES = np.dtype(
     [
-        *numbers(*_COPIED, *CHOICES),
+        *numbers(*FIELDS),  # a choice is its place among those of its field
+        *numbers("deck_size", "top_rank"),
         *numbers("ring"),  # room for a pile: a power of two, so that it wraps with a mask
         *numbers("history"),  # how many of the cards put under piles are remembered
         *numbers("strength_flip", "strength_shift"),  # `low_wins` as arithmetic, not a branch
@@ -90,6 +95,7 @@ GAME = np.dtype(
         # shown, and `won` cards, which wait for a reshuffle or are set aside, lie behind it.
         *_per_seat("top", "size", "unseen", "won", "prisoners"),
         *_per_seat("choice", "face_up", "strategy", "memory"),
+        *_per_seat("chair"),  # its place among the agents, which sit clockwise from the learner
         ("tally", np.int16, (MAX_RANKS + 1,)),  # scratch: a count for each rank
     ],
     align=True,
@@ -98,7 +104,7 @@ GAME = np.dtype(
 
 def card_worth(rules: Rules) -> Array:
     """A rough value of each rank: the strongest few cards decide most games."""
-    strength = np.arange(1, rules.ranks + 1)[:: -1 if rules.low_wins else 1] / rules.ranks
+    strength = np.arange(1, rules.top_rank + 1)[:: -1 if rules.low_wins else 1] / rules.top_rank
     squared = strength * strength
     return 1 + 8 * squared * squared
 
@@ -110,28 +116,26 @@ def encode_rules(
     """An array of one record: the rules as kernels read them, and the layout of a game's row."""
     records = np.zeros(1, RULES)
     record = records[0]
-    for name in _COPIED:
-        record[name] = getattr(rules, name)
-    for name, choices in CHOICES.items():
-        record[name] = choices.index(getattr(rules, name))
+    for name in (*FIELDS, "deck_size", "top_rank"):
+        value = getattr(rules, name)
+        record[name] = CHOICES[name].index(value) if name in CHOICES else value
     worth = card_worth(rules)
-    record["worth"][1 : rules.ranks + 1] = worth
+    record["worth"][1 : rules.top_rank + 1] = worth
     record["card_share"] = np.arange(MAX_CARDS + 1) / rules.deck_size
-    record["rank_share"] = np.arange(MAX_RANKS + 1) / rules.ranks
+    record["rank_share"] = np.arange(MAX_RANKS + 1) / rules.top_rank
     points = np.rint(worth * 1024).astype(np.int64)
-    record["points"][1 : rules.ranks + 1] = points + BEST_CARD * (worth == worth.max())
+    record["points"][1 : rules.top_rank + 1] = points + BEST_CARD * (worth == worth.max())
     record["deck_points"] = record["points"].sum() * rules.suits
     record["per_suit"], record["per_point"] = 1 / rules.suits, 1 / (points.sum() * rules.suits)
     if rules.low_wins:
-        record["strength_flip"], record["strength_shift"] = -1, rules.ranks + 2
+        record["strength_flip"], record["strength_shift"] = -1, rules.top_rank + 2
     record["history"] = history
     record["detect_cycles"] = detect_cycles
-    plain = rules.players == 2 and rules.winnings == "bottom" and not rules.prisoners
-    record["quick"] = allow_quick and plain and not history
+    record["quick"] = allow_quick and has_fast_paths(rules) and not history
 
     deck = rules.deck_size
     record["ring"] = 1 << (deck - 1).bit_length()
-    fits_lanes = record["ring"] == CARD_LANES and rules.ranks < NUMBER_LANES
+    fits_lanes = record["ring"] == CARD_LANES and rules.top_rank < NUMBER_LANES
     record["in_lanes"] = record["quick"] and fits_lanes
     sizes = dict.fromkeys(_SECTIONS, deck)
     sizes["prisoners"] = rules.players * deck * rules.prisoners

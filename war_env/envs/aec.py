@@ -47,11 +47,11 @@ class WarAECEnv(Door, AECEnv[str, dict[str, Array], Any]):
         self.rules = rules = games.rules
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.action_spaces = {agent: spaces.Discrete(rules.ranks + 1) for agent in self._seats}
+        self.action_spaces = {agent: spaces.Discrete(rules.top_rank + 1) for agent in self._seats}
         self.observation_spaces = {
             agent: spaces.Dict(
                 observation=games.layout.space(),
-                action_mask=spaces.Box(0, 1, (rules.ranks + 1,), np.int8),
+                action_mask=spaces.Box(0, 1, (rules.top_rank + 1,), np.int8),
             )
             for agent in self._seats
         }
@@ -61,9 +61,9 @@ class WarAECEnv(Door, AECEnv[str, dict[str, Array], Any]):
         self._still_in = 0
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update(saved)
+        self.__dict__.update(saved)
         if "_session" in saved:  # from release 0.1.0
-            self._games = vars(self).pop("_session")
+            self._games = self.__dict__.pop("_session")
             self._display = self._games.display
 
     @property
@@ -178,7 +178,7 @@ class WarAECEnv(Door, AECEnv[str, dict[str, Array], Any]):
 
     def _let_go(self, action: Any) -> None:
         """The last step of an agent, which PettingZoo takes in many statements."""
-        own = vars(self)
+        own = self.__dict__
         before = {name: copy.copy(own[name]) for name in _CHANGED_BY_LEAVING}
         try:
             self._was_dead_step(action)

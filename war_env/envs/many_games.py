@@ -10,11 +10,12 @@ from war_env.envs.doors import rules_of_env
 from war_env.render.display import Display
 from war_env.render.scene import scene_of_row
 from war_env.ruleset import Rules
-from war_env.support import checks
+from war_env.support import checks, moved
 
 _KEYWORDS = checks.keywords_of(RunningGames)
 
 
+@moved.stored
 class ManyGames:
     """Rows of games, seen from the learner's seat in each."""
 

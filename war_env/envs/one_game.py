@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from war_env.engine.drivers.many_games import REWARD_NAMES, SPARSE
-from war_env.engine.drivers.one_game import standings
+from war_env.engine.drivers.learner import REWARD_NAMES, SPARSE
+from war_env.engine.drivers.one_game import pay_out, start_paying
 from war_env.engine.state import Array, Record
 from war_env.envs.doors import check_options, need_reset
 from war_env.game.course import Course
@@ -16,29 +16,29 @@ from war_env.observation import layout
 from war_env.render.display import Display
 from war_env.render.scene import scene_of
 from war_env.ruleset import Rules
-from war_env.support import checks
+from war_env.support import checks, moved
 
 
+@moved.stored
 class Episode:
     """A game, and what its seats have been paid so far."""
 
-    def __init__(self, game: Game, pays_cards: bool) -> None:
-        self.game, self.course, self.pays_cards = game, game.course, pays_cards
-        self.paid = np.zeros(game.rules.players)
-        self.start = self._standings()
+    def __init__(self, game: Game, reward: int) -> None:
+        self.game, self.course, self.pays_cards = game, game.course, reward != SPARSE
+        self.start, self.paid = np.zeros(game.rules.players), np.zeros(game.rules.players)
+        start_paying(*self.course.arrays, reward, self.start, self.paid)
 
-    def _standings(self) -> Array:
-        shares = np.zeros(self.game.rules.players)
-        if self.pays_cards:
-            standings(*self.course.arrays, shares)
-        return shares
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved, start=np.array(saved["start"]))
 
     def rewards(self) -> tuple[list[float], Array]:
         """What each seat is due, and what `paid` is to become when that is handed over."""
-        total = np.array(self.game.payoffs) if self.course.over else self._standings() - self.start
-        return (total - self.paid).tolist(), total
+        paid, due = self.paid.copy(), np.empty(len(self.paid))
+        pay_out(*self.course.arrays, self.course.over, self.start, paid, due)
+        return due.tolist(), paid
 
 
+@moved.stored
 class OneGame:
     """Plays the games 0, 1, 2, ... of a seed. They all share its `lock`, which the env holds.
 
@@ -73,10 +73,10 @@ class OneGame:
     def __setstate__(self, saved: dict[str, Any]) -> None:
         if "_game" in saved:  # from release 0.1.0
             game, start, paid = (saved.pop(name) for name in ("_game", "_start", "_paid"))
-            saved |= {"episode": game and Episode(game, saved["reward"] != SPARSE)}
+            saved |= {"episode": game and Episode(game, saved["reward"])}
             saved["terminal_cut"] = False
             if game:
-                saved["episode"].start, saved["episode"].paid = start, paid
+                saved["episode"].start, saved["episode"].paid = np.array(start), paid
         vars(self).update(saved)
         self.lock = self.episode.course.lock if self.episode else threading.RLock()
 
@@ -96,7 +96,7 @@ class OneGame:
         return course
 
     def episode_of(self, course: Course) -> Episode:
-        return Episode(game_of(course), self.reward != SPARSE)
+        return Episode(game_of(course), self.reward)
 
     def is_truncated(self, course: Course) -> bool:
         return course.is_cut and not self.terminal_cut

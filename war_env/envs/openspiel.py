@@ -65,8 +65,8 @@ class WarGame(pyspiel.Game):
             )
         decisions_a_battle = rules.players + 1 + rules.deck_size
         info = pyspiel.GameInfo(
-            num_distinct_actions=rules.ranks + 1,
-            max_chance_outcomes=rules.ranks + 1,
+            num_distinct_actions=rules.top_rank + 1,
+            max_chance_outcomes=rules.top_rank + 1,
             num_players=rules.players,
             min_utility=-1 / (rules.players - 1),
             max_utility=1.0,

@@ -17,11 +17,12 @@ from war_env.game.seeds import check_seed, fresh_seed
 from war_env.policy.names import AgentLike
 from war_env.render.display import RENDER_FPS, RENDER_MODES
 from war_env.ruleset import Rules
-from war_env.support import checks
+from war_env.support import checks, moved
 
 _UNSET = Ellipsis  # one object even after pickling
 
 
+@moved.stored
 class WarVecEnv(Door, VecEnv):
     def __init__(
         self,
@@ -39,7 +40,7 @@ class WarVecEnv(Door, VecEnv):
         self.games, self._display = self._many.games, self._many.display
         self.rules, size = self.games.rules, self.games.size
         self._labels: dict[str, list[Any]] = {}  # users' own attributes, one for each game
-        super().__init__(size, self.games.layout.space(), spaces.Discrete(self.rules.ranks + 1))
+        super().__init__(size, self.games.layout.space(), spaces.Discrete(self.rules.top_rank + 1))
         self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
         self._next_seed = seed
         self._actions: Any = None
@@ -65,9 +66,9 @@ class WarVecEnv(Door, VecEnv):
         self._next_seed = fresh_seed() if seed is None else check_seed(seed)
         return [self._next_seed] * self.num_envs
 
-    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+    def set_options(self, options: Any = None) -> None:
         is_one_each = isinstance(options, list | tuple)
-        if is_one_each and len(options or ()) != self.num_envs:
+        if is_one_each and len(options) != self.num_envs:
             raise ValueError(f"options must be one dict, or one for each of {self.num_envs} envs")
         each = [check_options(own, ["deal"]) for own in (options if is_one_each else [options])]
         super().set_options([dict(own) for own in each] if is_one_each else dict(each[0]))

@@ -48,7 +48,7 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
         self._display = self._games.display
         self._seating = Seating.against(opponent, seat, rules)
         self.observation_space = self._games.layout.space()
-        self.action_space = spaces.Discrete(rules.ranks + 1)
+        self.action_space = spaces.Discrete(rules.top_rank + 1)
         self.seat = seat or 0  # the learner's, in the current game
         self._running = False
 

@@ -56,7 +56,7 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
         games, self._display = self._many.games, self._many.display
         self.rules, self.num_envs = games.rules, games.size
         self.single_observation_space = games.layout.space()
-        self.single_action_space = spaces.Discrete(self.rules.ranks + 1)
+        self.single_action_space = spaces.Discrete(self.rules.top_rank + 1)
         self.observation_space = _batched(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._in_every_env = np.ones(self.num_envs, bool)

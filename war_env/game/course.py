@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from war_env.engine import state
-from war_env.engine.drivers.many_games import take_seats
+from war_env.engine.drivers.learner import take_seats
 from war_env.engine.drivers.one_game import NO_ACTION, look, take_turn
 from war_env.engine.drivers.play import FINISHED, PAUSED
 from war_env.engine.rules import dealing
@@ -17,7 +17,7 @@ from war_env.game.seeds import check_seed, fresh_seed, key_for
 from war_env.game.story import Story
 from war_env.observation import Layout, layout
 from war_env.ruleset import Rules
-from war_env.support import checks
+from war_env.support import checks, moved
 
 MAX_INDEX = 2**62
 
@@ -26,6 +26,7 @@ Snapshot = tuple[bytes, int, int, int]
 _STORED = ("rules", "seed", "index", "stream", "deal", "start", "turn", "still_in")
 
 
+@moved.stored
 class Course:
     """The course of one game. Kernels check nothing, so whoever uses it holds its `lock`.
 
@@ -48,7 +49,7 @@ class Course:
         self.deal = None if deal is None else read_deal(deal, rules)
         self.start = start = Positions(rules, 1, MAX_HISTORY)
         key = key_for(self.seed, stream)
-        row = (start.spec, start.games[0])
+        row = (start.rule_record, start.games[0])
         dealing.deal(*row, start.cards[0], key, self.index, encode_deal(self.deal))
         if seating is not None:
             take_seats(*row, seating)
@@ -60,7 +61,7 @@ class Course:
     def _stand_at(self, positions: Positions, actions: Any) -> None:
         self.positions, self._memory = positions.copy_in_one_piece()
         self.record = self.positions.games[0]
-        self.arrays = (self.positions.specs, self.positions.games, self.positions.cards)
+        self.arrays = (self.positions.rule_sets, self.positions.games, self.positions.cards)
         self.actions = bytearray(actions)  # those that came from outside the kernel
         self.story = Story(self.start, self.actions)
         self.lock = threading.RLock()
@@ -86,11 +87,11 @@ class Course:
 
     def submit(self, action: Any, strict: bool) -> bool:
         """Take the action or, unless `strict`, the nearest legal one. Returns if it was illegal."""
-        if type(action) is not int or not 0 <= action <= self.rules.ranks:
-            action = check_action(action, self.rules.ranks)
+        if type(action) is not int or not 0 <= action <= self.rules.top_rank:
+            action = check_action(action, self.rules.top_rank)
         was_waiting = self.turn >= 0
-        specs, games, cards = self.arrays
-        legal, self.turn, self.still_in = take_turn(specs, games, cards, action, strict)
+        rule_sets, games, cards = self.arrays
+        legal, self.turn, self.still_in = take_turn(rule_sets, games, cards, action, strict)
         if strict and legal != action:
             allowed = self.legal_actions() or [0]
             raise ValueError(f"action {action} is not legal now; the legal ones are {allowed}")
@@ -107,9 +108,9 @@ class Course:
     def look(self, seat: int, fields: Layout) -> tuple[Array, Array]:
         """A seat's observation and mask."""
         seen = np.empty((1, fields.size), np.float32)
-        masks = np.empty((1, self.rules.ranks + 1), np.int8)
-        specs, games, cards = self.arrays
-        look(specs, games, cards, seat, fields.sights, seen, masks)
+        masks = np.empty((1, self.rules.top_rank + 1), np.int8)
+        rule_sets, games, cards = self.arrays
+        look(rule_sets, games, cards, seat, fields.sights, seen, masks)
         return seen[0], masks[0]
 
     def legal_actions(self) -> list[int]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from war_env.engine import state
+from war_env.engine.rules.payoffs import write_payoff_table
 from war_env.engine.state import Array
 from war_env.game.course import Course
 from war_env.game.deals import Deal
@@ -14,17 +15,18 @@ from war_env.game.story import Event, seats_in
 from war_env.observation import layout
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
-from war_env.support import checks
+from war_env.support import checks, moved
 
 
 @cache
 def payoff_table(players: int) -> Array:
     """Everyone's payoff, for each set of seats that can share a game."""
-    shares = (np.arange(1 << players)[:, None] >> np.arange(players)) & 1
-    sharers = np.maximum(shares.sum(axis=1, keepdims=True), 1)
-    return (shares * players / sharers - 1) / (players - 1)
+    table = np.empty((1 << players, players))
+    write_payoff_table(players, table)
+    return table
 
 
+@moved.stored
 class Game:
     """A game of War that stands at a real decision, or is over.
 

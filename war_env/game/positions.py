@@ -8,9 +8,11 @@ import numpy as np
 
 from war_env.engine import state
 from war_env.engine.fast.choice import observe_rows
+from war_env.engine.rules.payoffs import count_cards
 from war_env.engine.state import GAME, NOBODY, Array, Record, encode_rules
 from war_env.observation import Layout
-from war_env.ruleset import MAX_CARDS, Rules
+from war_env.ruleset import MAX_CARDS, MAX_PLAYERS, Rules
+from war_env.support import moved
 
 FIRST_ROW = np.zeros(1, np.int64)
 
@@ -50,6 +52,7 @@ class LaidCard(NamedTuple):
     taken: bool
 
 
+@moved.stored
 class Positions:
     """Games under one set of rules: a record and a row of cards for each."""
 
@@ -58,32 +61,42 @@ class Positions:
     ) -> None:
         self.rules = rules
         self._options = (history, detect_cycles)
-        self.specs = encode_rules(rules, history, detect_cycles)
-        self.spec: Record = self.specs[0]
+        self.rule_sets = encode_rules(rules, history, detect_cycles)
+        self.rule_record: Record = self.rule_sets[0]
         self.games = np.zeros(size, GAME)
         self.games["learner"] = NOBODY
         self.games["memory"] = MAX_CARDS
-        self.cards = np.zeros((size, self.spec["row_size"]), np.uint8)
-        # What stateful agents know each game and seat by; 0 until one has been asked.
+        self.games["chair"] = np.arange(MAX_PLAYERS)
+        self.cards = np.zeros((size, self.rule_record["row_size"]), np.uint8)
+        # What stateful agents know each game and chair by; 0 until one has been asked.
         self.episodes = np.zeros((size, rules.players), np.int64)
 
     def __len__(self) -> int:
         return len(self.games)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("spec", "specs")}
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if name not in ("rule_record", "rule_sets")
+        }
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
-        self.specs = encode_rules(self.rules, *self._options)
-        self.spec = self.specs[0]
-        self.games = by_field_name(self.games, GAME)
+        self.rule_sets = encode_rules(self.rules, *self._options)
+        self.rule_record = self.rule_sets[0]
+        stored, self.games = self.games, by_field_name(self.games, GAME)
+        if "chair" not in (stored.dtype.names or ()):  # from release 0.1.0
+            after_learner = np.arange(MAX_PLAYERS) - stored["learner"][:, None] - 1
+            self.games["chair"] = after_learner % self.rules.players
+            seats = self.games["chair"][:, : self.rules.players].argsort(axis=1)
+            self.episodes = np.take_along_axis(self.episodes, seats, axis=1)
         self.cards, self.episodes = np.array(self.cards), np.array(self.episodes)
 
     def _with(self, games: Array, cards: Array) -> "Positions":
         twin = Positions.__new__(Positions)
         twin.rules, twin._options = self.rules, self._options
-        twin.specs, twin.spec = self.specs, self.spec
+        twin.rule_sets, twin.rule_record = self.rule_sets, self.rule_record
         twin.games, twin.cards, twin.episodes = games, cards, self.episodes.copy()
         return twin
 
@@ -108,18 +121,18 @@ class Positions:
         if seats is None:
             seats = self.games["player"][rows]
         observations = np.empty((len(rows), layout.size), np.float32)
-        masks = np.empty((len(rows), self.rules.ranks + 1), np.int8)
+        masks = np.empty((len(rows), self.rules.top_rank + 1), np.int8)
         observe_rows(
-            self.specs, self.games, self.cards, rows, seats, layout.sights, observations, masks
+            self.rule_sets, self.games, self.cards, rows, seats, layout.sights, observations, masks
         )
         return observations, masks
 
     def episode_ids(self, rows: Array) -> Array:
         """An id for each row's game and deciding seat that no other has."""
-        seats = self.games["player"][rows]
-        ids: Array = self.episodes[rows, seats]
+        chairs = self.games["chair"][rows, self.games["player"][rows]]
+        ids: Array = self.episodes[rows, chairs]
         ids[ids == 0] = list(itertools.islice(_episode_ids, int((ids == 0).sum())))
-        self.episodes[rows, seats] = ids
+        self.episodes[rows, chairs] = ids
         return ids
 
     # One row as lists
@@ -129,7 +142,7 @@ class Positions:
 
     def _rings(self, row: int) -> list[list[int]]:
         """Each seat's ring, from the top of its pile."""
-        ring = int(self.spec["ring"])
+        ring = int(self.rule_record["ring"])
         cards = self.cards[row, : self.rules.players * ring].reshape(-1, ring).tolist()
         return [
             own[top:] + own[:top] for own, top in zip(cards, self._each(row, "top"), strict=True)
@@ -150,7 +163,7 @@ class Positions:
         return [ring[size : size + won] for ring, size, won in spans]
 
     def prisoners(self, row: int) -> list[list[int]]:
-        section = self.cards[row, self.spec["prisoners_at"] :]
+        section = self.cards[row, self.rule_record["prisoners_at"] :]
         return [
             sorted(section[seat * self.rules.deck_size :][:count].tolist())
             for seat, count in enumerate(self._each(row, "prisoners"))
@@ -158,17 +171,15 @@ class Positions:
 
     def counts(self, row: int) -> tuple[int, ...]:
         """Each seat's cards, with those set aside and a pot that it has just won."""
-        game = self.games[row]
-        counts = game["size"] + game["won"] + game["prisoners"]
-        if game["player"] >= 0:
-            counts[game["player"]] += game["pot_left"]
-        return tuple(counts[: self.rules.players].tolist())
+        counts = np.empty(self.rules.players, np.int64)
+        count_cards(self.games, row, counts)
+        return tuple(counts.tolist())
 
     def laid(self, row: int) -> list[LaidCard]:
         """Every card laid in the current battle."""
         game, laid, layer = self.games[row], [], -1
         sections = (
-            self.cards[row, self.spec[at] :][: game["pot_size"]].tolist()
+            self.cards[row, self.rule_record[at] :][: game["pot_size"]].tolist()
             for at in ("pot_seats_at", "pot_ranks_at", "pot_marks_at")
         )
         for seat, rank, marks in zip(*sections, strict=True):

@@ -29,7 +29,7 @@ def save_replay(game: Game, path: files.PathLike) -> None:
     stored = {
         "kind": KIND,
         "format": FORMAT,
-        "rules": dataclasses.asdict(game.rules),
+        "rules": ruleset.to_fields(game.rules),
         "seed": course.seed,
         "index": course.index,
         "stream": course.stream,

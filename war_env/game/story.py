@@ -13,11 +13,13 @@ from war_env.engine.drivers.retell import retell
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
 from war_env.ruleset import NO_CUT
+from war_env.support import moved
 
 _STEPS_PER_CALL = 1 << 16
 _MOST_COUNTS = 1 << 14
 
 
+@moved.stored
 @dataclasses.dataclass(frozen=True)
 class Event:
     """One thing that everyone at the table saw. docs/api.md lists the kinds."""
@@ -33,6 +35,7 @@ def seats_in(seats: int) -> list[int]:
     return [seat for seat in range(int(seats).bit_length()) if seats >> seat & 1]
 
 
+@moved.stored
 class Narrator:
     """Follows a game from its deal. Each method goes on as far as the `actions` so far lead."""
 
@@ -43,7 +46,7 @@ class Narrator:
 
     def _take_steps(self, given: Array, until: int, decided: Array) -> tuple[int, int, int, int]:
         rows = self.positions
-        done = retell(rows.specs, rows.games, rows.cards, given, len(decided), until, decided)
+        done = retell(rows.rule_sets, rows.games, rows.cards, given, len(decided), until, decided)
         self.used += done[1]
         return done
 

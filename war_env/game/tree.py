@@ -13,15 +13,17 @@ from war_env.game.deals import NO_DEAL
 from war_env.game.game import payoff_table
 from war_env.game.positions import Positions
 from war_env.ruleset import Rules
+from war_env.support import moved
 
 # Solvers walk one small tree again and again.
 _NODES_KEPT = 1 << 15
 
 
 def _row(positions: Positions) -> tuple[Record, Record, Array]:
-    return positions.spec, positions.games[0], positions.cards[0]
+    return positions.rule_record, positions.games[0], positions.cards[0]
 
 
+@moved.stored
 @dataclasses.dataclass(frozen=True, eq=False)
 class Node:
     """A decision, a chance node or the end. It never changes, so copies can share it."""
@@ -45,7 +47,7 @@ class Node:
     def actions(self) -> tuple[int, ...]:
         if self.chances or self.over:
             return tuple(rank for rank, _ in self.chances)
-        mask = np.empty(self.positions.rules.ranks + 1, np.int8)
+        mask = np.empty(self.positions.rules.top_rank + 1, np.int8)
         phases.write_mask(*_row(self.positions), self.player, mask)
         return tuple(np.flatnonzero(mask).tolist())
 
@@ -60,7 +62,7 @@ class Node:
     def table(self) -> str:
         """What everyone knows of the position."""
         positions, game = self.positions, self.positions.games[0]
-        rules, turned = positions.rules, positions.cards[0, positions.spec["turned_at"] :]
+        rules, turned = positions.rules, positions.cards[0, positions.rule_record["turned_at"] :]
         holdings = (positions.piles_in_view(0, "counting"), positions.won(0))
         lines = [
             f"seat {seat}: " + " | ".join(spell(rules, cards) for cards in own)
@@ -99,7 +101,7 @@ def _play_on(positions: Positions, secret: tuple[int, ...]) -> Node:
         if not phases.step(*_row(trial)):
             return Node(positions, secret, ())
         if trial.games["wants_card"][0]:
-            counts = trial.games["tally"][0, : trial.rules.ranks + 1].tolist()
+            counts = trial.games["tally"][0, : trial.rules.top_rank + 1].tolist()
             chances = ((rank, count / sum(counts)) for rank, count in enumerate(counts) if count)
             return Node(positions, (), tuple(chances))
         positions = trial

@@ -1,4 +1,4 @@
-"""How agents are called inside the package, and those that the engine plays itself."""
+"""What every agent is, and the hooks that a kind of agent fills in."""
 
 from pathlib import Path
 from typing import Any
@@ -9,9 +9,7 @@ from war_env.engine.baselines import strategies
 from war_env.engine.state import Array
 from war_env.game.game import Game
 from war_env.game.positions import FIRST_ROW, Positions
-from war_env.observation import VIEWS, decode, layout
 from war_env.ruleset import MAX_CARDS, Rules, describe, same_game
-from war_env.support import checks
 
 
 class Agent:
@@ -50,7 +48,7 @@ class Agent:
 
     def _probabilities(self, positions: Positions, rows: Array) -> Array:
         """The chance of each action, for exact analysis."""
-        return np.eye(positions.rules.ranks + 1)[self._choose(positions, rows)]
+        return np.eye(positions.rules.top_rank + 1)[self._choose(positions, rows)]
 
     def _why_not_analysable(self) -> str | None:
         """Why its choices are no fixed function of the `counting` view, if they are not."""
@@ -75,80 +73,6 @@ class Valuer(Agent):
 
     def _choose(self, positions: Positions, rows: Array) -> Array:
         return np.asarray(self._values(positions, rows).argmax(axis=1))
-
-
-class Baseline(Agent):
-    """One of the compiled strategies."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.strategy = getattr(strategies, name.upper())
-        self.deterministic = self.strategy != strategies.RANDOM
-        self.seats_differ = self.strategy == strategies.SEAT_ORDER
-        self.view = "counting" if self.strategy == strategies.COUNTER else "table"
-
-    def _choose(self, positions: Positions, rows: Array) -> Array:
-        actions = np.empty(len(rows), np.int64)
-        strategies.choose_rows(
-            positions.spec,
-            positions.games,
-            positions.cards,
-            rows,
-            self.strategy,
-            self.memory,
-            actions,
-        )
-        return actions
-
-    def _probabilities(self, positions: Positions, rows: Array) -> Array:
-        # Only `random` is asked, and only for its order: each card is as likely to be next.
-        observations, _ = positions.observe(rows, layout(positions.rules, "table"))
-        pot = decode(observations, positions.rules, "table").pot
-        return np.pad(pot / pot.sum(axis=1, keepdims=True), ((0, 0), (1, 0)))
-
-    def _why_not_analysable(self) -> str | None:
-        return None
-
-
-class Counter(Baseline):
-    """The card counter, which recalls only the last `memory` cards under each pile."""
-
-    def __init__(self, memory: int = MAX_CARDS) -> None:
-        super().__init__("counter")
-        self.memory = min(checks.whole_number("memory", memory, 0), MAX_CARDS)
-
-
-class ByPhase(Agent):
-    """An agent with some kinds of decision handed to others, to see what each kind is worth."""
-
-    def __init__(self, agents: list[Agent]) -> None:
-        self._agents = agents  # in the order of the phases
-        self.history = max(agent.history for agent in agents)
-        self.view = max((agent.view for agent in agents), key=VIEWS.index)
-        self.batch_limit = min(agent.batch_limit for agent in agents)
-        self.deterministic = all(agent.deterministic for agent in agents)
-        self.thread_safe = all(agent.thread_safe for agent in agents)
-        self.stateful = any(agent.stateful for agent in agents)
-        self.origin = next((agent.origin for agent in agents if agent.origin), None)
-
-    def _prepare(self, rules: Rules) -> None:
-        for agent in self._agents:
-            agent._prepare(rules)
-
-    def _choose(self, positions: Positions, rows: Array) -> Array:
-        actions = np.empty(len(rows), np.int64)
-        for phase, agent in enumerate(self._agents):
-            its = positions.games["phase"][rows] == phase
-            if its.any():
-                actions[its] = agent._choose(positions, rows[its])
-        return actions
-
-    def _why_not_analysable(self) -> str:
-        return "it is a blend of agents; analyse the one that orders the pots"
-
-    def _forget(self, episodes: Array) -> None:
-        for agent in set(self._agents):
-            agent._forget(episodes)
 
 
 def require_same_game(name: str, made_for: Rules, rules: Rules) -> None:

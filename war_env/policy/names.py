@@ -10,7 +10,9 @@ from pkgutil import resolve_name
 from typing import Any, TypeAlias
 
 from war_env.engine.state import PHASE_NAMES
-from war_env.policy.agent import Agent, Baseline, ByPhase
+from war_env.policy.agent import Agent
+from war_env.policy.baselines import Baseline
+from war_env.policy.by_phase import ByPhase
 from war_env.policy.users import Policy, PolicyAgent
 from war_env.ruleset import Rules
 from war_env.support import checks
@@ -29,7 +31,7 @@ AGENTS = {
     "own_last": (_COMPILED, "the others' cards, then its own"),
     "latest_first": (_COMPILED, "the last layer first, and its own card first in each"),
     "hoarder": (_COMPILED, "high_first, always capturing and playing its strongest"),
-    "counter": ("war_env.policy.agent:Counter", "puts each card where it wins most (memory=K)"),
+    "counter": ("war_env.policy.baselines:Counter", "puts each card where it wins most (memory=K)"),
     "search": (
         "war_env.agents.search.search:Search",
         "plays each choice out (rollouts=N, view=open)",

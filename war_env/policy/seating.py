@@ -5,18 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from war_env.engine.baselines.strategies import EXTERNAL
-from war_env.engine.drivers.many_games import ANY_SEAT, EVERY_SEAT, SETTINGS
+from war_env.engine.drivers.learner import ANY_SEAT, EVERY_SEAT, SETTINGS
 from war_env.engine.state import BETWEEN, Array, Record
 from war_env.game.course import Course
 from war_env.game.positions import FIRST_ROW, Positions
 from war_env.policy.agent import Agent
 from war_env.policy.names import AgentLike, load_seats
 from war_env.ruleset import Rules
-from war_env.support import checks
+from war_env.support import checks, moved
 
 
+@moved.stored
 class Seating:
-    """Agents in the seats clockwise from the learner, or from seat 0 if there is none."""
+    """Agents in their chairs, which count clockwise from the learner, or else from seat 0."""
 
     def __init__(self, agents: list[Agent], learner: int = EVERY_SEAT) -> None:
         self.agents = agents
@@ -43,39 +44,38 @@ class Seating:
     def settings(self) -> Record:
         settings = np.zeros(1, SETTINGS)[0]
         settings["learner"] = self.learner
-        for steps, agent in enumerate(self.agents):
-            settings["strategy"][steps], settings["memory"][steps] = agent.strategy, agent.memory
+        for chair, agent in enumerate(self.agents):
+            settings["strategy"][chair], settings["memory"][chair] = agent.strategy, agent.memory
         return settings
 
     def play_opponents(self, course: Course) -> None:
         """Play one game on until its learner is to decide, or it is over."""
         learner = int(course.record["learner"])
         while course.turn >= 0 and course.turn != learner:
-            agent = self.agents[(course.turn - learner - 1) % course.rules.players]
+            agent = self.agents[course.record["chair"][course.turn]]
             course.submit(agent._choose(course.positions, FIRST_ROW)[0], strict=True)
         if course.over:
             self.forget_game(course)
 
     def forget_game(self, course: Course) -> None:
-        self.forget(course.positions, FIRST_ROW, course.positions.games["learner"])
+        self.forget(course.positions, FIRST_ROW)
 
     def answer(self, positions: Positions, rows: Array, actions: Array) -> None:
         """Write to `actions` what the choosers do in those of `rows` that wait for one."""
         games = positions.games
         rows = rows[games["phase"][rows] < BETWEEN]
-        steps = (games["player"][rows] - games["learner"][rows] - 1) % positions.rules.players
+        chairs = games["chair"][rows, games["player"][rows]]
         for chooser in self.choosers:
             is_its_seat = [agent is chooser for agent in self.agents] + [False]
-            waiting = rows[np.array(is_its_seat)[steps]]
+            waiting = rows[np.array(is_its_seat)[chairs]]
             if len(waiting):
                 actions[waiting] = chooser._choose(positions, waiting)
 
-    def forget(self, positions: Positions, rows: Array, learners: Array) -> None:
+    def forget(self, positions: Positions, rows: Array) -> None:
         """Tell stateful agents that the games last played in `rows` have ended."""
-        players = positions.rules.players
-        for steps, agent in enumerate(self.agents):
+        for chair, agent in enumerate(self.agents):
             if agent.stateful:
-                episodes = positions.episodes[rows, (learners + 1 + steps) % players]
+                episodes = positions.episodes[rows, chair]
                 if episodes.any():
                     agent._forget(episodes[episodes != 0])
         positions.episodes[rows] = 0

@@ -12,7 +12,7 @@ from war_env.observation import VIEWS, decode, layout
 from war_env.policy.agent import Agent, check_actions, require_same_game
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
-from war_env.support import checks
+from war_env.support import checks, moved
 
 
 @runtime_checkable
@@ -23,6 +23,7 @@ class Policy(Protocol):
         """One legal action for each row."""
 
 
+@moved.stored
 class PolicyAgent(Agent):
     """Shows a user's policy its view and nothing else, and checks what it answers."""
 
@@ -49,7 +50,9 @@ class PolicyAgent(Agent):
         observations, masks = self._show(positions, rows)
         episodes = (positions.episode_ids(rows),) if self.stateful else ()
         answer = self.policy.act(observations, masks.copy(), *episodes)
-        actions = check_actions(answer, len(rows), positions.rules.ranks, f"{self.name}'s actions")
+        actions = check_actions(
+            answer, len(rows), positions.rules.top_rank, f"{self.name}'s actions"
+        )
         illegal = np.flatnonzero(masks[np.arange(len(rows)), actions] == 0)
         if len(illegal):
             raise ValueError(
@@ -84,6 +87,7 @@ class PolicyAgent(Agent):
             self.policy.forget(episodes)
 
 
+@moved.stored
 class FunctionPolicy:
     """A policy made of `function(seen, legal) -> action` on one decoded observation."""
 

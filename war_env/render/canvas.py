@@ -36,6 +36,7 @@ _ZOOM = 2  # everything is drawn this much larger and scaled down, which smooths
 @cache
 def _font(size: int) -> pygame.font.Font:
     pygame.font.init()
+    pygame.register_quit(_font.cache_clear)  # another env's `close` may free the fonts
     return pygame.font.Font(None, size * _ZOOM)
 
 

@@ -1,28 +1,16 @@
 """An env's `render_mode`. Nothing here needs pygame before the first picture."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import gymnasium
 
 from war_env.render.scene import CasinoScene, Scene
 from war_env.render.text import describe
-from war_env.support import checks
+from war_env.support import checks, moved
 
 RENDER_MODES = ["human", "ansi", "rgb_array"]
 RENDER_FPS = 8
-
-
-@cache
-def _forget_fonts_when_pygame_quits() -> None:
-    """Another env's `close` may free them, and a third start pygame again before we notice."""
-    import pygame
-
-    from war_env.render import canvas
-
-    pygame.register_quit(canvas._font.cache_clear)
-    pygame.register_quit(_forget_fonts_when_pygame_quits.cache_clear)
 
 
 def draw(scene: Scene | CasinoScene) -> Any:
@@ -30,19 +18,19 @@ def draw(scene: Scene | CasinoScene) -> Any:
     checks.require_extra("pygame", "render")
     from war_env.render import casino_picture, war_picture
 
-    _forget_fonts_when_pygame_quits()
     if isinstance(scene, CasinoScene):
         return casino_picture.paint(scene)
     return war_picture.paint(scene)
 
 
+@moved.stored
 class Display:
     def __init__(self, mode: str | None) -> None:
         self.mode = None if mode is None else checks.one_of("render_mode", mode, RENDER_MODES)
         self._window: Any = None
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Display, (self.mode,)  # a copy opens a window of its own
+    def __getstate__(self) -> dict[str, Any]:
+        return {"mode": self.mode, "_window": None}  # a copy opens a window of its own
 
     def show(self, scene: Callable[[], Scene | CasinoScene]) -> Any:
         if self.mode is None:

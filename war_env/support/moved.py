@@ -4,49 +4,61 @@ A pickle names `war_env.restore`, a class's bare name and a format, and no inner
 release 0.1.0 name the modules of the time, which are served from the same table.
 """
 
+import copyreg
 import importlib
 import importlib.machinery
 import sys
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar
 
-# Each module, and the classes in it that pickles may name. Add to the names; never drop one.
-_HOMES = {
-    "war_env.envs.many_games": ["ManyGames"],
-    "war_env.envs.one_game": ["OneGame"],
-    "war_env.experiments": ["Comparison", "Estimate", "MatchUp"],
-    "war_env.game.positions": ["Positions"],
-    "war_env.game.story": ["Event", "Narrator"],
-    "war_env.game.tree": ["Node"],
-    "war_env.policy.agent": ["Baseline", "ByPhase", "Counter", "Valuer"],
-    "war_env.policy.seating": ["Seating"],
-    "war_env.policy.users": ["FunctionPolicy", "Policy", "PolicyAgent"],
-}
-_RENAMED = {"Learners": "ManyGames", "Session": "OneGame"}
-_GONE = {
-    f"war_env.{module}"
-    for module in (
-        *("envs.blind_game", "envs.learners", "envs.session", "positions", "protocol"),
-        *("experiments.comparison", "experiments.intervals"),
-        *("seating", "story"),
-    )
-}
+from war_env.support.homes import GONE, HOMES, RENAMED
 
-_HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
+Kind = TypeVar("Kind", bound=type)
+
+FORMAT = 2
+
+_HOME_OF = {name: module for module, names in HOMES.items() for name in names}
 
 
 def find(name: str) -> Any:
-    name = _RENAMED.get(name, name)
+    name = RENAMED.get(name, name)
     if name not in _HOME_OF:
         raise AttributeError(f"this war-env has no class {name}")
-    return getattr(importlib.import_module(_HOME_OF[name]), name)
+    return getattr(importlib.import_module(f"war_env.{_HOME_OF[name]}"), name)
+
+
+def restore(name: str, version: int, *arguments: Any) -> Any:
+    """What pickles call for a new object, before they give it its state."""
+    if version > FORMAT:
+        raise ValueError(
+            f"this pickle has format {version}, from a later war-env; this one reads up to {FORMAT}"
+        )
+    kind = find(name)
+    return kind.__new__(kind, *arguments)
+
+
+restore.__module__ = "war_env"
+
+
+def _reduce(thing: Any) -> tuple[Any, ...]:
+    usual: Any = object.__reduce_ex__(thing, 2)
+    _, (kind, *arguments), *state = usual
+    return restore, (kind.__name__, FORMAT, *arguments), *state
+
+
+def stored(kind: Kind) -> Kind:
+    """Have pickles name a class by its entry in `HOMES`. Subclasses keep their own paths."""
+    if f"war_env.{_HOME_OF.get(kind.__name__)}" != kind.__module__:
+        raise TypeError(f"{kind.__name__} needs an entry in war_env.support.homes")
+    copyreg.pickle(kind, _reduce)
+    return kind
 
 
 class _GoneModules:
     """An import hook of last resort."""
 
     def find_spec(self, name: str, *_where: Any) -> Any:
-        return importlib.machinery.ModuleSpec(name, self) if name in _GONE else None  # type: ignore[arg-type]
+        return importlib.machinery.ModuleSpec(name, self) if name in GONE else None  # type: ignore[arg-type]
 
     def create_module(self, _spec: Any) -> None:
         return None

@@ -55,7 +55,10 @@ def test_every_step_of_a_batch(deck, monkeypatch):
         with monkeypatch.context() as patch:
             without_fast_paths(patch)
             general = war_env.Batch(rules, 32, **options)
-        assert quick.games.positions.spec["in_lanes"] > general.games.positions.spec["in_lanes"]
+        assert (
+            quick.games.positions.rule_record["in_lanes"]
+            > general.games.positions.rule_record["in_lanes"]
+        )
         masks = quick.observe()[1]
         for step in range(200):
             actions = random_legal(masks, numbers)

@@ -15,7 +15,7 @@ def with_other_secrets(game, dice):
     """The same game to its players: other unseen cards, shuffles to come and secret choices."""
     twin = game.copy()
     rules, record, cards = twin.rules, twin.course.record, twin.course.positions.cards[0]
-    ring, places = twin.course.positions.spec["ring"], {}
+    ring, places = twin.course.positions.rule_record["ring"], {}
     for seat in range(rules.players):
         own = [
             seat * ring + (record["top"][seat] + n) % ring for n in range(record["unseen"][seat])

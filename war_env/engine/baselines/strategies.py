@@ -14,8 +14,9 @@ from war_env.engine.dice import (
     reroll,
     roll,
 )
-from war_env.engine.rules.blanks import clear_tally
-from war_env.engine.rules.piles import drawable, prisoner_at, put_planned, strength
+from war_env.engine.rules.contest import strength
+from war_env.engine.rules.knowledge import clear_tally
+from war_env.engine.rules.piles import drawable, prisoner_at, put_planned
 from war_env.engine.rules.pot import can_take, is_marked, pot_rank, pot_seat
 from war_env.engine.state import (
     BETWEEN,

@@ -1,42 +1,22 @@
-"""Taking an outside action and reporting back: the compiled half of `Game` and `Batch`."""
+"""The call that a batch or a vector env makes at every step."""
 
 import numpy as np
 
-from war_env.engine.baselines.strategies import EXTERNAL
-from war_env.engine.compiler import inline, inner, kernel, stack_array
-from war_env.engine.dice import SEAT_ROLL, below, roll
+from war_env.engine.compiler import inline, kernel
+from war_env.engine.drivers.learner import SPARSE, nearest_legal, open_account, pay, take_seats
 from war_env.engine.drivers.play import BATTLES_PER_CALL, FINISHED, PAUSED, WAITING, play_on
 from war_env.engine.fast.battles import quick_battles
 from war_env.engine.fast.choice import observe_rows, quick_order
 from war_env.engine.rules.blanks import copy_game
 from war_env.engine.rules.dealing import deal
-from war_env.engine.rules.phases import apply, is_waiting, write_mask
-from war_env.engine.rules.piles import card_at, count_seats, has, prisoner_at
-from war_env.engine.rules.pot import in_pot, pot_rank
-from war_env.engine.state import CAPTURE, CUT, ORDER, OVER, Array, Record, numbers
-from war_env.ruleset import MAX_PLAYERS, MAX_RANKS
+from war_env.engine.rules.phases import apply, is_waiting
+from war_env.engine.state import CUT, ORDER, Array, Record, numbers
+from war_env.ruleset import MAX_PLAYERS
 
-SPARSE, CARDS = range(2)
-REWARD_NAMES = ("sparse", "cards")
-
-_ACTIONS = MAX_RANKS + 1
 _QUICK_BATTLES = 64  # few enough to need no place in a call's budget
 
 # What a batch does when a game ends.
 SAME_STEP, NEXT_STEP = range(2)
-# `learner` of a batch in which every seat is played from outside, or a new seat in each game.
-EVERY_SEAT, ANY_SEAT = -1, -2
-
-SETTINGS = np.dtype(
-    [
-        *numbers("reward", "autoreset", "learner", "terminal_cut"),
-        *numbers("step_limit"),  # of an episode; 0 for none
-        # Of the seats after the learner, clockwise; of all seats in order if there is none.
-        ("strategy", np.int16, (MAX_PLAYERS,)),
-        ("memory", np.int16, (MAX_PLAYERS,)),
-    ],
-    align=True,
-)
 
 # How far a row of a batch has come in the current step.
 DEALING, OPENING, ANSWERING, READY, SPENT = range(5)
@@ -51,88 +31,6 @@ ROW = np.dtype(
     ],
     align=True,
 )
-
-
-@inline
-def payoff(rules: Record, game: Record, seat: int) -> float:
-    """What a seat gets when the game is over, or it is out."""
-    if game.phase == OVER and has(game.sharers, seat):
-        return (rules.players / count_seats(game.sharers) - 1) / (rules.players - 1)
-    return -1 / (rules.players - 1)
-
-
-@inner
-def holding(rules: Record, game: Record, cards: Array, seat: int, by_worth: bool) -> float:
-    """A seat's cards, counted or by their worth, with the pot that it has just won."""
-    has_pot = seat == game.player and (game.phase == CAPTURE or game.phase == ORDER)
-    own = game.size[seat] + game.won[seat]
-    if not by_worth:
-        return float(own + game.prisoners[seat] + game.pot_left * has_pot)
-    worth = 0.0
-    for place in range(own):
-        worth += rules.worth[card_at(rules, game, cards, seat, place)]
-    for index in range(game.prisoners[seat]):
-        worth += rules.worth[prisoner_at(rules, cards, seat, index)]
-    for index in range(game.pot_size * has_pot):
-        if in_pot(rules, game, cards, index):
-            worth += rules.worth[pot_rank(rules, cards, index)]
-    return worth
-
-
-@inner
-def write_standings(rules: Record, game: Record, cards: Array, by_worth: bool, out: Array) -> None:
-    """Each seat's share of the cards, or of their worth, on the scale of the payoffs."""
-    total = 0.0
-    for seat in range(rules.players):
-        out[seat] = holding(rules, game, cards, seat, by_worth)
-        total += out[seat]
-    for seat in range(rules.players):
-        out[seat] = (rules.players * out[seat] / total - 1) / (rules.players - 1) if total else 0
-
-
-@inline
-def nearest_legal(rules: Record, game: Record, cards: Array, action: int) -> int:
-    """The legal action nearest to `action`, the lower of two."""
-    if game.phase == ORDER:
-        found = False
-        for index in range(game.pot_size):
-            found |= in_pot(rules, game, cards, index) & (pot_rank(rules, cards, index) == action)
-        if found:
-            return action
-    mask = stack_array(_ACTIONS, np.int8)
-    write_mask(rules, game, cards, game.player, mask)
-    nearest = -1
-    for candidate in range(rules.ranks + 1):
-        if mask[candidate] and (nearest < 0 or abs(candidate - action) < abs(nearest - action)):
-            nearest = candidate
-    return nearest
-
-
-@kernel
-def take_seats(rules: Record, game: Record, settings: Record) -> None:
-    """Seat the learner of a new game, and its opponents clockwise from it."""
-    game.learner = settings.learner
-    if settings.learner == ANY_SEAT:
-        game.learner = below(roll(game.strategy_dice, 0, SEAT_ROLL), rules.players)
-    for steps in range(rules.players):
-        seat = (game.learner + 1 + steps) % rules.players
-        game.strategy[seat] = EXTERNAL if seat == game.learner else settings.strategy[steps]
-        game.memory[seat] = settings.memory[steps]
-
-
-@inline
-def _pay(
-    rules: Record, game: Record, cards: Array, row: Record, reward: int, done: bool, out: Array
-) -> None:
-    if not done and reward == SPARSE:
-        return
-    due = stack_array(MAX_PLAYERS, np.float64)
-    if not done:
-        write_standings(rules, game, cards, False, due)
-    for seat in range(rules.players):
-        total = payoff(rules, game, seat) if done else due[seat] - row.start[seat]
-        out[seat] = total - row.paid[seat]
-        row.paid[seat] = total
 
 
 @inline
@@ -160,7 +58,7 @@ def find_illegal(rules: Record, games: Array, cards: Array, rows: Array, actions
 
 @kernel
 def run_rows(
-    specs: Array,
+    rule_sets: Array,
     all_settings: Array,
     sights: Array,
     games: Array,
@@ -183,7 +81,7 @@ def run_rows(
     `actions` begin the step, and are empty in the calls that continue it. `flags` holds
     terminated, truncated, illegal and cut. A row of `deals` is used once.
     """
-    rules, settings = specs[0], all_settings[0]
+    rules, settings = rule_sets[0], all_settings[0]
     unfinished = 0
     budget = 4 * BATTLES_PER_CALL
     for index in range(start, stop):
@@ -225,14 +123,11 @@ def run_rows(
             row.stage = READY
             if opening:
                 row.steps = 0
-                for seat in range(rules.players):
-                    row.paid[seat] = 0
-                if settings.reward != SPARSE:
-                    write_standings(rules, game, own_cards, False, row.paid)
-                    for seat in range(rules.players):
-                        row.start[seat], row.paid[seat] = row.paid[seat], 0
+                open_account(rules, game, own_cards, settings.reward, row.start, row.paid)
                 break
-            _pay(rules, game, own_cards, row, settings.reward, status == FINISHED, rewards[index])
+            if status == FINISHED or settings.reward != SPARSE:
+                done = status == FINISHED
+                pay(rules, game, own_cards, done, row.start, row.paid, rewards[index])
             if status == FINISHED or is_last_step:
                 flags[3, index] = game.outcome == CUT
                 cut_short = game.outcome == CUT and not settings.terminal_cut
@@ -249,5 +144,5 @@ def run_rows(
             seats[index] = game.learner if game.learner >= 0 else max(game.player, 0)
         own = slice(start, stop)
         outputs = observations[own], masks[own]
-        observe_rows(specs, games[own], cards[own], seats[:0], seats[own], sights, *outputs)
+        observe_rows(rule_sets, games[own], cards[own], seats[:0], seats[own], sights, *outputs)
     return unfinished

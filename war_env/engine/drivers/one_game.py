@@ -6,7 +6,7 @@ They take arrays of one record, which Python passes twenty times faster than the
 import numpy as np
 
 from war_env.engine.compiler import kernel, stack_array
-from war_env.engine.drivers.many_games import nearest_legal, write_standings
+from war_env.engine.drivers.learner import nearest_legal, open_account, pay
 from war_env.engine.drivers.play import BATTLES_PER_CALL, WAITING, play_on
 from war_env.engine.fast.choice import observe_rows
 from war_env.engine.rules.phases import apply, is_waiting
@@ -18,14 +18,14 @@ NO_ACTION = -1
 
 @kernel
 def take_turn(
-    specs: Array, games: Array, cards: Array, action: int, strict: bool
+    rule_sets: Array, games: Array, cards: Array, action: int, strict: bool
 ) -> tuple[int, int, int]:
     """Take the nearest legal action and play on; if `strict`, an illegal one changes nothing.
 
     Returns the legal action, then the seat that is to decide or minus why none is (FINISHED or
     PAUSED), then the seats that have not lost.
     """
-    rules, game, own_cards = specs[0], games[0], cards[0]
+    rules, game, own_cards = rule_sets[0], games[0], cards[0]
     legal = action
     if action != NO_ACTION:
         legal = nearest_legal(rules, game, own_cards, action)
@@ -39,13 +39,28 @@ def take_turn(
 
 @kernel
 def look(
-    specs: Array, games: Array, cards: Array, seat: int, sights: Array, seen: Array, masks: Array
+    rule_sets: Array,
+    games: Array,
+    cards: Array,
+    seat: int,
+    sights: Array,
+    seen: Array,
+    masks: Array,
 ) -> None:
     seats = stack_array(1, np.int64)
     seats[0] = seat
-    observe_rows(specs, games, cards, seats[:0], seats, sights, seen, masks)
+    observe_rows(rule_sets, games, cards, seats[:0], seats, sights, seen, masks)
 
 
 @kernel
-def standings(specs: Array, games: Array, cards: Array, out: Array) -> None:
-    write_standings(specs[0], games[0], cards[0], False, out)
+def start_paying(
+    rule_sets: Array, games: Array, cards: Array, reward: int, start: Array, paid: Array
+) -> None:
+    open_account(rule_sets[0], games[0], cards[0], reward, start, paid)
+
+
+@kernel
+def pay_out(
+    rule_sets: Array, games: Array, cards: Array, done: bool, start: Array, paid: Array, due: Array
+) -> None:
+    pay(rule_sets[0], games[0], cards[0], done, start, paid, due)

@@ -1,22 +1,19 @@
 """Playing on until someone outside the kernel is needed."""
 
-import numpy as np
-
 from war_env.engine.baselines.strategies import EXTERNAL, choose, order_pot
 from war_env.engine.compiler import inline, kernel
 from war_env.engine.cycles import find_period, next_landmark
 from war_env.engine.fast.battles import quick_battles
-from war_env.engine.rules.dealing import deal
 from war_env.engine.rules.phases import (
     REAL_CHOICE,
-    apply,
     begin_battle,
     end_game,
     only_action,
     resolve_battle,
     take_action,
 )
-from war_env.engine.rules.piles import at_most_one, held, holders
+from war_env.engine.rules.piles import held, holders
+from war_env.engine.rules.seats import at_most_one
 from war_env.engine.state import (
     ASIDE,
     BETWEEN,
@@ -99,44 +96,3 @@ def play_on(rules: Record, game: Record, cards: Array, battles: int) -> int:
                 return WAITING
         if game.phase == OVER:
             return FINISHED
-
-
-@kernel
-def play_series(
-    rules: Record,
-    games: Array,
-    cards: Array,
-    playing: Array,
-    actions: Array,
-    stream: np.uint64,
-    given: Array,
-    first: int,
-    started: int,
-    results: Array,
-) -> int:
-    """Play the games from number `first` on, one for each of `results`, in the rows of `games`.
-
-    `playing` holds the result that each row is busy with, or -1, and `actions` the answer for
-    a row that was waiting, or -1. Returns how many games have been `started` by now.
-    """
-    budget = BATTLES_PER_CALL
-    for row in range(len(games)):
-        game, own_cards = games[row], cards[row]
-        if actions[row] >= 0:
-            apply(rules, game, own_cards, actions[row])
-            actions[row] = -1
-        while budget > 0 and (playing[row] >= 0 or started < len(results)):
-            if playing[row] < 0:
-                deal(rules, game, own_cards, stream, first + started, given)
-                playing[row] = started
-                started += 1
-            before = game.battles
-            status = play_on(rules, game, own_cards, budget)
-            budget -= game.battles - before
-            if status != FINISHED:
-                break
-            result = results[playing[row]]
-            result.outcome, result.sharers = game.outcome, game.sharers
-            result.battles, result.wars, result.period = game.battles, game.wars, game.period
-            playing[row] = -1
-    return started

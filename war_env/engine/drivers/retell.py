@@ -9,7 +9,13 @@ from war_env.engine.state import BETWEEN, OVER, Array
 
 @kernel
 def retell(
-    specs: Array, games: Array, cards: Array, given: Array, steps: int, until: int, decided: Array
+    rule_sets: Array,
+    games: Array,
+    cards: Array,
+    given: Array,
+    steps: int,
+    until: int,
+    decided: Array,
 ) -> tuple[int, int, int, int]:
     """Take at most so many `steps`, and none once battle number `until` has been fought.
 
@@ -17,7 +23,7 @@ def retell(
     decision is written to `decided`, which has room for `steps`. Returns the steps taken, the
     actions used, the decisions written, and the last action.
     """
-    rules, game, own_cards = specs[0], games[0], cards[0]
+    rules, game, own_cards = rule_sets[0], games[0], cards[0]
     taken = used = written = action = 0
     while taken < steps and game.battles < until and game.phase != OVER:
         if is_waiting(game):

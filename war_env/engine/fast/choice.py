@@ -19,7 +19,7 @@ __all__ = ["observe_rows", "quick_order"]
 
 @kernel
 def observe_rows(
-    specs: Array,
+    rule_sets: Array,
     games: Array,
     cards: Array,
     rows: Array,
@@ -29,7 +29,7 @@ def observe_rows(
     masks: Array,
 ) -> None:
     """Observe the games in `rows`, or one after another if `rows` is empty."""
-    rules, sight = specs[0], sights[0]
+    rules, sight = rule_sets[0], sights[0]
     for index in range(len(seats)):
         row = rows[index] if len(rows) else index
         out, mask = observations[index], masks[index]

@@ -18,7 +18,7 @@ from war_env.engine.compiler.lanes import (
     where,
 )
 from war_env.engine.fast.places import EVERYWHERE, before, first_place, without_first
-from war_env.engine.rules.piles import strength
+from war_env.engine.rules.contest import strength
 from war_env.engine.state import CARD_LANES, NUMBER_LANES, TWO, Array, Record
 from war_env.engine.views import forecast as ahead
 
@@ -79,7 +79,7 @@ def quick_forecast(
         war = before(last + 1) & ~before(start)
         mine, wars = mine & ~war | war * (mine >> last & 1), wars & ~war
         highs = where(war, highest(where(war, highs, 0)), highs)
-        lows = where(war, lowest(where(war, lows, rules.ranks)), lows)
+        lows = where(war, lowest(where(war, lows, rules.top_rank)), lows)
     out[ahead.LEAD] = own_end + 2 * count_places(mine & before(decided)) - (decided - unseen)
 
     # Behind unseen cards, nobody knows where a pot will lie.

@@ -59,7 +59,7 @@ def _write_rivals(
 ) -> None:
     most, least = load(seen, ahead.AT_MOST, NUMBER_LANES), load(seen, ahead.AT_LEAST, NUMBER_LANES)
     places, known = before(sight.places), most > 0
-    store(converted(most + least, np.float32) / (2 * rules.ranks), out, sight.rival, places)
+    store(converted(most + least, np.float32) / (2 * rules.top_rank), out, sight.rival, places)
     _write_chances(out, sight.high_wins, places, known & (most < high), known & (least < high))
     _write_chances(out, sight.high_ties, places, known & (most == high), known & (least == high))
     _write_chances(out, sight.low_wins, places, known & (most < low), known & (least < low))

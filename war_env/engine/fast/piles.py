@@ -16,7 +16,7 @@ from war_env.engine.compiler.lanes import (
     zeros,
 )
 from war_env.engine.fast.places import before, first_place, last_place
-from war_env.engine.rules.piles import strength
+from war_env.engine.rules.contest import strength
 from war_env.engine.rules.pot import in_pot, pot_rank
 from war_env.engine.state import CARD_LANES, ORDER, Array, Record
 
@@ -33,9 +33,9 @@ def write_pot_and_mask(
         ranks |= 1 << rank
         points += rules.points[rank]
     ranks &= ~1
-    store(counts / rules.suits, out, sight.pot, before(rules.ranks))
+    store(counts / rules.suits, out, sight.pot, before(rules.top_rank))
     legal = ranks if (game.phase == ORDER) & (game.player == seat) else 1
-    store(where(legal, 1, zeros(np.int8)), mask, 0, before(rules.ranks + 1))
+    store(where(legal, 1, zeros(np.int8)), mask, 0, before(rules.top_rank + 1))
     first, last = strength(rules, first_place(ranks)), strength(rules, last_place(ranks))
     return max(first, last) * (ranks != 0), min(first, last) * (ranks != 0), points
 
@@ -57,7 +57,7 @@ def read_pile(game: Record, cards: Array, seat: int) -> Lanes:
 
 @inline
 def _write_cards(rules: Record, ranks: Lanes, places: int, out: Array, at: int) -> Lanes:
-    store(converted(ranks, np.float32) / rules.ranks, out, at, places)
+    store(converted(ranks, np.float32) / rules.top_rank, out, at, places)
     return look_up(rules.points, ranks)
 
 

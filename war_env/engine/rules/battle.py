@@ -1,23 +1,19 @@
 """One battle, from its first cards to the forfeits: who wins the pot."""
 
-from war_env.engine.compiler import inline, inner
+from war_env.engine.compiler import count_bits, inline, inner, lowest_bit
 from war_env.engine.rules.blanks import reveal_top
+from war_env.engine.rules.contest import NO_CARDS, forces_war, is_war, leaders_of, turn_up
 from war_env.engine.rules.piles import (
-    at_most_one,
     card_at,
-    clockwise,
-    count_seats,
     drawable,
-    first_seat,
-    has,
     held,
     holders,
     prisoner_at,
     release,
     reshuffle,
-    strength,
 )
 from war_env.engine.rules.pot import lay, mark
+from war_env.engine.rules.seats import at_most_one, clockwise, has
 from war_env.engine.state import (
     BORROW,
     DRAW,
@@ -28,7 +24,6 @@ from war_env.engine.state import (
     OPENS_LAYER,
     RESTART,
     TIED,
-    TWO,
     WAS_PRISONER,
     Array,
     Record,
@@ -70,14 +65,13 @@ def _lay_cards(
     rules: Record, game: Record, cards: Array, seats: int, marks: int, borrowed: bool
 ) -> int:
     """Each of `seats` lays a card. Returns those whose card matters to a special rule:
-    a jack if the cards lie face down, else a two."""
-    special = rules.ranks - 3 if marks & FACE_DOWN else TWO
+    a jack if the cards lie face down, else one that forces a war."""
     noted = 0
     for seat in range(rules.players):
         if has(seats, seat):
             rank = draw(rules, game, cards, _lender(rules, game, seat) if borrowed else seat)
             lay(rules, game, cards, seat, rank, marks)
-            noted |= (rank == special) << seat
+            noted |= (rank == rules.ranks - 3 if marks else forces_war(rules, rank)) << seat
             if not marks:
                 game.face_up[seat] = rank
     return noted
@@ -99,26 +93,20 @@ def _holding(rules: Record, game: Record, seats: int, count: int) -> int:
 
 
 @inline
-def _lead(best: int, leaders: int, power: int, seat: int) -> tuple[int, int]:
-    """The best strength so far and who has it, once `seat` has shown `power`."""
-    return max(best, power), leaders * (power <= best) | (power >= best) << seat
-
-
-@inline
 def _strongest(rules: Record, game: Record, seats: int) -> int:
-    best = leaders = 0
+    contest = NO_CARDS
     for seat in range(rules.players):
         if has(seats, seat):
-            best, leaders = _lead(best, leaders, strength(rules, game.face_up[seat]), seat)
-    return leaders
+            contest = turn_up(rules, contest, seat, game.face_up[seat])
+    return leaders_of(rules, contest)
 
 
 @inline
 def _round_of_war(rules: Record, game: Record, cards: Array, fighters: int) -> tuple[int, int, int]:
-    """Lay one round. Returns the fighters left, who laid a jack face down, who turned a two."""
-    jacks = twos = 0
+    """Lay one round. Returns the fighters left, who laid a jack face down, who forces a war."""
+    jacks = forcers = 0
     if rules.out_of_cards == LAST_CARD and not fighters & holders(rules, game):
-        return 0, jacks, twos
+        return 0, jacks, forcers
     for layer in range(rules.face_down + 1):
         marks = FACE_DOWN if layer < rules.face_down else 0
         keeps_last = rules.out_of_cards == LAST_CARD and marks != 0
@@ -133,7 +121,7 @@ def _round_of_war(rules: Record, game: Record, cards: Array, fighters: int) -> t
             spare = 0
             for seat in range(rules.players):
                 spare += held(rules, game, seat)
-            if spare >= count_seats(fighters ^ able):
+            if spare >= count_bits(fighters ^ able):
                 noted |= _lay_cards(rules, game, cards, fighters ^ able, marks, True)
             else:
                 fighters = able
@@ -141,10 +129,10 @@ def _round_of_war(rules: Record, game: Record, cards: Array, fighters: int) -> t
         if marks:
             jacks |= noted
         else:
-            twos = noted
+            forcers = noted
         if at_most_one(fighters):
             break
-    return fighters, jacks, twos
+    return fighters, jacks, forcers
 
 
 @inner
@@ -158,40 +146,41 @@ def _underdog(rules: Record, game: Record, favourite: int, underdogs: int) -> in
 
 
 @inner
-def _fight_war(rules: Record, game: Record, cards: Array, twos: int) -> int:
+def _fight_war(rules: Record, game: Record, cards: Array, forcers: int) -> int:
     fighters = game.contenders
     jacks = 0
     all_fight = False
     while True:
-        if not all_fight and not (rules.automatic_war and twos):
+        if not all_fight:
             leaders = _strongest(rules, game, fighters)
-            if at_most_one(leaders):
+            if not is_war(leaders, forcers != 0):
                 underdogs = jacks & fighters & ~leaders
                 if rules.underdog and underdogs:
-                    return _underdog(rules, game, first_seat(leaders), underdogs)
-                return first_seat(leaders)
-            if rules.war_players == TIED:
+                    return _underdog(rules, game, lowest_bit(leaders), underdogs)
+                return lowest_bit(leaders)
+            if rules.war_players == TIED and not forcers:
                 fighters = leaders
         game.wars += 1
         needs_whole_round = rules.out_of_cards == RESTART or rules.out_of_cards == DRAW
         if needs_whole_round and _holding(rules, game, fighters, rules.face_down + 1) != fighters:
             return START_OVER if rules.out_of_cards == RESTART else STALEMATE
-        fighters, jacks, twos = _round_of_war(rules, game, cards, fighters)
+        fighters, jacks, forcers = _round_of_war(rules, game, cards, fighters)
         all_fight = fighters == 0
         if all_fight:
             fighters = holders(rules, game)
         if at_most_one(fighters):
-            return first_seat(fighters) if fighters else STALEMATE
+            return lowest_bit(fighters) if fighters else STALEMATE
 
 
 @inline
 def fight(rules: Record, game: Record, cards: Array) -> int:
     """Fight a battle whose openings are chosen. Returns the winner, STALEMATE or START_OVER."""
     game.battles += 1
-    twos = with_prisoner = best = leaders = 0
+    forcers = with_prisoner = 0
+    contest = NO_CARDS
     openers = game.contenders
     while openers:
-        seat = first_seat(openers)
+        seat = lowest_bit(openers)
         openers &= openers - 1
         if game.choice[seat]:
             rank, marks = release(rules, game, cards, seat, game.choice[seat]), WAS_PRISONER
@@ -201,19 +190,20 @@ def fight(rules: Record, game: Record, cards: Array) -> int:
             rank, marks = draw(rules, game, cards, seat), 0
         lay(rules, game, cards, seat, rank, marks)
         game.face_up[seat] = rank
-        twos |= (rank == TWO) << seat
-        best, leaders = _lead(best, leaders, strength(rules, rank), seat)
+        forcers |= forces_war(rules, rank) << seat
+        contest = turn_up(rules, contest, seat, rank)
     mark(rules, cards, 0, OPENS_LAYER)
 
-    if at_most_one(leaders) and not (rules.automatic_war and twos):
-        winner = first_seat(leaders)
+    leaders = leaders_of(rules, contest)
+    if is_war(leaders, forcers != 0):
+        winner = _fight_war(rules, game, cards, forcers)
     else:
-        winner = _fight_war(rules, game, cards, twos)
+        winner = lowest_bit(leaders)
     forfeiting = with_prisoner & ~(1 << winner) if winner >= 0 else 0
     if forfeiting:
         first = game.pot_size
         while forfeiting:
-            seat = first_seat(forfeiting)
+            seat = lowest_bit(forfeiting)
             forfeiting &= forfeiting - 1
             if drawable(rules, game, seat):
                 lay(rules, game, cards, seat, draw(rules, game, cards, seat), FORFEITED)

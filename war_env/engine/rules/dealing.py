@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from war_env.engine.compiler import inner, kernel
+from war_env.engine.compiler import count_bits, inner, kernel
 from war_env.engine.dice import nth, shuffle
-from war_env.engine.rules.piles import card_at, count_seats, has, prisoner_at
+from war_env.engine.rules.piles import card_at, prisoner_at
 from war_env.engine.rules.pot import pot_rank
+from war_env.engine.rules.seats import everyone, has
 from war_env.engine.state import BETWEEN, COLOURS, NOBODY, Array, Record
 
 
@@ -23,7 +24,7 @@ def _give_pile(
 @inner
 def _share_out(rules: Record, game: Record, cards: Array, count: int, seats: int) -> None:
     shuffle(game, cards, rules.plan_at, count)
-    each = count // count_seats(seats)
+    each = count // count_bits(seats)
     start = 0
     for seat in range(rules.players):
         share = each if has(seats, seat) else 0
@@ -47,7 +48,7 @@ def clear_table(rules: Record, game: Record) -> None:
     game.battles = game.wars = game.shuffles = game.outcome = game.period = 0
     game.pot_size = game.pot_left = game.cards_put = game.sharers = 0
     game.blind = game.turned = game.turned_used = game.wants_card = 0
-    game.contenders = (1 << rules.players) - 1
+    game.contenders = everyone(rules)
     game.known_mix = game.contenders if rules.split == COLOURS else 0
 
 

@@ -1,19 +1,12 @@
 """The course of a game: whose decision it is, what is legal, and what an action does."""
 
-from war_env.engine.compiler import inline, inner, kernel
+from war_env.engine.compiler import inline, inner, kernel, lowest_bit
 from war_env.engine.rules.battle import START_OVER, fight
 from war_env.engine.rules.dealing import restart
-from war_env.engine.rules.piles import (
-    at_most_one,
-    drawable,
-    first_seat,
-    holders,
-    imprison,
-    keep_won,
-    prisoner_at,
-    put,
-)
+from war_env.engine.rules.payoffs import cards_of
+from war_env.engine.rules.piles import drawable, holders, imprison, keep_won, prisoner_at, put
 from war_env.engine.rules.pot import can_take, is_marked, pot_rank, take
+from war_env.engine.rules.seats import at_most_one, everyone
 from war_env.engine.state import (
     ASIDE,
     BETWEEN,
@@ -49,7 +42,7 @@ def _end_by_the_rules(rules: Record, game: Record, winners: int) -> None:
     if rules.winnings == ASIDE:
         best = -1
         for seat in range(rules.players):
-            score = game.size[seat] + game.won[seat]
+            score = cards_of(game, seat)
             winners = (0 if score > best else winners) | (score >= best) << seat
             best = max(best, score)
     end_game(game, WON if at_most_one(winners) else DRAWN, winners)
@@ -62,7 +55,7 @@ def ask_for_openings(rules: Record, game: Record, first: int) -> None:
     for seat in range(rules.players * rules.prisoners):
         choosers |= (game.prisoners[seat] > 0) << seat
     if choosers >> first:
-        game.phase, game.player = PLAY, first + first_seat(choosers >> first)
+        game.phase, game.player = PLAY, first + lowest_bit(choosers >> first)
     else:
         game.phase, game.player = FIGHT, NOBODY
 
@@ -74,7 +67,7 @@ def begin_battle(rules: Record, game: Record) -> None:
     if at_most_one(players_in):
         _end_by_the_rules(rules, game, players_in)
     elif game.battles >= rules.max_battles:
-        end_game(game, CUT, (1 << rules.players) - 1 if rules.winnings == ASIDE else players_in)
+        end_game(game, CUT, everyone(rules) if rules.winnings == ASIDE else players_in)
     else:
         game.contenders = players_in
         ask_for_openings(rules, game, 0)
@@ -116,7 +109,7 @@ def is_waiting(game: Record) -> bool:
 @kernel
 def write_mask(rules: Record, game: Record, cards: Array, seat: int, mask: Array) -> None:
     """The legal actions of `seat`: action 0 alone when it is not that seat's decision."""
-    for action in range(rules.ranks + 1):
+    for action in range(rules.top_rank + 1):
         mask[action] = 0
     if not is_waiting(game) or seat != game.player:
         mask[0] = 1

@@ -1,39 +1,9 @@
 """The cards that players hold: piles, won cards and prisoners."""
 
-from war_env.engine.compiler import count_bits, inline, inner, lowest_bit, widen
+from war_env.engine.compiler import inline, inner, widen
 from war_env.engine.dice import shuffle
+from war_env.engine.rules.contest import strength
 from war_env.engine.state import RESHUFFLE, Array, Record
-
-
-@inline
-def has(seats: int, seat: int) -> bool:
-    return seats >> seat & 1 == 1
-
-
-@inline
-def at_most_one(seats: int) -> bool:
-    return seats & (seats - 1) == 0
-
-
-@inline
-def first_seat(seats: int) -> int:
-    return lowest_bit(seats)
-
-
-@inline
-def count_seats(seats: int) -> int:
-    return count_bits(seats)
-
-
-@inline
-def clockwise(rules: Record, seat: int, steps: int) -> int:
-    return seat + steps - (rules.players if seat + steps >= rules.players else 0)
-
-
-@inline
-def strength(rules: Record, rank: int) -> int:
-    """A rank's place from the weakest (1) up. It also turns a strength back into a rank."""
-    return (rank ^ rules.strength_flip) + rules.strength_shift
 
 
 @inline
@@ -45,14 +15,6 @@ def slot(rules: Record, game: Record, seat: int, place: int) -> int:
 @inline
 def card_at(rules: Record, game: Record, cards: Array, seat: int, place: int) -> int:
     return widen(cards[slot(rules, game, seat, place)])
-
-
-@inline
-def seen_card(rules: Record, game: Record, cards: Array, seat: int, place: int) -> int:
-    """The card at `place` if a perfect memory knows it, else 0."""
-    if game.unseen[seat] <= place < game.size[seat]:
-        return card_at(rules, game, cards, seat, place)
-    return 0
 
 
 @inline

@@ -6,9 +6,11 @@ from the pile, and it looks no further than the shortest pile.
 
 import numpy as np
 
-from war_env.engine.compiler import inline, stack_array
-from war_env.engine.rules.piles import card_at, strength
-from war_env.engine.state import TWO, Array, Record
+from war_env.engine.compiler import inline, lowest_bit, stack_array
+from war_env.engine.rules.contest import NO_CARDS, forces_war, is_war, leaders_of, strength, turn_up
+from war_env.engine.rules.piles import card_at
+from war_env.engine.rules.seats import everyone, has
+from war_env.engine.state import Array, Record
 from war_env.ruleset import MAX_PLAYERS
 
 MAX_PLACES = 16
@@ -25,9 +27,9 @@ def pot_range(
     rules: Record, game: Record, cards: Array, seats: int, start: int, stop: int
 ) -> tuple[int, int, float]:
     """The most and least strength, and the worth, of the known cards in a span of places."""
-    high, low, worth = 0, rules.ranks, 0.0
+    high, low, worth = 0, rules.top_rank, 0.0
     for seat in range(rules.players):
-        if seats >> seat & 1:
+        if has(seats, seat):
             for place in range(start, stop):
                 rank = card_at(rules, game, cards, seat, place)
                 high, low = max(high, strength(rules, rank)), min(low, strength(rules, rank))
@@ -40,22 +42,14 @@ def _leader(
     rules: Record, game: Record, cards: Array, seats: int, place: int, duel: bool
 ) -> tuple[int, bool]:
     """Whose card at `place` is the strongest, and whether there is a war all the same."""
-    automatic = rules.automatic_war != 0
-    if duel:
-        first, second = card_at(rules, game, cards, 0, place), card_at(rules, game, cards, 1, place)
-        war = (first == second) | (automatic & (min(first, second) == TWO))
-        return (second > first) ^ rules.low_wins, war
-    best = winner = 0
-    tied = has_two = False
-    for seat in range(rules.players):
-        if seats >> seat & 1:
+    contest, forced = NO_CARDS, False
+    for seat in range(2 if duel else rules.players):
+        if duel or has(seats, seat):
             rank = card_at(rules, game, cards, seat, place)
-            power = strength(rules, rank)
-            tied = (power == best) | (tied & (power < best))
-            has_two |= rank == TWO
-            winner += (seat - winner) * (power > best)
-            best = max(best, power)
-    return winner, tied | (automatic & has_two)
+            contest = turn_up(rules, contest, seat, rank)
+            forced |= forces_war(rules, rank)
+    leaders = leaders_of(rules, contest)
+    return lowest_bit(leaders), is_war(leaders, forced)
 
 
 @inline
@@ -86,7 +80,7 @@ def _play_ahead(
         return
     gained, rival_end = 0, ends[1 - seat] if duel else 0
     # Behind unseen cards, wars can be foreseen but not who has won how much.
-    wanted = (1 << rules.players) - 1 if first == 0 else 0
+    wanted = everyone(rules) if first == 0 else 0
     start = place = first
     while place < shortest:
         winner, war = _leader(rules, game, cards, seats, place, duel)

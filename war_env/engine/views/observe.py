@@ -3,19 +3,12 @@
 import numpy as np
 
 from war_env.engine.compiler import inline, inner, stack_array, widen
-from war_env.engine.rules.blanks import tally_unseen
+from war_env.engine.rules.contest import strength
+from war_env.engine.rules.knowledge import known_card, tally_unseen
 from war_env.engine.rules.phases import is_waiting, write_mask
-from war_env.engine.rules.piles import (
-    card_at,
-    clockwise,
-    has,
-    held,
-    prisoner_at,
-    recall_put,
-    seen_card,
-    strength,
-)
+from war_env.engine.rules.piles import card_at, held, prisoner_at, recall_put
 from war_env.engine.rules.pot import in_pot, pot_rank, pot_seat
+from war_env.engine.rules.seats import clockwise, has, steps_from
 from war_env.engine.state import BEST_CARD, CAPTURE, Array, Record, numbers
 from war_env.engine.views import forecast as ahead
 from war_env.engine.views.forecast import FORECAST_SIZE, forecast
@@ -65,10 +58,10 @@ def write_seats(
         other = clockwise(rules, seat, steps)
         for index in range(game.prisoners[other]):
             rank = prisoner_at(rules, cards, other, index)
-            _count_card(rules, out, sight.prisoners + steps * rules.ranks, rank)
+            _count_card(rules, out, sight.prisoners + steps * rules.top_rank, rank)
     if is_waiting(game):
         out[sight.phase + game.phase] = 1
-        out[sight.player + clockwise(rules, game.player, rules.players - seat)] = 1
+        out[sight.player + steps_from(rules, seat, game.player)] = 1
 
 
 @inline
@@ -76,7 +69,7 @@ def write_pot(
     rules: Record, game: Record, cards: Array, sight: Record, out: Array
 ) -> tuple[int, int]:
     """Returns the most and the least strength in the pot, or zeros."""
-    high, low = 0, rules.ranks if game.pot_left else 0
+    high, low = 0, rules.top_rank if game.pot_left else 0
     for index in range(game.pot_size):
         if in_pot(rules, game, cards, index):
             rank = pot_rank(rules, cards, index)
@@ -102,7 +95,7 @@ def write_unseen_ranks(
     """Returns the mean worth of the `unseen` cards."""
     tally_unseen(rules, game, cards, 0)
     worth = 0
-    for rank in range(1, rules.ranks + 1):
+    for rank in range(1, rules.top_rank + 1):
         out[sight.unseen + rank - 1] = game.tally[rank] * rules.per_suit
         worth += game.tally[rank] * (rules.points[rank] & _WORTH)
     return worth / unseen
@@ -119,7 +112,7 @@ def write_holdings(
 
     for steps in range(rules.players):
         other = clockwise(rules, seat, steps)
-        by_rank = steps * rules.ranks
+        by_rank = steps * rules.top_rank
         out[sight.unseen_sizes + steps] = rules.card_share[game.unseen[other]]
         points = 0
         at = sight.piles + steps * rules.deck_size
@@ -140,7 +133,7 @@ def write_holdings(
                 rank = card_at(rules, game, cards, other, place)
                 _count_card(rules, out, sight.unseen_by_seat + by_rank, rank)
         write_strength(rules, sight, out, steps, points, unseen_worth * game.unseen[other])
-        if sight.tops >= 0 and seen_card(rules, game, cards, other, 0):
+        if sight.tops >= 0 and known_card(rules, game, cards, seat, other, 0):
             out[sight.tops + by_rank + card_at(rules, game, cards, other, 0) - 1] = 1
 
 
@@ -151,7 +144,7 @@ def write_forecast(rules: Record, sight: Record, seen: Array, out: Array) -> Non
         upper, lower = widen(seen[ahead.AT_MOST + place]), widen(seen[ahead.AT_LEAST + place])
         # An unknown card gives zeros, by a product and not by a branch.
         known = widen(upper > 0)
-        at = sight.meets + place * rules.ranks - 1
+        at = sight.meets + place * rules.top_rank - 1
         out[at + strength(rules, upper + 1 - known)] = _HALVES[known]
         out[at + strength(rules, lower + 1 - known)] = _HALVES[known << (upper == lower)]
     # A war that reaches the first place covers it and the next, up to the deciding one.
@@ -182,7 +175,7 @@ def _write_rivals(
 ) -> None:
     for place in range(sight.places):
         most, least = widen(seen[ahead.AT_MOST + place]), widen(seen[ahead.AT_LEAST + place])
-        out[sight.rival + place] = (most + least) / (2 * rules.ranks)
+        out[sight.rival + place] = (most + least) / (2 * rules.top_rank)
         if most:
             out[sight.high_wins + place] = _chance(most < high, least < high)
             out[sight.high_ties + place] = _chance(most == high, least == high)
@@ -214,7 +207,7 @@ def write_extras(
         owner, rank = recall_put(rules, game, cards, age)
         if rank:
             out[sight.history_ranks + age] = rules.rank_share[rank]
-            steps = clockwise(rules, owner, rules.players - seat)
+            steps = steps_from(rules, seat, owner)
             out[sight.history_seats + age] = (steps + 1) / rules.players
 
 

@@ -1,0 +1,26 @@
+"""How other packages call an agent. Its hooks have underscores, to keep them from users' view."""
+
+from war_env.engine.state import Array
+from war_env.game.positions import Positions
+from war_env.policy.agent import Agent, Valuer
+from war_env.ruleset import Rules
+
+
+def prepare(agent: Agent, rules: Rules) -> None:
+    agent._prepare(rules)
+
+
+def choose(agent: Agent, positions: Positions, rows: Array) -> Array:
+    return agent._choose(positions, rows)
+
+
+def values(agent: Valuer, positions: Positions, rows: Array) -> Array:
+    return agent._values(positions, rows)
+
+
+def probabilities(agent: Agent, positions: Positions, rows: Array) -> Array:
+    return agent._probabilities(positions, rows)
+
+
+def why_not_analysable(agent: Agent) -> str | None:
+    return agent._why_not_analysable()

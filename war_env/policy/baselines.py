@@ -1,0 +1,54 @@
+"""The agents that the engine plays itself."""
+
+import numpy as np
+
+from war_env.engine.baselines import strategies
+from war_env.engine.state import Array
+from war_env.game.positions import Positions
+from war_env.observation import decode, layout
+from war_env.policy.agent import Agent
+from war_env.ruleset import MAX_CARDS
+from war_env.support import checks, moved
+
+
+@moved.stored
+class Baseline(Agent):
+    """One of the compiled strategies."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.strategy = getattr(strategies, name.upper())
+        self.deterministic = self.strategy != strategies.RANDOM
+        self.seats_differ = self.strategy == strategies.SEAT_ORDER
+        self.view = "counting" if self.strategy == strategies.COUNTER else "table"
+
+    def _choose(self, positions: Positions, rows: Array) -> Array:
+        actions = np.empty(len(rows), np.int64)
+        strategies.choose_rows(
+            positions.rule_record,
+            positions.games,
+            positions.cards,
+            rows,
+            self.strategy,
+            self.memory,
+            actions,
+        )
+        return actions
+
+    def _probabilities(self, positions: Positions, rows: Array) -> Array:
+        # Only `random` is asked, and only for its order: each card is as likely to be next.
+        observations, _ = positions.observe(rows, layout(positions.rules, "table"))
+        pot = decode(observations, positions.rules, "table").pot
+        return np.pad(pot / pot.sum(axis=1, keepdims=True), ((0, 0), (1, 0)))
+
+    def _why_not_analysable(self) -> str | None:
+        return None
+
+
+@moved.stored
+class Counter(Baseline):
+    """The card counter, which recalls only the last `memory` cards under each pile."""
+
+    def __init__(self, memory: int = MAX_CARDS) -> None:
+        super().__init__("counter")
+        self.memory = min(checks.whole_number("memory", memory, 0), MAX_CARDS)

@@ -1,0 +1,44 @@
+"""Where the classes that pickles name are today. Add to these tables, and never drop a name."""
+
+HOMES = {
+    "agents.exact.nodes": ["Index"],
+    "agents.exact.players": ["Exact", "SolvedExact"],
+    "agents.exact.response": ["BestResponse"],
+    "agents.exact.solution": ["Solution"],
+    "agents.exact.space": ["Root", "Space"],
+    "agents.exact.tables": ["Tables"],
+    "agents.network.network": ["Network", "Trained"],
+    "agents.search.search": ["Search"],
+    "batch.batch": ["Batch", "Step"],
+    "batch.running": ["RunningGames"],
+    "casino.players": ["AlwaysSurrender", "AlwaysWar", "BestChoice"],
+    "casino.table": ["Table"],
+    "envs.many_games": ["ManyGames"],
+    "envs.one_game": ["Episode", "OneGame"],
+    "envs.sb3": ["WarVecEnv"],
+    "experiments.measures.comparison": ["Comparison"],
+    "experiments.measures.game_statistics": ["GameStatistics"],
+    "experiments.measures.match_up": ["MatchUp"],
+    "experiments.stats.intervals": ["Estimate"],
+    "game.course": ["Course"],
+    "game.game": ["Game"],
+    "game.positions": ["Positions"],
+    "game.story": ["Event", "Narrator"],
+    "game.tree": ["Node"],
+    "policy.baselines": ["Baseline", "Counter"],
+    "policy.by_phase": ["ByPhase"],
+    "policy.seating": ["Seating"],
+    "policy.users": ["FunctionPolicy", "PolicyAgent"],
+    "render.display": ["Display"],
+    "ruleset": ["Rules"],
+    "simulation": ["Results"],
+}
+RENAMED = {"Learners": "ManyGames", "Session": "OneGame"}
+# Modules of release 0.1.0 that are no more.
+GONE = {
+    f"war_env.{module}"
+    for module in (
+        *("envs.blind_game", "envs.learners", "envs.session", "positions", "protocol"),
+        *("seating", "story", "experiments.comparison", "experiments.intervals"),
+    )
+}
