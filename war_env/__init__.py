@@ -10,7 +10,7 @@ from war_env.support import startup as _startup
 
 _startup.quit_quietly_on_ctrl_c()  # before the slow imports
 
-from war_env.batch.batch import Batch
+from war_env.batch.batch import Batch, Step
 from war_env.envs.aec import env
 from war_env.envs.registration import register as _register
 from war_env.game.deals import read_deal
@@ -18,6 +18,7 @@ from war_env.game.game import Game
 from war_env.game.replays import load_replay, save_replay
 from war_env.game.story import Event
 from war_env.observation import decode
+from war_env.policy.agent import Agent
 from war_env.policy.names import AgentLike as _AgentLike
 from war_env.policy.users import FunctionPolicy, Policy
 from war_env.ruleset import PRESETS, Rules, rules
@@ -31,6 +32,7 @@ if _TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "PRESETS",
+    "Agent",
     "Batch",
     "Event",
     "FunctionPolicy",
@@ -38,6 +40,7 @@ __all__ = [
     "Policy",
     "Results",
     "Rules",
+    "Step",
     "decode",
     "env",
     "load_replay",

@@ -33,7 +33,16 @@ _SHARD = 20_000
 @moved.stored
 @dataclasses.dataclass(frozen=True, eq=False)
 class Results:
-    """How each game of a simulation ended."""
+    """How each game of a simulation ended. `simulate` makes them, and `len` counts the games.
+
+    Args:
+        rules: The `Rules` that they were played under.
+
+    Example:
+        >>> results = war_env.simulate("mini", games=10)
+        >>> len(results), results.payoffs.shape, results.battles.shape
+        (10, (10, 2), (10,))
+    """
 
     rules: Rules
     _games: Array = dataclasses.field(repr=False)
@@ -43,7 +52,7 @@ class Results:
 
     @cached_property
     def payoffs(self) -> Array:
-        """Shape (games, players)."""
+        """Shape (games, players). Each row sums to 0."""
         return np.asarray(payoff_table(self.rules.players)[self._games["sharers"]])
 
     @cached_property
@@ -53,10 +62,12 @@ class Results:
 
     @property
     def battles(self) -> Array:
+        """How many battles each game was played for."""
         return self._games["battles"]
 
     @property
     def wars(self) -> Array:
+        """How many wars each game had."""
         return self._games["wars"]
 
     @property
@@ -76,9 +87,26 @@ def simulate(
     first: int = 0,
     stream: str = "evaluation",
 ) -> Results:
-    """Play the games `first`, `first + 1`, ... of a seed, with the agents in their seats.
+    """Play many whole games between agents; returns their `Results`.
 
-    The results do not depend on `threads`, which by default are one for each core.
+    If all agents are deterministic, a game ends as a "cycle" when a position comes again.
+
+    Args:
+        rules: `Rules`, or a preset's name.
+        agents: One for each seat, or the same for all: whatever `war_env.agents.load` takes.
+        games: How many.
+        seed: Stands for a numbered sequence of games.
+        deal: Replaces the shuffle in every game; see `read_deal`.
+        threads: By default one for each core, and one if an agent is your own. It changes no
+            result.
+        first: The number of the first game.
+        stream: "evaluation", "training" or "validation": three unrelated sequences of a seed.
+
+    Example:
+        >>> results = war_env.simulate("mini", ["high_first", "random"], games=100)
+        >>> wins = results.payoffs[:, 0] > 0
+        >>> wins.shape
+        (100,)
     """
     rules = make_rules(rules)
     games = checks.whole_number("games", games, 1)
@@ -114,9 +142,21 @@ def play_game(
     *,
     index: int = 0,
 ) -> Game:
-    """Game number `index` of a simulation, played again as a `Game` that can be saved.
+    """One game of a simulation, played again as a `Game` to look at or save.
 
     A cycle is not noticed here, and goes on until `max_battles`.
+
+    Args:
+        rules: `Rules`, or a preset's name.
+        agents: One for each seat, or the same for all: whatever `war_env.agents.load` takes.
+        seed: That of the simulation.
+        deal: Replaces the shuffle; see `read_deal`.
+        index: The number of the game.
+
+    Example:
+        >>> longest = war_env.simulate("mini", games=100).battles.argmax()
+        >>> war_env.play_game("mini", index=longest).over
+        True
     """
     rules = make_rules(rules)
     seating = Seating(load_seats(agents, rules.players, rules))

@@ -14,6 +14,23 @@ from war_env.support import moved
 
 @moved.stored
 class Step(NamedTuple):
+    """What `Batch.step` returns, with a row for each game.
+
+    Args:
+        observations: float32 (size, observation_size): what the seat that is to decide sees.
+        masks: int8 (size, actions): 1 for its legal actions.
+        seats: (size,): that seat.
+        rewards: (size, players): what the step paid each seat.
+        terminated: bool (size,): the step ended the game.
+        truncated: bool (size,): it cut the game short, at `max_battles`.
+
+    Example:
+        >>> batch = war_env.Batch("mini", size=4)
+        >>> step = batch.step(batch.observe()[1].argmax(axis=1))
+        >>> step.rewards.shape, step.terminated.shape
+        ((4, 2), (4,))
+    """
+
     observations: Array
     masks: Array
     seats: Array
@@ -24,10 +41,35 @@ class Step(NamedTuple):
 
 @moved.stored
 class Batch:
-    """`size` games that each wait for one action. A game that ends is replaced by the next.
+    """Games that each wait for one action. A game that ends is replaced by the next.
 
-    Without an `opponent`, every seat's decisions are yours. With one, you play one `seat`, or a
-    new one in each game, and a game ends for you as soon as you are out.
+    Args:
+        rules: `Rules`, or a preset's name.
+        size: The number of rows, each with a game of its own.
+        seed: Row `i` plays this seed's games `i`, `i + size`, ... None draws one.
+        view: What observations show: "table", "counting" or "open".
+        history: Adds the last so many cards put under any pile to them; at most 128.
+        reward: "sparse" pays at the end. "cards" pays for each card on the way, to the same sum.
+        opponent: Without one, every seat's decisions are yours. With an agent, or one for each
+            other seat, you play one seat, and a game ends for you as soon as you are out.
+        seat: Yours against an `opponent`; by default drawn for each game.
+        strict: Raise at an illegal action. Otherwise the nearest legal one replaces it.
+        autoreset: A new game starts in the "same_step" as the last ends, or in the "next_step".
+        threads: How many share a step; None is one for each core. It changes no result.
+        stream: "evaluation", "training" or "validation": three unrelated sequences of a seed.
+        terminal_cut: Report a game that reaches `max_battles` as terminated, not truncated.
+
+    Attributes:
+        rules, size: As given.
+        observation_size: The length of one observation.
+
+    Example:
+        >>> batch = war_env.Batch("classic", size=4)
+        >>> observations, masks, seats = batch.observe()
+        >>> for _ in range(10):
+        ...     observations, masks, seats, rewards, *ended = batch.step(masks.argmax(axis=1))
+        >>> observations.shape, masks.shape, rewards.shape
+        ((4, 235), (4, 14), (4, 2))
     """
 
     def __init__(
@@ -78,7 +120,7 @@ class Batch:
 
     @property
     def illegal(self) -> Array:
-        """Which actions of the last step were replaced."""
+        """Which actions of the last step were replaced: bool (size,)."""
         return self.games.last.flags[2]
 
     def reset(
@@ -86,25 +128,55 @@ class Batch:
         seed: int | Sequence[int | None] | None = None,
         deals: Sequence[Deal | None] | None = None,
     ) -> tuple[Array, Array, Array]:
-        """Start new games; returns observations, masks and acting seats.
+        """Start new games; returns what `observe` does.
 
-        With one seed, row `i` plays the games `i`, `i + size`, ... of that seed. With a seed for
-        each row, it plays the games 0, 1, ... of its own. Without, the rows go on as they were.
+        Args:
+            seed: With one, row `i` plays its games `i`, `i + size`, ... With one for each row,
+                a row plays the games 0, 1, ... of its own. Without, each takes its next game.
+            deals: For each row a deal, or None for a shuffle.
+
+        Example:
+            >>> deals = [[[13, 2], [5, 7]], [[5, 7], [13, 2]]]
+            >>> observations, masks, seats = war_env.Batch(size=2).reset(deals=deals)
+            >>> seats.tolist()
+            [0, 1]
         """
         return self.games.reset(seed, deals)[:3]
 
     def observe(self) -> tuple[Array, Array, Array]:
-        """The observations, masks and acting seats as they stand."""
+        """The observations, masks and acting seats as they stand.
+
+        Example:
+            >>> [part.shape for part in war_env.Batch("classic", size=4).observe()]
+            [(4, 235), (4, 14), (4,)]
+        """
         return self.games.observe()
 
     def step(self, actions: Any) -> Step:
-        """Take one action in every game. `rewards` has a column for each seat."""
+        """Take one action in every game; returns a `Step`.
+
+        Args:
+            actions: Integers, of shape (size,), as for `Game.apply`.
+
+        Example:
+            >>> batch = war_env.Batch("classic", size=2)
+            >>> batch.step(batch.observe()[1].argmax(axis=1)).terminated.tolist()
+            [False, False]
+        """
         observations, masks, seats, rewards, flags, _ = self.games.step(actions)
         return Step(observations, masks, seats, rewards, flags[0], flags[1])
 
     def final_observations(self, rows: Any, seats: Any = None) -> Array:
-        """The last observations of the games that ended most recently in `rows`.
+        """The last observations of the games that ended most recently: (rows, observation_size).
 
-        `rows` is indices or a mask. They are those of `seats`; by default the learner's, or 0's.
+        Args:
+            rows: Indices, or a mask of shape (size,).
+            seats: Who looks: one seat, or one for each row. By default the learner, or seat 0.
+
+        Example:
+            >>> batch = war_env.Batch("classic", size=1)
+            >>> _ = batch.reset(deals=[[[13, 12], [5, 7]]])
+            >>> batch.final_observations(batch.step([13]).terminated).shape
+            (1, 235)
         """
         return self.games.final_view(rows, seats)[0]

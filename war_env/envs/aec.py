@@ -24,7 +24,7 @@ _CHANGED_BY_LEAVING = (
 
 
 class WarAECEnv(Door, AECEnv[str, dict[str, Array], Any]):
-    """The card game War, whose actions are its real decisions. The manual is docs/envs/war.md.
+    """The card game War, whose actions are its real decisions. `war_env.env` makes one.
 
     Actions are `Discrete(ranks + 1)`. When ordering a pot, `r` puts a card of rank `r` under
     the pile next. When capturing, `r` takes a prisoner of that rank and 0 none. When playing,
@@ -32,6 +32,15 @@ class WarAECEnv(Door, AECEnv[str, dict[str, Array], Any]):
 
     An observation is `{"observation": float32 vector, "action_mask": int8 vector}`. Payoffs sum
     to zero. Players who are out stay in `agents`, unasked, until the game ends for everyone.
+
+    Args:
+        games: Its rules and settings, as `war_env.env` puts them together.
+
+    Example:
+        >>> env = war_env.env("classic")
+        >>> env.reset(options={"deal": [[13, 2], [5, 7]]})
+        >>> env.agent_selection, env.observe("player_0")["observation"].shape
+        ('player_0', (235,))
     """
 
     metadata = {  # noqa: RUF012
@@ -68,15 +77,24 @@ class WarAECEnv(Door, AECEnv[str, dict[str, Array], Any]):
 
     @property
     def game(self) -> Game:
+        """The `Game` in progress, to look at, copy or save."""
         return self._games.game
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """A `Dict` of "observation" and "action_mask", the same for each `agent`."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """A `Discrete` with an action for each rank, and 0; the same for each `agent`."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Start a game.
+
+        Args:
+            seed: Starts game 0 of this seed. Without, the next game of the last seed.
+            options: `{"deal": ...}` replaces the shuffle; see `war_env.read_deal`.
+        """
         games, agents = self._games, list(self.possible_agents)
         with games.lock:
             course = games.next_course(seed, options)
@@ -96,6 +114,7 @@ class WarAECEnv(Door, AECEnv[str, dict[str, Array], Any]):
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """What `agent` sees, and its mask. Out of turn that allows action 0 alone."""
         if agent not in self._seats:
             raise ValueError(f"unknown agent {agent!r}; the agents are {self.possible_agents}")
         games = self._games
@@ -109,10 +128,15 @@ class WarAECEnv(Door, AECEnv[str, dict[str, Array], Any]):
             return self.game.course.look(0, self._whole)[0]
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
+        """The agent that is to act, again and again, at most `max_iter` times."""
         _ = self.game  # raises before the first reset
         return super().agent_iter(max_iter)
 
     def last(self, observe: bool = True) -> Any:
+        """The acting agent's observation (None unless `observe`), reward, two flags and info.
+
+        The flags are terminated and truncated, and `info` has "illegal" and "out".
+        """
         with self._games.lock:
             if not self.agents:
                 raise need_reset("last()")
@@ -126,6 +150,11 @@ class WarAECEnv(Door, AECEnv[str, dict[str, Array], Any]):
             )
 
     def step(self, action: Any) -> None:
+        """Take the acting agent's decision, and play on to the next one.
+
+        Args:
+            action: A rank, or 0. It is None for an agent that is terminated or truncated.
+        """
         games = self._games
         with games.lock:
             episode = games.episode
@@ -187,9 +216,11 @@ class WarAECEnv(Door, AECEnv[str, dict[str, Array], Any]):
             raise
 
     def render(self) -> Any:
+        """Text for the `render_mode` "ansi", and uint8 (height, width, 3) for "rgb_array"."""
         return self._games.render()
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._display.close()
 
 
@@ -206,7 +237,30 @@ def env(
     terminal_cut: bool = False,
     **rule_overrides: Any,
 ) -> WarAECEnv:
-    """A PettingZoo AEC env. `max_cycles` is PettingZoo's name for `max_battles`."""
+    """War as a PettingZoo AEC env, in which every seat is an agent.
+
+    Args:
+        preset: A name from `war_env.PRESETS`, or `Rules`.
+        view: "table" is what lies on the table, "counting" adds all that a perfect memory knows,
+            and "open" shows the unseen cards too.
+        render_mode: "ansi", or with the `render` extra "rgb_array" or "human".
+        history: Adds the last so many cards put under any pile to the observation; at most 128.
+        reward: "sparse" pays at the end. "cards" pays for each card on the way, to the same sum.
+        strict: Raise at an illegal action. Otherwise the nearest legal one replaces it.
+        stream: "evaluation", "training" or "validation": three unrelated sequences of a seed.
+        max_cycles: PettingZoo's name for `max_battles`.
+        terminal_cut: Report a game that reaches `max_battles` as terminated, not truncated.
+        **rule_overrides: Any field of `Rules`.
+
+    Example:
+        >>> env = war_env.env("mini")
+        >>> env.reset(seed=1)
+        >>> for agent in env.agent_iter():
+        ...     seen, reward, terminated, truncated, info = env.last()
+        ...     env.step(None if terminated or truncated else seen["action_mask"].argmax())
+        >>> env.game.over
+        True
+    """
     if (
         max_cycles is not None
         and rule_overrides.setdefault("max_battles", max_cycles) != max_cycles

@@ -19,9 +19,31 @@ from war_env.support import checks
 
 
 class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
-    """One seat of a game of War, with the AEC env's actions. The manual is docs/envs/war.md.
+    """One seat of a game of War, with the AEC env's actions. `gymnasium.make` gives one.
 
     The episode ends when the game does, or as soon as the learner is out.
+
+    Args:
+        preset: A name from `war_env.PRESETS`, or `Rules`.
+        opponent: An agent, or one for each other seat: in seat order if `seat` is given, else
+            clockwise from the learner.
+        seat: The learner's; by default drawn for each game.
+        view: What observations show: "table", "counting" or "open".
+        history: Adds the last so many cards put under any pile to them; at most 128.
+        reward: "sparse" pays at the end. "cards" pays for each card on the way, to the same sum.
+        strict: Raise at an illegal action. Otherwise the nearest legal one replaces it.
+        stream: "evaluation", "training" or "validation": three unrelated sequences of a seed.
+        render_mode: "ansi", or with the `render` extra "rgb_array" or "human".
+        terminal_cut: Report a game that reaches `max_battles` as terminated, not truncated.
+        **rule_overrides: Any field of `Rules`.
+
+    Example:
+        >>> import gymnasium
+        >>> env = gymnasium.make("war_env:war/Classic-v0", opponent="counter")
+        >>> observation, info = env.reset(seed=1)
+        >>> observation, reward, *ended, info = env.step(info["action_mask"].argmax())
+        >>> observation.shape
+        (235,)
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -60,15 +82,23 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
 
     @property
     def game(self) -> Game:
+        """The `Game` in progress, to look at, copy or save."""
         return self._games.game
 
     def action_masks(self) -> Array:
+        """The learner's legal actions: bool (actions,)."""
         with self._games.lock:
             return self.game.course.look(self.seat, self._games.layout)[1].astype(bool)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        """Start a game; returns the observation, and "action_mask", "illegal" and "seat".
+
+        Args:
+            seed: Starts game 0 of this seed. Without, the next game of the last seed.
+            options: `{"deal": ...}` replaces the shuffle; see `war_env.read_deal`.
+        """
         games = self._games
         with games.lock:
             start = self._seed_of_reset(seed, is_first=games.episode is None)
@@ -82,6 +112,11 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
             return self._report(course, illegal=False)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Play on to the learner's next decision, with Gymnasium's five results.
+
+        Args:
+            action: A rank, or 0, as for `Game.apply`.
+        """
         games = self._games
         with games.lock:
             episode = games.episode
@@ -111,7 +146,9 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
         return seen, {"action_mask": mask, "illegal": illegal, "seat": self.seat}
 
     def render(self) -> Any:
+        """Text for the `render_mode` "ansi", and uint8 (height, width, 3) for "rgb_array"."""
         return self._games.render()
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._display.close()

@@ -30,7 +30,23 @@ def _autoreset_mode(given: Any) -> AutoresetMode:
 
 
 class WarVectorEnv(GymnasiumDoor, VectorEnv):
-    """`num_envs` learners, each in a game of its own. It takes the single env's keywords."""
+    """Learners that each play a game of their own, in one compiled call a step.
+
+    Args:
+        preset: A name from `war_env.PRESETS`, or `Rules`.
+        num_envs: How many.
+        autoreset_mode: "next_step", "same_step" or "disabled", or Gymnasium's `AutoresetMode`.
+        **options: The keywords of `war_env.envs.single_agent.WarEnv`, `max_episode_steps`, and
+            the number of `threads` that share a step.
+
+    Example:
+        >>> import gymnasium
+        >>> envs = gymnasium.make_vec("war_env:war/Classic-v0", num_envs=4)
+        >>> observations, infos = envs.reset(seed=1)
+        >>> observations, rewards, *ended, infos = envs.step(infos["action_mask"].argmax(axis=1))
+        >>> observations.shape, rewards.shape
+        ((4, 235), (4,))
+    """
 
     metadata = {  # noqa: RUF012
         "render_modes": RENDER_MODES,
@@ -69,12 +85,19 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
             self._display = self._many.display
 
     def action_masks(self) -> Array:
+        """The learners' legal actions: bool (num_envs, actions)."""
         return self._many.action_masks()
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """`options` may hold one `deal` for all, `deals` for each, and a `reset_mask`."""
+        """Start new games; returns the observations, and "action_mask", "illegal" and "seat".
+
+        Args:
+            seed: With one, env `i` plays its games `i`, `i + num_envs`, ... With a list, each
+                env plays the games 0, 1, ... of its own.
+            options: One "deal" for all, or "deals" for each; a "reset_mask" of the envs to reset.
+        """
         given = check_options(options, ["deal", "deals", "reset_mask"])
         deals, chosen = given.get("deals"), self._check_mask(given.get("reset_mask"))
         if given.get("deal") is not None:
@@ -96,6 +119,11 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
         return chosen
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """Play on to each learner's next decision, with Gymnasium's five results.
+
+        Args:
+            actions: Integers, of shape (num_envs,), as for `Game.apply`.
+        """
         if not self._was_reset:
             raise need_reset("step()")
         games, mode = self._many.games, self.metadata["autoreset_mode"]
@@ -138,11 +166,13 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
         infos.update(final_obs=final, _final_obs=ended, final_info=last, _final_info=ended.copy())
 
     def render(self) -> Any:
+        """A tuple with each env's text or picture. The mode "human" shows env 0 in a window."""
         if self.render_mode in (None, "human"):
             return self._many.render(0)
         return tuple(self._many.render(row) for row in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
+        """Close the window, if there is one. `close` calls this, and `kwargs` mean nothing here."""
         self._display.close()
 
 

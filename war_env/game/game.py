@@ -1,6 +1,7 @@
 """One game, a decision at a time."""
 
 import copy
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -30,7 +31,25 @@ def payoff_table(players: int) -> Array:
 class Game:
     """A game of War that stands at a real decision, or is over.
 
-    It is game number `index` of `seed`, the same as in `simulate`. A `deal` replaces the shuffle.
+    Whatever leaves no choice is played at once, so a new game has fought its first battle.
+
+    Args:
+        rules: `Rules`, or a preset's name.
+        seed: Stands for a numbered sequence of games. None draws one.
+        deal: Replaces the shuffle: each seat's ranks from the top, or what `read_deal` takes.
+        index: Which game of the seed this is, counted as in `simulate`.
+        stream: "evaluation", "training" or "validation": three unrelated sequences of a seed.
+
+    Attributes:
+        rules: The `Rules` that it is played under.
+
+    Example:
+        >>> game = war_env.Game("classic", deal=[[13, 2], [5, 7]])
+        >>> game.player, game.phase, game.legal_actions()
+        (0, 'order', [5, 13])
+        >>> game.apply(13)
+        >>> game.piles[0]
+        [13, 5]
     """
 
     def __init__(
@@ -58,7 +77,14 @@ class Game:
         return game_of(course, type(self))
 
     def copy(self) -> "Game":
-        """The same position, dice included, apart from this game."""
+        """The same position, dice included, apart from this game.
+
+        Example:
+            >>> game = war_env.Game(deal=[[13, 2], [5, 7]])
+            >>> game.copy().apply(13)
+            >>> game.battles
+            1
+        """
         return copy.copy(self)
 
     def __repr__(self) -> str:
@@ -80,11 +106,32 @@ class Game:
             return None if self.over else state.PHASE_NAMES[self.course.record["phase"]]
 
     def legal_actions(self) -> list[int]:
+        """The actions that `apply` takes, from the lowest; none when the game is over.
+
+        Example:
+            >>> war_env.Game(deal=[[13, 2], [5, 7]]).legal_actions()
+            [5, 13]
+        """
         with self.course.lock:
             return self.course.legal_actions()
 
     def apply(self, action: int) -> None:
-        """Take a legal action and play on to the next real decision."""
+        """Take a legal action and play on to the next real decision.
+
+        Args:
+            action: A rank. To "order", the card of the pot that goes under the pile next. To
+                "capture", the prisoner to take, or 0 for none. To "play", the prisoner to lay,
+                or 0 for the top of the pile.
+
+        Raises:
+            ValueError: If it is illegal. The game is then as it was.
+
+        Example:
+            >>> game = war_env.Game(deal=[[13, 2], [5, 7]])
+            >>> game.apply(5)
+            >>> game.piles[0]
+            [5, 13]
+        """
         course = self.course
         with course.lock:
             if course.over:
@@ -100,6 +147,7 @@ class Game:
 
     @property
     def over(self) -> bool:
+        """Whether the game is won, drawn or cut short."""
         return self.course.over
 
     @property
@@ -122,10 +170,12 @@ class Game:
 
     @property
     def battles(self) -> int:
+        """The battles fought so far. One with wars in it counts once."""
         return int(self.course.record["battles"])
 
     @property
     def wars(self) -> int:
+        """The wars fought so far."""
         return int(self.course.record["wars"])
 
     # The cards
@@ -144,6 +194,7 @@ class Game:
 
     @property
     def prisoners(self) -> list[list[int]]:
+        """The ranks of each seat's prisoners."""
         with self.course.lock:
             return self.course.positions.prisoners(0)
 
@@ -157,7 +208,18 @@ class Game:
     # What the players know
 
     def observe(self, seat: int, view: str = "counting", history: int = 0) -> Array:
-        """The observation vector of a seat; `war_env.decode` names its fields."""
+        """What a seat sees, as a float32 vector in [0, 1]; `war_env.decode` names its fields.
+
+        Args:
+            seat: Who looks.
+            view: "table" is what lies on the table, "counting" adds all that a perfect memory
+                knows, and "open" shows the unseen cards too.
+            history: Adds the last so many cards put under any pile; at most 128.
+
+        Example:
+            >>> war_env.Game("classic").observe(0).shape
+            (235,)
+        """
         seat = checks.whole_number("seat", seat, 0, self.rules.players - 1)
         with self.course.lock:
             return self.course.look(seat, layout(self.rules, view, history))[0]
@@ -167,6 +229,19 @@ class Game:
         """What everyone saw happen since the last action."""
         with self.course.lock:
             return self.course.story.recent_events()
+
+    def story(self) -> Iterator[Event]:
+        """Every `Event` from the deal to where the game stands at this call.
+
+        They are made one at a time, and the game may go on meanwhile.
+
+        Example:
+            >>> game = war_env.Game(deal=[[13, 2], [5, 7]])
+            >>> [(event.kind, event.seat) for event in game.story()]
+            [('face_up', 0), ('face_up', 1), ('won', 0)]
+        """
+        with self.course.lock:
+            return self.course.story.all_events()
 
 
 def game_of(course: Course, kind: type[Game] = Game) -> Game:

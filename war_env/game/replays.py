@@ -20,7 +20,17 @@ _END = b"]\n}\n"
 
 
 def save_replay(game: Game, path: files.PathLike) -> None:
-    """Store a game as far as it has come. An env's is `env.unwrapped.game`."""
+    """Store a game as far as it has come, in a small JSON file.
+
+    Args:
+        game: Of at most 1,000,000 battles. An env's is `env.unwrapped.game`.
+        path: The file, which is written whole or not at all.
+
+    Example:
+        >>> war_env.save_replay(war_env.play_game("mini"), "game.json")
+        >>> war_env.load_replay("game.json").over
+        True
+    """
     if not isinstance(game, Game):
         raise ValueError(f"save_replay takes a Game, not {checks.shown(game)}")
     if game.battles > MAX_REPLAY_BATTLES:
@@ -52,7 +62,17 @@ def save_replay(game: Game, path: files.PathLike) -> None:
 
 
 def load_replay(path: files.PathLike, steps: int | None = None) -> Game:
-    """A stored game after all of its actions, or after the first `steps`."""
+    """The `Game` of a replay, played again and checked against the rules.
+
+    Args:
+        path: A file from `save_replay`.
+        steps: Stop after so many actions; by default after all.
+
+    Example:
+        >>> war_env.save_replay(war_env.play_game("mini"), "game.json")
+        >>> war_env.load_replay("game.json", steps=0).battles
+        1
+    """
     if steps is not None:
         checks.whole_number("steps", steps, 0)
     stored = files.read_versioned_json(path, KIND, FORMAT, MAX_REPLAY_BYTES)

@@ -22,7 +22,25 @@ _MOST_COUNTS = 1 << 14
 @moved.stored
 @dataclasses.dataclass(frozen=True)
 class Event:
-    """One thing that everyone at the table saw. docs/api.md lists the kinds."""
+    """One thing that everyone at the table saw.
+
+    Args:
+        kind: What happened.
+            "face_up", "face_down", "prisoner", "forfeit": `seat` laid a card in the pot.
+            "won": `seat` won the pot `ranks`. "underdog" comes first if a jack did it.
+            "captured": `seat` took a prisoner. "put": it put a card under its pile.
+            "reshuffled": the won cards of `seat` were shuffled.
+            "restarted": everything was dealt again.
+            "game_won" (by `seat`), "game_drawn", "game_cut": the end.
+        battle: The battle that it belongs to, from 1.
+        seat: Who did it, if anyone.
+        ranks: The cards that it is about.
+        layer: Where in the pot a card was laid, from 0.
+
+    Example:
+        >>> war_env.Game(deal=[[13, 2], [5, 7]]).events[0]
+        Event(kind='face_up', battle=1, seat=0, ranks=(13,), layer=0)
+    """
 
     kind: str
     battle: int
@@ -120,7 +138,7 @@ class Story:
         self._counted: tuple[Narrator, list[tuple[int, ...]], int] | None = None
 
     def all_events(self) -> Iterator[Event]:
-        return Narrator(self._start).events(self._actions)
+        return Narrator(self._start).events(bytes(self._actions))
 
     def all_decisions(self) -> Iterator[Array]:
         return Narrator(self._start).decisions(self._actions)

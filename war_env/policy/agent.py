@@ -13,7 +13,21 @@ from war_env.ruleset import MAX_CARDS, Rules, describe, same_game
 
 
 class Agent:
-    """A strategy compiled into the kernel, or a chooser called once per batch of waiting games."""
+    """A player, as `war_env.agents.load` returns it. To write your own, see `Policy`.
+
+    It is a strategy compiled into the kernel, or is called once for each batch of waiting games.
+
+    Attributes:
+        name: What tables call it.
+        view, history: What it is shown.
+        deterministic: Whether the same position always gets the same action.
+        stateful: Whether it remembers its earlier decisions.
+
+    Example:
+        >>> agent = war_env.agents.load("high_first")
+        >>> agent.name, agent.deterministic
+        ('high_first', True)
+    """
 
     name = "agent"
     view = "counting"
@@ -32,7 +46,15 @@ class Agent:
         return f"<agent {self.name}>"
 
     def decide(self, game: Game) -> int:
-        """This agent's action for the seat that is to decide; 0 if the game is over."""
+        """This agent's action for the seat that is to decide; 0 if the game is over.
+
+        Args:
+            game: It stays as it is, until you `apply` the action.
+
+        Example:
+            >>> war_env.agents.load("high_first").decide(war_env.Game(deal=[[13, 2], [5, 7]]))
+            13
+        """
         with game.course.lock:
             if game.over:
                 return 0

@@ -47,7 +47,21 @@ _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 
 
 def load(agent: AgentLike) -> Agent:
-    """An agent from its name (`search:rollouts=8`), folder, `module:Class` or policy object."""
+    """An `Agent`. Whatever this takes also works wherever an agent is asked for.
+
+    Args:
+        agent: One of these:
+            A name: "random", "high_first", "low_first", "seat_order", "own_first", "own_last",
+            "latest_first", "hoarder", "counter", "search", "trained" or "exact". Settings follow
+            a colon, as in "search:rollouts=8"; `war agents` lists them.
+            The folder of a trained agent.
+            "module:Class", which is imported and called.
+            An object with `act(observations, masks)`; see `war_env.Policy`.
+
+    Example:
+        >>> war_env.agents.load("counter:memory=8")
+        <agent counter:memory=8>
+    """
     if isinstance(agent, Agent):
         return agent
     if isinstance(agent, os.PathLike):

@@ -17,10 +17,36 @@ from war_env.support import checks, moved
 
 @runtime_checkable
 class Policy(Protocol):
-    """A user's agent. docs/agents.md lists the optional members."""
+    """An agent of your own: any object with `act`. It works wherever an agent is asked for.
+
+    It is shown its view and nothing else. These members are optional:
+
+    Attributes:
+        name: What tables call it.
+        view, history: What it is shown; by default "counting" and 0.
+        rules: The `Rules` that it was made for. Others are refused.
+        deterministic: The same observation always gets the same action. It allows cycle
+            detection and exact analysis.
+        probabilities(observations, masks): The chance of each action, (rows, actions), for exact
+            analysis of a random policy.
+        stateful: `act` gets a third argument, `episodes`: an id for each row's game and seat.
+        forget(episodes): Tells a stateful policy that these have ended.
+
+    Example:
+        >>> class LowestFirst:
+        ...     def act(self, observations, masks):
+        ...         return masks.argmax(axis=1)
+        >>> len(war_env.simulate("mini", [LowestFirst(), "random"], games=10))
+        10
+    """
 
     def act(self, observations: Array, masks: Array) -> Any:
-        """One legal action for each row."""
+        """One legal action for each row, as integers of shape (rows,).
+
+        Args:
+            observations: float32 (rows, observation size); `war_env.decode` names the fields.
+            masks: int8 (rows, actions): 1 for the legal actions.
+        """
 
 
 @moved.stored
@@ -89,7 +115,21 @@ class PolicyAgent(Agent):
 
 @moved.stored
 class FunctionPolicy:
-    """A policy made of `function(seen, legal) -> action` on one decoded observation."""
+    """A `Policy` made of a function that takes one decision at a time. Simple, and slower.
+
+    Args:
+        function: `function(seen, legal) -> action`, where `seen` is one observation as
+            `war_env.decode` gives it, and `legal` is the list of legal actions.
+        rules: The `Rules` that it is for, or a preset's name.
+        view: What it is shown: "table", "counting" or "open".
+        history: Adds the last so many cards put under any pile.
+        deterministic: Whether the same observation always gets the same action.
+
+    Example:
+        >>> highest = war_env.FunctionPolicy(lambda seen, legal: max(legal), "mini")
+        >>> len(war_env.simulate("mini", [highest, "random"], games=10))
+        10
+    """
 
     def __init__(
         self,
@@ -106,6 +146,12 @@ class FunctionPolicy:
         self.view, self.history, self.deterministic = view, history, deterministic
 
     def act(self, observations: Array, masks: Array) -> list[int]:
+        """The function's action for each row.
+
+        Args:
+            observations: float32 (rows, observation size).
+            masks: int8 (rows, actions): 1 for the legal actions.
+        """
         fields = vars(decode(observations, self.rules, self.view, self.history))
         return [
             self.function(
