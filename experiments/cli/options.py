@@ -44,6 +44,12 @@ DealText = Annotated[
 SaveReplay = Annotated[Path | None, typer.Option(help="Only play game --index, and save it here.")]
 
 
+def typed(context: typer.Context) -> set[str]:
+    """The options that the user gave, even if at their defaults."""
+    sources = {name: context.get_parameter_source(name) for name in context.params}
+    return {name for name, source in sources.items() if source and source.name == "COMMANDLINE"}
+
+
 def keyword_option(name: str, kind: Any, help: str) -> inspect.Parameter:
     """An option that is None unless it is given."""
     option = count_option(help) if kind is int else typer.Option(help=help, show_default=False)

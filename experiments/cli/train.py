@@ -35,6 +35,7 @@ def _setting_options() -> list[Any]:
 @options.with_rules()
 @options.with_options("settings", _setting_options(), dict)
 def command(
+    context: typer.Context,
     rules: Rules,
     settings: dict[str, Any],
     out: Annotated[
@@ -50,7 +51,7 @@ def command(
     """Train an agent with MaskablePPO. The same command goes on with a run that was stopped."""
     training = Training.parse(settings)
     if resume:
-        if settings or out or seed or rules != Rules():
+        if options.typed(context) - {"resume", "as_json"}:
             raise ValueError("--resume takes its settings from the folder, and no others")
         out, (rules, training, seed, _) = resume, job.read_record(resume)
     digest = hashlib.sha256(job.command_for(rules, training, seed).encode()).hexdigest()[:6]
