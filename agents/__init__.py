@@ -1,9 +1,20 @@
 """Agents beyond the baselines: search, trained networks, the exact solver, and training."""
 
+from war_env.agents.exact.line import Line, solve_deal
 from war_env.agents.exact.response import best_response, exploitability
 from war_env.agents.exact.solution import Solution, solve
 from war_env.agents.training.job import train
 from war_env.policy.agent import Agent
 from war_env.policy.names import load
 
-__all__ = ["Agent", "Solution", "best_response", "exploitability", "load", "solve", "train"]
+__all__ = [
+    "Agent",
+    "Line",
+    "Solution",
+    "best_response",
+    "exploitability",
+    "load",
+    "solve",
+    "solve_deal",
+    "train",
+]

@@ -10,6 +10,7 @@ measures, tables, stats.
 from war_env.experiments.benchmarks import benchmark, benchmark_against
 from war_env.experiments.benchmarks.against import Contest
 from war_env.experiments.benchmarks.timing import Figure
+from war_env.experiments.measures.casino_edges import casino_edges
 from war_env.experiments.measures.comparison import Comparison, compare
 from war_env.experiments.measures.game_statistics import GameStatistics, game_statistics
 from war_env.experiments.measures.match_up import MatchUp
@@ -27,6 +28,7 @@ __all__ = [
     "MatchUp",
     "benchmark",
     "benchmark_against",
+    "casino_edges",
     "compare",
     "dry_run",
     "game_statistics",

@@ -8,7 +8,7 @@ from typing import Any as _Any
 
 from war_env.support import startup as _startup
 
-_startup.quit_quietly_on_ctrl_c()  # before the slow imports
+_startup.end_quietly()  # before the slow imports
 
 from war_env.batch.batch import Batch, Step
 from war_env.envs.aec import env
@@ -21,6 +21,8 @@ from war_env.observation import decode
 from war_env.policy.agent import Agent
 from war_env.policy.names import AgentLike as _AgentLike
 from war_env.policy.users import FunctionPolicy, Policy
+from war_env.render.animation import save_gif
+from war_env.render.text import tell
 from war_env.ruleset import PRESETS, Rules, rules
 from war_env.simulation import Results, play_game, simulate
 from war_env.support import checks as _checks
@@ -47,9 +49,11 @@ __all__ = [
     "play_game",
     "read_deal",
     "rules",
+    "save_gif",
     "save_replay",
     "sb3_vec_env",
     "simulate",
+    "tell",
 ]
 
 # In a checkout, agents/ and experiments/ lie beside this package and not inside it.
@@ -65,7 +69,21 @@ def sb3_vec_env(
     seed: int | None = 0,
     **options: _Any,
 ) -> "VecEnv":
-    """A Stable-Baselines3 `VecEnv` on training deals. It takes the Gymnasium envs' keywords."""
+    """Learners against an opponent, as a Stable-Baselines3 `VecEnv`. Needs the `train` extra.
+
+    Args:
+        preset: A name from `PRESETS`, or `Rules`.
+        n_envs: How many games are played side by side.
+        opponent: An agent, or one for each other seat.
+        seed: Which deals and dice. None draws one.
+        **options: The keywords of `war_env.envs.vector.WarVectorEnv`. Two defaults differ here:
+            `stream="training"` and `terminal_cut=True`.
+
+    Example:
+        >>> envs = war_env.sb3_vec_env("classic", n_envs=4, opponent="counter")
+        >>> envs.reset().shape, envs.action_masks().shape
+        ((4, 235), (4, 14))
+    """
     _checks.require_extra("stable_baselines3", "train")
     from war_env.envs.sb3 import WarVecEnv
 

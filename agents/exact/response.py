@@ -57,7 +57,19 @@ def check_analysable(agent: Agent) -> None:
 
 
 def best_response(rules: Rules | str, agent: AgentLike) -> BestResponse:
-    """The best reply to `agent` under the `counting` view; its `.value` is its expected payoff."""
+    """The `Agent` that wins most from another, under the "counting" view.
+
+    Its `.value` is its expected payoff, over all deals and both seats.
+
+    Args:
+        rules: As for `solve`.
+        agent: The opponent. Its choices must follow from what it sees: a baseline, a network, or
+            a `Policy` that is `deterministic` or gives `probabilities`.
+
+    Example:
+        >>> round(war_env.agents.best_response("mini", "random").value, 4)
+        0.4225
+    """
     rules, opponent = covered(rules), load(agent)
     check_analysable(opponent)
     space = Space(rules, fresh_deal(rules))
@@ -71,7 +83,16 @@ def best_response(rules: Rules | str, agent: AgentLike) -> BestResponse:
 
 
 def exploitability(rules: Rules | str, agent: AgentLike) -> float:
-    """What a best response wins from `agent`, on average over both seats: 0 for perfect play."""
+    """What a best response wins from an agent, over all deals and both seats: 0 for perfect play.
+
+    Args:
+        rules: As for `solve`.
+        agent: As for `best_response`.
+
+    Example:
+        >>> round(war_env.agents.exploitability("mini", "high_first"), 4)
+        0.4464
+    """
     value = best_response(rules, agent).value
     return 0.0 if abs(value) < _ROUNDING else value
 

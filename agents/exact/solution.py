@@ -3,15 +3,11 @@
 import dataclasses
 from pathlib import Path
 
-import numpy as np
-
-from war_env.agents.exact.players import Exact, SolvedExact, default_cache
+from war_env.agents.exact.line import Line, deal_result, line_of
+from war_env.agents.exact.players import SolvedExact, default_cache
 from war_env.agents.exact.space import Space, covered, fresh_deal
 from war_env.agents.exact.tables import Tables, solve_space
 from war_env.game.deals import Deal
-from war_env.game.game import Game
-from war_env.game.positions import FIRST_ROW
-from war_env.policy import asking
 from war_env.policy.agent import Agent
 from war_env.ruleset import Rules
 from war_env.support import files, moved
@@ -20,17 +16,32 @@ from war_env.support import files, moved
 @moved.stored
 @dataclasses.dataclass(frozen=True)
 class Solution:
-    """A solved deck. Its numbers are for perfect play with every card in sight."""
+    """A solved deck, from `solve`. Its numbers are for perfect play with every card in sight.
+
+    Args:
+        rules: Those that were solved, without a cut.
+        positions: How many there are between battles, with all cards known.
+        deals: How many different ones there are.
+        won, drawn, lost: The deals that seat 0 wins, that are drawn or endless, and that it loses.
+        longest_win: In battles, from a deal, against the longest defence.
+        decisions: Those that can arise from a deal.
+        decisive: Those of them in which the choice changes the result.
+
+    Example:
+        >>> solution = war_env.agents.solve(war_env.rules(ranks=3, suits=2))
+        >>> solution.deals, solution.won, solution.drawn, solution.lost
+        (90, 29, 32, 29)
+    """
 
     rules: Rules
-    positions: int  # between battles, with all cards known
+    positions: int
     deals: int
-    won: int  # by seat 0
-    drawn: int  # or endless
+    won: int
+    drawn: int
     lost: int
-    longest_win: int  # in battles, from a deal, against the longest defence
-    decisions: int  # that can arise from a deal
-    decisive: int  # those in which the choice changes the result
+    longest_win: int
+    decisions: int
+    decisive: int
     _tables: Tables = dataclasses.field(repr=False, compare=False)
 
     @property
@@ -39,27 +50,42 @@ class Solution:
         return SolvedExact(self._tables)
 
     def value(self, deal: Deal) -> int:
-        """+1, 0 or -1 for seat 0."""
+        """What a deal is worth to seat 0: +1, 0 or -1.
+
+        Args:
+            deal: See `war_env.read_deal`.
+
+        Example:
+            >>> war_env.agents.solve("mini").value("A A K K / Q Q J J")
+            1
+        """
         return deal_result(SolvedExact(self._tables, "open"), self.rules, deal)[0]
 
+    def line(self, deal: Deal) -> Line:
+        """How a deal goes under perfect play, as a `Line`.
 
-def deal_result(agent: Exact, rules: Rules, deal: Deal) -> tuple[int, int | None]:
-    """The value of a deal for seat 0, and in how many battles a win is forced."""
-    game = Game(covered(rules), deal=deal)
-    if game.over:
-        value = round(game.payoffs[0])
-        return value, game.battles if value else None
-    asking.prepare(agent, rules)
-    tables, _, edges, _ = agent._look_up(game.course.positions, FIRST_ROW)[-1]
-    score = int(tables.scores[edges[0] >> 1])
-    value = int(np.sign(score)) * (-1 if game.player else 1)
-    return value, game.battles + abs(score) - 1 if value else None
+        Args:
+            deal: See `war_env.read_deal`.
+
+        Example:
+            >>> war_env.agents.solve("mini").line("A A K K / Q Q J J").battles
+            4
+        """
+        return line_of(SolvedExact(self._tables, "open"), self.rules, deal)
 
 
 def solve(rules: Rules | str, cache: bool | files.PathLike = True) -> Solution:
-    """Solve two-player War on a small deck. `max_battles` is ignored, and endless play is worth 0.
+    """Solve two-player War on a deck of about twelve cards at most; returns a `Solution`.
 
-    The tables are kept in the user's cache, in the folder `cache`, or with False not at all.
+    Args:
+        rules: With two players, `winnings="bottom"`, and no prisoners or restarts. `max_battles`
+            is ignored, and endless play is worth 0. Rules that it cannot solve, and a deck that
+            would not fit in memory, are refused at once.
+        cache: The tables are kept in the user's cache, in this folder, or with False not at all.
+
+    Example:
+        >>> war_env.agents.solve("mini").longest_win
+        43
     """
     space = Space(covered(rules), fresh_deal(covered(rules)))
     folder = default_cache() if cache is True else None if cache is False else Path(cache)

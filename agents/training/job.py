@@ -1,9 +1,10 @@
 """A training run and its folder."""
 
+import inspect
 import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from war_env import ruleset
 from war_env.agents.network.network import Network, load_network
@@ -25,6 +26,7 @@ _MAX_RECORD_BYTES = 64 << 20
 
 # Called after each checkpoint with the decisions done, those planned, and the curve so far.
 Progress = Callable[[int, int, list[dict[str, Any]]], None]
+Function = TypeVar("Function", bound=Callable[..., Any])
 Cast = tuple[Pool, Valuer | None, Agent]  # opponents, teacher, and the judge of the best network
 
 
@@ -90,6 +92,17 @@ def prepare(rules: Rules, training: Training) -> Cast:
     return Pool(rules, training), teacher, load_seats(training.eval_opponent, 1, rules)[0]
 
 
+def _listing_settings(function: Function) -> Function:
+    lines = (
+        f"{' ' * 8}{name}={field.default!r}: {field.description}\n"
+        for name, field in Training.model_fields.items()
+    )
+    text = inspect.cleandoc(function.__doc__ or "")
+    function.__doc__ = text.replace("\nExample:", "".join(lines) + "\nExample:")
+    return function
+
+
+@_listing_settings
 def train(
     rules: Rules | str,
     out: files.PathLike,
@@ -98,9 +111,21 @@ def train(
     progress: Progress | None = None,
     **settings: Any,
 ) -> Network:
-    """Train an agent into the folder `out`, or go on with this same run if it is there.
+    """Train a network with MaskablePPO, and return the best one. Needs the `train` extra.
 
-    `settings` are those of docs/training.md. Returns the best network, which `out` loads as.
+    Args:
+        rules: `Rules`, or a preset's name.
+        out: The agent's folder, which `load` takes. If this same run is there, it goes on.
+        seed: Which deals, and the first weights.
+        progress: Called after each checkpoint with the decisions done, those planned, and the
+            learning curve so far.
+        **settings: Any of these:
+
+    Example:
+        >>> quick = {"steps": 64, "n_envs": 4, "n_steps": 16, "batch_size": 64, "eval_games": 10}
+        >>> agent = war_env.agents.train("mini", "my_agent", **quick)
+        >>> len(war_env.simulate("mini", [agent, "my_agent"], games=10))
+        10
     """
     rules, training = ruleset.rules(rules), Training.parse(settings)
     return carry_out(

@@ -2,13 +2,11 @@
 
 from typing import Annotated
 
-from war_env.casino.edges import house_edges, simulate_bet
+from war_env.casino.edges import house_edges
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.measures.matches import MAX_GAMES
-from war_env.experiments.stats.intervals import Estimate, mean_of_sums
+from war_env.experiments.measures.casino_edges import casino_edges
 from war_env.experiments.tables import interval_text, print_table
-from war_env.support import checks
 
 _NAMES = {
     "war_with_bonus": "war, with tie bonus",
@@ -26,21 +24,9 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Show Casino War's exact house edges beside simulated ones."""
-    exact, hands = house_edges(decks, tie_pays), checks.whole_number("hands", hands, 2, MAX_GAMES)
-    simulated: dict[str, Estimate] = {}
+    exact = house_edges(decks, tie_pays)
     with working("hands") as report:
-        for bet in exact:
-            count, total, squares = 0, 0.0, 0.0
-            for results in simulate_bet(bet, decks, tie_pays, hands, seed):
-                losses = -100 * results
-                count, total, squares = (
-                    count + len(losses),
-                    total + losses.sum(),
-                    squares + (losses**2).sum(),
-                )
-                report(len(simulated) * hands + count, len(exact) * hands)
-            bounds = (-100.0 * tie_pays, 100.0) if bet == "tie_bet" else (-200.0, 200.0)
-            simulated[bet] = mean_of_sums(count, float(total), float(squares), bounds)
+        simulated = casino_edges(decks, tie_pays, hands, seed, progress=report)
     if as_json:
         print_json(
             {"decks": decks, "hands": hands, "seed": seed, "exact": exact, "simulated": simulated}

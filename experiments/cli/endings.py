@@ -81,7 +81,7 @@ def _exit_interrupted() -> None:
 def in_one_line() -> Iterator[None]:
     try:
         try:
-            startup.hand_over_ctrl_c()
+            startup.hand_over()
             warnings.showwarning = _show_warning
             yield
         finally:

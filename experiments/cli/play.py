@@ -17,7 +17,7 @@ from war_env.game.replays import save_replay
 from war_env.game.seeds import fresh_seed
 from war_env.policy.agent import Agent
 from war_env.policy.names import load, load_seats
-from war_env.render.text import LEGEND, tell
+from war_env.render.text import LEGEND, tell_events
 from war_env.ruleset import Rules
 from war_env.support import checks
 
@@ -93,7 +93,7 @@ class Table:
         except BaseException:
             game.course.restore(before)
             raise
-        lines = list(tell(game.rules, events, self.names.__getitem__))
+        lines = list(tell_events(game.rules, events, self.names.__getitem__))
         if len(lines) > _BATTLES_TOLD:
             print(f"... {len(lines) - _BATTLES_TOLD:,} battles, and then:")
         for line in lines[-_BATTLES_TOLD:]:

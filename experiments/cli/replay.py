@@ -15,7 +15,7 @@ from war_env.game.replays import load_replay, save_replay
 from war_env.game.story import Event
 from war_env.observation import VIEWS
 from war_env.policy.agent import Agent
-from war_env.render.animation import write_gif
+from war_env.render.animation import save_gif
 from war_env.render.text import LEGEND, tell
 from war_env.ruleset import Rules
 from war_env.simulation import play_game, simulate
@@ -37,7 +37,7 @@ def command(
     view, game = checks.one_of("view", view, VIEWS), load_replay(file)
     if gif:
         options.check_target(gif, "GIF")
-        write_gif(game, gif, view, fps)
+        save_gif(game, gif, view, fps)
         print_json({"gif": str(gif)}) if as_json else print(checks.printable(str(gif)))
     elif as_json:
         result = {
@@ -45,12 +45,12 @@ def command(
             for name in ("over", "truncated", "winners", "battles", "wars")
         }
         head = {"rules": ruleset.to_fields(game.rules), **result}
-        _print_json_with_events(head, game.course.story.all_events())
+        _print_json_with_events(head, game.story())
     else:
         print(f"{ruleset.describe(game.rules)}; {LEGEND}")
         for seat, pile in enumerate(game.course.start.piles(0)):
             print(f"seat {seat}: {spell(game.rules, pile)}")
-        for line in tell(game.rules, game.course.story.all_events()):
+        for line in tell(game):
             print(line)
         if not game.over:
             print("The game was saved before its end.")

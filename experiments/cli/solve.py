@@ -5,8 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from war_env import ruleset
-from war_env.agents.exact.players import Exact
-from war_env.agents.exact.solution import deal_result
+from war_env.agents.exact.line import solve_deal
 from war_env.agents.exact.space import covered
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
@@ -14,9 +13,8 @@ from war_env.experiments.measures.analysis import Analysis
 from war_env.experiments.measures.comparison import default_agents
 from war_env.experiments.tables import print_table
 from war_env.game.cards import spell
-from war_env.render.text import LEGEND, tell
+from war_env.render.text import LEGEND
 from war_env.ruleset import Rules
-from war_env.simulation import play_game, simulate
 
 # Past this many positions a best response takes minutes, so the agents have to be named.
 _QUICK_POSITIONS = 500_000
@@ -89,20 +87,9 @@ def _print_deck(rules: Rules, deck: dict[str, Any]) -> None:
 
 
 def _solve_deal(rules: Rules, piles: list[list[int]]) -> dict[str, Any]:
-    agent, uncut = Exact("open"), covered(rules)
-    value, battles = deal_result(agent, uncut, piles)
-    played = simulate(uncut, agent, deal=piles)
-    # An endless line is told until it has come round.
-    game = play_game(ruleset.rules(uncut, max_battles=int(played.battles[0])), agent, deal=piles)
-    events = [event for event in game.course.story.all_events() if event.kind != "game_cut"]
-    return {
-        "deal": piles,
-        "value": value,
-        "battles": battles,
-        "period": int(played.period[0]),
-        "actions": [int(a) for piece in game.course.story.all_decisions() for a in piece],
-        "line": list(tell(rules, events)),
-    }
+    line = solve_deal(rules, piles)
+    found = {name: getattr(line, name) for name in ("value", "battles", "period", "actions")}
+    return {"deal": piles, **found, "line": str(line).splitlines()}
 
 
 def _print_deal(rules: Rules, result: dict[str, Any]) -> None:

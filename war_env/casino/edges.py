@@ -31,7 +31,19 @@ def tie_bet_value(unseen: Array, tie_pays: int) -> Any:
 
 
 def house_edges(decks: int = 6, tie_pays: int = 10) -> dict[str, float]:
-    """The expected loss on the first hand of a shoe, in percent of the first bet."""
+    """The exact expected loss on the first hand of a shoe, in percent of the first bet.
+
+    The keys are "war_with_bonus", "war", "surrender" and "tie_bet".
+
+    Args:
+        decks: In the shoe, from 1 to 1,000.
+        tie_pays: The tie bet pays this to 1.
+
+    Example:
+        >>> from war_env import casino
+        >>> round(casino.house_edges(decks=6)["war"], 4)
+        2.8771
+    """
     fresh = np.full(shoe.RANKS, Table(decks, tie_pays).suits)
     after_tie = fresh - 2 * (np.arange(shoe.RANKS) == 0)
     # A hand without a tie is won as often as it is lost.

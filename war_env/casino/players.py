@@ -11,28 +11,58 @@ from war_env.support import moved
 
 @moved.stored
 class AlwaysSurrender:
-    """Never makes the tie bet, and surrenders every tie."""
+    """Never makes the tie bet, and surrenders every tie.
+
+    Example:
+        >>> import gymnasium
+        >>> from war_env import casino
+        >>> observation, info = gymnasium.make("war/Casino-v0").reset(seed=0)
+        >>> int(casino.AlwaysSurrender().act(observation))
+        0
+    """
 
     def act(self, observations: Array, masks: Array | None = None) -> Array:
+        """0 for one observation, or for each of a batch of `observations`. It needs no `masks`."""
         return np.zeros(np.shape(observations)[:-1], np.int64)
 
 
 @moved.stored
 class AlwaysWar:
-    """Never makes the tie bet, and goes to war at every tie."""
+    """Never makes the tie bet, and goes to war at every tie.
+
+    Example:
+        >>> import gymnasium
+        >>> from war_env import casino
+        >>> observation, info = gymnasium.make("war/Casino-v0").reset(seed=0)
+        >>> int(casino.AlwaysWar().act(observation))
+        0
+    """
 
     def act(self, observations: Array, masks: Array | None = None) -> Array:
+        """1 at a tie and else 0, for one or a batch of `observations`. It needs no `masks`."""
         return np.asarray(observations)[..., AT_TIE].astype(np.int64)
 
 
 @moved.stored
 class BestChoice:
-    """Takes what is worth most in the hand at issue, for the shoe as it stands."""
+    """Takes what is worth most in the hand at issue, for the shoe as it stands.
+
+    Args:
+        decks, tie_pays, tie_bonus: Those of the env, which must have the "counting" view.
+
+    Example:
+        >>> import gymnasium
+        >>> from war_env import casino
+        >>> observation, info = gymnasium.make("war/Casino-v0", tie_pays=20).reset(seed=0)
+        >>> int(casino.BestChoice(tie_pays=20).act(observation))  # at 20 to 1 the tie bet gains
+        1
+    """
 
     def __init__(self, decks: int = 6, tie_pays: int = 10, tie_bonus: bool = False) -> None:
         self._table = Table(decks, tie_pays, tie_bonus)
 
     def act(self, observations: Array, masks: Array | None = None) -> Array:
+        """0 or 1, for one or a batch of `observations`. It needs no `masks`."""
         observations, table = np.asarray(observations), self._table
         if observations.shape[-1] != RANKS_LEFT.stop:
             raise ValueError("BestChoice counts cards, so it needs view='counting'")

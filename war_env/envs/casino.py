@@ -19,9 +19,29 @@ from war_env.support import checks
 
 
 class CasinoEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
-    """One shoe of Casino War. The manual is docs/envs/casino.md.
+    """One shoe of Casino War. Rewards are money, in units of the main bet.
 
     Before a hand, action 1 makes the tie bet. At a tie, 1 goes to war and 0 surrenders.
+
+    An observation is float32 (29,): whether a hand is to begin, whether it is tied, the share of
+    the shoe before the cut card, the tied rank (13), and the unseen share of each rank (13).
+
+    Args:
+        decks: In the shoe, from 1 to 1,000.
+        tie_pays: The tie bet pays this to 1.
+        tie_bonus: A second tie pays 2, and not 1.
+        penetration: The share of the shoe before the cut card.
+        view: "counting", or "table" to leave out the unseen cards.
+        render_mode: "ansi", or with the `render` extra "rgb_array" or "human".
+        **unknown: Refused, with the nearest keyword.
+
+    Example:
+        >>> import gymnasium
+        >>> env = gymnasium.make("war_env:war/Casino-v0", decks=1)
+        >>> observation, info = env.reset(seed=0)
+        >>> observation, reward, terminated, truncated, info = env.step(0)
+        >>> observation.shape, info["hands"]
+        ((29,), 1)
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
@@ -59,11 +79,18 @@ class CasinoEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
         vars(self).update(saved, _lock=threading.RLock())
 
     def action_masks(self) -> Array:
+        """Both actions are always legal: bool (2,)."""
         return np.ones(2, bool)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        """Start a shoe; returns the observation, and "action_mask" and "hands".
+
+        Args:
+            seed: Starts shoe 0 of this seed. Without, the next shoe of the last seed.
+            options: It takes none.
+        """
         check_options(options, [])
         with self._lock:
             start = self._seed_of_reset(seed, is_first=self._seed is None)
@@ -76,6 +103,7 @@ class CasinoEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
             return self._report()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        """Take `action`, 0 or 1. The episode ends with the hand in which the cut card comes out."""
         with self._lock:
             if not self._running:
                 raise need_reset("step(): no shoe is in play")
@@ -117,8 +145,10 @@ class CasinoEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
         )
 
     def render(self) -> Any:
+        """Text for the `render_mode` "ansi", and uint8 (height, width, 3) for "rgb_array"."""
         with self._lock:
             return self._display.show(self._scene)
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._display.close()

@@ -47,10 +47,19 @@ def _game_type(preset: str, rules: Rules) -> Any:
 
 
 class WarGame(pyspiel.Game):
-    """Its parameters are the fields of `Rules`.
+    """A preset as an OpenSpiel game, in which each card is a chance node when it is turned.
 
     A game that would end without any decision first asks seat 0 for action 0, as the other envs
     do. `rl_environment` needs that.
+
+    Args:
+        parameters: Fields of `Rules`.
+
+    Example:
+        >>> import pyspiel
+        >>> import war_env.envs.openspiel
+        >>> pyspiel.load_game("war_mini", {"ranks": 3}).num_distinct_actions()
+        4
     """
 
     preset: str
@@ -79,9 +88,11 @@ class WarGame(pyspiel.Game):
         return type(self), (self.get_parameters(),)
 
     def new_initial_state(self) -> "WarState":
+        """The state before any card is turned."""
         return WarState(self)
 
     def make_py_observer(self, kind: Any = None, parameters: Any = None) -> Observer:
+        """An observer for a `kind` of observation. It takes no `parameters`."""
         if isinstance(kind, dict):  # OpenSpiel leaves out a kind that is not given
             kind, parameters = None, kind
         if parameters:
@@ -90,12 +101,25 @@ class WarGame(pyspiel.Game):
 
     # Left alone, these would describe an empty tensor, on which a network learns nothing.
     def information_state_tensor_shape(self) -> NoReturn:
+        """Raises: a game has no bound on its past, so use the observation tensor."""
         raise NotImplementedError(_NO_TENSOR)
 
     information_state_tensor_size = information_state_tensor_shape
 
 
 class WarState(pyspiel.State):
+    """A node of the game's tree. Actions and chance outcomes are ranks.
+
+    Args:
+        game: The `WarGame`, whose `new_initial_state` makes one.
+
+    Example:
+        >>> import pyspiel
+        >>> import war_env.envs.openspiel
+        >>> pyspiel.load_game("war_mini").new_initial_state().chance_outcomes()
+        [(1, 0.25), (2, 0.25), (3, 0.25), (4, 0.25)]
+    """
+
     _owes_a_decision = False
 
     def __init__(self, game: WarGame) -> None:
@@ -107,6 +131,7 @@ class WarState(pyspiel.State):
         return self._owes_a_decision and self._node.over
 
     def current_player(self) -> Any:
+        """The seat that is to decide, or OpenSpiel's id for chance or the end."""
         if self._node.chances:
             return pyspiel.PlayerId.CHANCE
         if self._only_asks():
@@ -114,12 +139,15 @@ class WarState(pyspiel.State):
         return pyspiel.PlayerId.TERMINAL if self._node.over else self._node.player
 
     def is_terminal(self) -> bool:
+        """Whether the game is over."""
         return self._node.over and not self._owes_a_decision
 
     def returns(self) -> list[float]:
+        """Each seat's payoff; zeros until the end."""
         return [0.0] * self.num_players() if self._only_asks() else list(self._node.payoffs)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
+        """Each rank that can be turned next, with its chance."""
         return list(self._node.chances)
 
     def _legal_actions(self, player: int) -> list[int]:
@@ -135,6 +163,7 @@ class WarState(pyspiel.State):
             self._owes_a_decision = False
 
     def information_state_tensor(self, player: int | None = None) -> NoReturn:
+        """Raises for any `player`; use the observation tensor."""
         raise NotImplementedError(_NO_TENSOR)
 
     def _action_to_string(self, player: int, action: int) -> str:

@@ -1,6 +1,7 @@
 """A game as a GIF."""
 
 from war_env.game.game import Game
+from war_env.observation import VIEWS
 from war_env.render.display import draw
 from war_env.render.scene import battle_scenes
 from war_env.support import checks, files
@@ -9,12 +10,27 @@ MAX_FRAMES = 400
 _LAST_FRAME_MS = 3000
 
 
-def write_gif(game: Game, path: files.PathLike, view: str, fps: int) -> None:
-    """A frame for each battle; for every second, third, ... if there are more than MAX_FRAMES."""
+def save_gif(game: Game, path: files.PathLike, view: str = "counting", fps: int = 4) -> None:
+    """Draw a game, as far as it has come, with a frame for each battle. Needs the `render` extra.
+
+    Of more than 400 battles it shows every second, or third, and so on.
+
+    Args:
+        game: A `Game`. An env's is `env.unwrapped.game`.
+        path: The file, which is written whole or not at all.
+        view: Which cards show: "table", "counting" or "open".
+        fps: Frames a second, from 1 to 50.
+
+    Example:
+        >>> war_env.save_gif(war_env.play_game("classic", deal="A K / 2 3"), "game.gif")
+    """
+    checks.instance_of("game", game, Game)
+    view = checks.one_of("view", view, VIEWS)
     checks.require_extra("PIL", "render")
     from PIL import Image
 
     frame_ms = 1000 // checks.whole_number("fps", fps, 1, 50)
+    game = game.copy()  # another thread may play on meanwhile
     scenes = battle_scenes(game, view, every=max(-(-game.battles // MAX_FRAMES), 1))
     octree = Image.Quantize.FASTOCTREE
     first, *rest = (Image.fromarray(draw(scene)).quantize(128, octree) for scene in scenes)

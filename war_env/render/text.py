@@ -4,9 +4,11 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 
 from war_env.game.cards import face, faces, spell
+from war_env.game.game import Game
 from war_env.game.story import Event
 from war_env.render.scene import CasinoScene, Scene
 from war_env.ruleset import Rules
+from war_env.support import checks
 
 _LAID = {"face_up": "{}", "face_down": "({})", "prisoner": "{}*", "forfeit": "+{}"}
 _TOLD = {
@@ -36,7 +38,26 @@ def _laid(rules: Rules, events: list[Event]) -> str:
     return " v ".join(" ".join(by_seat.get(seat, ["-"])) for seat in range(rules.players))
 
 
-def tell(
+def tell(game: Game) -> Iterator[str]:
+    """A game in words, as far as it has come: one line for each battle.
+
+    Cards are named by their faces. (K) lay face down, K* was a prisoner and +K was forfeited.
+
+    Args:
+        game: A `Game`. An env's is `env.unwrapped.game`.
+
+    Example:
+        >>> game = war_env.Game(deal="A 3 / 6 8")
+        >>> game.apply(13)
+        >>> print(*war_env.tell(game), sep="\\n")
+        Battle 1: A v 6; seat 0 won; seat 0 put A 6 under
+        Battle 2: 3 v 8; seat 1 won
+    """
+    checks.instance_of("game", game, Game)
+    return tell_events(game.rules, game.story())
+
+
+def tell_events(
     rules: Rules, events: Iterable[Event], name: Callable[[int], str] = seat_name
 ) -> Iterator[str]:
     """One line for each battle."""
@@ -59,7 +80,7 @@ def describe(scene: Scene | CasinoScene) -> str:
     if isinstance(scene, CasinoScene):
         return _describe_casino(scene)
     rules = scene.rules
-    lines = list(tell(rules, scene.events()))
+    lines = list(tell_events(rules, scene.events()))
     for seat in range(rules.players):
         marker = ">" if seat == scene.player else " "
         parts = [

@@ -46,6 +46,11 @@ def flag(name: str, value: object) -> bool:
     return bool(value)
 
 
+def instance_of(name: str, value: object, kind: type) -> None:
+    if not isinstance(value, kind):
+        raise ValueError(f"{name} must be a {kind.__name__}, not {shown(value)}")
+
+
 def plain_name(text: str) -> str:
     """A name as people type it (`Three-Cards`), in the form we use (`three_cards`)."""
     return text.strip().lower().replace("-", "_").replace(" ", "_")

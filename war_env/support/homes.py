@@ -1,6 +1,7 @@
 """Where the classes that pickles name are today. Add to these tables, and never drop a name."""
 
 HOMES = {
+    "agents.exact.line": ["Line"],
     "agents.exact.nodes": ["Index"],
     "agents.exact.players": ["Exact", "SolvedExact"],
     "agents.exact.response": ["BestResponse"],

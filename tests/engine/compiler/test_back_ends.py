@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support import ROOT, python
+from tests.support import ROOT, python, war
 from war_env.support import threads
 
 PINNED = [
@@ -63,6 +63,7 @@ def test_an_unknown_pipeline_is_refused(monkeypatch):
     done = subprocess.run([sys.executable, "-c", "import war_env"], capture_output=True, text=True)
     assert done.returncode
     assert "WAR_ENV_PIPELINE" in done.stderr.splitlines()[-1]
+    assert war("list", check=False).stderr.startswith("error: unknown WAR_ENV_PIPELINE 'banana'")
 
 
 @pytest.mark.parametrize("quota", [1, 5])

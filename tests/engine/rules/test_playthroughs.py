@@ -25,7 +25,7 @@ def transcript(preset):
         if game.over:
             break
         game.apply(agent.decide(game))
-    lines += tell(game.rules, game.course.story.all_events())
+    lines += tell(game)
     return "\n".join([*lines, f"payoffs: {game.payoffs}", f"observations: {checksum:08x}", ""])
 
 

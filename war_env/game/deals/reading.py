@@ -22,14 +22,20 @@ NO_DEAL = np.zeros(1, np.uint8)
 
 
 def read_deal(deal: Deal, rules: Rules | str = "classic") -> list[list[int]]:
-    """One list of ranks for each seat.
+    """A deal as one list of ranks for each seat, from the top of its pile.
 
-    `deal` is such lists, text in a layout of docs/formats.md, or the path of a file with such text.
-    `rules` give the deck and the number of seats. Numbers in lists are ranks, and text means faces.
-    What was assumed on the way, such as that a deck is to be dealt round, is said in a warning.
+    Piles may differ in length and need not use the whole deck. What was assumed on the way, such
+    as that a deck is to be dealt round, is said in a warning.
 
-    >>> read_deal("A K 2 / Q 10", "classic")
-    [[13, 12, 1], [11, 9]]
+    Args:
+        deal: Such lists, text, or the `Path` of a file with text. Numbers in lists are ranks, from
+            1. Text means faces, with "/" or a new line between seats; labelled lines, CSV and
+            JSON are read too.
+        rules: They give the deck and the number of seats.
+
+    Example:
+        >>> war_env.read_deal("A K 2 / Q 10", "classic")
+        [[13, 12, 1], [11, 9]]
     """
     rules = make_rules(rules)
     if isinstance(deal, os.PathLike):

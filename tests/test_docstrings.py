@@ -1,0 +1,92 @@
+"""What `help()` shows of the public names: it is complete, and its examples run."""
+
+import doctest
+import importlib
+import inspect
+import re
+
+import pytest
+
+import war_env
+
+PACKAGES = ["war_env", "war_env.agents", "war_env.casino", "war_env.experiments"]
+ENVS = ["aec", "single_agent", "vector", "casino", "openspiel"]
+
+
+def public_things():
+    things = []
+    for package in map(importlib.import_module, PACKAGES):
+        things += [getattr(package, name) for name in package.__all__]
+    for module in (importlib.import_module(f"war_env.envs.{name}") for name in ENVS):
+        things += [
+            thing
+            for name, thing in vars(module).items()
+            if not name.startswith("_") and getattr(thing, "__module__", "") == module.__name__
+        ]
+    return {thing.__name__: thing for thing in things if callable(thing)}
+
+
+def members(thing):
+    """The methods and properties that a class defines itself."""
+    own = vars(thing) if inspect.isclass(thing) else {}
+    return {
+        f"{thing.__name__}.{name}": getattr(thing, name)
+        for name, member in own.items()
+        if not name.startswith("_") and hasattr(member, "__get__") and name not in fields(thing)
+    }
+
+
+def fields(kind):
+    return getattr(kind, "_fields", ())
+
+
+THINGS = public_things()
+MEMBERS = {name: member for thing in THINGS.values() for name, member in members(thing).items()}
+EVERYTHING = THINGS | MEMBERS
+
+
+def faults(thing, needs_example):
+    text = thing.__doc__ or ""  # not an inherited one, which knows nothing of War
+    if not text.strip():
+        return ["no docstring"]
+    is_protocol = getattr(thing, "_is_protocol", False)
+    arguments = inspect.signature(thing).parameters if callable(thing) and not is_protocol else ()
+    found = [
+        f"no word of {name}"
+        for name in arguments
+        if name != "self" and name[0] != "_" and not re.search(rf"\b{name}\b", text)
+    ]
+    found += ["no example"] * (needs_example and ">>>" not in text)
+    return found + ["points to docs/, which a wheel lacks"] * ("docs/" in text)
+
+
+@pytest.mark.parametrize("name", THINGS)
+def test_a_public_name_and_its_members_explain_themselves(name, request):
+    if name == "decode":
+        request.applymarker(pytest.mark.xfail(reason="it lacks arguments and an example"))
+    assert not faults(THINGS[name], needs_example=True)
+    for member, thing in members(THINGS[name]).items():
+        assert not faults(thing, needs_example=False), member
+
+
+def test_all_kinds_of_name_are_looked_at():
+    assert {"Game.apply", "Results.payoffs", "solve", "WarEnv", "compare"} <= EVERYTHING.keys()
+
+
+def test_a_thin_docstring_is_noticed():
+    def deal(seed, cards):
+        """Takes a seed; see docs/api.md."""
+
+    assert len(faults(deal, needs_example=True)) == 3
+    assert faults(lambda: None, needs_example=False) == ["no docstring"]
+
+
+@pytest.mark.parametrize("name", [n for n, t in EVERYTHING.items() if ">>>" in (t.__doc__ or "")])
+def test_the_example_runs(name, request):
+    if name == "Batch.final_observations":
+        request.applymarker(pytest.mark.xfail(reason="its deal lasts two steps"))
+    text = inspect.cleandoc(EVERYTHING[name].__doc__)
+    example = doctest.DocTestParser().get_doctest(text, {"war_env": war_env}, name, None, 0)
+    report = []
+    result = doctest.DocTestRunner(verbose=False).run(example, out=report.append)
+    assert not result.failed, "".join(report)
