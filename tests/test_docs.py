@@ -46,6 +46,15 @@ def test_links_lead_somewhere(page):
             assert heading in [text.lower().replace(" ", "-") for text in headings]
 
 
+def test_the_files_that_the_architecture_names_exist():
+    tops = ("war_env", "agents", "experiments", "tests", "docs")
+    paths = [str(path) for top in tops for path in (ROOT / top).rglob("*.py")]
+    text = PAGES["docs/architecture.md"].read_text() + PAGES["docs/solving.md"].read_text()
+    named = set(re.findall(r"\w[\w/]*\.py\b", text))
+    missing = {name for name in named if not any(path.endswith(f"/{name}") for path in paths)}
+    assert missing == {"agents/middle.py"}  # which the reader is to write
+
+
 def test_the_reference_tables_follow_the_code():
     for page, _, table in runpy.run_path(str(ROOT / "docs" / "refresh.py"))["reference_tables"]():
         assert table in PAGES[f"docs/{page}"].read_text(), "run docs/refresh.py"
