@@ -39,7 +39,7 @@ def test_games_last_as_long_as_shuffled_ones(fields):
     game, agent = load(rules), agents.load("hoarder")
     for _ in range(600):
         state = game.new_initial_state()
-        while not state.is_terminal() and state._node.positions.games["battles"][0] < 12:
+        while not state._node.over and state._node.positions.games["battles"][0] < 12:
             if state.is_chance_node():
                 state.apply_action(dice.choices(*zip(*state.chance_outcomes(), strict=True))[0])
             else:
