@@ -30,8 +30,11 @@ VIEWS = ["table", "counting", "open"]
 WAR = [sys.executable, "-m", "war_env"]
 
 
-def random_rules(dice, most_ranks=6, most_suits=4, most_players=5, **fixed):
-    """A valid rule set; `dice` is a `random.Random`. Small decks bring up the rare endings."""
+def random_rules(dice, most_ranks=6, most_suits=4, most_players=5, playable_by=None, **fixed):
+    """A valid rule set; `dice` is a `random.Random`. Small decks bring up the rare endings.
+
+    `playable_by` "fast" or "solver" leaves out the rules that are not declared for those.
+    """
     while True:
         fields = {
             name: dice.choice(declared.choices) if declared.choices else dice.random() < 0.4
@@ -45,6 +48,9 @@ def random_rules(dice, most_ranks=6, most_suits=4, most_players=5, **fixed):
             "face_down": dice.randint(0, 3),
             "max_battles": dice.choice([3, 60, 60, 60]),
         }
+        for name, value in fields.items() if playable_by else ():
+            if not DECLARED[name].allows(getattr(DECLARED[name], playable_by), value):
+                fields[name] = DECLARED[name].default
         try:
             return war_env.Rules(**fields | fixed)
         except ValueError:

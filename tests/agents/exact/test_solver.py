@@ -71,9 +71,7 @@ def tiny_rules(seed):
         dice,
         ranks=ranks,
         suits=suits,
-        players=2,
-        winnings="bottom",
-        prisoners=False,
+        playable_by="solver",
         out_of_cards=["lose", "last_card", "borrow", "draw"][seed % 4],
     )
 

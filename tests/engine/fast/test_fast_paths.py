@@ -10,7 +10,7 @@ from tests.support import BASELINES, VIEWS, Lowest, python, random_legal, random
 from war_env.engine.state import encode_rules
 from war_env.game import positions
 
-PLAIN = {"players": 2, "winnings": "bottom", "prisoners": False}
+PLAIN = {"playable_by": "fast"}
 
 
 def without_fast_paths(monkeypatch):
