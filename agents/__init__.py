@@ -3,6 +3,7 @@
 from war_env.agents.exact.line import Line, solve_deal
 from war_env.agents.exact.response import best_response, exploitability
 from war_env.agents.exact.solution import Solution, solve
+from war_env.agents.network.exporting import export
 from war_env.agents.training.job import train
 from war_env.policy.agent import Agent
 from war_env.policy.names import load
@@ -13,6 +14,7 @@ __all__ = [
     "Solution",
     "best_response",
     "exploitability",
+    "export",
     "load",
     "solve",
     "solve_deal",

@@ -1,6 +1,5 @@
-"""Trained networks: stored as arrays and JSON, and run without torch."""
+"""Our own networks, stored as arrays and run without torch, and the loading of any folder."""
 
-import copy
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -8,35 +7,32 @@ from typing import Any
 import numpy as np
 
 from war_env import ruleset
+from war_env.agents.network import description
+from war_env.agents.network.base import NetworkAgent, Tunable
+from war_env.agents.network.description import (
+    DESCRIPTION_FILE,
+    GRAPH_FILE,
+    MAX_WEIGHT_BYTES,
+    RELU_FORMAT,
+    WEIGHTS_FILE,
+)
+from war_env.agents.network.exported import Exported
 from war_env.agents.network.forward import MAX_WIDTH, forward
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
-from war_env.observation import layout
-from war_env.policy.agent import Valuer, require_same_game
 from war_env.ruleset import Rules
 from war_env.support import files, moved
 
-FORMAT = 1
-OBSERVATION = 0  # the -vN of the envs whose observation a network reads
-DESCRIPTION_FILE, WEIGHTS_FILE = "agent.json", "weights.npz"
 SHIPPED = Path(__file__).parents[1] / "weights"
-
-MAX_WEIGHT_BYTES = 256 << 20
-_MAX_DESCRIPTION_BYTES = 1 << 20
-_KIND = "war-env agent"
 
 
 @moved.stored
-class Network(Valuer):
+class Network(NetworkAgent):
     """A ReLU network that plays its best legal action. It keeps a copy of its `layers`, each a
     matrix of shape (inputs + 1, outputs) whose last row is the bias."""
 
-    name = "network"
-
     def __init__(self, rules: Rules, view: str, history: int, layers: list[Array]) -> None:
-        self.rules = rules
-        self._layout = layout(rules, view, history)
-        self.view, self.history = self._layout.view, self._layout.history
+        super().__init__(rules, view, history)
         self.layers = [np.array(layer, np.float32) for layer in layers]
         self._sizes = self._check_sizes()
         self._parameters = np.concatenate([layer.ravel() for layer in self.layers])
@@ -58,99 +54,110 @@ class Network(Valuer):
             raise ValueError(f"its weights are damaged: the layers {sizes} do not fit together")
         return np.array(sizes, np.int64)
 
-    def act(self, observations: Array, masks: Array) -> Array:
-        """As a `Policy`: the best legal action for each row."""
-        observations = np.array(observations, np.float32, order="C")
-        masks = np.array(masks, np.int8, order="C")
-        shapes = [(len(masks), self._layout.size), (len(masks), self.rules.top_rank + 1)]
-        if [observations.shape, masks.shape] != shapes:
-            raise ValueError(f"observations and masks must have the shapes {shapes}")
-        return np.asarray(self.scores(observations, masks).argmax(axis=1))
-
     def scores(self, observations: Array, masks: Array) -> Array:
         scores = np.empty(masks.shape)
         forward(self._parameters, self._sizes, observations, masks, scores)
         return scores
 
-    def _prepare(self, rules: Rules) -> None:
-        require_same_game(self.name, self.rules, rules)
+    def _logits(self, observations: Array, masks: Array) -> Array:
+        return self.scores(observations, masks)
 
-    def _values(self, positions: Positions, rows: Array) -> Array:
-        return self.scores(*positions.observe(rows, self._layout))
+    def _worth(self, logits: Array, masks: Array) -> Array:
+        return logits  # the forward pass has masked them
 
     def save(self, folder: Path, training: dict[str, Any]) -> None:
         """Store it, with an account of the `training` that made it."""
         files.write_arrays(folder / WEIGHTS_FILE, name_layers(self.layers))
-        description = {
-            "kind": _KIND,
-            "format": FORMAT,
-            "observation": OBSERVATION,
-            "rules": ruleset.to_fields(self.rules),
-            "view": self.view,
-            "history": self.history,
-            "training": training,
-        }
-        files.write_json(folder / DESCRIPTION_FILE, description)
+        described = description.describe(RELU_FORMAT, self._layout, training=training)
+        files.write_json(folder / DESCRIPTION_FILE, described)
 
 
 def name_layers(layers: list[Array]) -> dict[str, Array]:
     return {f"layer_{index}": layer for index, layer in enumerate(layers)}
 
 
-def load_network(path: Path) -> Network:
-    """The agent in a folder, given as the folder or one of its two files."""
-    folder = path.parent if path.name in (DESCRIPTION_FILE, WEIGHTS_FILE) else path
-    for name in (DESCRIPTION_FILE, WEIGHTS_FILE):
+def load_network(path: Path, temperature: float = 0, any_rules: bool = False) -> NetworkAgent:
+    """The agent in a folder of either format, given as the folder or one of its two files."""
+    description.refuse_saved_model(path)
+    folder = path.parent if path.name in (DESCRIPTION_FILE, WEIGHTS_FILE, GRAPH_FILE) else path
+
+    def require(name: str) -> Path:
         if not (folder / name).is_file():
             cause = f"it has no {name}" if folder.is_dir() else "there is no such folder"
             raise ValueError(f"{path} is not an agent's folder: {cause}")
-    stored = files.read_versioned_json(
-        folder / DESCRIPTION_FILE, _KIND, FORMAT, _MAX_DESCRIPTION_BYTES
-    )
-    arrays = files.read_arrays(folder / WEIGHTS_FILE, MAX_WEIGHT_BYTES)
+        return folder / name
+
+    require(DESCRIPTION_FILE)
+    stored = description.read_description(folder)
+    is_ours = stored["format"] == RELU_FORMAT
+    network: NetworkAgent
+    origin = require(WEIGHTS_FILE if is_ours else GRAPH_FILE)
     try:
-        if stored.get("observation") != OBSERVATION:
-            raise ValueError(
-                f"it was made for another observation than that of the -v{OBSERVATION} envs"
-            )
-        layers = [arrays.get(f"layer_{index}") for index in range(len(arrays))]
-        floats = [layer for layer in layers if layer is not None and layer.dtype.kind == "f"]
-        if len(floats) != len(layers) or not isinstance(stored.get("rules"), dict):
-            raise ValueError("it is damaged: its rules or some of its layers are missing")
-        rules = ruleset.from_fields(stored["rules"])
-        network = Network(rules, stored.get("view", ""), stored.get("history", 0), floats)
+        seen = description.layout_in(stored)
+        reads = seen.rules, seen.view, seen.history
+        if is_ours:
+            network = Network(*reads, _read_layers(origin))
+        else:
+            graph = files.read_bytes(origin, MAX_WEIGHT_BYTES)
+            network = Exported(*reads, graph, stored.get("illegal", "masked"))
     except ValueError as error:
         raise ValueError(f"cannot load the agent in {folder}: {error}") from None
-    network.name, network.origin = str(path), folder / WEIGHTS_FILE
-    return network
+    network.name, network.origin = str(path), origin
+    return network.tuned(temperature, any_rules)
+
+
+def _read_layers(path: Path) -> list[Array]:
+    arrays = files.read_arrays(path, MAX_WEIGHT_BYTES)
+    layers = [arrays.get(f"layer_{index}") for index in range(len(arrays))]
+    floats = [layer for layer in layers if layer is not None and layer.dtype.kind == "f"]
+    if len(floats) != len(layers):
+        raise ValueError("it is damaged: some of its layers are missing")
+    return floats
 
 
 @cache
-def _shipped(rules: Rules) -> Network:
-    with_decisions = [name for name, preset in ruleset.PRESETS.items() if preset.has_decisions]
-    for name in with_decisions:
-        if ruleset.same_game(ruleset.PRESETS[name], rules):
-            return load_network(SHIPPED / name)
+def _of_preset(name: str) -> NetworkAgent:
+    return load_network(SHIPPED / name)
+
+
+@cache
+def _shipped(rules: Rules, temperature: float = 0, any_rules: bool = False) -> NetworkAgent:
+    """That of the same game; with `any_rules`, that of the nearest preset which fits."""
+    presets = {name: preset for name, preset in ruleset.PRESETS.items() if preset.has_decisions}
+    stored = [name for name in presets if (SHIPPED / name).is_dir()]
+    for name in sorted(stored, key=lambda name: len(ruleset.differences(rules, presets[name]))):
+        if ruleset.same_game(presets[name], rules) or (
+            any_rules and not _of_preset(name).misfit(rules)
+        ):
+            return _of_preset(name).tuned(temperature, any_rules)
     raise ValueError(
         f"no `trained` agent is shipped for {ruleset.describe(rules)}, only for the presets "
-        f"{', '.join(with_decisions)}; make one with `war train`"
+        f"{', '.join(stored)}{', of which none has its observation' * any_rules}; "
+        "make one with `war train`"
     )
 
 
 @moved.stored
-class Trained(Valuer):
+class Trained(Tunable):
     """The shipped network for whichever preset is played."""
 
     name = "trained"
 
+    def _under(self, rules: Rules) -> NetworkAgent:
+        return _shipped(rules, self.temperature, self.any_rules)
+
     def _prepare(self, rules: Rules) -> None:
         if rules.has_decisions:
-            _shipped(rules)
+            self._under(rules)
 
     def _values(self, positions: Positions, rows: Array) -> Array:
-        return _shipped(positions.rules)._values(positions, rows)
+        return self._under(positions.rules)._values(positions, rows)
+
+    def _probabilities(self, positions: Positions, rows: Array) -> Array:
+        return self._under(positions.rules)._probabilities(positions, rows)
 
 
-def trained(preset: str | None = None) -> Valuer:
+def trained(preset: str | None = None, temperature: float = 0, any_rules: bool = False) -> Tunable:
     """Given its preset, it is a network that can also `act` on bare observations."""
-    return Trained() if preset is None else copy.copy(_shipped(ruleset.rules(preset)))
+    agent = Trained() if preset is None else _shipped(ruleset.rules(preset))
+    return agent.tuned(temperature, any_rules)

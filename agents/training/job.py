@@ -185,4 +185,6 @@ def carry_out(
 
         trainer.run(folder, after_leg)
         store()  # a kill may have come between the last checkpoint and its agent
-    return load_network(folder)
+    network = load_network(folder)
+    assert isinstance(network, Network)
+    return network

@@ -3,16 +3,11 @@
 from sb3_contrib import MaskablePPO
 
 import war_env
-from war_env import experiments
+from war_env import agents, experiments
 
 env = war_env.sb3_vec_env("classic", n_envs=256, opponent="random")
 settings = {"n_steps": 64, "batch_size": 2048, "n_epochs": 2, "gamma": 0.995, "gae_lambda": 0.98}
 model = MaskablePPO("MlpPolicy", env, 2e-3, seed=0, **settings).learn(400_000)
 
-
-class Learned:
-    def act(self, observations, masks):
-        return model.predict(observations, action_masks=masks == 1, deterministic=True)[0]
-
-
-print(experiments.compare("classic", [Learned(), "high_first", "random"], games=500))
+agents.export(model, "runs/maskable_ppo", "classic")
+print(experiments.compare("classic", ["runs/maskable_ppo", "high_first", "random"], games=500))

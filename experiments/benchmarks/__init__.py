@@ -16,6 +16,7 @@ GROUPS = {
     "round_robin": "costs.round_robin",
     "replays": "costs.replays",
     "agents": "players.agent_speed",
+    "exported": "exported.exported_speed",
     "solve": "players.solve_speed",
     "training": "players.training_speed",
     "solve_large": "players.solve_large",
@@ -38,8 +39,8 @@ def benchmark(
 
     Args:
         groups: Of "simulate", "startup", "envs", "vector", "round_robin", "replays", "agents",
-            "solve" and "training", which are the default and take about five minutes; the slower
-            "solve_large", "run" and "round_robin_large"; or "all".
+            "exported", "solve" and "training", which are the default and take about five minutes;
+            the slower "solve_large", "run" and "round_robin_large"; or "all".
         c_baseline: A C program, as source or binary, for "simulate" to be compared with. It gets a
             number of games, and prints its battles a second first.
         progress: Called before each group with the number done, that of all, and its name.

@@ -8,6 +8,7 @@ HOMES = {
     "agents.exact.solution": ["Solution"],
     "agents.exact.space": ["Root", "Space"],
     "agents.exact.tables": ["Tables"],
+    "agents.network.exported": ["Exported"],
     "agents.network.network": ["Network", "Trained"],
     "agents.search.search": ["Search"],
     "batch.batch": ["Batch", "Step"],

@@ -1,0 +1,128 @@
+"""What networks of both formats do with their logits, and which rules they play."""
+
+import copy
+import sys
+from typing import Any, Self
+
+import numpy as np
+
+from war_env import ruleset
+from war_env.agents.network import choices
+from war_env.engine.state import Array
+from war_env.game.positions import Positions
+from war_env.observation import Layout, layout
+from war_env.policy.agent import Valuer
+from war_env.ruleset import Rules
+from war_env.support import checks
+
+_PORTABLE_VIEW = "cards"  # its numbers mean the same under all rules
+
+
+class Tunable(Valuer):
+    """The settings that a network takes, as in `runs/mine:temperature=0.5`."""
+
+    temperature = 0.0
+    any_rules = False
+
+    def tuned(self, temperature: Any, any_rules: Any) -> Self:
+        """A copy with these settings, which shares the weights."""
+        is_number = isinstance(temperature, int | float) and not isinstance(temperature, bool)
+        if not (is_number and 0 <= temperature <= sys.float_info.max):
+            raise ValueError(
+                f"temperature must be a number of at least 0, not {checks.shown(temperature)}"
+            )
+        twin = copy.copy(self)
+        twin.temperature, twin.any_rules = float(temperature), checks.flag("any_rules", any_rules)
+        twin.deterministic = not (temperature or self.stateful)
+        return twin
+
+    def _choose(self, positions: Positions, rows: Array) -> Array:
+        if not self.temperature:
+            return super()._choose(positions, rows)
+        return choices.draw(self._probabilities(positions, rows), choices.dice(positions, rows))
+
+    def _why_not_analysable(self) -> str | None:
+        has_chances = not (self.stateful or self.history or self.view == "open")
+        return None if has_chances else super()._why_not_analysable()
+
+
+class NetworkAgent(Tunable):
+    """Plays by the logits that a subclass computes from observations and masks."""
+
+    name = "network"
+    illegal = "masked"  # one of `choices.ILLEGAL`
+    _dice: np.random.Generator | None = None
+
+    def __init__(self, rules: Rules, view: str, history: int) -> None:
+        self.rules = rules
+        self._layout = layout(rules, view, history)
+        self.view, self.history = self._layout.view, self._layout.history
+
+    def _logits(self, observations: Array, masks: Array) -> Array:
+        """Shape (rows, actions). Those that can be played are finite."""
+        raise NotImplementedError
+
+    def _logits_at(self, positions: Positions, rows: Array) -> tuple[Array, Array]:
+        observations, masks = positions.observe(rows, self._layout_under(positions.rules))
+        return self._logits(observations, masks), masks
+
+    def _values(self, positions: Positions, rows: Array) -> Array:
+        return self._worth(*self._logits_at(positions, rows))
+
+    def _worth(self, logits: Array, masks: Array) -> Array:
+        return choices.values(logits, masks, self.illegal)
+
+    def _probabilities(self, positions: Positions, rows: Array) -> Array:
+        return choices.chances(*self._logits_at(positions, rows), self.illegal, self.temperature)
+
+    # On bare observations
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        """As a `Policy`: a legal action for each row."""
+        return self._pick(self.probabilities(observations, masks))
+
+    def probabilities(self, observations: Array, masks: Array) -> Array:
+        """As a `Policy`: the chance of each action, for each row."""
+        observations, masks = self._checked(observations, masks)
+        logits = self._logits(observations, masks)
+        return choices.chances(logits, masks, self.illegal, self.temperature)
+
+    def _checked(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        observations = np.array(observations, np.float32, order="C")
+        masks = np.array(masks, np.int8, order="C")
+        shapes = [(len(masks), self._layout.size), (len(masks), self.rules.top_rank + 1)]
+        if [observations.shape, masks.shape] != shapes:
+            raise ValueError(f"observations and masks must have the shapes {shapes}")
+        return observations, masks
+
+    def _pick(self, chances: Array) -> Array:
+        if not self.temperature:
+            return np.asarray(chances.argmax(axis=1))
+        self._dice = self._dice or np.random.default_rng(0)  # there is no game to take dice from
+        return choices.draw(chances, self._dice.random(len(chances)))
+
+    # Other rules
+
+    def _layout_under(self, rules: Rules) -> Layout:
+        return self._layout if rules is self.rules else layout(rules, self.view, self.history)
+
+    def misfit(self, rules: Rules) -> str | None:
+        """Why it cannot read the observations of `rules`, or name their actions."""
+        if rules.top_rank != self.rules.top_rank:
+            return f"it has {self.rules.top_rank + 1} actions, and they have {rules.top_rank + 1}"
+        own, other = (
+            {field.name: field.shape for field in each.fields}
+            for each in (self._layout, self._layout_under(rules))
+        )
+        differing = [name for name in own | other if own.get(name) != other.get(name)]
+        return f"their observation differs in {', '.join(differing)}" if differing else None
+
+    def _prepare(self, rules: Rules) -> None:
+        if ruleset.same_game(self.rules, rules):
+            return
+        misfit = self.misfit(rules)
+        if misfit or not (self.any_rules or self.view == _PORTABLE_VIEW):
+            raise ValueError(
+                f"agent {self.name} was made for other rules: {ruleset.describe(self.rules)}, not "
+                f"{ruleset.describe(rules)}; {misfit or 'with any_rules=true it plays them anyway'}"
+            )

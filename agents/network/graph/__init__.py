@@ -1,0 +1,9 @@
+"""Is an ONNX file safe to run, and how is it run? These modules need the `onnx` extra."""
+
+import os
+
+# onnxruntime reports its use to its maker, unless this is set before it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+# onnxruntime rounds differently for each batch size, so every call has this one.
+ROWS = 64
