@@ -10,6 +10,7 @@ measures, tables, stats.
 from war_env.experiments.benchmarks import benchmark, benchmark_against
 from war_env.experiments.benchmarks.against import Contest
 from war_env.experiments.benchmarks.timing import Figure
+from war_env.experiments.datasets import write_dataset
 from war_env.experiments.measures.casino_edges import casino_edges
 from war_env.experiments.measures.comparison import Comparison, compare
 from war_env.experiments.measures.game_statistics import GameStatistics, game_statistics
@@ -33,6 +34,7 @@ __all__ = [
     "dry_run",
     "game_statistics",
     "run",
+    "write_dataset",
     "write_report",
 ]
 

@@ -7,10 +7,13 @@ here=$(cd "$(dirname "$0")" && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
+export MINARI_DATASETS_PATH=$scratch/minari
 
 needs() {
     case $1 in
-        sb3_ppo | maskable_ppo) echo sb3-contrib ;;
+        sb3_ppo) echo sb3-contrib ;;
+        maskable_ppo) echo sb3-contrib onnxruntime onnxscript ;;
+        behaviour_cloning) echo torch onnxruntime onnxscript "minari[hdf5]" pillow ;;
         tianshou_dqn) echo tianshou ;;
         torchrl_ppo) echo torchrl ;;
         rllib_multi_agent) echo torch "ray[rllib]" ;;
@@ -23,7 +26,7 @@ needs() {
 }
 
 all="sb3_ppo maskable_ppo tianshou_dqn torchrl_ppo rllib_multi_agent supersuit_self_play rl_zoo
-     recurrent_self_play openspiel_cfr"
+     recurrent_self_play behaviour_cloning openspiel_cfr"
 set -f
 for name in ${*:-$all}; do
     echo "== $name"
