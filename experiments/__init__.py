@@ -37,7 +37,3 @@ __all__ = [
     "write_dataset",
     "write_report",
 ]
-
-# A pickle names these paths, which stay when files move.
-for _public in (Comparison, Contest, Estimate, Figure, GameStatistics, MatchUp):
-    _public.__module__ = __name__

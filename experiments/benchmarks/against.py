@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from war_env.experiments.benchmarks.timing import Figure
+from war_env.support import moved
 
 TOLERANCE = 0.05
 
@@ -71,6 +72,7 @@ class Copy:
         return {each["what"]: Figure(*(each[name] for name in fields)) for each in found}
 
 
+@moved.stored
 @dataclasses.dataclass(frozen=True)
 class Contest:
     """One figure of `benchmark_against`: this copy's beside that of the other.

@@ -10,12 +10,15 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from war_env.support import moved
+
 Work = Callable[[], float]  # does some work, and says how much
 
 _ROUNDS = 15
 _SECONDS_A_ROUND = 0.1
 
 
+@moved.stored
 @dataclasses.dataclass(frozen=True)
 class Figure:
     """One measurement of `benchmark`.

@@ -18,6 +18,8 @@ HOMES = {
     "envs.many_games": ["ManyGames"],
     "envs.one_game": ["Episode", "OneGame"],
     "envs.sb3": ["WarVecEnv"],
+    "experiments.benchmarks.against": ["Contest"],
+    "experiments.benchmarks.timing": ["Figure"],
     "experiments.measures.comparison": ["Comparison"],
     "experiments.measures.game_statistics": ["GameStatistics"],
     "experiments.measures.match_up": ["MatchUp"],
