@@ -55,6 +55,7 @@ class Matches:
     pairs: list[tuple[int, int]]
     games: int  # in each match-up
     seed: int
+    stream: str = "evaluation"
 
     def __post_init__(self) -> None:
         if len(self.pairs) > MAX_MATCH_UPS:
@@ -126,7 +127,13 @@ class Matches:
             if count > 0:
                 table = self.table(pair, seat)
                 results = simulate(
-                    self.rules, table, count, self.seed, threads=threads, first=deals.start
+                    self.rules,
+                    table,
+                    count,
+                    self.seed,
+                    threads=threads,
+                    first=deals.start,
+                    stream=self.stream,
                 )
                 add_games(columns, results, seat)
                 tally.add(Tally.of(results))
