@@ -28,17 +28,20 @@ class Reference:
         self.seats = range(rules.players)
         self.piles = [list(pile) for pile in deal]
         self.unseen = [len(pile) for pile in deal]
+        self.packets = [[] for _ in self.seats]  # the sizes of the pots in each pile, from the top
         self.won = [[] for _ in self.seats]
         self.prisoners = [[] for _ in self.seats]
         self.pot, self.as_laid, self.left_out = [], [], []
         self.battles = self.wars = self.layer = 0
+        self.ordering = None  # who is putting a pot under
         self.winners, self.payoffs, self.cut = [], None, False
         self.seen_cases = set()  # which rare rules came up
 
     # Cards
 
     def strength(self, rank):
-        return -rank if self.rules.low_wins else rank
+        is_joker = rank > self.rules.ranks
+        return -rank if self.rules.low_wins and not is_joker else rank
 
     def drawable(self, seat):
         waiting = self.won[seat] if self.rules.winnings == "reshuffle" else []
@@ -63,7 +66,11 @@ class Reference:
             self.seen_cases.add("reshuffle")
             self.piles[seat], self.won[seat] = self.shuffle(self.won[seat]), []
             self.unseen[seat] = len(self.piles[seat])
-        self.unseen[seat] = max(self.unseen[seat] - 1, 0)
+        if self.unseen[seat]:
+            self.unseen[seat] -= 1
+        elif self.rules.winnings == "bottom":
+            left = self.packets[seat].pop(0) - 1
+            self.packets[seat][:0] = [left] if left else []
         return self.piles[seat].pop(0)
 
     def lay(self, seat, rank):
@@ -83,6 +90,10 @@ class Reference:
 
     def play(self):
         while len(players := self.holders()) > 1:
+            if self.battles == self.rules.max_battles and self.rules.at_limit == "most_cards":
+                self.seen_cases.add("most cards")
+                players = self.richest()
+                break
             if self.battles == self.rules.max_battles:
                 self.cut = True
                 self.pay(self.seats if self.rules.winnings == "aside" else players)
@@ -95,10 +106,15 @@ class Reference:
                 self.seen_cases.add("drawn")
                 break
         if self.rules.winnings == "aside":
-            scores = [len(self.piles[seat]) + len(self.won[seat]) for seat in self.seats]
-            players = [seat for seat in self.seats if scores[seat] == max(scores)]
+            players = self.richest()
         self.winners = players
         self.pay(players)
+
+    def cards(self):
+        return [len(self.piles[s] + self.won[s] + self.prisoners[s]) for s in self.seats]
+
+    def richest(self):
+        return [seat for seat in self.seats if self.cards()[seat] == max(self.cards())]
 
     def pay(self, sharers):
         n, k = len(self.seats), len(sharers)
@@ -111,9 +127,11 @@ class Reference:
             cards += self.piles[seat] + self.won[seat]
             cards += sorted(self.prisoners[seat], key=self.strength)
         cards = self.shuffle(cards + [card.rank for card in self.pot])
-        each = len(cards) // len(players)
+        each, spare = divmod(len(cards), len(players))
+        lucky = players[:spare] if self.rules.leftovers == "dealt" else []
         for seat in self.seats:
-            share = each if seat in players else 0
+            share = each + (seat in lucky) if seat in players else 0
+            self.packets[seat] = []
             self.piles[seat], cards = cards[:share], cards[share:]
             self.won[seat], self.prisoners[seat], self.unseen[seat] = [], [], share
         self.left_out += cards
@@ -143,9 +161,14 @@ class Reference:
             if rank := (yield from self.ask(winner, "capture", [0, *others])):
                 self.prisoners[winner].append(self.take(rank, from_others_than=winner).rank)
         self.as_laid = list(self.pot)
+        if self.rules.winnings == "bottom":
+            self.packets[winner].append(0)
+            self.ordering = winner
         while self.pot and self.rules.winnings == "bottom":
             rank = yield from self.ask(winner, "order", [card.rank for card in self.pot])
             self.piles[winner].append(self.take(rank).rank)
+            self.packets[winner][-1] += 1
+        self.ordering = None
         self.won[winner] += [card.rank for card in self.pot]
         self.pot = []
 
@@ -172,6 +195,11 @@ class Reference:
 
     def strongest(self, seats, face_up):
         best = max(self.strength(face_up[seat]) for seat in seats)
+        weakest, *_, top = sorted(range(1, max(self.rules.ranks, 2) + 1), key=self.strength)
+        upsets = [seat for seat in seats if face_up[seat] == weakest]
+        if self.rules.weakest_beats_strongest and best == self.strength(top) and upsets:
+            self.seen_cases.add("upset")
+            return upsets
         return [seat for seat in seats if self.strength(face_up[seat]) == best]
 
     def or_underdog(self, favourite, jacks, face_up):
@@ -187,6 +215,11 @@ class Reference:
         answer, layers = self.rules.out_of_cards, self.rules.face_down + 1
         if answer in ("restart", "draw") and any(self.held(seat) < layers for seat in fighters):
             raise StartOver if answer == "restart" else Drawn
+        if answer == "short_war":
+            answer, fighters = "last_card", [seat for seat in fighters if self.held(seat)]
+            if len(fighters) == 1:
+                self.seen_cases.add("short war given up")
+                return fighters, [], set()
         if answer == "last_card" and not any(self.held(seat) for seat in fighters):
             return [], [], set()
         turned, jacks = [], set()
@@ -215,6 +248,21 @@ class Reference:
             if len(fighters) < 2:
                 break
         return fighters, turned, jacks
+
+    # What a seat knows
+
+    def known_pile(self, seat, owner):
+        """The pile with a 0 for each card whose place `seat` does not know."""
+        pile, start = self.piles[owner], self.unseen[owner]
+        if not self.rules.secret_order or seat == owner:
+            return [0] * start + pile[start:]
+        known, packets = [0] * start, list(self.packets[owner])
+        if self.pot and self.ordering == owner:
+            packets.pop()
+        for size in packets:
+            packet, start = pile[start : start + size], start + size
+            known += packet if len(set(packet)) == 1 else [0] * size
+        return known
 
     # The fixed strategies
 

@@ -61,9 +61,7 @@ def faults(thing, needs_example):
 
 
 @pytest.mark.parametrize("name", THINGS)
-def test_a_public_name_and_its_members_explain_themselves(name, request):
-    if name == "decode":
-        request.applymarker(pytest.mark.xfail(reason="it lacks arguments and an example"))
+def test_a_public_name_and_its_members_explain_themselves(name):
     assert not faults(THINGS[name], needs_example=True)
     for member, thing in members(THINGS[name]).items():
         assert not faults(thing, needs_example=False), member
@@ -82,9 +80,7 @@ def test_a_thin_docstring_is_noticed():
 
 
 @pytest.mark.parametrize("name", [n for n, t in EVERYTHING.items() if ">>>" in (t.__doc__ or "")])
-def test_the_example_runs(name, request):
-    if name == "Batch.final_observations":
-        request.applymarker(pytest.mark.xfail(reason="its deal lasts two steps"))
+def test_the_example_runs(name):
     text = inspect.cleandoc(EVERYTHING[name].__doc__)
     example = doctest.DocTestParser().get_doctest(text, {"war_env": war_env}, name, None, 0)
     report = []

@@ -14,9 +14,9 @@ from war_env.batch.batch import Batch, Step
 from war_env.envs.aec import env
 from war_env.envs.registration import register as _register
 from war_env.game.deals import read_deal
+from war_env.game.events import Event
 from war_env.game.game import Game
 from war_env.game.replays import load_replay, save_replay
-from war_env.game.story import Event
 from war_env.observation import decode
 from war_env.policy.agent import Agent
 from war_env.policy.names import AgentLike as _AgentLike
@@ -63,7 +63,7 @@ if not (_package / "agents").is_dir() and (_package.parent / "pyproject.toml").i
 
 
 def sb3_vec_env(
-    preset: str | Rules = "classic",
+    preset: str | Rules | _Sequence[str | Rules] = "classic",
     n_envs: int = 256,
     opponent: _AgentLike | _Sequence[_AgentLike] = "random",
     seed: int | None = 0,

@@ -12,12 +12,21 @@ from gymnasium import spaces
 from war_env.engine.state import MAX_HISTORY, Array
 from war_env.engine.views.forecast import MAX_PLACES
 from war_env.engine.views.observe import FIELD_NAMES, SIGHT
-from war_env.ruleset import Rules
+from war_env.ruleset import DECLARED, Rules
 from war_env.ruleset import rules as make_rules
 from war_env.support import checks
 
-VIEWS = ("table", "counting", "open")
+VIEWS = ("table", "cards", "counting", "open")  # each shows all that those before it do
 _MEETING_PLACES = 3
+
+# The `cards` view has one shape for all rule sets that agree in these.
+SHAPING = ("players", "ranks", "suits", "jokers", "prisoners", "secret_order")
+_NOT_SHOWN = (*SHAPING, "max_battles")
+_ALWAYS_SHOWN = (
+    *("split", "face_down", "low_wins", "war_players", "out_of_cards", "winnings"),
+    *("automatic_war", "underdog", "weakest_beats_strongest", "leftovers", "at_limit"),
+)
+_WORKED_OUT = ("odd", "pot_range", "strength", "best_cards", "tops")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,8 +37,8 @@ class Field:
     meaning: str
 
 
-def _table_fields(rules: Rules) -> list[Field]:
-    seats, ranks, deck, suits = rules.players, rules.ranks, rules.deck_size, rules.suits
+def _table_fields(rules: Rules, any_rules: bool) -> list[Field]:
+    seats, ranks, deck, suits = rules.players, rules.top_rank, rules.deck_size, max(rules.copies)
     fields = [
         Field("phase", (3,), 1, "one-hot: play, capture, order; zeros at the end"),
         Field("player", (seats,), 1, "one-hot: whose decision it is"),
@@ -45,21 +54,25 @@ def _table_fields(rules: Rules) -> list[Field]:
             Field("capturable", (ranks,), suits, "cards of each rank that can be captured"),
             Field("prisoners", (seats, ranks), suits, "prisoners of each rank"),
         ]
+    if rules.secret_order:
+        fields.append(Field("ordered", (), deck, "cards of this pot that I have put under"))
+    if rules.at_limit == "most_cards" or any_rules:
+        fields.append(Field("battles_left", (), None, "their share, under `most_cards`; else 0"))
     return fields
 
 
-def _counting_fields(rules: Rules) -> list[Field]:
-    seats, ranks, deck, suits = rules.players, rules.ranks, rules.deck_size, rules.suits
+def _counting_fields(rules: Rules, any_rules: bool) -> list[Field]:
+    seats, ranks, deck, suits = rules.players, rules.top_rank, rules.deck_size, max(rules.copies)
     fields = [
         Field("unseen_sizes", (seats,), deck, "unseen cards, which are the top of the pile"),
         Field("unseen", (ranks,), suits, "unseen cards of each rank in the whole deck"),
     ]
-    if rules.split == "colours" or rules.winnings == "reshuffle":
+    if rules.split == "colours" or rules.winnings == "reshuffle" or any_rules:
         fields += [
             Field("known_mix", (seats,), 1, "whether the ranks of the unseen cards are known"),
             Field("unseen_by_seat", (seats, ranks), suits, "those ranks, where known"),
         ]
-    if rules.winnings != "bottom":
+    if rules.winnings != "bottom" or any_rules:
         fields.append(Field("won", (seats, ranks), suits, "won cards that are not in the pile"))
     fields += [
         Field("strength", (seats,), None, "share of the deck's worth; unseen cards at their mean"),
@@ -71,7 +84,7 @@ def _counting_fields(rules: Rules) -> list[Field]:
 
 
 def _forecast_fields(rules: Rules, places: int) -> list[Field]:
-    ranks, ahead = rules.ranks, (places,)
+    ranks, ahead = rules.top_rank, (places,)
     return [
         Field("meets", (_MEETING_PLACES, ranks), None, "one-hot: the best rival card at a place"),
         Field("rival", ahead, None, "that card's strength, over `ranks`; 0 if unknown"),
@@ -85,6 +98,48 @@ def _forecast_fields(rules: Rules, places: int) -> list[Field]:
         Field("next_pot", (2,), ranks, "the most and the least strength in my next pot"),
         Field("lead", (), rules.deck_size, "my cards once the shortest pile has been played"),
     ]
+
+
+def _sequences(rules: Rules) -> list[Field]:
+    piles, ranks = (rules.players, rules.deck_size), rules.top_rank
+    fields = [Field("piles", piles, ranks, "ranks from the top; 0: unseen or none")]
+    if rules.secret_order:
+        fields += [
+            Field("packets", piles, ranks, "each packet's ranks, highest first; else 0"),
+            Field("joined", piles, 1, "whether a place is in one packet with the one above"),
+        ]
+    return fields
+
+
+def _rule_fields(rules: Rules) -> dict[Field, list[float]]:
+    """With their numbers. Later rules show only where they are used, so this shape can stay."""
+    shown = {}
+    for name, declared in DECLARED.items():
+        value, key = getattr(rules, name), f"rule_{name}"
+        if name in _NOT_SHOWN or (name not in _ALWAYS_SHOWN and value == declared.default):
+            continue
+        if declared.choices:
+            field = Field(
+                key, (len(declared.choices),), 1, f"one-hot: {', '.join(declared.choices)}"
+            )
+            shown[field] = [float(value == choice) for choice in declared.choices]
+        else:
+            unit = declared.span[1] if declared.span else 1
+            shown[Field(key, (), unit, f"`{name}`")] = [value / unit]
+    return shown
+
+
+def _fields_of(rules: Rules, view: str, places: int) -> list[Field]:
+    if view == "cards":
+        known = _table_fields(rules, True) + _counting_fields(rules, True)
+        plain = [field for field in known if field.name not in _WORKED_OUT]
+        return _sequences(rules) + plain + list(_rule_fields(rules))
+    fields = _table_fields(rules, False)
+    if view != "table":
+        fields += _counting_fields(rules, False)
+        fields += _forecast_fields(rules, places) if places else []
+        fields += _sequences(rules)
+    return fields
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -106,25 +161,38 @@ class Layout:
 
 
 def layout(rules: Rules, view: str, history: int = 0) -> Layout:
+    """Where each field lies in the observations of one kind.
+
+    Args:
+        rules: A `Rules`.
+        view: "table", "cards", "counting" or "open".
+        history: How many of the latest cards put under piles are added, at most 128.
+
+    Returns:
+        A `Layout`: `size` is the length of a vector, and `fields` maps each field to its slice.
+
+    Example:
+        >>> import war_env
+        >>> found = war_env.observation.layout(war_env.rules("classic"), "cards")
+        >>> [(field.name, field.shape, span) for field, span in found.fields.items()][0]
+        ('piles', (2, 52), slice(0, 104, None))
+    """
     history = checks.whole_number("history", history, 0, MAX_HISTORY)
     return _layout(rules, checks.one_of("view", view, VIEWS), history)
 
 
 @lru_cache(maxsize=256)
 def _layout(rules: Rules, view: str, history: int) -> Layout:
-    fields = _table_fields(rules)
-    places = 0
-    if view != "table":
-        fields += _counting_fields(rules)
-        if rules.winnings == "bottom":
-            # Enough to see a war's deciding card after a tie at either of a pot's two places.
-            places = min(2 * rules.face_down + 4, MAX_PLACES)
-            fields += _forecast_fields(rules, places)
-        piles = (rules.players, rules.deck_size)
-        fields.append(Field("piles", piles, rules.ranks, "ranks from the top; 0: unseen or none"))
+    # Enough to see a war's deciding card after a tie at either of a pot's two places.
+    places = min(2 * rules.face_down + 4, MAX_PLACES)
+    if view in ("table", "cards") or rules.winnings != "bottom":
+        places = 0
+    fields = _fields_of(rules, view, places)
     if history:
         fields += [
-            Field("history_ranks", (history,), rules.ranks, "cards put under piles, latest first"),
+            Field(
+                "history_ranks", (history,), rules.top_rank, "cards put under piles, latest first"
+            ),
             Field("history_seats", (history,), rules.players, "whose pile: 1 mine, 2 the next"),
         ]
     sight = np.zeros(1, SIGHT)
@@ -132,21 +200,40 @@ def _layout(rules: Rules, view: str, history: int) -> Layout:
         sight[name] = -1
     spans, size = {}, 0
     for field in fields:
-        sight[field.name] = size
+        if field.name in FIELD_NAMES:
+            sight[field.name] = size
         spans[field] = slice(size, size + math.prod(field.shape))
         size = spans[field].stop
     sight["shows"], sight["history"], sight["size"] = VIEWS.index(view), history, size
     sight["places"], sight["meeting_places"] = places, _MEETING_PLACES
+    if view == "cards":
+        shown = _rule_fields(rules)
+        numbers = [number for own in shown.values() for number in own]
+        sight["rules"], sight["rule_count"] = spans[next(iter(shown))].start, len(numbers)
+        sight["rule_numbers"][0, : len(numbers)] = numbers
     return Layout(rules, view, history, spans, size, sight)
 
 
 def decode(
     observation: Any, rules: Rules | str, view: str = "counting", history: int | None = None
 ) -> SimpleNamespace:
-    """An observation, or a batch of them, as the named fields of docs/observation.md.
+    """An observation, or a batch of them, as named fields.
 
-    Counts and ranks come back as whole numbers, and seats stay relative: 0 is the observer.
-    `history` is read from the length unless it is given.
+    Args:
+        observation: Of shape (size,) or (..., size), or the dict that the AEC env gives.
+        rules: A `Rules` or a preset's name.
+        view: The one that the observation was made under.
+        history: Read from the length unless it is given.
+
+    Returns:
+        An array for each field, such as `pot`, `held` and `piles`. Counts and ranks are whole
+        numbers again, and seats stay relative: 0 is the observer.
+
+    Example:
+        >>> import war_env
+        >>> game = war_env.Game(deal="A 3 / 6 8")
+        >>> war_env.decode(game.observe(0), "classic").pile_sizes.tolist()
+        [1, 1]
     """
     if isinstance(observation, dict):
         observation = observation["observation"]

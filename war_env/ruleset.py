@@ -26,8 +26,9 @@ class Declaration:
     help: str
     span: tuple[int, int] | None = None
     choices: tuple[str, ...] = ()
-    # The values, besides the default, that engine/fast/ and the solver can play.
+    # The values, besides the default, that engine/fast/ can play and observe, and the solver solve.
     fast: Any = ()
+    fast_view: Any = ()
     solver: Any = ()
     why_not_solved: str = "it does not know this rule"
     always_stored: bool = False  # later fields are stored only where they are not the default
@@ -53,7 +54,7 @@ def _rule(default: Any, help: str, **more: Any) -> Any:
     return dataclasses.field(default=default, metadata={"declared": declaration})
 
 
-_first_rule = functools.partial(_rule, always_stored=True, fast=ANY, solver=ANY)
+_first_rule = functools.partial(_rule, always_stored=True, fast=ANY, fast_view=ANY, solver=ANY)
 
 
 class UnknownFieldError(ValueError, TypeError):
@@ -118,8 +119,8 @@ class Rules:
     out_of_cards: str = _first_rule(
         "lose",
         "What happens to a fighter who cannot lay a whole round of war.",
-        choices=("lose", "last_card", "restart", "borrow", "draw"),
-        solver=("last_card", "borrow", "draw"),
+        choices=("lose", "last_card", "restart", "borrow", "draw", "short_war"),
+        solver=("last_card", "borrow", "draw", "short_war"),
         why_not_solved="out_of_cards='restart' shuffles in mid-game",
     )
     winnings: str = _first_rule(
@@ -142,6 +143,31 @@ class Rules:
     max_battles: int = _first_rule(
         10_000, "A game is cut short after this many battles.", span=(1, NO_CUT)
     )
+    jokers: int = _rule(0, "Cards of one more rank, which beats all others.", span=(0, 8))
+    weakest_beats_strongest: bool = _rule(
+        False, "The two beats the ace, and nothing else.", fast=ANY
+    )
+    leftovers: str = _rule(
+        "out",
+        "Whether cards that do not share out evenly stay out, or go to the first seats.",
+        choices=("out", "dealt"),
+        fast=ANY,
+        fast_view=ANY,
+    )
+    at_limit: str = _rule(
+        "cut",
+        "Whether a game is cut short at max_battles, or won by whoever has most cards.",
+        choices=("cut", "most_cards"),
+        fast=ANY,
+        fast_view=ANY,
+        why_not_solved="under at_limit='most_cards' the battles left count too; use at_limit='cut'",
+    )
+    secret_order: bool = _rule(
+        False,
+        "Only its winner sees in which order a pot goes under.",
+        fast=ANY,
+        why_not_solved="secret_order hides information, so use OpenSpiel's CFR",
+    )
 
     def __post_init__(self) -> None:
         for name, declaration in DECLARED.items():
@@ -154,9 +180,19 @@ class Rules:
     def _check_mix(self) -> None:
         if not self.players <= self.deck_size <= MAX_CARDS:
             raise ValueError(
-                f"ranks * suits must be from {self.players} (a card for each of the players) "
-                f"to {MAX_CARDS}, not {self.deck_size}"
+                f"ranks * suits{' + jokers' * (self.jokers > 0)} must be from {self.players} "
+                f"(a card for each of the players) to {MAX_CARDS}, not {self.deck_size}"
             )
+        if self.top_rank > MAX_RANKS:
+            raise ValueError(f"jokers are one more rank, so they need ranks below {MAX_RANKS}")
+        if self.split == "colours" and self.jokers % 2:
+            raise ValueError(
+                "split='colours' gives each half of the jokers, so jokers must be even"
+            )
+        if self.weakest_beats_strongest and self.ranks < 3:
+            raise ValueError("weakest_beats_strongest needs ranks of at least 3")
+        if self.secret_order and self.winnings != "bottom":
+            raise ValueError("secret_order needs winnings='bottom', as no other has an order")
         if self.split == "colours" and (self.players != 2 or self.suits % 2):
             raise ValueError("split='colours' needs players=2 and an even number of suits")
         if self.winnings == "aside" and (self.out_of_cards != "lose" or self.prisoners):
@@ -167,12 +203,17 @@ class Rules:
     @property
     def top_rank(self) -> int:
         """The highest rank in the deck, which is also the highest action."""
-        return self.ranks
+        return self.ranks + (self.jokers > 0)
 
     @property
     def deck_size(self) -> int:
         """How many cards the deck has."""
-        return self.ranks * self.suits
+        return self.ranks * self.suits + self.jokers
+
+    @property
+    def copies(self) -> tuple[int, ...]:
+        """How many cards the deck has of each rank, from rank 1 up."""
+        return (self.suits,) * self.ranks + (self.jokers,) * (self.jokers > 0)
 
     @property
     def has_decisions(self) -> bool:
@@ -198,6 +239,8 @@ PRESETS = {
     "three_player": Rules(players=3),
     "four_player": Rules(players=4),
     "mini": Rules(ranks=4, suits=2),
+    "secret": Rules(secret_order=True),
+    "pyanitsa": Rules(ranks=9, weakest_beats_strongest=True),
 }
 
 
@@ -231,13 +274,24 @@ def to_fields(ruleset: Rules) -> dict[str, Any]:
     }
 
 
-def has_fast_paths(ruleset: Rules) -> bool:
-    return all(own.allows(own.fast, getattr(ruleset, name)) for name, own in DECLARED.items())
+def _first_not_allowed(ruleset: Rules, allow_list: str) -> Declaration | None:
+    for name, declared in DECLARED.items():
+        if not declared.allows(getattr(declared, allow_list), getattr(ruleset, name)):
+            return declared
+    return None
+
+
+def has_fast_battles(ruleset: Rules) -> bool:
+    return _first_not_allowed(ruleset, "fast") is None
+
+
+def has_fast_view(ruleset: Rules) -> bool:
+    return _first_not_allowed(ruleset, "fast_view") is None
 
 
 def why_not_solved(ruleset: Rules) -> str | None:
-    unknown = (d for name, d in DECLARED.items() if not d.allows(d.solver, getattr(ruleset, name)))
-    return next((declared.why_not_solved for declared in unknown), None)
+    declared = _first_not_allowed(ruleset, "solver")
+    return declared.why_not_solved if declared else None
 
 
 def differences(ruleset: Rules, base: Rules = PRESETS["classic"]) -> dict[str, Any]:

@@ -2,15 +2,16 @@
 
 import dataclasses
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from war_env.engine.drivers.series import play_series
 from war_env.engine.state import OUTCOME_NAMES, Array
 from war_env.game.course import MAX_INDEX, Course
-from war_env.game.deals import Deal, encode_deal, read_deal
+from war_env.game.deals import Deal, encode_deal, encode_deals, read_deal
 from war_env.game.game import Game, game_of, payoff_table
 from war_env.game.positions import Positions
 from war_env.game.seeds import key_for
@@ -27,7 +28,7 @@ _RESULT = np.dtype(
 )
 # Games in flight when an agent is called from Python: enough to spread the cost of a call.
 _ROWS = 1024
-_SHARD = 20_000
+_SHARD, _LEAST_SHARD = 20_000, 1000
 
 
 @moved.stored
@@ -46,6 +47,7 @@ class Results:
 
     rules: Rules
     _games: Array = dataclasses.field(repr=False)
+    _cards: Array | None = dataclasses.field(default=None, repr=False)
 
     def __len__(self) -> int:
         return len(self._games)
@@ -75,6 +77,13 @@ class Results:
         """The battles in a game's cycle, else 0."""
         return self._games["period"]
 
+    @property
+    def cards(self) -> Array:
+        """Shape (games, players): each seat's cards at the end, with prisoners and won cards."""
+        if self._cards is None:
+            raise ValueError("these results are from war-env 0.1.0, which counted no cards")
+        return self._cards.astype(np.int64)
+
 
 def simulate(
     rules: Rules | str,
@@ -86,6 +95,7 @@ def simulate(
     *,
     first: int = 0,
     stream: str = "evaluation",
+    deals: Iterable[Deal] | None = None,
 ) -> Results:
     """Play many whole games between agents; returns their `Results`.
 
@@ -101,6 +111,7 @@ def simulate(
             result.
         first: The number of the first game.
         stream: "evaluation", "training" or "validation": three unrelated sequences of a seed.
+        deals: One game is played for each of these, in place of `games` and `deal`.
 
     Example:
         >>> results = war_env.simulate("mini", ["high_first", "random"], games=100)
@@ -110,28 +121,36 @@ def simulate(
     """
     rules = make_rules(rules)
     games = checks.whole_number("games", games, 1)
-    require_memory(f"games={games:,}", games * (_RESULT.itemsize + 20 + 8 * rules.players))
+    if deals is None:
+        given = encode_deal(None if deal is None else read_deal(deal, rules))[None]
+    else:
+        given = encode_deals(deals, rules)
+        if deal is not None or games not in (1, len(given)):
+            raise ValueError(f"deals stands for games={len(given)} and for deal; leave those out")
+        games = checks.whole_number("the number of deals", len(given), 1)
+    require_memory(f"games={games:,}", games * (_RESULT.itemsize + 20 + 10 * rules.players))
     first = checks.whole_number("first", first, 0, MAX_INDEX - games)
     key = key_for(seed, stream)
-    given = encode_deal(None if deal is None else read_deal(deal, rules))
     threads = check_threads(threads)
     seating = Seating(load_seats(agents, rules.players, rules))
     threads = threads if seating.thread_safe else 1
 
-    results = np.zeros(games, _RESULT)
+    results, counts = np.zeros(games, _RESULT), np.zeros((games, rules.players), np.int16)
     # Compiled strategies get several shards a thread, so that a slow core holds nobody up.
     shard = min(-(-games // (threads * (1 if seating.choosers else 16))), _SHARD)
+    shard = max(shard, min(-(-games // threads), _LEAST_SHARD))
     stopped = threading.Event()
 
     def play_shard(start: int) -> None:
-        part = results[start : start + shard]
-        _play(rules, seating, key, given, first + start, part, stopped.is_set)
+        part = slice(start, start + shard)
+        own = given[part] if len(given) > 1 else given
+        _play(rules, seating, key, own, first + start, results[part], counts[part], stopped.is_set)
 
     try:
         in_threads(play_shard, range(0, games, shard), threads)
     finally:
         stopped.set()
-    return Results(rules, results)
+    return Results(rules, results, counts)
 
 
 def play_game(
@@ -160,7 +179,7 @@ def play_game(
     """
     rules = make_rules(rules)
     seating = Seating(load_seats(agents, rules.players, rules))
-    course = Course(rules, seed, deal, index, "evaluation", seating.settings())
+    course = Course(rules, seed, deal, index, "evaluation", seating.settings[0])
     seating.play_opponents(course)
     return game_of(course)
 
@@ -172,23 +191,26 @@ def _play(
     given: Array,
     first: int,
     results: Array,
+    counts: Array,
     is_stopped: Callable[[], bool],
 ) -> None:
     size = min(len(results), _ROWS, *(agent.batch_limit for agent in seating.agents))
     size = size if seating.choosers else 1
     detect_cycles = all(agent.deterministic for agent in seating.agents)
     positions = Positions(rules, size, seating.history, detect_cycles)
-    settings = seating.settings()
-    positions.games["strategy"], positions.games["memory"] = (
-        settings["strategy"],
-        settings["memory"],
-    )
     playing, actions = np.full(size, -1), np.full(size, -1)
-    state = (positions.rule_record, positions.games, positions.cards, playing, actions)
+    state = (
+        positions.rule_sets,
+        seating.settings,
+        positions.games,
+        positions.cards,
+        playing,
+        actions,
+    )
     started = 0
     while not is_stopped() and (started < len(results) or playing.max() >= 0):
         before = playing.copy()
-        started = play_series(*state, key, given, first, started, results)
+        started = play_series(*state, key, given, first, started, results, counts)
         if seating.choosers:
             ended = np.flatnonzero(playing != before)
             seating.forget(positions, ended)
@@ -198,3 +220,13 @@ def _play(
 def records_of(results: Results) -> Array:
     """One record for each game: `battles`, `wars`, `period`, and the codes `outcome`, `sharers`."""
     return results._games
+
+
+def play_until_cycle(
+    rules: Rules, agents: Any, seed: int = 0, deal: Deal | None = None, index: int = 0
+) -> tuple[Game, int]:
+    """`play_game`, but cut where `simulate` finds its cycle; and that cycle's period, or 0."""
+    found = simulate(rules, agents, 1, seed, deal, first=index)
+    if found.period[0]:
+        rules = make_rules(rules, max_battles=found.battles[0])
+    return play_game(rules, agents, seed, deal, index=index), int(found.period[0])

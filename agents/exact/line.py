@@ -12,7 +12,7 @@ from war_env.game.positions import FIRST_ROW
 from war_env.policy import asking
 from war_env.render.text import tell_events
 from war_env.ruleset import Rules
-from war_env.simulation import play_game, simulate
+from war_env.simulation import play_until_cycle
 from war_env.support import moved
 
 
@@ -65,10 +65,9 @@ def line_of(agent: Exact, rules: Rules, deal: Deal) -> Line:
     """`rules` are uncut, and `agent` sees every card."""
     piles = read_deal(deal, rules)
     value, battles = deal_result(agent, rules, piles)
-    played = simulate(rules, agent, deal=piles)
-    game = play_game(dataclasses.replace(rules, max_battles=played.battles[0]), agent, deal=piles)
+    game, period = play_until_cycle(rules, agent, deal=piles)
     actions = [int(action) for piece in game.course.story.all_decisions() for action in piece]
-    return Line(value, battles, int(played.period[0]), actions, game)
+    return Line(value, battles, period, actions, game)
 
 
 def deal_result(agent: Exact, rules: Rules, deal: Deal) -> tuple[int, int | None]:

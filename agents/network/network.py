@@ -116,6 +116,10 @@ def _read_layers(path: Path) -> list[Array]:
 
 
 @cache
+def shipped_presets() -> list[str]:
+    return [name for name in ruleset.PRESETS if (SHIPPED / name).is_dir()]
+
+
 def _of_preset(name: str) -> NetworkAgent:
     return load_network(SHIPPED / name)
 
@@ -123,8 +127,7 @@ def _of_preset(name: str) -> NetworkAgent:
 @cache
 def _shipped(rules: Rules, temperature: float = 0, any_rules: bool = False) -> NetworkAgent:
     """That of the same game; with `any_rules`, that of the nearest preset which fits."""
-    presets = {name: preset for name, preset in ruleset.PRESETS.items() if preset.has_decisions}
-    stored = [name for name in presets if (SHIPPED / name).is_dir()]
+    presets, stored = ruleset.PRESETS, shipped_presets()
     for name in sorted(stored, key=lambda name: len(ruleset.differences(rules, presets[name]))):
         if ruleset.same_game(presets[name], rules) or (
             any_rules and not _of_preset(name).misfit(rules)

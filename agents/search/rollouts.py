@@ -1,16 +1,17 @@
-"""The compiled half of `search`: what each action comes to, over shuffles of the unseen cards."""
+"""The compiled half of `search`: what each action comes to, over shuffles of what is hidden."""
 
 import numpy as np
 
 from war_env.engine.baselines.strategies import COUNTER, RANDOM, choose
 from war_env.engine.compiler import inline, inner, kernel, stack_array, widen
-from war_env.engine.dice import AGENT_ROLL, nth, roll
+from war_env.engine.dice import decision_roll, nth
 from war_env.engine.drivers.play import play_on
-from war_env.engine.rules.blanks import blank_unseen, copy_game, fill_blanks
+from war_env.engine.rules.blanks import copy_game
 from war_env.engine.rules.payoffs import payoff, write_standings
 from war_env.engine.rules.phases import apply, write_mask
 from war_env.engine.rules.piles import held
 from war_env.engine.rules.pot import is_marked, mark
+from war_env.engine.rules.secrets import imagine
 from war_env.engine.state import CAPTURED, NOBODY, ORDER, OVER, PLAY, TAKEN, Array, Record
 from war_env.ruleset import MAX_ACTIONS, MAX_CARDS, MAX_PLAYERS
 
@@ -69,22 +70,17 @@ def value_actions(
         game = games[rows[index]]
         seat = game.player
         write_mask(rules, game, cards[rows[index]], seat, mask)
-        decision = AGENT_ROLL + (game.pot_left * 3 + game.phase) * MAX_PLAYERS + seat
-        dice = roll(game.strategy_dice, game.battles, decision)
+        dice = decision_roll(game)
         for action in range(rules.top_rank + 1):
             values[index, action] = 0 if mask[action] else -np.inf
 
         for rollout in range(rollouts):
             copy_game(rules, games, cards, rows[index], worlds, world_cards, 0)
             world = worlds[0]
+            world.shuffle_dice = nth(dice, 2 * rollout)
+            world.strategy_dice = nth(dice, 2 * rollout + 1)
             if not sees_all:
-                blank_unseen(rules, world, world_cards[0])
-            world.shuffle_dice, world.strategy_dice = (
-                nth(dice, 2 * rollout),
-                nth(dice, 2 * rollout + 1),
-            )
-            if not sees_all:
-                fill_blanks(rules, world, world_cards[0])
+                imagine(rules, world, world_cards[0], seat, world.shuffle_dice)
             world.learner = world.landmark_sign = NOBODY
             for other in range(rules.players):
                 world.choice[other], world.memory[other] = 0, MAX_CARDS

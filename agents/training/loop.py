@@ -11,7 +11,8 @@ import torch
 from stable_baselines3.common import logger, utils
 
 from war_env import sb3_vec_env
-from war_env.agents.network.network import MAX_WEIGHT_BYTES, Network
+from war_env.agents.network.description import MAX_WEIGHT_BYTES
+from war_env.agents.network.network import Network
 from war_env.agents.training import imitation, learner, provenance
 from war_env.agents.training.config import Training
 from war_env.agents.training.evaluation import evaluate

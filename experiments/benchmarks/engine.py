@@ -12,6 +12,7 @@ from war_env.ruleset import PRESETS
 from war_env.simulation import simulate
 
 _LONG_RUN = 10**8
+_AGAINST_C = {"classic": 1.2, "secret": 0.3, "pyanitsa": 0.3}
 
 
 def _battles(preset: str, games: int, threads: int = 1) -> Work:
@@ -36,7 +37,7 @@ def simulate_speed(c_baseline: Path | None) -> Iterator[Figure]:
             work = _battles(
                 preset, 50_000 if preset == "mini" else 5000 if preset == "classic" else 2000
             )
-            what, target = f"simulate {preset}, one thread", 1.2 if preset == "classic" else 0.1
+            what, target = f"simulate {preset}, one thread", _AGAINST_C.get(preset, 0.1)
             if peer:
                 yield ratio(f"{what} / C", work, peer, "battles", at_least=target)
             else:
@@ -57,7 +58,8 @@ def simulate_speed(c_baseline: Path | None) -> Iterator[Figure]:
     results = simulate("classic", "random", 1000)
     # `battles` is one field of each game's record, so its stride is the size of that.
     stored = 1000 * results.battles.strides[0] + results.payoffs.nbytes + results.outcome.nbytes
-    yield Figure("results of a two-player game", stored / 1000, " bytes", under=64)
+    stored += results.cards.astype("int16").nbytes  # as they are kept
+    yield Figure("results of a two-player game", stored / 1000, " bytes", under=68)
 
 
 def startup() -> Iterator[Figure]:

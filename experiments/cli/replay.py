@@ -11,14 +11,14 @@ from war_env import ruleset
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.game.cards import spell
+from war_env.game.events import Event
 from war_env.game.replays import load_replay, save_replay
-from war_env.game.story import Event
 from war_env.observation import VIEWS
 from war_env.policy.agent import Agent
 from war_env.render.animation import save_gif
 from war_env.render.text import LEGEND, tell
 from war_env.ruleset import Rules
-from war_env.simulation import play_game, simulate
+from war_env.simulation import play_until_cycle
 from war_env.support import checks
 
 
@@ -75,10 +75,7 @@ def save_game(
 ) -> None:
     """Store one game of a run. An endless one is cut where the run found its cycle."""
     with working("game"):
-        found = simulate(rules, agents, 1, seed, deal, first=index)
-        if found.period[0]:
-            rules = ruleset.rules(rules, max_battles=int(found.battles[0]))
-        game = play_game(rules, agents, seed, deal, index=index)
+        game, _ = play_until_cycle(rules, agents, seed, deal, index)
     save_replay(game, path)
     names = [agent.name for agent in agents]
     if as_json:

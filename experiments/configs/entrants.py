@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from war_env.agents.network.network import DESCRIPTION_FILE
+from war_env.agents.network.description import DESCRIPTION_FILE
 from war_env.experiments.configs.config import Config
 from war_env.policy.agent import Agent
-from war_env.policy.names import AGENTS, load, split_settings
+from war_env.policy.names import AGENTS, load
+from war_env.policy.spelling import split_settings
 from war_env.support import checks
 
 

@@ -15,7 +15,8 @@ from war_env import ruleset
 from war_env.experiments.datasets.episodes import Recorder
 from war_env.game.seeds import check_seed
 from war_env.observation import layout
-from war_env.policy.names import AGENTS, AgentLike, load_seats, split_settings
+from war_env.policy.names import AGENTS, AgentLike, load_seats
+from war_env.policy.spelling import split_settings
 from war_env.ruleset import Rules
 from war_env.support import checks
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from war_env import ruleset
+from war_env.agents.network.network import shipped_presets
 from war_env.experiments.measures.match_up import MatchUp, read_match_ups
 from war_env.experiments.measures.matches import MAX_GAMES, Matches, Progress, round_robin
 from war_env.experiments.stats.intervals import Estimate
@@ -78,10 +79,10 @@ def print_comparison(comparison: Comparison, file: Any = None) -> None:
 def default_agents(rules: Rules) -> list[str]:
     """The baselines, and `trained` if one is shipped for these rules."""
     baselines = [name for name, (maker, _) in AGENTS.items() if not maker]
-    shipped = any(ruleset.same_game(rules, preset) for preset in ruleset.PRESETS.values())
+    shipped = any(ruleset.same_game(rules, ruleset.PRESETS[name]) for name in shipped_presets())
     # Without prisoners, hoarder is high_first.
     others = [name for name in baselines[1:] if rules.prisoners or name != "hoarder"]
-    return [*["trained"] * (shipped and rules.has_decisions), "counter", *others, "random"]
+    return [*["trained"] * shipped, "counter", *others, "random"]
 
 
 def plan(rules: Rules | str, agents: Sequence[AgentLike] | None, games: int, seed: int) -> Matches:

@@ -14,7 +14,8 @@ from war_env.experiments.configs.toml import flatten
 from war_env.experiments.kinds import parse_config
 from war_env.experiments.runs.fingerprints import file_hash, play_hash
 from war_env.experiments.runs.plan import Plan
-from war_env.policy.names import AGENTS, split_settings
+from war_env.policy.names import AGENTS
+from war_env.policy.spelling import split_settings
 from war_env.ruleset import Rules
 from war_env.support import checks
 

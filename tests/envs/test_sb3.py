@@ -95,7 +95,7 @@ def test_infos_are_those_of_sb3s_own_vector_env():
         (lambda env: env.set_attr("view", "open"), "view is fixed"),
         (lambda env: env.set_attr("max_battles", 5), "max_battles is fixed"),
         (lambda env: env.set_attr("oponent", "trained"), "Did you mean 'opponent'"),
-        (lambda env: env.set_attr("opponent", "trained"), "opponent is fixed"),
+        (lambda env: env.set_attr("opponent", "trained", indices=[0]), "all envs at once"),
         (lambda env: env.set_attr("num_envs", 9), "all envs at once"),
         (lambda env: env.set_attr("render_mode", "ansi", indices=0), "all envs at once"),
         (lambda env: env.set_options({"Deal": "A / K"}), "Did you mean 'deal'"),

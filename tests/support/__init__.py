@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 
 import war_env
@@ -16,6 +17,8 @@ from war_env.ruleset import DECLARED
 
 ROOT = Path(__file__).parents[2]
 WITH_DECISIONS = [name for name, rules in war_env.PRESETS.items() if rules.has_decisions]
+WITH_TRAINED = [name for name in WITH_DECISIONS if name not in ("secret", "pyanitsa")]
+SLOW = pytest.mark.skipif("WAR_ENV_SLOW" not in os.environ, reason="run by .ci/release")
 FIXED = [
     "high_first",
     "low_first",
@@ -26,7 +29,7 @@ FIXED = [
     "hoarder",
 ]
 BASELINES = ["random", "counter", *FIXED]
-VIEWS = ["table", "counting", "open"]
+VIEWS = ["table", "cards", "counting", "open"]
 WAR = [sys.executable, "-m", "war_env"]
 
 
@@ -45,6 +48,7 @@ def random_rules(dice, most_ranks=6, most_suits=4, most_players=5, playable_by=N
             "players": dice.randint(2, most_players),
             "ranks": dice.randint(1, most_ranks),
             "suits": dice.randint(1, most_suits),
+            "jokers": dice.choice([0, 0, 0, 1, 2, 6]),
             "face_down": dice.randint(0, 3),
             "max_battles": dice.choice([3, 60, 60, 60]),
         }
@@ -61,10 +65,14 @@ def any_rules(**limits):
     return st.integers(0, 2**32).map(lambda seed: random_rules(random.Random(seed), **limits))
 
 
+def deck_of(rules):
+    return list(range(1, rules.ranks + 1)) * rules.suits + [rules.ranks + 1] * rules.jokers
+
+
 @st.composite
 def deals(draw, rules):
     """Piles of any lengths, from all of the deck or a part of it."""
-    cards = draw(st.permutations(list(range(1, rules.ranks + 1)) * rules.suits))
+    cards = draw(st.permutations(deck_of(rules)))
     ends = st.sets(st.integers(1, len(cards)), min_size=rules.players, max_size=rules.players)
     cuts = [0, *sorted(draw(ends))]
     return [cards[start:stop] for start, stop in itertools.pairwise(cuts)]

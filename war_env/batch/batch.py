@@ -1,15 +1,16 @@
 """Many games in step, with one compiled call for all of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from war_env.batch.blocks import rule_sets_of
 from war_env.batch.running import RunningGames
 from war_env.engine.state import Array
 from war_env.game.deals import Deal
+from war_env.game.game import Game
 from war_env.policy.names import AgentLike
 from war_env.ruleset import Rules
-from war_env.ruleset import rules as make_rules
-from war_env.support import moved
+from war_env.support import checks, moved
 
 
 @moved.stored
@@ -44,10 +45,11 @@ class Batch:
     """Games that each wait for one action. A game that ends is replaced by the next.
 
     Args:
-        rules: `Rules`, or a preset's name.
+        rules: `Rules`, or a preset's name. With a list of one shape, each has an equal block of
+            the rows.
         size: The number of rows, each with a game of its own.
         seed: Row `i` plays this seed's games `i`, `i + size`, ... None draws one.
-        view: What observations show: "table", "counting" or "open".
+        view: What observations show: "table", "cards", "counting" or "open".
         history: Adds the last so many cards put under any pile to them; at most 128.
         reward: "sparse" pays at the end. "cards" pays for each card on the way, to the same sum.
         opponent: Without one, every seat's decisions are yours. With an agent, or one for each
@@ -60,7 +62,7 @@ class Batch:
         terminal_cut: Report a game that reaches `max_battles` as terminated, not truncated.
 
     Attributes:
-        rules, size: As given.
+        rules, size: As given; of several rule sets, the first.
         observation_size: The length of one observation.
 
     Example:
@@ -74,7 +76,7 @@ class Batch:
 
     def __init__(
         self,
-        rules: Rules | str = "classic",
+        rules: Rules | str | Sequence[Rules | str] = "classic",
         size: int = 1024,
         seed: int | None = 0,
         *,
@@ -90,7 +92,7 @@ class Batch:
         terminal_cut: bool = False,
     ) -> None:
         self.games = RunningGames(
-            make_rules(rules),
+            rule_sets_of(rules),
             size,
             seed,
             view=view,
@@ -105,6 +107,46 @@ class Batch:
             terminal_cut=terminal_cut,
         )
         self._describe()
+
+    @classmethod
+    def from_games(cls, games: Iterable[Game], seed: int | None = 0, **options: Any) -> "Batch":
+        """A batch whose rows go on from copies of these games, dice included.
+
+        A game that is over ends in the first step.
+
+        Args:
+            games: All under the same rules.
+            seed: Of the games that follow them.
+            **options: The keywords of `Batch`. Against an `opponent` and without a `seat`, you
+                play the seat that is to decide.
+
+        Example:
+            >>> game = war_env.Game("classic")
+            >>> worlds = [game.resample(game.player, seed) for seed in range(8)]
+            >>> war_env.Batch.from_games(worlds).observe()[0].shape
+            (8, 235)
+        """
+        listed = list(games) if isinstance(games, Iterable) else []
+        if not listed or not all(isinstance(game, Game) for game in listed):
+            raise ValueError(f"from_games takes a list of Games, not {checks.shown(games)}")
+        if others := {game.rules for game in listed} - {listed[0].rules}:
+            pair = f"{listed[0].rules} and {others.pop()}"
+            raise ValueError(f"the games of a batch must have the same rules, not {pair}")
+        batch = cls(listed[0].rules, len(listed), seed, **options)
+        batch.games.start_from([game.course for game in listed])
+        return batch
+
+    def set_opponent(self, opponent: AgentLike | Sequence[AgentLike]) -> None:
+        """Change the opponent, from each row's next game on.
+
+        Args:
+            opponent: As for a new batch.
+
+        Example:
+            >>> batch = war_env.Batch("classic", size=4, opponent="random")
+            >>> batch.set_opponent({"counter": 3, "random": 1})
+        """
+        self.games.set_opponent(opponent)
 
     def _describe(self) -> None:
         self.rules, self.size = self.games.rules, self.games.size
@@ -163,7 +205,7 @@ class Batch:
             >>> batch.step(batch.observe()[1].argmax(axis=1)).terminated.tolist()
             [False, False]
         """
-        observations, masks, seats, rewards, flags, _ = self.games.step(actions)
+        observations, masks, seats, _, rewards, flags, _, _ = self.games.step(actions)
         return Step(observations, masks, seats, rewards, flags[0], flags[1])
 
     def final_observations(self, rows: Any, seats: Any = None) -> Array:
@@ -175,7 +217,7 @@ class Batch:
 
         Example:
             >>> batch = war_env.Batch("classic", size=1)
-            >>> _ = batch.reset(deals=[[[13, 12], [5, 7]]])
+            >>> _ = batch.reset(deals=[[[13], [5]]])
             >>> batch.final_observations(batch.step([13]).terminated).shape
             (1, 235)
         """

@@ -1,20 +1,23 @@
 """What lies behind a `Batch` and the vector envs: rows of games that step together."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from war_env.batch.shares import NO_ACTIONS, Shares
+from war_env.batch.blocks import share_rows
+from war_env.batch.shares import NO_ACTIONS, Job, Shares
 from war_env.engine.drivers import many_games
-from war_env.engine.drivers.learner import REWARD_NAMES, SETTINGS
-from war_env.engine.state import GAME, Array, encode_rules
-from war_env.game.deals import Deal, encode_deal, read_deal
-from war_env.game.positions import Positions, by_field_name
+from war_env.engine.drivers.learner import ANY_SEAT, OPTIONS, REWARD_NAMES, take_seats
+from war_env.engine.state import BETWEEN, GAME, Array, encode_rules
+from war_env.game.course import Course
+from war_env.game.deals import encode_deals
+from war_env.game.positions import FIRST_ROW, Positions, by_field_name
 from war_env.game.seeds import fresh_seed, key_for
-from war_env.observation import layout
-from war_env.policy.agent import check_actions
+from war_env.observation import Layout, layout
+from war_env.policy import asking
+from war_env.policy.agent import Agent, check_actions
 from war_env.policy.names import AgentLike
 from war_env.policy.seating import Seating
 from war_env.ruleset import NO_CUT, Rules
@@ -32,9 +35,11 @@ class Report(NamedTuple):
     observations: Array
     masks: Array
     seats: Array
+    opponents: Array  # which member of a mixture
     rewards: Array
     flags: Array  # terminated, truncated, illegal, cut
     acted: Array  # the seats before it
+    faced: Array  # and the opponents
 
 
 @moved.stored
@@ -48,7 +53,7 @@ class RunningGames:
 
     def __init__(
         self,
-        rules: Rules,
+        rule_sets: Sequence[Rules],
         size: int,
         seed: int | None,
         *,
@@ -64,16 +69,19 @@ class RunningGames:
         terminal_cut: bool = False,
         max_episode_steps: int | None = None,
     ) -> None:
-        self.rules = rules
+        self.rules = rules = rule_sets[0]
         self.size = size = checks.whole_number("the number of envs", size, 1, MAX_BATCH)
-        self.layout = layout(rules, view, history)
+        self.blocks = share_rows([layout(own, view, history) for own in rule_sets], size)
+        self.layout = self.blocks[0].layout
         self._strict = checks.flag("strict", strict)
         self._threads = min(check_threads(threads), size)
         self._stream = stream
         if opponent is None and seat is not None:
             raise ValueError("seat needs an opponent: without one, you play every seat")
-        self._seating = Seating([]) if opponent is None else Seating.against(opponent, seat, rules)
-        self.settings = settings = np.array([self._seating.settings()])
+        self._seating = Seating([])
+        if opponent is not None:
+            self._seating = Seating.against(opponent, seat, *rule_sets)
+        self.settings = settings = self._seating.settings.copy()
         reward = checks.one_of("reward", reward, REWARD_NAMES)
         settings["reward"] = REWARD_NAMES.index(reward)
         settings["autoreset"] = AUTORESET.index(checks.one_of("autoreset", autoreset, AUTORESET))
@@ -89,7 +97,7 @@ class RunningGames:
         self._finals = self.positions.scratch(size)
         self._rows = np.zeros(size, many_games.ROW)
         self._start_afresh()
-        self._last = self._new_report(np.zeros(size, np.int64))
+        self._last = self._new_report(*np.zeros((2, size), np.int64))
         self.reset(fresh_seed() if seed is None else seed)
 
     def _start_afresh(self) -> None:
@@ -105,21 +113,27 @@ class RunningGames:
                 "finals": self._finals.copy(),
             }
             changing |= {"rows": self._rows.copy(), "illegal": illegal}
-        fixed = {"layout": self.layout, "seating": self._seating, "settings": self.settings}
+        settings = {name: int(self.settings[name][0]) for name in OPTIONS}
+        layouts = [block.layout for block in self.blocks]
+        fixed = {"layouts": layouts, "seating": self._seating, "settings": settings}
         options = {"strict": self._strict, "threads": self._threads, "stream": self._stream}
         return changing | fixed | options
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self.positions, self._finals = saved["positions"], saved["finals"]
         self.rules, self.size = self.positions.rules, len(self.positions)
-        self.layout, self._seating = saved["layout"], saved["seating"]
+        self.blocks = share_rows(saved.get("layouts") or [saved["layout"]], self.size)
+        self.layout, self._seating = self.blocks[0].layout, saved["seating"]
         self._strict, self._threads = saved["strict"], saved["threads"]
         self._stream = saved["stream"]
-        self.settings = by_field_name(saved["settings"], SETTINGS)
+        self.settings, stored = self._seating.settings.copy(), saved["settings"]
+        for name in set(OPTIONS) & set(stored if isinstance(stored, dict) else stored.dtype.names):
+            self.settings[name] = stored[name]
         self._rows = by_field_name(saved["rows"], many_games.ROW)
         self._start_afresh()
         seen, masks, seats = self.observe()
-        self._last = Report(seen, masks, seats, *self._new_report(seats)[3:])
+        opponents = self.positions.games["opponent"].copy()
+        self._last = Report(seen, masks, seats, opponents, *self._new_report(seats, opponents)[4:])
         self._last.flags[2] = saved["illegal"]
 
     # Changing
@@ -127,7 +141,9 @@ class RunningGames:
     def reset(self, seed: Any = None, deals: Any = None, chosen: Array | None = None) -> Report:
         """Start new games in the `chosen` rows, or in all."""
         with self.lock:
-            given = self._no_deals if deals is None else self._encode_deals(deals)
+            given = self._no_deals
+            if deals is not None:
+                given = encode_deals(self._one_each("deals", deals), self.rules)
             if chosen is None and self._under_way:
                 self._under_way[0].abandon()
             else:
@@ -155,12 +171,33 @@ class RunningGames:
             raise ValueError(f"{name} must be one for each of {self.size} envs, not {len(values)}")
         return values
 
-    def _encode_deals(self, deals: Sequence[Deal | None]) -> Array:
-        given = np.zeros((self.size, self.rules.deck_size + self.rules.players), np.uint8)
-        for row, deal in zip(given, self._one_each("deals", deals), strict=True):
-            encoded = encode_deal(None if deal is None else read_deal(deal, self.rules))
-            row[: len(encoded)] = encoded
-        return given
+    def start_from(self, courses: Sequence[Course]) -> Report:
+        """Go on from these games, by default in the seat that is to decide."""
+        with self.lock:
+            rows, settings = self._rows.copy(), self.settings.copy()
+            for row, course in enumerate(courses):
+                with course.lock:
+                    own = course.positions.pick(FIRST_ROW, self.positions.history)
+                if self._seating.learner == ANY_SEAT:
+                    settings["learner"] = max(own.games["player"][0], 0)
+                take_seats(own.rule_record, own.games[0], settings[0])
+                self.positions.games[row], self.positions.cards[row] = own.games[0], own.cards[0]
+            rows["stage"], rows["next_index"] = many_games.OPENING, np.arange(self.size)
+            return self._run_or_undo(NO_ACTIONS, self._no_deals, rows, np.arange(self.size))
+
+    def set_opponent(self, opponent: AgentLike | Sequence[AgentLike]) -> None:
+        """From each row's next game on."""
+        with self.lock:
+            self.settle()
+            rule_sets = [block.layout.rules for block in self.blocks]
+            seating = self._seating.replaced(opponent, rule_sets, self.positions)
+            settings, games = seating.settings.copy(), (self.positions, self._finals)
+            for name in OPTIONS:
+                settings[name] = self.settings[name]
+            if seating.history > self.positions.history:
+                every = np.arange(self.size)
+                games = games[0].pick(every, seating.history), games[1].pick(every, seating.history)
+            self._seating, self.settings, (self.positions, self._finals) = seating, settings, games
 
     def step(self, actions: Any) -> Report:
         actions = check_actions(actions, self.size, self.rules.top_rank)
@@ -169,19 +206,21 @@ class RunningGames:
             if self._strict:
                 self._refuse_illegal(actions)
             if self._seating.choosers:
-                return self._run_or_undo(actions, self._no_deals, self._rows.copy())
+                report = self._run_or_undo(actions, self._no_deals, self._rows.copy())
+                self._seating = self._seating.without_leavers(self.positions)
+                return report
             return self._run(actions, self._no_deals)
 
     def _refuse_illegal(self, actions: Array) -> None:
-        rows = self.positions
-        wrong = many_games.find_illegal(
-            rows.rule_record, rows.games, rows.cards, self._rows, actions
-        )
-        if wrong >= 0:
-            legal = np.flatnonzero(self.observe()[1][wrong]).tolist()
-            raise ValueError(
-                f"action {actions[wrong]} is not legal in env {wrong}, which allows {legal}"
-            )
+        games = self.positions.games, self.positions.cards, self._rows
+        for fields, start, stop in self.blocks:
+            rules = self.positions.rules_read_as(fields.rules)[0]
+            wrong = many_games.find_illegal(rules, *games, actions, start, stop)
+            if wrong >= 0:
+                legal = np.flatnonzero(self.observe()[1][wrong]).tolist()
+                raise ValueError(
+                    f"action {actions[wrong]} is not legal in env {wrong}, which allows {legal}"
+                )
 
     def _run_or_undo(
         self, actions: Array, deals: Array, rows: Array, dropped: Array | None = None
@@ -201,22 +240,40 @@ class RunningGames:
                 failed[0].abandon()
             raise
 
-    def _new_report(self, acted: Array) -> Report:
+    def _new_arrays(self, size: int) -> tuple[Array, Array]:
+        seen = np.empty((size, self.layout.size), np.float32)
+        return seen, np.empty((size, self.rules.top_rank + 1), np.int8)
+
+    def _new_report(self, acted: Array, faced: Array) -> Report:
         size = self.size
         return Report(
-            np.empty((size, self.layout.size), np.float32),
-            np.empty((size, self.rules.top_rank + 1), np.int8),
+            *self._new_arrays(size),
+            np.empty(size, np.int64),
             np.empty(size, np.int64),
             np.zeros((size, self.rules.players), np.float32),
             np.zeros((4, size), bool),
             acted,
+            faced,
         )
 
     def _run(self, actions: Array, deals: Array) -> Report:
-        positions, finals, report = self.positions, self._finals, self._new_report(self._last.seats)
-        fixed = (positions.rule_sets, self.settings, self.layout.sights)
+        positions, finals = self.positions, self._finals
+        report = self._new_report(self._last.seats, self._last.opponents)
         games = (positions.games, positions.cards, self._rows, deals, finals.games, finals.cards)
-        shares = Shares((*fixed, *games, *report[:5]), actions, self.size, self._threads)
+        jobs: list[Job] = [
+            (
+                (
+                    positions.rules_read_as(own.rules),
+                    self.settings,
+                    own.sights,
+                    *games,
+                    *report[:6],
+                ),
+                span,
+            )
+            for own, *span in self.blocks
+        ]
+        shares = Shares(jobs, actions, self._threads)
         self._under_way = shares, report
         return self._finish()
 
@@ -240,7 +297,8 @@ class RunningGames:
         rows = self._rows
         self._forget(np.flatnonzero(rows["games_ended"] != rows["games_forgotten"]))
         waiting = np.flatnonzero(rows["stage"] < many_games.READY)
-        self._seating.answer(self.positions, waiting, rows["opponent_action"])
+        for positions, _, own in self.by_rules(self.positions, waiting):
+            self._seating.answer(positions, waiting[own], rows["opponent_action"])
 
     def _forget(self, rows: Array) -> None:
         self._seating.forget(self.positions, rows)
@@ -260,7 +318,7 @@ class RunningGames:
         with self.lock:
             self.settle()
             seats = _acting_seats(self.positions.games)
-            return *self.positions.observe(np.arange(self.size), self.layout, seats), seats
+            return *self._observe(self.positions, np.arange(self.size), seats), seats
 
     def final_view(self, rows: Any, seats: Any = None) -> tuple[Array, Array]:
         """The last observations and masks of the games that ended most recently in `rows`."""
@@ -273,7 +331,42 @@ class RunningGames:
                 seats = _acting_seats(self._finals.games[rows])
             seats = np.broadcast_to(seats, rows.shape)
             seats = check_actions(seats, len(rows), self.rules.players - 1, "seats")
-            return self._finals.observe(rows, self.layout, seats)
+            return self._observe(self._finals, rows, seats)
+
+    def by_rules(
+        self, positions: Positions, rows: Array
+    ) -> Iterator[tuple[Positions, Layout, Any]]:
+        """For each rule set: the games as it reads them, and which of `rows` it is for."""
+        if len(self.blocks) == 1:
+            yield positions, self.layout, slice(None)
+            return
+        for fields, start, stop in self.blocks:
+            if (own := (start <= rows) & (rows < stop)).any():
+                yield positions.under(fields.rules), fields, own
+
+    def _observe(self, positions: Positions, rows: Array, seats: Array) -> tuple[Array, Array]:
+        if len(self.blocks) == 1:
+            return positions.observe(rows, self.layout, seats)
+        seen, masks = self._new_arrays(len(rows))
+        for games, fields, own in self.by_rules(positions, rows):
+            seen[own], masks[own] = games.observe(rows[own], fields, seats[own])
+        return seen, masks
+
+    def ask(
+        self, agent: Agent, question: Callable[[Agent, Positions, Array], Array], out: Array
+    ) -> None:
+        """Write an agent's answers to `out`, in the rows that wait for a decision."""
+        if agent.stateful:
+            raise ValueError(f"{agent.name} remembers, so seat it as an opponent or call its act")
+        if agent.history > self.positions.history:
+            raise ValueError(f"{agent.name} needs a batch with history={agent.history}")
+        with self.lock:
+            self.settle()
+            is_waiting = self.positions.games["phase"] < BETWEEN
+            rows = np.flatnonzero(is_waiting & (self._rows["stage"] == many_games.READY))
+            for positions, _, own in self.by_rules(self.positions, rows) if len(rows) else ():
+                asking.prepare(agent, positions.rules)
+                out[rows[own]] = question(agent, positions, rows[own])
 
     def spent_rows(self) -> Array:
         """Those whose game has ended and has not been replaced."""

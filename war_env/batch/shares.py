@@ -1,7 +1,7 @@
 """One step of many games, shared among threads, in a way that no interrupt can tear."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from war_env.support.threads import in_threads
 NO_ACTIONS = np.zeros(0, np.int64)
 run_rows: Callable[..., int] = many_games.run_rows
 
+Job = tuple[tuple[Any, ...], Sequence[int]]  # the kernel's arrays, and a start and stop of rows
+
 
 class Shares:
     """Each `run` takes the rows as far as they go without Python, and gives none its action twice.
@@ -21,38 +23,44 @@ class Shares:
     keeps them apart from those of the next `run`, and they do nothing once their share is done.
     """
 
-    def __init__(self, arrays: tuple[Any, ...], actions: Array, size: int, threads: int) -> None:
-        self._arrays, self._actions, self._size, self._threads = arrays, actions, size, threads
+    def __init__(self, jobs: list[Job], actions: Array, threads: int) -> None:
+        self._threads, self._abandoned = threads, False
         if threads > 1:
-            self._length = -(-size // threads)
-            self._locks = {start: threading.Lock() for start in range(0, size, self._length)}
-            self._to_give = dict.fromkeys(self._locks, actions)
-            self._abandoned = False
+            length = -(-jobs[-1][1][1] // threads)
+            jobs = [
+                (arrays, (first, min(first + length, stop)))
+                for arrays, (start, stop) in jobs
+                for first in range(start, stop, length)
+            ]
+            self._locks = [threading.Lock() for _ in jobs]
+        self._jobs = jobs
+        self._to_give: list[Array | None] = [actions] * len(jobs)  # None once a share is done
 
     def run(self) -> int:
         """Returns how many rows are not done."""
-        if self._threads > 1:
-            self._abandoned = False
-            return sum(in_threads(self._run_share, self._locks, self._threads))
-        # Python handles no signal between this line and the kernel.
-        actions, self._actions = self._actions, NO_ACTIONS
-        return run_rows(*self._arrays, actions, 0, self._size)
+        if self._threads == 1:
+            return sum(map(self._run_share, range(len(self._jobs))))
+        self._abandoned = False
+        return sum(in_threads(self._run_locked, range(len(self._jobs)), self._threads))
 
-    def _run_share(self, start: int) -> int:
-        with self._locks[start]:
-            if self._abandoned or start not in self._to_give:
-                return 0
-            stop = min(start + self._length, self._size)
-            unfinished = run_rows(*self._arrays, self._to_give[start], start, stop)
-            self._to_give[start] = NO_ACTIONS
-            if not unfinished:
-                del self._to_give[start]
-            return unfinished
+    def _run_locked(self, share: int) -> int:
+        with self._locks[share]:
+            return 0 if self._abandoned else self._run_share(share)
+
+    def _run_share(self, share: int) -> int:
+        (arrays, (start, stop)), actions = self._jobs[share], self._to_give[share]
+        if actions is None:
+            return 0
+        # Python handles no signal between this line and the kernel.
+        self._to_give[share] = NO_ACTIONS
+        unfinished = run_rows(*arrays, actions, start, stop)
+        if not unfinished:
+            self._to_give[share] = None
+        return unfinished
 
     def abandon(self) -> None:
         """From here on no thread touches the games, unless `run` is called again."""
-        if self._threads > 1:
-            self._abandoned = True
-            for lock in self._locks.values():
-                with lock:
-                    pass
+        self._abandoned = True
+        for lock in self._locks if self._threads > 1 else ():
+            with lock:
+                pass

@@ -4,9 +4,10 @@ The position is stored as a landmark after 0, 1, 3, 7, ... battles, and compared
 position after every battle.
 """
 
-from war_env.engine.compiler import inline, inner
-from war_env.engine.rules.piles import card_at, prisoner_at, recall_put
-from war_env.engine.state import Array, Record
+from war_env.engine.compiler import inline, inner, widen
+from war_env.engine.rules.knowledge import is_joined, recall_put
+from war_env.engine.rules.piles import card_at, prisoner_at
+from war_env.engine.state import NOBODY, SEES_ALL, Array, Record
 
 
 @inline
@@ -43,14 +44,18 @@ def _is_landmark(rules: Record, game: Record, cards: Array, store: bool) -> bool
                 rank = card_at(rules, game, cards, seat, place)
             else:
                 rank = prisoner_at(rules, cards, seat, place - pile)
-            if not _visit(cards, at, rank, store):
+            joined = is_joined(rules, game, cards, seat, place)
+            if not _visit(cards, at, rank | widen(joined) << 7, store):
                 return False
             at += 1
     for age in range(rules.history):
-        for value in recall_put(rules, game, cards, age):
-            if not _visit(cards, at, value, store):
-                return False
-            at += 1
+        owner, rank = recall_put(rules, game, cards, SEES_ALL, age)
+        if not (_visit(cards, at, owner, store) and _visit(cards, at + 1, rank, store)):
+            return False
+        at += 2
+    for age in range(rules.history * rules.secret_order):
+        if not _visit(cards, at + age, recall_put(rules, game, cards, NOBODY, age)[1], store):
+            return False
     return True
 
 

@@ -4,8 +4,9 @@ import hashlib
 
 import numpy as np
 
-from war_env.engine.compiler import inline, inner, widen
+from war_env.engine.compiler import inline, inner, kernel, widen
 from war_env.engine.state import Array, Record
+from war_env.ruleset import MAX_PLAYERS
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST = np.uint64(0xBF58476D1CE4E5B9)
@@ -17,6 +18,7 @@ _MULTIPLIER = np.uint64(0xD1342543DE82EF95)
 COIN_ROLL, ORDER_ROLL, CAPTURE_ROLL, SEAT_ROLL = range(4)
 PLAY_ROLL = 8  # plus the seat
 AGENT_ROLL = 16  # plus whatever tells an agent's decisions apart
+MIXTURE_ROLL = 16000  # plus a seat
 _ROLLS_PER_BATTLE = 16384
 
 COINS_PER_ROLL = 64
@@ -46,6 +48,26 @@ def below(bits: np.uint64, limit: int) -> int:
 def roll(dice: np.uint64, battle: int, purpose: int) -> np.uint64:
     """A strategy's roll. It uses nothing up, so asking an agent never changes a game."""
     return nth(dice, battle * _ROLLS_PER_BATTLE + purpose)
+
+
+@inline
+def decision_roll(game: Record) -> np.uint64:
+    """The key to an agent's rolls for the decision at hand."""
+    decision = (game.pot_left * 3 + game.phase) * MAX_PLAYERS + game.player
+    return roll(game.strategy_dice, game.battles, AGENT_ROLL + decision)
+
+
+@kernel
+def roll_for_rows(games: Array, rows: Array, index: int, out: Array) -> None:
+    """Roll number `index` of each row's decision."""
+    for place in range(len(rows)):
+        out[place] = nth(decision_roll(games[rows[place]]), index)
+
+
+@inline
+def fraction(bits: np.uint64) -> float:
+    """From 0 up to, and never, 1."""
+    return widen(bits >> np.uint64(11)) / (1 << 53)
 
 
 @inline

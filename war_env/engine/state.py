@@ -16,7 +16,8 @@ from war_env.ruleset import (
     MAX_PLAYERS,
     MAX_RANKS,
     Rules,
-    has_fast_paths,
+    has_fast_battles,
+    has_fast_view,
 )
 
 Record: TypeAlias = Any  # a numba record, whose fields a type checker cannot see
@@ -32,13 +33,17 @@ OUTCOME_NAMES = ("won", "drawn", "cut", "cycle")
 # In the order of ruleset.CHOICES.
 RANDOM_SPLIT, COLOURS = range(2)
 ALL, TIED = range(2)
-LOSE, LAST_CARD, RESTART, BORROW, DRAW = range(5)
+LOSE, LAST_CARD, RESTART, BORROW, DRAW, SHORT_WAR = range(6)
 BOTTOM, ASIDE, RESHUFFLE = range(3)
+LEFT_OUT, DEALT = range(2)
+CUT_SHORT, MOST_CARDS = range(2)
 
 # Marks on a card in the pot.
 OPENS_LAYER, FACE_DOWN, WAS_PRISONER, FORFEITED, TAKEN, CAPTURED = (1 << bit for bit in range(6))
+PUT_IN_SECRET = 1 << 6  # in place of TAKEN, while a rival is looking
 
 NOBODY = -1
+SEES_ALL = -2  # in place of a seat: someone who knows every secret order
 TWO = 1  # the rank of the card that starts an automatic war
 MAX_HISTORY = 128
 CARD_LANES, NUMBER_LANES = 64, 16  # see compiler/lanes.py
@@ -54,18 +59,27 @@ def _per_seat(*names: str) -> list[tuple[Any, ...]]:
     return [(name, np.int16, (MAX_PLAYERS,)) for name in names]
 
 
-_SECTIONS = ("prisoners", "pot_ranks", "pot_seats", "pot_marks", "plan", "turned", "history")
+# After the piles. Those that depend on more than the rules come last.
+_SECTIONS = (
+    *("prisoners", "pot_ranks", "pot_seats", "pot_marks", "plan", "turned"),
+    "joined",  # for each place of the piles: whether its card is in one packet with the one above
+    *("history", "public_history", "landmark"),
+)
 
 RULES = np.dtype(
     [
         *numbers(*FIELDS),  # a choice is its place among those of its field
         *numbers("deck_size", "top_rank"),
+        *numbers("most_alike"),  # cards of one rank
         *numbers("ring"),  # room for a pile: a power of two, so that it wraps with a mask
         *numbers("history"),  # how many of the cards put under piles are remembered
-        *numbers("strength_flip", "strength_shift"),  # `low_wins` as arithmetic, not a branch
-        *numbers("quick", "in_lanes"),  # which fast paths apply
+        *numbers("strength_flip", "strength_shift"),  # `low_wins` as arithmetic, for fast paths
+        *numbers("toppled"),  # the strength that the weakest rank beats, or -1
+        *numbers("quick", "plain_view", "in_lanes"),  # which fast paths apply
         *numbers("detect_cycles"),
-        *numbers(*(f"{section}_at" for section in _SECTIONS), "landmark_at", "row_size"),
+        *numbers(*(f"{section}_at" for section in _SECTIONS), "row_size"),
+        ("strength", np.int64, (MAX_RANKS + 1,)),
+        ("copies", np.int16, (MAX_RANKS + 1,)),
         ("worth", np.float32, (MAX_RANKS + 1,)),  # of a card of each rank, for heuristics
         # The same in whole numbers, plus BEST_CARD for the strongest rank: one sum counts both.
         ("points", np.int32, (MAX_RANKS + 1,)),
@@ -73,7 +87,7 @@ RULES = np.dtype(
         ("per_suit", np.float64),
         ("per_point", np.float64),
         ("card_share", np.float32, (MAX_CARDS + 1,)),  # cards / deck_size
-        ("rank_share", np.float32, (MAX_RANKS + 1,)),  # rank / ranks, as observations hold it
+        ("rank_share", np.float32, (MAX_RANKS + 1,)),  # rank / top_rank, as observations hold it
     ],
     align=True,
 )
@@ -84,6 +98,7 @@ GAME = np.dtype(
         ("strategy_dice", np.uint64),
         *numbers("phase", "player", "battles", "wars", "shuffles", "outcome", "period"),
         *numbers("pot_size", "pot_left", "cards_put", "learner"),
+        *numbers("ordered"),  # under `secret_order`: cards of this pot that are under the pile
         # Sets of seats, one bit each.
         *numbers("contenders"),  # in at the start of this battle
         *numbers("sharers"),  # of the payoff, once the game is over
@@ -95,18 +110,30 @@ GAME = np.dtype(
         # shown, and `won` cards, which wait for a reshuffle or are set aside, lie behind it.
         *_per_seat("top", "size", "unseen", "won", "prisoners"),
         *_per_seat("choice", "face_up", "strategy", "memory"),
-        *_per_seat("chair"),  # its place among the agents, which sit clockwise from the learner
+        *_per_seat("agent"),  # the number that Python knows it by
+        *numbers("opponent"),  # which member of a mixture the learner has met
         ("tally", np.int16, (MAX_RANKS + 1,)),  # scratch: a count for each rank
     ],
     align=True,
 )
 
 
-def card_worth(rules: Rules) -> Array:
-    """A rough value of each rank: the strongest few cards decide most games."""
-    strength = np.arange(1, rules.top_rank + 1)[:: -1 if rules.low_wins else 1] / rules.top_rank
-    squared = strength * strength
-    return 1 + 8 * squared * squared
+def _describe_ranks(rules: Rules, record: Record) -> None:
+    ranks, every = np.arange(MAX_RANKS + 1), slice(1, rules.top_rank + 1)
+    is_reversed = rules.low_wins & (ranks <= rules.ranks)
+    record["strength"] = np.where(is_reversed, rules.ranks + 1 - ranks, ranks)
+    if rules.low_wins:
+        record["strength_flip"], record["strength_shift"] = -1, rules.ranks + 2
+    record["toppled"] = rules.ranks if rules.weakest_beats_strongest else -1
+    record["copies"][every], record["most_alike"] = rules.copies, max(rules.copies)
+    # A rough value of each rank: the strongest few cards decide most games.
+    squared = np.square(record["strength"][every] / rules.top_rank)
+    record["worth"][every] = worth = 1 + 8 * squared * squared
+    points = np.rint(worth * 1024).astype(np.int64)
+    record["points"][every] = points + BEST_CARD * (worth == worth.max())
+    record["deck_points"] = record["points"][every] @ np.array(rules.copies)
+    record["per_suit"], record["per_point"] = 1 / max(rules.copies), 1 / (points @ rules.copies)
+    record["rank_share"] = ranks / rules.top_rank
 
 
 @lru_cache(maxsize=256)
@@ -119,29 +146,25 @@ def encode_rules(
     for name in (*FIELDS, "deck_size", "top_rank"):
         value = getattr(rules, name)
         record[name] = CHOICES[name].index(value) if name in CHOICES else value
-    worth = card_worth(rules)
-    record["worth"][1 : rules.top_rank + 1] = worth
-    record["card_share"] = np.arange(MAX_CARDS + 1) / rules.deck_size
-    record["rank_share"] = np.arange(MAX_RANKS + 1) / rules.top_rank
-    points = np.rint(worth * 1024).astype(np.int64)
-    record["points"][1 : rules.top_rank + 1] = points + BEST_CARD * (worth == worth.max())
-    record["deck_points"] = record["points"].sum() * rules.suits
-    record["per_suit"], record["per_point"] = 1 / rules.suits, 1 / (points.sum() * rules.suits)
-    if rules.low_wins:
-        record["strength_flip"], record["strength_shift"] = -1, rules.top_rank + 2
-    record["history"] = history
-    record["detect_cycles"] = detect_cycles
-    record["quick"] = allow_quick and has_fast_paths(rules) and not history
-
+    _describe_ranks(rules, record)
     deck = rules.deck_size
+    record["card_share"] = np.arange(MAX_CARDS + 1) / deck
+    record["history"] = history
+    # With the battles left in play, no position comes again.
+    record["detect_cycles"] = detect_cycles = detect_cycles and rules.at_limit == "cut"
     record["ring"] = 1 << (deck - 1).bit_length()
+    record["quick"] = allow_quick and has_fast_battles(rules) and not history
+    record["plain_view"] = allow_quick and has_fast_view(rules)
     fits_lanes = record["ring"] == CARD_LANES and rules.top_rank < NUMBER_LANES
-    record["in_lanes"] = record["quick"] and fits_lanes
+    record["in_lanes"] = record["quick"] and record["plain_view"] and fits_lanes
+
+    offset = rules.players * record["ring"]
     sizes = dict.fromkeys(_SECTIONS, deck)
     sizes["prisoners"] = rules.players * deck * rules.prisoners
-    sizes["history"] = 2 * history
-    sizes["landmark"] = (deck + 6 * rules.players + 2 * history) * detect_cycles
-    offset = rules.players * record["ring"]
+    sizes["joined"] = offset * rules.secret_order
+    sizes["history"], sizes["public_history"] = 2 * history, history * rules.secret_order
+    remembered = sizes["history"] + sizes["public_history"]
+    sizes["landmark"] = (deck + 6 * rules.players + remembered) * detect_cycles
     for section, size in sizes.items():
         record[f"{section}_at"] = offset
         offset += size

@@ -47,6 +47,8 @@ def rules_of_env(
 
 
 def refuse_late_setting(name: str) -> None:
+    if name == "opponent":
+        raise ValueError("opponent is no option; an env that has one takes set_opponent(...)")
     if checks.plain_name(name) in _SETTINGS:
         raise ValueError(f"{name} is fixed when an env is made; make another with {name}=...")
 
@@ -123,6 +125,9 @@ class GymnasiumDoor(Door):
         self._generator_is_new = False
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        if name == "opponent" and hasattr(self, "set_opponent"):
+            self.set_opponent(value)
+            return True
         refuse_late_setting(name)
         if settable := force or hasattr(self, name):
             setattr(self, name, value)

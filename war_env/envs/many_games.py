@@ -1,9 +1,11 @@
 """What the Gymnasium and the SB3 vector env share: games against opponents, and their pictures."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from war_env.batch.blocks import rule_sets_of
 from war_env.batch.running import Report, RunningGames
 from war_env.engine.state import Array
 from war_env.envs.doors import rules_of_env
@@ -20,15 +22,20 @@ class ManyGames:
     """Rows of games, seen from the learner's seat in each."""
 
     def __init__(
-        self, preset: str | Rules, size: int, seed: int | None, options: dict[str, Any]
+        self,
+        preset: str | Rules | Sequence[str | Rules],
+        size: int,
+        seed: int | None,
+        options: dict[str, Any],
     ) -> None:
         self.display = Display(options.pop("render_mode", None))
         if options["opponent"] is None:
             raise ValueError("opponent must be an agent; to play every seat, use war_env.Batch")
         settings = {name: options.pop(name) for name in _KEYWORDS if name in options}
-        rules = rules_of_env(preset, options, [*_KEYWORDS, "render_mode"])
-        self.games = RunningGames(rules, size, seed, **settings)
-        self._row_starts = np.arange(self.games.size) * rules.players
+        keywords = [*_KEYWORDS, "render_mode"]
+        rule_sets = [rules_of_env(own, options, keywords) for own in rule_sets_of(preset)]
+        self.games = RunningGames(rule_sets, size, seed, **settings)
+        self._row_starts = np.arange(self.games.size) * self.games.rules.players
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self.display, self._row_starts = saved["display"], saved["_row_starts"]
@@ -45,4 +52,5 @@ class ManyGames:
         games = self.games
         with games.lock:
             games.settle()
-            return self.display.show(lambda: scene_of_row(games.positions, row, games.layout.view))
+            positions = next(games.by_rules(games.positions, np.array([row])))[0]
+            return self.display.show(lambda: scene_of_row(positions, row, games.layout.view))

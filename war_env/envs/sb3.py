@@ -26,7 +26,7 @@ _UNSET = Ellipsis  # one object even after pickling
 class WarVecEnv(Door, VecEnv):
     def __init__(
         self,
-        preset: str | Rules,
+        preset: str | Rules | Sequence[str | Rules],
         n_envs: int,
         opponent: AgentLike | Sequence[AgentLike],
         seed: int | None,
@@ -123,6 +123,7 @@ class WarVecEnv(Door, VecEnv):
             infos[row] |= {
                 "action_mask": mask,
                 "seat": int(report.acted[row]),
+                "opponent": int(report.faced[row]),
                 "cut": bool(report.flags[3, row]),
                 "terminal_observation": seen,
                 "TimeLimit.truncated": bool(report.flags[1, row] and not report.flags[0, row]),
@@ -131,6 +132,12 @@ class WarVecEnv(Door, VecEnv):
 
     def action_masks(self) -> Array:
         return self._many.action_masks()
+
+    def set_opponent(self, opponent: Any, indices: VecEnvIndices = None) -> None:
+        """From each env's next game on."""
+        if len(set(self._rows(indices))) < self.num_envs:
+            raise ValueError("the opponent is set for all envs at once; for several, use a mixture")
+        self.games.set_opponent(opponent)
 
     def _rows(self, indices: VecEnvIndices) -> Sequence[int]:
         if indices is None:
@@ -142,6 +149,9 @@ class WarVecEnv(Door, VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
+        if method_name == "set_opponent":
+            self.set_opponent(*args, **kwargs | {"indices": indices})
+            return [None] * self.num_envs
         if method_name not in ("action_masks", "render"):
             raise AttributeError(f"the games of a War VecEnv have no method {method_name!r}")
         if args or kwargs:
@@ -164,6 +174,9 @@ class WarVecEnv(Door, VecEnv):
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         rows = self._rows(indices)
+        if attr_name == "opponent":
+            self.set_opponent(value, rows)
+            return
         refuse_late_setting(attr_name)
         checks.no_near_miss("attribute", [attr_name], ["opponent", "render_mode"])
         if attr_name == "render_mode" and len(set(rows)) == self.num_envs:
@@ -196,5 +209,8 @@ class WarVecEnv(Door, VecEnv):
 
 
 def _infos(report: Report) -> list[dict[str, Any]]:
-    rows = zip(report.masks.copy(), report.flags[2].tolist(), report.seats.tolist(), strict=True)
-    return [{"action_mask": mask, "illegal": illegal, "seat": seat} for mask, illegal, seat in rows]
+    numbers = report.flags[2].tolist(), report.seats.tolist(), report.opponents.tolist()
+    return [
+        {"action_mask": mask, "illegal": illegal, "seat": seat, "opponent": opponent}
+        for mask, illegal, seat, opponent in zip(report.masks.copy(), *numbers, strict=True)
+    ]

@@ -68,22 +68,34 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
             rules, view, history, reward, strict, stream, render_mode, terminal_cut
         )
         self._display = self._games.display
-        self._seating = Seating.against(opponent, seat, rules)
+        self._seating = self._next_seating = Seating.against(opponent, seat, rules)
         self.observation_space = self._games.layout.space()
         self.action_space = spaces.Discrete(rules.top_rank + 1)
         self.seat = seat or 0  # the learner's, in the current game
-        self._running = False
+        self._running, self._opponent = False, 0
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
         if "_session" in saved:  # from release 0.1.0
             self._games = vars(self).pop("_session")
-            self._display = self._games.display
+            self._display, self._next_seating = self._games.display, self._seating
+            self._opponent = 0
 
     @property
     def game(self) -> Game:
         """The `Game` in progress, to look at, copy or save."""
         return self._games.game
+
+    def set_opponent(self, opponent: AgentLike | Sequence[AgentLike]) -> None:
+        """Change the opponent, from the next reset on.
+
+        Args:
+            opponent: As for a new env.
+
+        Example:
+            >>> gymnasium.make("war/Classic-v0").unwrapped.set_opponent("3*counter + random")
+        """
+        self._next_seating = self._seating.replaced(opponent, [self.rules])
 
     def action_masks(self) -> Array:
         """The learner's legal actions: bool (actions,)."""
@@ -102,13 +114,16 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
         games = self._games
         with games.lock:
             start = self._seed_of_reset(seed, is_first=games.episode is None)
-            course = games.next_course(start, options, self._seating.settings())
+            seating = self._next_seating
+            course = games.next_course(start, options, seating.settings[0])
             if self._running:
                 self._seating.forget_game(self.game.course)
-            self._seating.play_opponents(course)
+            seating.play_opponents(course)
             episode, seat = games.episode_of(course), int(course.record["learner"])
+            opponent = int(course.record["opponent"])
             self._note_reset(seed)
             games.episode, self.seat, self._running = episode, seat, True
+            self._seating, self._opponent = seating, opponent
             return self._report(course, illegal=False)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -143,7 +158,12 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
         if self._display.mode == "human":
             self.render()
         seen, mask = course.look(self.seat, self._games.layout)
-        return seen, {"action_mask": mask, "illegal": illegal, "seat": self.seat}
+        return seen, {
+            "action_mask": mask,
+            "illegal": illegal,
+            "seat": self.seat,
+            "opponent": self._opponent,
+        }
 
     def render(self) -> Any:
         """Text for the `render_mode` "ansi", and uint8 (height, width, 3) for "rgb_array"."""

@@ -1,5 +1,6 @@
 """Gymnasium's vector interface on a `Batch`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from war_env.batch.running import Report
 from war_env.engine.state import Array
 from war_env.envs.doors import GymnasiumDoor, check_options, need_reset
 from war_env.envs.many_games import ManyGames
+from war_env.policy.names import AgentLike
 from war_env.render.display import RENDER_FPS, RENDER_MODES
 from war_env.ruleset import Rules
 from war_env.support import checks
@@ -56,7 +58,7 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
 
     def __init__(
         self,
-        preset: str | Rules = "classic",
+        preset: str | Rules | Sequence[str | Rules] = "classic",
         num_envs: int = 1,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
@@ -83,6 +85,17 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
         if "_learners" in saved:  # from release 0.1.0
             self._many = vars(self).pop("_learners")
             self._display = self._many.display
+
+    def set_opponent(self, opponent: AgentLike | Sequence[AgentLike]) -> None:
+        """Change the opponent, from each env's next game on.
+
+        Args:
+            opponent: As for a new env.
+
+        Example:
+            >>> gymnasium.make_vec("war/Classic-v0", 4).set_opponent("3*counter + random")
+        """
+        self._many.games.set_opponent(opponent)
 
     def action_masks(self) -> Array:
         """The learners' legal actions: bool (num_envs, actions)."""
@@ -133,7 +146,7 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
             report = games.step(actions)
             terminated, truncated, infos = report.flags[0], report.flags[1], self._infos(report)
             if mode is AutoresetMode.SAME_STEP:
-                self._add_endings(infos, terminated | truncated, report.acted)
+                self._add_endings(infos, terminated | truncated, report)
             return report.observations, self._many.rewards(report), terminated, truncated, infos
 
     def _infos(self, report: Report, present: Array | None = None) -> dict[str, Any]:
@@ -144,12 +157,14 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
             "action_mask": report.masks.copy(),
             "illegal": report.flags[2],
             "seat": report.seats.copy(),
+            "opponent": report.opponents.copy(),
+            "_opponent": present.copy(),
             "_action_mask": present.copy(),
             "_illegal": present.copy(),
             "_seat": present.copy(),
         }
 
-    def _add_endings(self, infos: dict[str, Any], ended: Array, seats: Array) -> None:
+    def _add_endings(self, infos: dict[str, Any], ended: Array, report: Report) -> None:
         if not ended.any():
             return
         observations, masks = self._many.games.final_view(ended)
@@ -159,7 +174,8 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
         last = {
             "action_mask": np.zeros_like(infos["action_mask"]),
             "illegal": infos["illegal"] & ended,
-            "seat": seats * ended,
+            "seat": report.acted * ended,
+            "opponent": report.faced * ended,
         }
         last["action_mask"][ended] = masks
         last |= {f"_{key}": ended.copy() for key in last}

@@ -6,6 +6,8 @@ from functools import cache
 from war_env.ruleset import Rules
 
 _FACES = ("2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K", "A")
+JOKER = "Joker"
+_JOKERS = re.compile("joker|[🃏🂿🃟]")
 _WORDS = {"t": "10", "jack": "j", "queen": "q", "king": "k", "ace": "a"}
 _SUIT = "[cdhs♠♡♢♣♤♥♦♧]"
 _CARD = re.compile(rf"{_SUIT}?(\d+|[tjqka]|jack|queen|king|ace){_SUIT}?")
@@ -21,7 +23,11 @@ def faces(ranks: int) -> tuple[str, ...]:
 
 
 def face(rules: Rules, rank: int) -> str:
-    return faces(rules.ranks)[rank - 1]
+    return JOKER if rank > rules.ranks else faces(rules.ranks)[rank - 1]
+
+
+def deck_faces(rules: Rules) -> list[str]:
+    return [face(rules, rank) for rank in range(1, rules.top_rank + 1)]
 
 
 def spell(rules: Rules, ranks: "tuple[int, ...] | list[int]") -> str:
@@ -31,11 +37,13 @@ def spell(rules: Rules, ranks: "tuple[int, ...] | list[int]") -> str:
 
 def looks_like_a_card(word: str) -> bool:
     """Whether a word is a card of any deck: `10h` and `77` are, and `North` is not."""
-    return bool(_CARD.fullmatch(word.lower()))
+    return bool(_CARD.fullmatch(word.lower()) or _JOKERS.fullmatch(word.lower()))
 
 
 def rank_of(rules: Rules, word: str) -> int | None:
     """The rank of a card such as `A`, `ace`, `Th` or `♠10`, or None if this deck has no such."""
+    if _JOKERS.fullmatch(word.lower()):
+        return rules.top_rank if rules.jokers else None
     found = _CARD.fullmatch(word.lower())
     if not found:
         return None

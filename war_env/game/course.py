@@ -1,29 +1,33 @@
 """What lies behind a `Game`: its start, the actions since, and where they have led."""
 
 import threading
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from war_env.engine import state
+from war_env.engine.baselines.strategies import EXTERNAL
 from war_env.engine.drivers.learner import take_seats
 from war_env.engine.drivers.one_game import NO_ACTION, look, take_turn
 from war_env.engine.drivers.play import FINISHED, PAUSED
 from war_env.engine.rules import dealing
-from war_env.engine.state import MAX_HISTORY, Array, Record
+from war_env.engine.rules.secrets import resample
+from war_env.engine.state import MAX_HISTORY, NOBODY, Array, Record
 from war_env.game.deals import Deal, encode_deal, read_deal
+from war_env.game.events import Event
 from war_env.game.positions import Positions
 from war_env.game.seeds import check_seed, fresh_seed, key_for
 from war_env.game.story import Story
 from war_env.observation import Layout, layout
-from war_env.ruleset import Rules
+from war_env.ruleset import MAX_CARDS, Rules
 from war_env.support import checks, moved
 
 MAX_INDEX = 2**62
 
 Snapshot = tuple[bytes, int, int, int]
 
-_STORED = ("rules", "seed", "index", "stream", "deal", "start", "turn", "still_in")
+_STORED = ("rules", "seed", "index", "stream", "deal", "start", "before", "turn", "still_in")
 
 
 @moved.stored
@@ -43,16 +47,20 @@ class Course:
         seating: Record = None,
     ) -> None:
         self.rules = rules
-        self.seed = fresh_seed() if seed is None else check_seed(seed)
+        self.seed: int | None = fresh_seed() if seed is None else check_seed(seed)
         self.index = checks.whole_number("index", index, 0, MAX_INDEX)
         self.stream = stream
         self.deal = None if deal is None else read_deal(deal, rules)
-        self.start = start = Positions(rules, 1, MAX_HISTORY)
+        start = Positions(rules, 1, MAX_HISTORY)
         key = key_for(self.seed, stream)
         row = (start.rule_record, start.games[0])
         dealing.deal(*row, start.cards[0], key, self.index, encode_deal(self.deal))
         if seating is not None:
             take_seats(*row, seating)
+        self._begin(start, [])
+
+    def _begin(self, start: Positions, before: list[Event]) -> None:
+        self.start, self.before = start, before
         self._stand_at(start, b"")
         self.turn = -PAUSED  # the seat that is to decide, or minus why none is
         self.still_in = 0  # the seats that have not lost
@@ -63,7 +71,7 @@ class Course:
         self.record = self.positions.games[0]
         self.arrays = (self.positions.rule_sets, self.positions.games, self.positions.cards)
         self.actions = bytearray(actions)  # those that came from outside the kernel
-        self.story = Story(self.start, self.actions)
+        self.story = Story(self.start, self.positions, self.actions, self.before)
         self.lock = threading.RLock()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -73,7 +81,7 @@ class Course:
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         for name in _STORED:
-            setattr(self, name, saved[name])
+            setattr(self, name, saved.get(name, []))  # release 0.1.0 had no `before`
         self._stand_at(saved["positions"], saved["actions"])
 
     def snapshot(self) -> Snapshot:
@@ -83,7 +91,7 @@ class Course:
         # No call stands between these two lines, so Python handles no signal there.
         self._memory[:], count, self.turn, self.still_in = snapshot
         del self.actions[count:]
-        self.story = Story(self.start, self.actions)
+        self.story = Story(self.start, self.positions, self.actions, self.before)
 
     def submit(self, action: Any, strict: bool) -> bool:
         """Take the action or, unless `strict`, the nearest legal one. Returns if it was illegal."""
@@ -125,6 +133,25 @@ class Course:
     @property
     def is_cut(self) -> bool:
         return self.over and bool(self.record["outcome"] == state.CUT)
+
+
+def resampled(
+    positions: Positions, row: int, seat: int, key: np.uint64, before: Sequence[Event] = ()
+) -> Course:
+    """A game that `seat` cannot tell from that in `row`, with no seed, deal or actions."""
+    start = positions.pick(np.array([row]), MAX_HISTORY)
+    game = start.games[0]
+    resample(start.rule_record, game, start.cards[0], seat, key)
+    start.episodes[:], game["strategy"], game["memory"] = 0, EXTERNAL, MAX_CARDS
+    game["agent"], game["opponent"] = NOBODY, 0
+    game["landmark_battles"] = game["landmark_sign"] = NOBODY
+    if game["phase"] != state.BETWEEN:  # where a game stands only if its learner is out
+        game["learner"] = NOBODY
+    course = Course.__new__(Course)
+    course.rules, course.seed, course.deal = positions.rules, None, None
+    course.index, course.stream = 0, ""
+    course._begin(start, list(before))
+    return course
 
 
 def check_action(action: Any, highest: int) -> int:

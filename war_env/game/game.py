@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from war_env.engine import state
+from war_env.engine.dice import stream_key
 from war_env.engine.rules.payoffs import write_payoff_table
 from war_env.engine.state import Array
-from war_env.game.course import Course
+from war_env.game.course import Course, resampled
 from war_env.game.deals import Deal
-from war_env.game.story import Event, seats_in
+from war_env.game.events import Event
+from war_env.game.seeds import check_seed, fresh_seed
+from war_env.game.story import seats_in
 from war_env.observation import layout
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
@@ -212,15 +215,15 @@ class Game:
 
         Args:
             seat: Who looks.
-            view: "table" is what lies on the table, "counting" adds all that a perfect memory
-                knows, and "open" shows the unseen cards too.
+            view: "table" is what lies on the table. "cards" adds all that a perfect memory knows,
+                and the rules; "counting" adds that memory and a forecast; "open" shows every card.
             history: Adds the last so many cards put under any pile; at most 128.
 
         Example:
             >>> war_env.Game("classic").observe(0).shape
             (235,)
         """
-        seat = checks.whole_number("seat", seat, 0, self.rules.players - 1)
+        seat = self._check_seat(seat)
         with self.course.lock:
             return self.course.look(seat, layout(self.rules, view, history))[0]
 
@@ -229,6 +232,51 @@ class Game:
         """What everyone saw happen since the last action."""
         with self.course.lock:
             return self.course.story.recent_events()
+
+    def events_for(self, seat: int) -> list[Event]:
+        """`events`, with the secret orders of one seat as they were.
+
+        Under `secret_order`, `events` lists a pot only once all of it is under the pile, from its
+        highest rank down.
+
+        Args:
+            seat: Whose own orders are shown.
+
+        Example:
+            >>> game = war_env.Game("secret", deal=[[13, 2], [5, 7]])
+            >>> game.apply(5)
+            >>> game.events[0].ranks, game.events_for(0)[0].ranks
+            ((13,), (5,))
+        """
+        seat = self._check_seat(seat)
+        with self.course.lock:
+            return self.course.story.recent_events(seat)
+
+    def resample(self, seat: int, seed: int | None = 0) -> "Game":
+        """A game that `seat` cannot tell from this one: all that it does not know is drawn anew.
+
+        Unseen cards, those out of play too, and rivals' packets are shuffled. Secret picks are
+        drawn evenly, a rival's unfinished secret order starts again, and the dice are new. You
+        decide for every seat of it, and it cannot be saved as a replay.
+
+        Args:
+            seat: Whose knowledge is kept. Nothing else of this game bears on the result.
+            seed: Which of the games that fit. None draws one.
+
+        Example:
+            >>> game = war_env.Game("classic")
+            >>> world = game.resample(0, seed=1)
+            >>> (world.observe(0) == game.observe(0)).all().item(), world.piles == game.piles
+            (True, False)
+        """
+        seat, course = self._check_seat(seat), self.course
+        key = stream_key(fresh_seed() if seed is None else check_seed(seed), "resampling")
+        with course.lock:
+            before = course.story.settled_events(seat)
+            return game_of(resampled(course.positions, 0, seat, key, before))
+
+    def _check_seat(self, seat: int) -> int:
+        return checks.whole_number("seat", seat, 0, self.rules.players - 1)
 
     def story(self) -> Iterator[Event]:
         """Every `Event` from the deal to where the game stands at this call.

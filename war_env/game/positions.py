@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from war_env.engine import state
+from war_env.engine.dice import roll_for_rows
 from war_env.engine.fast.choice import observe_rows
+from war_env.engine.rules.knowledge import read_places
 from war_env.engine.rules.payoffs import count_cards
+from war_env.engine.rules.secrets import forget_orders
 from war_env.engine.state import GAME, NOBODY, Array, Record, encode_rules
-from war_env.observation import Layout
-from war_env.ruleset import MAX_CARDS, MAX_PLAYERS, Rules
+from war_env.observation import Layout, layout
+from war_env.ruleset import MAX_CARDS, Rules
 from war_env.support import moved
 
 FIRST_ROW = np.zeros(1, np.int64)
@@ -66,10 +69,10 @@ class Positions:
         self.games = np.zeros(size, GAME)
         self.games["learner"] = NOBODY
         self.games["memory"] = MAX_CARDS
-        self.games["chair"] = np.arange(MAX_PLAYERS)
+        self.games["agent"] = NOBODY
         self.cards = np.zeros((size, self.rule_record["row_size"]), np.uint8)
-        # What stateful agents know each game and chair by; 0 until one has been asked.
-        self.episodes = np.zeros((size, rules.players), np.int64)
+        # What stateful agents know each game and seat by, 0 until one is asked; and which agent.
+        self.episodes = np.zeros((size, rules.players, 2), np.int64)
 
     def __len__(self) -> int:
         return len(self.games)
@@ -86,11 +89,13 @@ class Positions:
         self.rule_sets = encode_rules(self.rules, *self._options)
         self.rule_record = self.rule_sets[0]
         stored, self.games = self.games, by_field_name(self.games, GAME)
-        if "chair" not in (stored.dtype.names or ()):  # from release 0.1.0
-            after_learner = np.arange(MAX_PLAYERS) - stored["learner"][:, None] - 1
-            self.games["chair"] = after_learner % self.rules.players
-            seats = self.games["chair"][:, : self.rules.players].argsort(axis=1)
-            self.episodes = np.take_along_axis(self.episodes, seats, axis=1)
+        if "agent" not in (stored.dtype.names or ()):  # release 0.1.0 knew them by their chairs
+            players = self.rules.players
+            chairs = (np.arange(players) - stored["learner"][:, None] - 1) % players
+            has_agent = (stored["learner"][:, None] >= 0) & (chairs < players - 1)
+            self.games["agent"] = NOBODY
+            self.games["agent"][:, :players] = np.where(has_agent, chairs, NOBODY)
+            self.episodes = np.stack([self.episodes, chairs], axis=2)
         self.cards, self.episodes = np.array(self.cards), np.array(self.episodes)
 
     def _with(self, games: Array, cards: Array) -> "Positions":
@@ -110,6 +115,42 @@ class Positions:
         games, cards = memory[: self.games.nbytes], memory[self.games.nbytes :]
         return self._with(games.view(GAME), cards.reshape(self.cards.shape)), memory.data
 
+    def rules_read_as(self, rules: Rules) -> Array:
+        """Other rules of the same shape, encoded for these rows."""
+        return self.rule_sets if rules is self.rules else encode_rules(rules, *self._options)
+
+    def under(self, rules: Rules) -> "Positions":
+        """The same memory, read by other rules of the same shape."""
+        twin = self._with(self.games, self.cards)
+        twin.rules, twin.episodes = rules, self.episodes
+        twin.rule_sets = self.rules_read_as(rules)
+        twin.rule_record = twin.rule_sets[0]
+        return twin
+
+    @property
+    def history(self) -> int:
+        return self._options[0]
+
+    def pick(self, rows: Array, history: int) -> "Positions":
+        """A copy of some rows, with as much of their history as both have room for."""
+        new, old = Positions(self.rules, len(rows), history), self.rule_record
+        new.games, new.episodes = by_field_name(self.games[rows], GAME), self.episodes[rows]
+        new.cards[:, : old["history_at"]] = self.cards[rows, : old["history_at"]]
+        for age in range(min(history, self.history, int(new.games["cards_put"].max()))):
+            own = np.flatnonzero(new.games["cards_put"] > age)
+            count = new.games["cards_put"][own] - 1 - age
+            entries = [("history_at", 2, 0), ("history_at", 2, 1), ("public_history_at", 1, 0)]
+            for at, width, byte in entries[: 2 + self.rules.secret_order]:
+                stored = self.cards[rows[own], old[at] + count % self.history * width + byte]
+                new.cards[own, new.rule_record[at] + count % history * width + byte] = stored
+        return new
+
+    def as_known_to(self, row: int, seat: int) -> "Positions":
+        """One row with its rivals' packets sorted, and an unfinished order of theirs undone."""
+        known = self.pick(np.array([row]), 0)
+        forget_orders(known.rule_record, known.games[0], known.cards[0], seat, False)
+        return known
+
     def scratch(self, size: int) -> "Positions":
         """Empty rows of the same layout."""
         return Positions(self.rules, size, *self._options)
@@ -127,12 +168,21 @@ class Positions:
         )
         return observations, masks
 
+    def masks(self, rows: Array) -> Array:
+        return self.observe(rows, layout(self.rules, "table"))[1]
+
+    def rolls(self, rows: Array, index: int) -> Array:
+        """64 random bits for each row's decision, which no batch or thread changes."""
+        bits = np.empty(len(rows), np.uint64)
+        roll_for_rows(self.games, rows, index, bits)
+        return bits
+
     def episode_ids(self, rows: Array) -> Array:
         """An id for each row's game and deciding seat that no other has."""
-        chairs = self.games["chair"][rows, self.games["player"][rows]]
-        ids: Array = self.episodes[rows, chairs]
+        seats = self.games["player"][rows]
+        ids: Array = self.episodes[rows, seats, 0]
         ids[ids == 0] = list(itertools.islice(_episode_ids, int((ids == 0).sum())))
-        self.episodes[rows, chairs] = ids
+        self.episodes[rows, seats] = np.stack([ids, self.games["agent"][rows, seats]], axis=1)
         return ids
 
     # One row as lists
@@ -152,11 +202,21 @@ class Positions:
         sizes = self._each(row, "size")
         return [ring[:size] for ring, size in zip(self._rings(row), sizes, strict=True)]
 
-    def piles_in_view(self, row: int, view: str) -> list[list[int]]:
-        """The piles with a 0 for each card that the view hides."""
-        hidden = {"table": self._each(row, "size"), "counting": self._each(row, "unseen")}
-        counts = hidden.get(view, [0] * self.rules.players)
-        return [[0] * n + pile[n:] for n, pile in zip(counts, self.piles(row), strict=True)]
+    def possible_places(self, row: int, seat: int) -> list[list[tuple[int, int]]]:
+        """For each card of each pile, the start and stop of the places that `seat` takes it for."""
+        spans = np.empty((self.rules.players, self.rules.deck_size, 2), np.int64)
+        read_places(self.rule_sets, self.games, self.cards, row, seat, spans)
+        sizes = self._each(row, "size")
+        return [list(map(tuple, own[:n].tolist())) for own, n in zip(spans, sizes, strict=True)]
+
+    def piles_in_view(self, row: int, view: str, seat: int = NOBODY) -> list[list[int]]:
+        """The piles with a 0 for each card that the view hides from `seat`."""
+        if view in ("open", "table"):
+            return [pile if view == "open" else [0] * len(pile) for pile in self.piles(row)]
+        return [
+            [rank * (stop == start + 1) for rank, (start, stop) in zip(pile, spans, strict=True)]
+            for pile, spans in zip(self.piles(row), self.possible_places(row, seat), strict=True)
+        ]
 
     def won(self, row: int) -> list[list[int]]:
         spans = zip(self._rings(row), self._each(row, "size"), self._each(row, "won"), strict=True)

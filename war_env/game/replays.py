@@ -31,8 +31,9 @@ def save_replay(game: Game, path: files.PathLike) -> None:
         >>> war_env.load_replay("game.json").over
         True
     """
-    if not isinstance(game, Game):
-        raise ValueError(f"save_replay takes a Game, not {checks.shown(game)}")
+    checks.instance_of("game", game, Game)
+    if game.course.seed is None:
+        raise ValueError("a resampled game starts in the middle, so it cannot be saved as a replay")
     if game.battles > MAX_REPLAY_BATTLES:
         raise ValueError(f"a replay holds at most {MAX_REPLAY_BATTLES:,} battles")
     course = game.course

@@ -3,14 +3,15 @@
 The engine keeps no log, so that nobody pays for a story that they do not read.
 """
 
-import dataclasses
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from war_env.engine import state
 from war_env.engine.drivers.retell import retell
-from war_env.engine.state import Array
+from war_env.engine.state import NOBODY, SEES_ALL, Array, Record
+from war_env.game.events import Event, seen_by
 from war_env.game.positions import Positions
 from war_env.ruleset import NO_CUT
 from war_env.support import moved
@@ -19,38 +20,12 @@ _STEPS_PER_CALL = 1 << 16
 _MOST_COUNTS = 1 << 14
 
 
-@moved.stored
-@dataclasses.dataclass(frozen=True)
-class Event:
-    """One thing that everyone at the table saw.
-
-    Args:
-        kind: What happened.
-            "face_up", "face_down", "prisoner", "forfeit": `seat` laid a card in the pot.
-            "won": `seat` won the pot `ranks`. "underdog" comes first if a jack did it.
-            "captured": `seat` took a prisoner. "put": it put a card under its pile.
-            "reshuffled": the won cards of `seat` were shuffled.
-            "restarted": everything was dealt again.
-            "game_won" (by `seat`), "game_drawn", "game_cut": the end.
-        battle: The battle that it belongs to, from 1.
-        seat: Who did it, if anyone.
-        ranks: The cards that it is about.
-        layer: Where in the pot a card was laid, from 0.
-
-    Example:
-        >>> war_env.Game(deal=[[13, 2], [5, 7]]).events[0]
-        Event(kind='face_up', battle=1, seat=0, ranks=(13,), layer=0)
-    """
-
-    kind: str
-    battle: int
-    seat: int | None = None
-    ranks: tuple[int, ...] = ()
-    layer: int | None = None
-
-
 def seats_in(seats: int) -> list[int]:
     return [seat for seat in range(int(seats).bit_length()) if seats >> seat & 1]
+
+
+def _puts(game: Record, seat: int, ranks: list[int]) -> list[Event]:
+    return [Event("put", int(game["battles"]), seat, (rank,)) for rank in ranks]
 
 
 @moved.stored
@@ -87,16 +62,21 @@ class Narrator:
         return bool(self._game["battles"] == until)
 
     def events(self, actions: bytes | bytearray) -> Iterator[Event]:
-        """`positions` stands just after each one."""
+        """With every secret order as it was."""
         game, given, decided = self._game, self._not_yet_used(actions), np.empty(1, np.uint8)
         while True:
             phase, seat, shuffles = int(game["phase"]), int(game["player"]), game["shuffles"]
+            ordered = int(game["ordered"])
             taken, used, _, action = self._take_steps(given, NO_CUT + 1, decided)
             if not taken:
                 return
             given = given[used:]
             if phase == state.FIGHT:
                 yield from self._battle(shuffles)
+            elif phase == state.ORDER and self.positions.rules.secret_order:
+                # Told only once it is whole, or the number of its steps would show.
+                packet = self.positions.piles(0)[seat][-ordered - 1 :] * (not game["ordered"])
+                yield from _puts(game, seat, packet)
             elif phase == state.ORDER or (phase == state.CAPTURE and action):
                 kind = "put" if phase == state.ORDER else "captured"
                 yield Event(kind, int(game["battles"]), seat, (int(action),))
@@ -132,27 +112,41 @@ class Story:
     interrupt costs a new one and spoils nothing.
     """
 
-    def __init__(self, start: Positions, actions: bytearray) -> None:
-        self._start, self._actions = start, actions
+    def __init__(
+        self, start: Positions, now: Positions, actions: bytearray, before: Sequence[Event]
+    ) -> None:
+        self._start, self._now, self._actions = start, now, actions
+        self._before = before  # the latest events, in a game that starts in the middle
         self._told: tuple[Narrator, list[Event]] | None = None
         self._counted: tuple[Narrator, list[tuple[int, ...]], int] | None = None
 
-    def all_events(self) -> Iterator[Event]:
-        return Narrator(self._start).events(bytes(self._actions))
+    def all_events(self, seat: int = NOBODY) -> Iterator[Event]:
+        """As `seat` saw them. An unfinished secret order is left out."""
+        events = Narrator(self._start).events(bytes(self._actions))
+        return seen_by(itertools.chain(self._before, events), self._start.rules, seat)
 
     def all_decisions(self) -> Iterator[Array]:
         return Narrator(self._start).decisions(self._actions)
 
-    def recent_events(self) -> list[Event]:
-        """Those since the last action."""
+    def settled_events(self, seat: int) -> list[Event]:
+        """Those since the last action. A secret order is one action, once it is finished."""
         told, self._told = self._told, None
         narrator, events = told or (Narrator(self._start), [])
-        if not told or narrator.used < len(self._actions):
-            if self._actions:
-                narrator.skip(self._actions[:-1])
-            events = list(narrator.events(self._actions))
+        count = max(len(self._actions) - int(self._now.games["ordered"][0]), 0)
+        if not told or narrator.used < count:
+            if count:
+                narrator.skip(self._actions[: count - 1])
+            events = [*(() if count else self._before), *narrator.events(self._actions[:count])]
         self._told = narrator, events
-        return list(events)
+        return list(seen_by(events, self._start.rules, seat))
+
+    def recent_events(self, seat: int = NOBODY) -> list[Event]:
+        """`settled_events`, and the seat's own unfinished order."""
+        game, events = self._now.games[0], self.settled_events(seat)
+        if game["ordered"] and seat in (game["player"], SEES_ALL):
+            owner = int(game["player"])
+            events += _puts(game, owner, self._now.piles(0)[owner][-game["ordered"] :])
+        return events
 
     def card_counts(self) -> tuple[list[tuple[int, ...]], int]:
         """Each seat's cards at the start and after every so many battles, and how many."""

@@ -10,6 +10,7 @@ from war_env.engine.state import Array
 from war_env.game.game import Game
 from war_env.game.positions import FIRST_ROW, Positions
 from war_env.ruleset import MAX_CARDS, Rules, describe, same_game
+from war_env.support import checks
 
 
 class Agent:
@@ -45,21 +46,56 @@ class Agent:
     def __repr__(self) -> str:
         return f"<agent {self.name}>"
 
-    def decide(self, game: Game) -> int:
+    def decide(self, game: Any) -> Any:
         """This agent's action for the seat that is to decide; 0 if the game is over.
 
         Args:
-            game: It stays as it is, until you `apply` the action.
+            game: A `Game`, or a `Batch`, for which it is an array with one action for each row.
+                It stays as it is, until you take the action.
 
         Example:
-            >>> war_env.agents.load("high_first").decide(war_env.Game(deal=[[13, 2], [5, 7]]))
+            >>> agent = war_env.agents.load("high_first")
+            >>> agent.decide(war_env.Game(deal=[[13, 2], [5, 7]]))
             13
+            >>> agent.decide(war_env.Batch("classic", size=4)).shape
+            (4,)
         """
+        if not isinstance(game, Game):
+            games = _games_of(game)
+            games.ask(self, type(self)._choose, actions := np.zeros(games.size, np.int64))
+            return actions
         with game.course.lock:
             if game.over:
                 return 0
             self._prepare(game.rules)
             return int(self._choose(game.course.positions, FIRST_ROW)[0])
+
+    def values(self, game: Any) -> Any:
+        """What this agent thinks of each legal action, as {action: value}; more is better.
+
+        `search` and `exact` give payoffs, `counter` the worth of the cards that it expects to
+        gain, and a network its logits. An agent without values gives its choice 1, the others 0.
+
+        Args:
+            game: A `Game`; or a `Batch`, for which it is an array of shape (rows, actions) with
+                minus infinity for the illegal ones.
+
+        Example:
+            >>> war_env.agents.load("high_first").values(war_env.Game(deal=[[13, 2], [5, 7]]))
+            {5: 0.0, 13: 1.0}
+        """
+        if not isinstance(game, Game):
+            games = _games_of(game)
+            values = np.full((games.size, games.rules.top_rank + 1), -np.inf)
+            values[:, 0] = 0
+            games.ask(self, type(self)._values, values)
+            return values
+        with game.course.lock:
+            if game.over:
+                return {}
+            self._prepare(game.rules)
+            own = self._values(game.course.positions, FIRST_ROW)[0]
+            return {action: float(own[action]) for action in game.legal_actions()}
 
     def _prepare(self, rules: Rules) -> None:
         """Get ready to play under `rules`, or raise a ValueError that says why not."""
@@ -67,6 +103,12 @@ class Agent:
     def _choose(self, positions: Positions, rows: Array) -> Array:
         """A legal action for each of `rows`, all of which wait for a real decision."""
         raise NotImplementedError
+
+    def _values(self, positions: Positions, rows: Array) -> Array:
+        """Shape (rows, actions), with minus infinity for the illegal ones."""
+        values = np.where(positions.masks(rows), 0.0, -np.inf)
+        values[np.arange(len(rows)), self._choose(positions, rows)] = 1
+        return values
 
     def _probabilities(self, positions: Positions, rows: Array) -> Array:
         """The chance of each action, for exact analysis."""
@@ -86,11 +128,17 @@ class Agent:
         """These episodes have ended."""
 
 
+def _games_of(batch: Any) -> Any:
+    """A batch lies above this package, and is known by what it offers."""
+    if not hasattr(getattr(batch, "games", None), "ask"):
+        raise ValueError(f"an agent is asked about a Game or a Batch, not {checks.shown(batch)}")
+    return batch.games
+
+
 class Valuer(Agent):
-    """An agent that puts a value on every action and takes the best. It can teach a network."""
+    """An agent that puts a value on every action and takes the best."""
 
     def _values(self, positions: Positions, rows: Array) -> Array:
-        """Shape (rows, actions), with minus infinity for the illegal ones."""
         raise NotImplementedError
 
     def _choose(self, positions: Positions, rows: Array) -> Array:

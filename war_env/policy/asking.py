@@ -2,7 +2,7 @@
 
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
-from war_env.policy.agent import Agent, Valuer
+from war_env.policy.agent import Agent
 from war_env.ruleset import Rules
 
 
@@ -14,7 +14,7 @@ def choose(agent: Agent, positions: Positions, rows: Array) -> Array:
     return agent._choose(positions, rows)
 
 
-def values(agent: Valuer, positions: Positions, rows: Array) -> Array:
+def values(agent: Agent, positions: Positions, rows: Array) -> Array:
     return agent._values(positions, rows)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from war_env.engine.baselines import strategies
+from war_env.engine.baselines.values import value_rows
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
 from war_env.observation import decode, layout
@@ -52,3 +53,8 @@ class Counter(Baseline):
     def __init__(self, memory: int = MAX_CARDS) -> None:
         super().__init__("counter")
         self.memory = min(checks.whole_number("memory", memory, 0), MAX_CARDS)
+
+    def _values(self, positions: Positions, rows: Array) -> Array:
+        values = np.empty((len(rows), positions.rules.top_rank + 1))
+        value_rows(positions.rule_sets, positions.games, positions.cards, rows, self.memory, values)
+        return values

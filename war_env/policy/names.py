@@ -4,20 +4,23 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, TypeAlias
 
+from war_env.engine.drivers.learner import MAX_MEMBERS
 from war_env.engine.state import PHASE_NAMES
 from war_env.policy.agent import Agent
 from war_env.policy.baselines import Baseline
-from war_env.policy.by_phase import ByPhase
+from war_env.policy.blends import ByPhase, Mixture, Slipping
+from war_env.policy.searchers import Searcher, SearcherAgent
+from war_env.policy.spelling import Part, Setting, parts_of, spelt
 from war_env.policy.users import Policy, PolicyAgent
 from war_env.ruleset import Rules
 from war_env.support import checks
 
-AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Policy
+AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Policy | Searcher | Mapping[Any, float]
 
 # Where each agent is made, and what it does. The strings are imported on demand, and are the
 # only references from this package to `agents`.
@@ -41,6 +44,8 @@ AGENTS = {
 }
 _FROM_FOLDER = "war_env.agents.network.network:load_network"
 
+_FOR_ANY_AGENT = (*PHASE_NAMES, "epsilon")
+
 USERS_MODULES: set[str] = set()  # those that agents have been loaded from by name
 
 _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
@@ -53,10 +58,15 @@ def load(agent: AgentLike) -> Agent:
         agent: One of these:
             A name: "random", "high_first", "low_first", "seat_order", "own_first", "own_last",
             "latest_first", "hoarder", "counter", "search", "trained" or "exact". Settings follow
-            a colon, as in "search:rollouts=8"; `war agents` lists them.
-            The folder of a trained agent.
-            "module:Class", which is imported and called.
+            a colon, as in "search:rollouts=8"; `war list` shows them. Every agent takes
+            `epsilon`, the chance of a random action, and networks `temperature` and `any_rules`.
+            The folder of a trained or exported agent.
+            "module:Class", which is imported and called, with any settings that are not ours:
+            "mine:Net:path=a.zip,width=64".
             An object with `act(observations, masks)`; see `war_env.Policy`.
+            An object with `decide(game)`, which is handed a resampled `Game`.
+            A mixture, of which one member is drawn for each game: {"counter": 3, "random": 1},
+            or "3*counter + random".
 
     Example:
         >>> war_env.agents.load("counter:memory=8")
@@ -68,10 +78,13 @@ def load(agent: AgentLike) -> Agent:
         return _from_folder(Path(agent))
     if isinstance(agent, str):
         return _from_text(agent.strip())
-    if callable(getattr(agent, "act", None)) and not isinstance(agent, type):
-        return _from_policy(agent, type(agent).__name__)
+    if _plays(agent) and not isinstance(agent, type):
+        return _from_object(agent, type(agent).__name__)
+    if isinstance(agent, Mapping):
+        return Mixture([(load(member), weight) for member, weight in agent.items()])
     raise ValueError(
-        "an agent is a name, a path, or an object with act(observations, masks), "
+        "an agent is a name, a path, a mixture, or an object with act(observations, masks) or "
+        "decide(game), "
         f"not {checks.shown(agent)}"
     )
 
@@ -92,33 +105,40 @@ def load_seats(agents: AgentLike | Sequence[AgentLike], count: int, rules: Rules
     return loaded
 
 
-def _from_folder(path: Path) -> Agent:
-    agent: Agent = resolve_name(_FROM_FOLDER)(path)
+def _from_folder(path: Path, **settings: Setting) -> Agent:
+    agent: Agent = resolve_name(_FROM_FOLDER)(path, **settings)
     return agent
 
 
-def split_settings(text: str) -> tuple[str, str]:
-    """The agent in a name, and what follows its colon. `module:Class` has a colon of its own."""
-    found = re.fullmatch(r"(.+?):(\s*[\w -]+=.*)", text)
-    return (found[1], found[2]) if found and not os.path.exists(text) else (text, "")
-
-
 def _from_text(text: str) -> Agent:
-    head, _, settings = text.partition(":")
-    name = checks.plain_name(head)
-    base, phases = split_settings(text)
-    names_a_class = _IMPORT_PATH.fullmatch(base)
+    parts = parts_of(text)
+    if len(parts) == 1 and parts[0].weight == 1:
+        return _from_part(parts[0])
+    checks.whole_number("the members of a mixture", len(parts), 1, MAX_MEMBERS)
+    return Mixture([(_from_part(part), part.weight) for part in parts])
+
+
+def _from_part(part: Part) -> Agent:
+    base, settings = part.base, part.settings
+    head, _, tail = base.partition(":")
+    name, names_a_class = checks.plain_name(head), _IMPORT_PATH.fullmatch(base)
     if name in AGENTS and not (names_a_class and os.path.isfile(f"{head}.py")):
-        options = _read_settings(name, settings, settings_of(name))
-        own = {key: value for key, value in options.items() if key not in PHASE_NAMES}
-        return _with_settings(_maker(name)(**own), name, options)
+        if tail := tail.strip(" ,:"):
+            key = checks.one_of(f"setting of {name}", tail, settings_of(name))
+            raise ValueError(f"{name}:{key} needs a value, as in {name}:{key}=8")
+        settings = _known(name, settings, settings_of(name))
+        return _with_settings(_maker(name)(**_its_own(settings)), name, settings)
     if os.path.exists(os.path.expanduser(base)) or "/" in base or os.sep in base:
-        agent = _from_folder(Path(base).expanduser())
+        known = [*checks.keywords_of(resolve_name(_FROM_FOLDER)), *_FOR_ANY_AGENT]
+        settings = _known(base, settings, known)
+        agent = _from_folder(Path(base).expanduser(), **_its_own(settings))
     elif names_a_class:
-        agent = _from_users_module(base.replace(".py:", ":"))
+        ours = {key: checks.plain_name(key) for key in settings}
+        settings = {ours[k] if ours[k] in _FOR_ANY_AGENT else k: v for k, v in settings.items()}
+        agent = _from_users_module(base.replace(".py:", ":"), _its_own(settings))
     else:
         raise ValueError(checks.unknown("agent", head, AGENTS))
-    return _with_settings(agent, agent.name, _read_settings(base, phases, PHASE_NAMES))
+    return _with_settings(agent, agent.name, settings)
 
 
 def _maker(name: str) -> Any:
@@ -126,52 +146,58 @@ def _maker(name: str) -> Any:
 
 
 def settings_of(name: str) -> list[str]:
-    """A built-in agent's own settings, and the phases that it can hand to another."""
-    return [*inspect.signature(_maker(name)).parameters, *PHASE_NAMES]
+    """A built-in agent's own settings, and those that any agent takes."""
+    return [*inspect.signature(_maker(name)).parameters, *_FOR_ANY_AGENT]
 
 
-def _read_settings(name: str, settings: str, known: Sequence[str]) -> dict[str, int | str]:
-    options: dict[str, int | str] = {}
-    for setting in filter(None, map(str.strip, re.split("[,:]", settings))):
-        key, equals, value = map(str.strip, setting.partition("="))
-        key = checks.one_of(f"setting of {name}", key, known)
-        if not equals:
-            raise ValueError(f"{name}:{key} needs a value, as in {name}:{key}=8")
-        options[key] = int(value) if re.fullmatch(r"-?\d{1,18}", value) else value
-    return options
+def _known(name: str, settings: dict[str, Setting], known: list[str]) -> dict[str, Setting]:
+    return {checks.one_of(f"setting of {name}", key, known): own for key, own in settings.items()}
 
 
-def _with_settings(agent: Agent, name: str, options: dict[str, int | str]) -> Agent:
-    """Hand phases to the stand-ins that `options` name, and put all of them in the name."""
-    if options.keys() & PHASE_NAMES:
-        stand_ins = (options.get(phase) for phase in PHASE_NAMES)
+def _its_own(settings: dict[str, Setting]) -> dict[str, Setting]:
+    return {key: value for key, value in settings.items() if key not in _FOR_ANY_AGENT}
+
+
+def _with_settings(agent: Agent, name: str, settings: dict[str, Setting]) -> Agent:
+    """Apply the settings that any agent takes, and put all of them in the name."""
+    if settings.keys() & PHASE_NAMES:
+        stand_ins = (settings.get(phase) for phase in PHASE_NAMES)
         agent = ByPhase(
             [agent if s is None else load(checks.one_of("agent", s, AGENTS)) for s in stand_ins]
         )
-    agent.name = name + ":" * bool(options) + ",".join(f"{k}={v}" for k, v in options.items())
+    if epsilon := checks.number("epsilon", settings.get("epsilon", 0), 0, 1):
+        agent = Slipping(agent, epsilon)
+    agent.name = spelt([Part(1, name, settings)])
     return agent
 
 
-def _from_users_module(path: str) -> Agent:
+def _plays(thing: object) -> bool:
+    return any(callable(getattr(thing, method, None)) for method in ("act", "decide"))
+
+
+def _from_users_module(path: str, settings: dict[str, Setting]) -> Agent:
     # A console script, unlike `python`, does not look in the current folder.
     if "" not in sys.path and os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
     try:
         found = resolve_name(path)
-        is_factory = isinstance(found, type) or (callable(found) and not hasattr(found, "act"))
-        made = found() if is_factory else found
+        is_factory = isinstance(found, type) or (callable(found) and not _plays(found))
+        made = found(**settings) if is_factory else found
     except Exception as error:
         raise ValueError(f"cannot load agent {path}: {type(error).__name__}: {error}") from error
+    if settings and not is_factory:
+        raise ValueError(f"agent {path} is no class, so it takes no setting {next(iter(settings))}")
     module = path.partition(":")[0]
     USERS_MODULES.add(module)
-    if not isinstance(made, Agent) and not callable(getattr(made, "act", None)):
-        raise ValueError(f"agent {path} has no method act(observations, masks)")
-    agent = made if isinstance(made, Agent) else _from_policy(made, path)
+    if not _plays(made):
+        raise ValueError(f"agent {path} has no method act(observations, masks) or decide(game)")
+    agent = made if isinstance(made, Agent) else _from_object(made, path)
     if source := getattr(sys.modules[module], "__file__", None):
         agent.origin = Path(source)
     return agent
 
 
-def _from_policy(policy: Any, default_name: str) -> Agent:
-    name = getattr(policy, "name", None)
-    return PolicyAgent(policy, name if isinstance(name, str) else default_name)
+def _from_object(thing: Any, default_name: str) -> Agent:
+    name = getattr(thing, "name", None)
+    kind = PolicyAgent if callable(getattr(thing, "act", None)) else SearcherAgent
+    return kind(thing, name if isinstance(name, str) else default_name)

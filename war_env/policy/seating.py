@@ -1,15 +1,18 @@
 """Who sits where, and asking those agents that the kernel cannot play itself."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from war_env.engine.baselines.strategies import EXTERNAL
-from war_env.engine.drivers.learner import ANY_SEAT, EVERY_SEAT, SETTINGS
-from war_env.engine.state import BETWEEN, Array, Record
+from war_env.engine.drivers.learner import ANY_SEAT, EVERY_SEAT, MAX_MEMBERS, SETTINGS
+from war_env.engine.state import BETWEEN, Array
 from war_env.game.course import Course
 from war_env.game.positions import FIRST_ROW, Positions
 from war_env.policy.agent import Agent
+from war_env.policy.blends import chances_up_to, members_of
 from war_env.policy.names import AgentLike, load_seats
 from war_env.ruleset import Rules
 from war_env.support import checks, moved
@@ -19,40 +22,115 @@ from war_env.support import checks, moved
 class Seating:
     """Agents in their chairs, which count clockwise from the learner, or else from seat 0."""
 
-    def __init__(self, agents: list[Agent], learner: int = EVERY_SEAT) -> None:
-        self.agents = agents
-        self.learner = learner
-        outside = [agent for agent in agents if agent.strategy == EXTERNAL]
+    def __init__(
+        self,
+        agents: list[Agent],
+        learner: int = EVERY_SEAT,
+        staying: Mapping[int, Agent] | None = None,
+    ) -> None:
+        """`staying` are earlier opponents, by number, whose games are not over yet."""
+        self.agents, self.learner, self._staying = agents, learner, dict(staying or {})
+        members = [members_of(agent) for agent in agents]
+        count = sum(map(len, members))
+        checks.whole_number("the members of all mixtures at a table", count, 0, MAX_MEMBERS)
+        free = (number for number in itertools.count() if number not in self._staying)
+        seated = {next(free): member for own in members for member, _ in own}
+        self.settings = self._settings_for(members, seated)
+        self._hire(seated)
+
+    def _hire(self, seated: dict[int, Agent]) -> None:
+        self._seated, self._cast = seated, self._staying | seated
+        outside = [agent for agent in self._cast.values() if agent.strategy == EXTERNAL]
         self.choosers = list({id(agent): agent for agent in outside}.values())
-        self.history = max((agent.history for agent in agents), default=0)
-        self.thread_safe = all(agent.thread_safe for agent in agents)
+        places = {id(agent): place for place, agent in enumerate(self.choosers)}
+        # For each number, its place among the choosers. The last entry is for NOBODY.
+        self._chooser_of = np.full(max(self._cast, default=0) + 2, -1)
+        for number, agent in self._cast.items():
+            self._chooser_of[number] = places.get(id(agent), -1)
+        self.history = max((agent.history for agent in self.agents), default=0)
+        self.thread_safe = all(agent.thread_safe for agent in self.agents)
+
+    def _settings_for(
+        self, members: list[list[tuple[Agent, float]]], seated: dict[int, Agent]
+    ) -> Array:
+        settings = np.zeros(1, SETTINGS)
+        own, count = settings[0], len(seated)
+        own["learner"], own["agent"][:count] = self.learner, list(seated)
+        own["strategy"][:count] = [agent.strategy for agent in seated.values()]
+        own["memory"][:count] = [agent.memory for agent in seated.values()]
+        for chair, (agent, weighted) in enumerate(zip(self.agents, members, strict=True)):
+            first = own["first"][chair]
+            own["first"][chair + 1 :] = first + len(weighted)
+            own["up_to"][first : first + len(weighted)] = chances_up_to([c for _, c in weighted])
+            # A learner meets one member of a mixture, in all the seats that the mixture has.
+            shared = next(place for place, other in enumerate(self.agents) if other is agent)
+            own["draw"][chair] = chair if self.learner == EVERY_SEAT else shared
+            if len(weighted) > 1 and not own["mixed"]:
+                own["mixed"], own["reported"] = True, chair
+        return settings
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "agents": self.agents,
+            "learner": self.learner,
+            "staying": self._staying,
+            "seated": self._seated,
+        }
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        self.agents, self.learner = saved["agents"], saved["learner"]
+        self._staying = saved.get("staying", {})
+        seated = saved.get("seated") or dict(enumerate(self.agents))  # as in release 0.1.0
+        self.settings = self._settings_for([members_of(agent) for agent in self.agents], seated)
+        self._hire(seated)
 
     @classmethod
     def against(
-        cls, opponent: AgentLike | Sequence[AgentLike], seat: int | None, rules: Rules
+        cls,
+        opponent: AgentLike | Sequence[AgentLike],
+        seat: int | None,
+        *rule_sets: Rules,
+        staying: Mapping[int, Agent] | None = None,
     ) -> "Seating":
         """One learner, in `seat` or a new one each game.
 
         Several opponents are given in seat order if the seat is fixed, else clockwise.
         """
-        opponents = load_seats(opponent, rules.players - 1, rules)
+        players = rule_sets[0].players
+        for rules in rule_sets:
+            opponent = opponents = load_seats(opponent, players - 1, rules)
         if seat is None:
-            return cls(opponents, ANY_SEAT)
-        seat = checks.whole_number("seat", seat, 0, rules.players - 1)
-        return cls(opponents[seat:] + opponents[:seat], seat)
+            return cls(opponents, ANY_SEAT, staying)
+        seat = checks.whole_number("seat", seat, 0, players - 1)
+        return cls(opponents[seat:] + opponents[:seat], seat, staying)
 
-    def settings(self) -> Record:
-        settings = np.zeros(1, SETTINGS)[0]
-        settings["learner"] = self.learner
-        for chair, agent in enumerate(self.agents):
-            settings["strategy"][chair], settings["memory"][chair] = agent.strategy, agent.memory
-        return settings
+    def replaced(
+        self,
+        opponent: AgentLike | Sequence[AgentLike],
+        rule_sets: Sequence[Rules],
+        positions: Positions | None = None,
+    ) -> "Seating":
+        """With another opponent. Those who are playing in `positions` stay until they are done."""
+        if self.learner == EVERY_SEAT:
+            raise ValueError("this batch has no opponent to change: you play every seat of it")
+        playing = () if positions is None else np.unique(positions.games["agent"]).tolist()
+        staying = {number: self._cast[number] for number in playing if number in self._cast}
+        seat = None if self.learner == ANY_SEAT else self.learner
+        return self.against(opponent, seat, *rule_sets, staying=staying)
+
+    def without_leavers(self, positions: Positions) -> "Seating":
+        """Once the earlier opponents are done, so that they cost no more time or memory."""
+        if not self._staying or np.isin(positions.games["agent"], list(self._staying)).any():
+            return self
+        rest = Seating.__new__(Seating)
+        rest.__setstate__(self.__getstate__() | {"staying": {}})
+        return rest
 
     def play_opponents(self, course: Course) -> None:
         """Play one game on until its learner is to decide, or it is over."""
         learner = int(course.record["learner"])
         while course.turn >= 0 and course.turn != learner:
-            agent = self.agents[course.record["chair"][course.turn]]
+            agent = self._cast[int(course.record["agent"][course.turn])]
             course.submit(agent._choose(course.positions, FIRST_ROW)[0], strict=True)
         if course.over:
             self.forget_game(course)
@@ -64,18 +142,16 @@ class Seating:
         """Write to `actions` what the choosers do in those of `rows` that wait for one."""
         games = positions.games
         rows = rows[games["phase"][rows] < BETWEEN]
-        chairs = games["chair"][rows, games["player"][rows]]
-        for chooser in self.choosers:
-            is_its_seat = [agent is chooser for agent in self.agents] + [False]
-            waiting = rows[np.array(is_its_seat)[chairs]]
-            if len(waiting):
+        places = self._chooser_of[games["agent"][rows, games["player"][rows]]]
+        for place, chooser in enumerate(self.choosers):
+            if len(waiting := rows[places == place]):
                 actions[waiting] = chooser._choose(positions, waiting)
 
     def forget(self, positions: Positions, rows: Array) -> None:
         """Tell stateful agents that the games last played in `rows` have ended."""
-        for chair, agent in enumerate(self.agents):
-            if agent.stateful:
-                episodes = positions.episodes[rows, chair]
-                if episodes.any():
-                    agent._forget(episodes[episodes != 0])
+        for place, chooser in enumerate(self.choosers):
+            if chooser.stateful:
+                episodes, numbers = positions.episodes[rows].reshape(-1, 2).T
+                if len(own := episodes[(episodes != 0) & (self._chooser_of[numbers] == place)]):
+                    chooser._forget(own)
         positions.episodes[rows] = 0

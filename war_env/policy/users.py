@@ -121,7 +121,7 @@ class FunctionPolicy:
         function: `function(seen, legal) -> action`, where `seen` is one observation as
             `war_env.decode` gives it, and `legal` is the list of legal actions.
         rules: The `Rules` that it is for, or a preset's name.
-        view: What it is shown: "table", "counting" or "open".
+        view: What it is shown: "table", "cards", "counting" or "open".
         history: Adds the last so many cards put under any pile.
         deterministic: Whether the same observation always gets the same action.
 

@@ -4,9 +4,10 @@ import dataclasses
 from collections.abc import Iterator
 
 from war_env.engine import state
+from war_env.game.events import Event
 from war_env.game.game import Game
 from war_env.game.positions import LaidCard, Positions
-from war_env.game.story import Event, Narrator, Story, seats_in
+from war_env.game.story import Narrator, Story, seats_in
 from war_env.ruleset import Rules
 
 _ASKED = {state.PLAY: "play a card", state.CAPTURE: "capture", state.ORDER: "order the pot"}

@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 
 from war_env.game.cards import face, faces, spell
+from war_env.game.events import Event
 from war_env.game.game import Game
-from war_env.game.story import Event
 from war_env.render.scene import CasinoScene, Scene
 from war_env.ruleset import Rules
 from war_env.support import checks

@@ -40,6 +40,15 @@ def whole_number(name: str, value: Any, low: int, high: int | None = None) -> in
     raise ValueError(f"{name} must be a whole number {span}, not {shown(value)}")
 
 
+def number(name: str, value: Any, low: float, high: float) -> float:
+    """`value` as a finite float in `low..high`."""
+    is_number = isinstance(value, int | float | np.integer | np.floating)
+    if is_number and not isinstance(value, bool) and low <= value <= min(high, 1e300):
+        return float(value)
+    span = f"of at least {low:g}" if high > 1e300 else f"from {low:g} to {high:g}"
+    raise ValueError(f"{name} must be a number {span}, not {shown(value)}")
+
+
 def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be true or false, not {shown(value)}")

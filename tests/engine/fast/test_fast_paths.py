@@ -11,6 +11,7 @@ from war_env.engine.state import encode_rules
 from war_env.game import positions
 
 PLAIN = {"playable_by": "fast"}
+IN_LANES = {"secret_order": False, "weakest_beats_strongest": False}
 
 
 def without_fast_paths(monkeypatch):
@@ -44,7 +45,7 @@ def test_every_step_of_a_batch(deck, monkeypatch):
     dice, numbers = random.Random(str(deck)), np.random.default_rng(0)
     for opponent in [None, "random", "counter", "own_first", Lowest()] * 2:
         sizes = {"face_down": dice.choice([0, 1, 1, 3, 16]), "max_battles": dice.choice([90, 900])}
-        rules = random_rules(dice, ranks=deck[0], suits=deck[1], **sizes, **PLAIN)
+        rules = random_rules(dice, ranks=deck[0], suits=deck[1], **sizes, **PLAIN, **IN_LANES)
         options = {
             "opponent": opponent,
             "view": dice.choice([*VIEWS, "counting"]),
@@ -63,15 +64,28 @@ def test_every_step_of_a_batch(deck, monkeypatch):
         for step in range(200):
             actions = random_legal(masks, numbers)
             actions[step % 32] = dice.randint(0, rules.ranks)
-            # An opponent in Python copies the games, and a copy encodes its rules anew.
-            with monkeypatch.context() as patch:
-                without_fast_paths(patch)
-                expected, (table, seen) = general.step(actions), all_that_shows(general, step % 2)
+            expected, (table, seen) = general.step(actions), all_that_shows(general, step % 2)
             got, (own_table, own_seen) = quick.step(actions), all_that_shows(quick, step % 2)
             pairs = (*got, *own_seen, quick.illegal), (*expected, *seen, general.illegal)
             assert all(map(np.array_equal, *pairs)), (rules, options, step)
             assert own_table == table, (rules, options, step)
             masks = got.masks
+
+
+@pytest.mark.parametrize("opponent", ["random", "counter", "high_first"])
+@pytest.mark.parametrize("preset", ["secret", "pyanitsa"])
+def test_fast_battles_leave_the_same_packets_and_upsets(preset, opponent, monkeypatch):
+    quick = war_env.Batch(preset, 32, opponent=opponent)
+    without_fast_paths(monkeypatch)
+    general = war_env.Batch(preset, 32, opponent=opponent)
+    assert quick.games.positions.rule_record["quick"] > general.games.positions.rule_record["quick"]
+    for _ in range(300):
+        actions = quick.observe()[1].argmax(axis=1)
+        assert all(map(np.array_equal, quick.step(actions), general.step(actions)))
+
+
+def test_a_rule_that_is_not_on_the_allow_list_turns_them_off():
+    assert not encode_rules(war_env.rules(jokers=2))["quick"][0]
 
 
 def test_a_processor_without_wide_vectors_observes_the_same():

@@ -39,8 +39,9 @@ def assert_same_position(game, reference, dealt):
     assert (game.battles, game.wars) == (reference.battles, reference.wars)
     assert sorted(cards_in(game) + reference.left_out) == dealt
     seen = war_env.decode(game.observe(0), game.rules)
-    for shown, pile, unseen in zip(seen.piles, reference.piles, reference.unseen, strict=True):
-        assert shown.tolist() == [0] * unseen + pile[unseen:] + [0] * (len(shown) - len(pile))
+    for owner, shown in enumerate(seen.piles):
+        known = reference.known_pile(0, owner)
+        assert shown.tolist() == known + [0] * (len(shown) - len(known))
 
 
 def play_both(game, choose):
@@ -76,7 +77,7 @@ def test_shuffled_deals_agree_and_reach_every_rare_rule():
         cases |= play_both(game, lambda *decision: dice.choice(decision[-1])).seen_cases
     assert cases == {
         *("borrow", "drawn", "forfeit", "others step in", "prisoner in a war"),
-        *("reshuffle", "restart", "underdog"),
+        *("reshuffle", "restart", "underdog", "most cards", "upset", "short war given up"),
     }
 
 
@@ -104,4 +105,5 @@ def test_fixed_strategies_agree_in_the_kernel_and_a_step_at_a_time(rules, names,
         assert reference.cut
     else:
         assert (results.battles[0], results.wars[0]) == (reference.battles, reference.wars)
+        assert results.cards[0].tolist() == reference.cards()
     assert results.payoffs[0] == pytest.approx(reference.payoffs)

@@ -80,3 +80,17 @@ def test_mathieu_and_delahaye_count_of_cycles():
 def test_counter_is_strong(preset, against, at_least):
     match = experiments.compare(preset, ["counter", against], 10_000).matches[0]
     assert match.win_rate.low > at_least
+
+
+@pytest.mark.parametrize(
+    ("fields", "games", "battles", "within"),
+    [
+        # kevinabrandon/kbWar found 270.62 in a million games.
+        ({"face_down": 3, "out_of_cards": "short_war"}, 1_000_000, 270.6, 0.8),
+        ({"jokers": 2}, 40_000, 497, 10),
+        ({"ranks": 9, "weakest_beats_strongest": True}, 200_000, 167.5, 2),
+    ],
+)
+def test_lengths_under_house_rules(fields, games, battles, within):
+    results = war_env.simulate(war_env.rules(**fields), games=games)
+    assert results.battles.mean() == pytest.approx(battles, abs=within)

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import war_env
-from tests.support import ROOT, VIEWS
+from tests.support import ROOT
 from war_env.render.text import tell
 
 
@@ -19,7 +19,7 @@ def transcript(preset):
     lines += [f"seat {seat}: {pile}" for seat, pile in enumerate(game.course.start.piles(0))]
     checksum = 0
     while True:
-        for view in VIEWS:
+        for view in ("table", "counting", "open"):
             seen = game.observe(game.player or 0, view, history=4).astype(float)
             checksum = zlib.crc32(np.rint(seen * 4099).astype("<i4").tobytes(), checksum)
         if game.over:

@@ -25,7 +25,7 @@ def assert_no_card_is_lost(batch):
     places = sum(rows.games[part].sum(axis=1) for part in ("size", "won", "prisoners"))
     counted, dealt = (
         places + rows.games["pot_left"],
-        rules.deck_size // rules.players * rules.players,
+        rules.deck_size - rules.deck_size % rules.players * (rules.leftovers == "out"),
     )
     # Only a restart leaves cards out, and fewer than one for each player.
     restarts = rows.games["shuffles"] * (rules.out_of_cards == "restart")
@@ -36,7 +36,7 @@ def assert_no_card_is_lost(batch):
 def test_ten_million_steps_over_random_rules():
     dice, numbers, peaks = random.Random(0), np.random.default_rng(0), []
     for seed in range(400):
-        large = {"most_ranks": 64, "most_suits": 8} if seed % 25 == 0 else {"most_ranks": 13}
+        large = {"most_ranks": 63, "most_suits": 8} if seed % 25 == 0 else {"most_ranks": 13}
         rules = random_rules(dice, most_players=8, max_battles=dice.choice([20, 500]), **large)
         batch = war_env.Batch(
             rules,
@@ -50,7 +50,7 @@ def test_ten_million_steps_over_random_rules():
         )
         masks = batch.observe()[1]
         for _ in range(250):
-            anything = numbers.integers(rules.ranks + 1, size=100)
+            anything = numbers.integers(rules.top_rank + 1, size=100)
             step = batch.step(np.where(anything % 3, random_legal(masks, numbers), anything))
             masks = step.masks
             assert_no_card_is_lost(batch)

@@ -6,9 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import war_env
-from tests.support import BASELINES, VIEWS, WITH_DECISIONS, any_rules
+from tests.support import BASELINES, VIEWS, WITH_DECISIONS, WITH_TRAINED, any_rules, random_rules
 from war_env.engine.state import PLAY
+from war_env.observation import SHAPING, layout
 from war_env.policy import load
+from war_env.ruleset import FIELDS
 
 
 def with_other_secrets(game, dice):
@@ -24,8 +26,8 @@ def with_other_secrets(game, dice):
         if record["phase"] == PLAY and seat < game.player and game.prisoners[seat]:
             record["choice"][seat] = dice.choice(game.prisoners[seat])
     seen = war_env.decode(game.observe(0), rules)
-    located = getattr(seen, "unseen_by_seat", np.zeros((1, rules.ranks), int)).sum(axis=0)
-    anywhere = np.repeat(np.arange(1, rules.ranks + 1), seen.unseen - located).tolist()
+    located = getattr(seen, "unseen_by_seat", np.zeros((1, rules.top_rank), int)).sum(axis=0)
+    anywhere = np.repeat(np.arange(1, rules.top_rank + 1), seen.unseen - located).tolist()
     for seat, slots in places.items():
         cards[slots] = dice.sample(anywhere if seat is None else cards[slots].tolist(), len(slots))
     record["shuffle_dice"] = dice.getrandbits(64)
@@ -40,7 +42,7 @@ def assert_nothing_leaks(game, names, dice, steps):
         twin = with_other_secrets(game, dice)
         changed |= twin.piles != game.piles
         for seat in range(game.rules.players):
-            for view in ("table", "counting"):
+            for view in ("table", "cards", "counting"):
                 assert np.array_equal(game.observe(seat, view, 3), twin.observe(seat, view, 3))
         for agent in agents:
             assert agent.decide(game) == agent.decide(twin), agent
@@ -57,7 +59,7 @@ def test_hidden_cards_change_no_observation_and_no_choice(rules, seed):
 
 @pytest.mark.parametrize("preset", WITH_DECISIONS)
 def test_hidden_cards_change_no_choice_of_the_strong_agents(preset):
-    names = ["trained", "search", *["exact"] * (preset == "mini")]
+    names = [*["trained"] * (preset in WITH_TRAINED), "search", *["exact"] * (preset == "mini")]
     games = (war_env.Game(preset, seed) for seed in range(30 if preset == "mini" else 2))
     assert sum(assert_nothing_leaks(game, names, random.Random(0), 40) for game in games)
 
@@ -82,7 +84,7 @@ def test_decoding_gives_back_the_position_as_the_observer_sits(rules, seed):
         seen = war_env.decode(numbers, rules, "open")
 
         def counts(ranks):
-            return [ranks.count(rank) for rank in range(1, rules.ranks + 1)]
+            return [ranks.count(rank) for rank in range(1, rules.top_rank + 1)]
 
         assert [list(filter(None, pile)) for pile in seen.piles] == [game.piles[s] for s in order]
         assert seen.pile_sizes.tolist() == [len(game.piles[s]) for s in order]
@@ -115,3 +117,42 @@ def test_classic_needs_under_256_numbers():
 def test_decoding_with_other_rules_is_refused():
     with pytest.raises(ValueError, match="has 235 numbers"):
         war_env.decode(war_env.Game().observe(0), "prisoners")
+
+
+@settings(max_examples=60)
+@given(any_rules(), st.integers(0, 999))
+def test_the_cards_view_has_one_shape_and_tells_the_rules_apart(rules, seed):
+    shape = {name: getattr(rules, name) for name in SHAPING}
+    other = random_rules(random.Random(seed), **shape)
+    assert layout(rules, "cards").fields == layout(other, "cards").fields
+    seen = [
+        war_env.decode(war_env.Game(own).observe(0, "cards"), rules, "cards")
+        for own in (rules, other)
+    ]
+    for name in set(FIELDS) - {*SHAPING, "max_battles"}:
+        same = np.array_equal(*(getattr(own, f"rule_{name}") for own in seen))
+        assert same == (getattr(rules, name) == getattr(other, name)), name
+
+
+@settings(max_examples=60)
+@given(any_rules(), st.integers(0, 999))
+def test_the_cards_view_knows_what_counting_does_and_works_nothing_out(rules, seed):
+    game = war_env.play_game(war_env.rules(rules, max_battles=seed % 9 + 1), seed=seed)
+    cards, counting = (
+        vars(war_env.decode(game.observe(1, v), rules, v)) for v in ("cards", "counting")
+    )
+    for name in cards.keys() & counting.keys():
+        assert np.array_equal(cards[name], counting[name]), name
+    assert {"piles", "pot", "unseen"} <= cards.keys()
+    assert not {"strength", "best_cards", "meets", "lead"} & cards.keys()
+
+
+def test_the_battles_left_show_only_where_they_decide():
+    def left(view, **fields):
+        game = war_env.Game(war_env.rules(**fields))
+        return getattr(
+            war_env.decode(game.observe(0, view), game.rules, view), "battles_left", None
+        )
+
+    assert [left(view, at_limit="most_cards", max_battles=4) for view in VIEWS] == [0.75] * 4
+    assert [left(view, max_battles=4) for view in VIEWS] == [None, 0, None, None]

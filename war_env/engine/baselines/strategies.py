@@ -55,6 +55,15 @@ def _sort_plan(rules: Record, cards: Array, count: int, high_first: bool) -> Non
         cards[place] = rank
 
 
+@inline
+def _sort_by_strength(rules: Record, cards: Array, count: int) -> None:
+    for place in range(rules.plan_at, rules.plan_at + count):
+        cards[place] = strength(rules, cards[place])
+    _sort_plan(rules, cards, count, True)
+    for place in range(rules.plan_at, rules.plan_at + count):
+        cards[place] = strength(rules, cards[place])
+
+
 @inner
 def _plan_by_layout(rules: Record, game: Record, cards: Array, strategy: int) -> int:
     own, start, stop = 1 << game.player, 0, game.pot_size
@@ -106,7 +115,7 @@ def arrange(
     if strategy == RANDOM:
         _shuffle_plan(rules, game, cards, count)
     elif strategy == COUNTER:
-        _sort_plan(rules, cards, count, not rules.low_wins)
+        _sort_by_strength(rules, cards, count)
         match_places(rules, game, cards, seat, first_place, count)
     else:
         _sort_plan(rules, cards, count, strategy != LOW_FIRST)

@@ -4,12 +4,12 @@ import numpy as np
 
 from war_env.engine.baselines.strategies import EXTERNAL
 from war_env.engine.compiler import inline, inner, kernel, stack_array
-from war_env.engine.dice import SEAT_ROLL, below, roll
+from war_env.engine.dice import MIXTURE_ROLL, SEAT_ROLL, below, fraction, roll
 from war_env.engine.rules.payoffs import payoff, write_standings
 from war_env.engine.rules.phases import write_mask
 from war_env.engine.rules.pot import in_pot, pot_rank
 from war_env.engine.rules.seats import clockwise
-from war_env.engine.state import ORDER, Array, Record, numbers
+from war_env.engine.state import NOBODY, ORDER, Array, Record, numbers
 from war_env.ruleset import MAX_ACTIONS, MAX_PLAYERS
 
 SPARSE, CARDS = range(2)
@@ -18,16 +18,38 @@ REWARD_NAMES = ("sparse", "cards")
 # `learner` of games in which every seat is played from outside, or a new seat in each game.
 EVERY_SEAT, ANY_SEAT = -1, -2
 
+MAX_MEMBERS = 1024  # of all the mixtures at one table
+
+OPTIONS = ("reward", "autoreset", "terminal_cut", "step_limit")  # a limit of 0 is none
 SETTINGS = np.dtype(
     [
-        *numbers("reward", "autoreset", "learner", "terminal_cut"),
-        *numbers("step_limit"),  # of an episode; 0 for none
-        # Of the seats after the learner, clockwise; of all seats in order if there is none.
-        ("strategy", np.int16, (MAX_PLAYERS,)),
-        ("memory", np.int16, (MAX_PLAYERS,)),
+        *numbers(*OPTIONS, "learner"),
+        # Chairs count clockwise from the learner, or from seat 0 if there is none. Each has the
+        # members from its `first` to the next chair's, and draws one by the roll `draw`.
+        ("first", np.int64, (MAX_PLAYERS + 1,)),
+        ("draw", np.int64, (MAX_PLAYERS,)),
+        *numbers("mixed", "reported"),  # whether any chair has a choice, and the first that has
+        ("up_to", np.float64, (MAX_MEMBERS,)),  # the chance of a member, or one before it
+        *((name, np.int16, (MAX_MEMBERS,)) for name in ("strategy", "memory", "agent")),
     ],
     align=True,
 )
+
+
+@inline
+def _draw_member(game: Record, up_to: Array, first: int, stop: int, draw: int) -> int:
+    chance, member = fraction(roll(game.strategy_dice, 0, MIXTURE_ROLL + draw)), first
+    while member < stop - 1 and chance >= up_to[member]:
+        member += 1
+    return member
+
+
+@kernel
+def draw_members(games: Array, rows: Array, up_to: Array, members: Array) -> None:
+    """The member of a mixture that plays the deciding seat of each row, if no learner is there."""
+    for index in range(len(rows)):
+        game = games[rows[index]]
+        members[index] = _draw_member(game, up_to, 0, len(up_to), game.player)
 
 
 @kernel
@@ -36,11 +58,16 @@ def take_seats(rules: Record, game: Record, settings: Record) -> None:
     game.learner = settings.learner
     if settings.learner == ANY_SEAT:
         game.learner = below(roll(game.strategy_dice, 0, SEAT_ROLL), rules.players)
+    game.opponent = 0
     for chair in range(rules.players):
         seat = clockwise(rules, game.learner + 1, chair)
-        game.chair[seat] = chair
-        game.strategy[seat] = EXTERNAL if seat == game.learner else settings.strategy[chair]
-        game.memory[seat] = settings.memory[chair]
+        first, stop = settings.first[chair], settings.first[chair + 1]
+        game.strategy[seat], game.memory[seat], game.agent[seat] = EXTERNAL, 0, NOBODY
+        if first < stop:
+            member = _draw_member(game, settings.up_to, first, stop, settings.draw[chair])
+            game.strategy[seat] = settings.strategy[member]
+            game.memory[seat], game.agent[seat] = settings.memory[member], settings.agent[member]
+            game.opponent += (member - first) * (chair == settings.reported)
 
 
 @inline

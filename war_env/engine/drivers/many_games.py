@@ -47,9 +47,11 @@ def _decides_again(rules: Record, game: Record, cards: Array, reward: int) -> bo
 
 
 @kernel
-def find_illegal(rules: Record, games: Array, cards: Array, rows: Array, actions: Array) -> int:
+def find_illegal(
+    rules: Record, games: Array, cards: Array, rows: Array, actions: Array, start: int, stop: int
+) -> int:
     """The first row whose action is not legal, or -1."""
-    for index in range(len(games)):
+    for index in range(start, stop):
         nearest = nearest_legal(rules, games[index], cards[index], actions[index])
         if nearest != actions[index] and rows[index].stage == READY:
             return index
@@ -70,6 +72,7 @@ def run_rows(
     observations: Array,
     masks: Array,
     seats: Array,
+    opponents: Array,
     rewards: Array,
     flags: Array,
     actions: Array,
@@ -142,6 +145,7 @@ def run_rows(
         for index in range(start, stop):
             game = games[index]
             seats[index] = game.learner if game.learner >= 0 else max(game.player, 0)
+            opponents[index] = game.opponent
         own = slice(start, stop)
         outputs = observations[own], masks[own]
         observe_rows(rule_sets, games[own], cards[own], seats[:0], seats[own], sights, *outputs)

@@ -3,15 +3,18 @@
 import numpy as np
 
 from war_env.engine.compiler import kernel
+from war_env.engine.drivers.learner import take_seats
 from war_env.engine.drivers.play import BATTLES_PER_CALL, FINISHED, play_on
 from war_env.engine.rules.dealing import deal
+from war_env.engine.rules.payoffs import cards_of
 from war_env.engine.rules.phases import apply
-from war_env.engine.state import Array, Record
+from war_env.engine.state import NOBODY, Array
 
 
 @kernel
 def play_series(
-    rules: Record,
+    rule_sets: Array,
+    all_settings: Array,
     games: Array,
     cards: Array,
     playing: Array,
@@ -21,13 +24,15 @@ def play_series(
     first: int,
     started: int,
     results: Array,
+    counts: Array,
 ) -> int:
     """Play the games from number `first` on, one for each of `results`, in the rows of `games`.
 
+    `given` has a row for each game, or one for all. `counts` gets each seat's cards at the end.
     `playing` holds the result that each row is busy with, or -1, and `actions` the answer for
     a row that was waiting, or -1. Returns how many games have been `started` by now.
     """
-    budget = BATTLES_PER_CALL
+    rules, settings, budget = rule_sets[0], all_settings[0], BATTLES_PER_CALL
     for row in range(len(games)):
         game, own_cards = games[row], cards[row]
         if actions[row] >= 0:
@@ -35,7 +40,16 @@ def play_series(
             actions[row] = -1
         while budget > 0 and (playing[row] >= 0 or started < len(results)):
             if playing[row] < 0:
-                deal(rules, game, own_cards, stream, first + started, given)
+                deal(
+                    rules,
+                    game,
+                    own_cards,
+                    stream,
+                    first + started,
+                    given[started * (len(given) > 1)],
+                )
+                if settings.mixed or game.agent[0] == NOBODY:  # else they sit as in the last game
+                    take_seats(rules, game, settings)
                 playing[row] = started
                 started += 1
             before = game.battles
@@ -46,5 +60,7 @@ def play_series(
             result = results[playing[row]]
             result.outcome, result.sharers = game.outcome, game.sharers
             result.battles, result.wars, result.period = game.battles, game.wars, game.period
+            for seat in range(rules.players):
+                counts[playing[row], seat] = cards_of(game, seat)
             playing[row] = -1
     return started

@@ -18,7 +18,7 @@ from war_env.engine.baselines.strategies import (
 from war_env.engine.compiler import inline, inner, unsigned, widen
 from war_env.engine.cycles import sign
 from war_env.engine.dice import COINS_PER_ROLL, coins
-from war_env.engine.rules.piles import card_at, put, put_planned
+from war_env.engine.rules.piles import card_at, close_packet, put, put_planned, slot
 from war_env.engine.rules.pot import lay
 from war_env.engine.state import (
     FACE_DOWN,
@@ -51,6 +51,19 @@ def _starts_war(card0: int, card1: int, automatic_war: bool) -> bool:
 
 
 @inline
+def _is_upset(rules: Record, card0: int, card1: int) -> bool:
+    """Whether the weakest rank meets the strongest, and beats it."""
+    return abs(card0 - card1) == rules.toppled - 1
+
+
+@inner
+def _note_pairs(rules: Record, game: Record, cards: Array, seat: int, wins: int) -> None:
+    """Under `secret_order`: the last `wins` pots of a seat were packets of two."""
+    for age in range(min(2 * wins, game.size[seat])):
+        cards[rules.joined_at + slot(rules, game, seat, game.size[seat] - 1 - age)] = ~age & 1
+
+
+@inline
 def _top_winner(rules: Record, game: Record, cards: Array) -> int:
     higher = card_at(rules, game, cards, 1, 0) > card_at(rules, game, cards, 0, 0)
     return widen(higher ^ rules.low_wins)
@@ -68,7 +81,7 @@ def _drop_tops(rules: Record, game: Record, count: int) -> None:
 def _two_card_battles(
     rules: Record, game: Record, cards: Array, until: int, stop_for: int, careful: bool
 ) -> None:
-    """Play until a war, a win by a seat of `stop_for`, or a position like the landmark.
+    """Play until a war, an upset, a win by a seat of `stop_for`, or a position like the landmark.
 
     `careful` is a constant. False compiles the loop for random seats that only a tie stops.
     """
@@ -90,6 +103,8 @@ def _two_card_battles(
             break
         if careful and (stop_for >> winner & 1 or sign(size0, card0, card1) == game.landmark_sign):
             break
+        if careful and _is_upset(rules, card0, card1):
+            break
         swaps = swaps0 ^ ((swaps0 ^ swaps1) & -winner) if careful else swaps0
         lead = card1 if swaps & 1 else card0
         follow = card0 ^ card1 ^ lead
@@ -102,8 +117,12 @@ def _two_card_battles(
         top += 1
         swaps0 >>= 1
         swaps1 >>= 1
+    wins0 = (top - start + size0 - game.size[0]) >> 1
     _drop_tops(rules, game, top - start)
     game.size[0], game.size[1] = size0, total - size0
+    if rules.secret_order:
+        _note_pairs(rules, game, cards, 0, wins0)
+        _note_pairs(rules, game, cards, 1, top - start - wins0)
     game.battles += top - start
 
 
@@ -135,7 +154,7 @@ def _one_battle(rules: Record, game: Record, cards: Array) -> bool:
         card0, card1 = card_at(rules, game, cards, 0, last), card_at(rules, game, cards, 1, last)
     winner = (card1 > card0) ^ rules.low_wins
     strategy = game.strategy[winner]
-    if SEAT_ORDER <= strategy < COUNTER:
+    if SEAT_ORDER <= strategy < COUNTER or _is_upset(rules, card0, card1):
         return False
     game.battles += 1
     game.wars += wars
@@ -150,6 +169,7 @@ def _one_battle(rules: Record, game: Record, cards: Array) -> bool:
         swap = winner ^ weaker_first(rules, game, cards, winner, card0, card1)
         put(rules, game, cards, winner, card1 if swap else card0)
         put(rules, game, cards, winner, card0 if swap else card1)
+        close_packet(rules, game, cards, winner)
         return True
     arrange(rules, game, cards, strategy, winner, game.size[winner], 2 * last + 2)
     put_planned(rules, game, cards, winner, 2 * last + 2)
@@ -165,7 +185,8 @@ def quick_battles(rules: Record, game: Record, cards: Array, until: int) -> None
     for seat in range(2):
         stop_for |= (game.strategy[seat] == EXTERNAL or game.strategy[seat] == COUNTER) << seat
     both_random = game.strategy[0] == RANDOM and game.strategy[1] == RANDOM
-    careful = not both_random or rules.automatic_war or rules.detect_cycles
+    special = rules.automatic_war | rules.detect_cycles | rules.weakest_beats_strongest
+    careful = not both_random or special
     while game.battles < until and game.size[0] and game.size[1]:
         stop = min(until, (game.battles | (COINS_PER_ROLL - 1)) + 1)
         if not careful:

@@ -1,7 +1,9 @@
 """Observing and ordering: with vector instructions if the compiler has them, else without."""
 
 from war_env.engine.compiler import HAS_LANES, inline, kernel
+from war_env.engine.rules.knowledge import conceal_order, resume_order
 from war_env.engine.state import Array, Record
+from war_env.engine.views.observe import knower_for
 
 if HAS_LANES:
     from war_env.engine.fast.observe import quick_observe as observe
@@ -33,4 +35,7 @@ def observe_rows(
     for index in range(len(seats)):
         row = rows[index] if len(rows) else index
         out, mask = observations[index], masks[index]
-        observe(rules, games[row], cards[row], seats[index], sight, out, mask)
+        game, own_cards, seat = games[row], cards[row], seats[index]
+        concealed = conceal_order(rules, game, own_cards, knower_for(sight, seat))
+        observe(rules, game, own_cards, seat, sight, out, mask)
+        resume_order(rules, game, own_cards, concealed)

@@ -17,8 +17,8 @@ from war_env.engine.compiler.lanes import (
     turned,
     where,
 )
+from war_env.engine.fast.piles import plain_strength
 from war_env.engine.fast.places import EVERYWHERE, before, first_place, without_first
-from war_env.engine.rules.contest import strength
 from war_env.engine.state import CARD_LANES, NUMBER_LANES, TWO, Array, Record
 from war_env.engine.views import forecast as ahead
 
@@ -62,7 +62,7 @@ def quick_forecast(
     if rules.automatic_war:
         wars |= (own == TWO) | (other == TWO)
     wars &= before(shortest) & ~before(unseen)
-    own, other = strength(rules, own), strength(rules, other)
+    own, other = plain_strength(rules, own), plain_strength(rules, other)
     mine, rest = own > other, part(turned(other, shortest), 0)
     highs, lows = where(mine, own, other), where(mine, other, own)
 

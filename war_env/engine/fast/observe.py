@@ -13,8 +13,8 @@ from war_env.engine.views import forecast as ahead
 from war_env.engine.views.forecast import FORECAST_SIZE, forecast
 from war_env.engine.views.observe import (
     TABLE,
+    knower_for,
     write_extras,
-    write_forecast,
     write_holdings,
     write_pot,
     write_pot_summary,
@@ -22,6 +22,7 @@ from war_env.engine.views.observe import (
     write_strength,
     write_unseen_ranks,
 )
+from war_env.engine.views.outlook import write_forecast, write_rivals
 
 
 @inline
@@ -73,8 +74,9 @@ def quick_observe(
     seen = stack_array(FORECAST_SIZE, np.int16)
     quick = sight.shows != TABLE and rules.in_lanes != 0 and has_plain_piles(rules, game)
     if quick:
-        # First, since each of its steps waits for the last: the rest is done meanwhile.
         own, other = read_pile(game, cards, seat), read_pile(game, cards, 1 - seat)
+    if quick and sight.places:
+        # First, since each of its steps waits for the last: the rest is done meanwhile.
         quick_forecast(rules, game, cards, seat, sight.places, own, other, seen)
     for index in range(sight.size):
         out[index] = 0
@@ -90,8 +92,11 @@ def quick_observe(
     elif sight.shows != TABLE:
         write_holdings(rules, game, cards, seat, sight, out)
         if sight.places:
-            forecast(rules, game, cards, seat, sight.places, seen)
+            forecast(rules, game, cards, seat, knower_for(sight, seat), sight.places, seen)
     if sight.places:
         write_forecast(rules, sight, seen, out)
-        _write_rivals(rules, sight, seen, out, high, low)
+        if rules.plain_view:
+            _write_rivals(rules, sight, seen, out, high, low)
+        else:
+            write_rivals(rules, sight, seen, out, high, low)
     write_extras(rules, game, cards, seat, sight, out)

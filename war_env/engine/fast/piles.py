@@ -1,5 +1,7 @@
 """The fast path of observing, for rules that are `in_lanes`. It gives the same numbers."""
 
+from typing import Any
+
 import numpy as np
 
 from war_env.engine.compiler import inline
@@ -16,9 +18,14 @@ from war_env.engine.compiler.lanes import (
     zeros,
 )
 from war_env.engine.fast.places import before, first_place, last_place
-from war_env.engine.rules.contest import strength
 from war_env.engine.rules.pot import in_pot, pot_rank
 from war_env.engine.state import CARD_LANES, ORDER, Array, Record
+
+
+@inline
+def plain_strength(rules: Record, ranks: Any) -> Any:
+    """`strength` of one rank or of lanes of them, in a deck without jokers."""
+    return (ranks ^ rules.strength_flip) + rules.strength_shift
 
 
 @inline
@@ -36,7 +43,10 @@ def write_pot_and_mask(
     store(counts / rules.suits, out, sight.pot, before(rules.top_rank))
     legal = ranks if (game.phase == ORDER) & (game.player == seat) else 1
     store(where(legal, 1, zeros(np.int8)), mask, 0, before(rules.top_rank + 1))
-    first, last = strength(rules, first_place(ranks)), strength(rules, last_place(ranks))
+    first, last = (
+        plain_strength(rules, first_place(ranks)),
+        plain_strength(rules, last_place(ranks)),
+    )
     return max(first, last) * (ranks != 0), min(first, last) * (ranks != 0), points
 
 

@@ -23,6 +23,7 @@ from war_env.engine.state import (
     LOSE,
     OPENS_LAYER,
     RESTART,
+    SHORT_WAR,
     TIED,
     WAS_PRISONER,
     Array,
@@ -105,12 +106,16 @@ def _strongest(rules: Record, game: Record, seats: int) -> int:
 def _round_of_war(rules: Record, game: Record, cards: Array, fighters: int) -> tuple[int, int, int]:
     """Lay one round. Returns the fighters left, who laid a jack face down, who forces a war."""
     jacks = forcers = 0
-    if rules.out_of_cards == LAST_CARD and not fighters & holders(rules, game):
+    if rules.out_of_cards == SHORT_WAR:
+        fighters &= holders(rules, game)
+        if at_most_one(fighters):
+            return fighters, jacks, forcers
+    saves_a_card = rules.out_of_cards == LAST_CARD or rules.out_of_cards == SHORT_WAR
+    if saves_a_card and not fighters & holders(rules, game):
         return 0, jacks, forcers
     for layer in range(rules.face_down + 1):
         marks = FACE_DOWN if layer < rules.face_down else 0
-        keeps_last = rules.out_of_cards == LAST_CARD and marks != 0
-        able = _holding(rules, game, fighters, 2 if keeps_last else 1)
+        able = _holding(rules, game, fighters, 2 if saves_a_card and marks else 1)
         if rules.out_of_cards == LOSE:
             fighters = able
             if at_most_one(fighters):

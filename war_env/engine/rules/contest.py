@@ -6,27 +6,36 @@ from war_env.engine.compiler import inline
 from war_env.engine.rules.seats import at_most_one
 from war_env.engine.state import TWO, Record
 
-# The cards turned so far: the best strength among them, and the seats that have it.
-Contest: TypeAlias = tuple[int, int]
-NO_CARDS = (0, 0)
+# The cards turned so far: the best strength, the seats that have it, and those with the weakest.
+Contest: TypeAlias = tuple[int, int, int]
+NO_CARDS = (0, 0, 0)
+FIRST, SECOND, BOTH = 1, 2, 3
 
 
 @inline
 def strength(rules: Record, rank: int) -> int:
     """A rank's place from the weakest (1) up. It also turns a strength back into a rank."""
-    return (rank ^ rules.strength_flip) + rules.strength_shift
+    return rules.strength[rank]
 
 
 @inline
 def turn_up(rules: Record, contest: Contest, seat: int, rank: int) -> Contest:
-    best, leaders = contest
+    best, leaders, weakest = contest
     power = strength(rules, rank)
-    return max(best, power), leaders * (power <= best) | (power >= best) << seat
+    leaders = leaders * (power <= best) | (power >= best) << seat
+    return max(best, power), leaders, weakest | (power == 1) << seat
 
 
 @inline
 def leaders_of(rules: Record, contest: Contest) -> int:
-    return contest[1]
+    best, leaders, weakest = contest
+    return weakest if best == rules.toppled and weakest else leaders
+
+
+@inline
+def duel(rules: Record, rank: int, other: int) -> int:
+    """Who leads when two cards meet: FIRST, SECOND or BOTH."""
+    return leaders_of(rules, turn_up(rules, turn_up(rules, NO_CARDS, 0, rank), 1, other))
 
 
 @inline

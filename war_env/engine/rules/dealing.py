@@ -7,7 +7,7 @@ from war_env.engine.dice import nth, shuffle
 from war_env.engine.rules.piles import card_at, prisoner_at
 from war_env.engine.rules.pot import pot_rank
 from war_env.engine.rules.seats import everyone, has
-from war_env.engine.state import BETWEEN, COLOURS, NOBODY, Array, Record
+from war_env.engine.state import BETWEEN, COLOURS, DEALT, NOBODY, Array, Record
 
 
 @inner
@@ -25,19 +25,23 @@ def _give_pile(
 def _share_out(rules: Record, game: Record, cards: Array, count: int, seats: int) -> None:
     shuffle(game, cards, rules.plan_at, count)
     each = count // count_bits(seats)
-    start = 0
+    start, spare = 0, count % count_bits(seats) if rules.leftovers == DEALT else 0
     for seat in range(rules.players):
-        share = each if has(seats, seat) else 0
+        share = each + (spare > 0) if has(seats, seat) else 0
+        spare -= has(seats, seat)
         _give_pile(rules, game, cards, seat, start, share)
         start += share
 
 
 @inner
-def _lay_out_deck(rules: Record, cards: Array, suits: int) -> int:
-    for rank in range(rules.ranks):
-        for suit in range(suits):
-            cards[rules.plan_at + rank * suits + suit] = rank + 1
-    return rules.ranks * suits
+def _lay_out_deck(rules: Record, cards: Array, parts: int) -> int:
+    """The whole deck, or one of its equal `parts`."""
+    count = 0
+    for rank in range(1, rules.top_rank + 1):
+        for _ in range(rules.copies[rank] // parts):
+            cards[rules.plan_at + count] = rank
+            count += 1
+    return count
 
 
 @inner
@@ -46,7 +50,7 @@ def clear_table(rules: Record, game: Record) -> None:
     game.phase = BETWEEN
     game.player = game.landmark_battles = game.landmark_sign = NOBODY
     game.battles = game.wars = game.shuffles = game.outcome = game.period = 0
-    game.pot_size = game.pot_left = game.cards_put = game.sharers = 0
+    game.pot_size = game.pot_left = game.cards_put = game.ordered = game.sharers = 0
     game.blind = game.turned = game.turned_used = game.wants_card = 0
     game.contenders = everyone(rules)
     game.known_mix = game.contenders if rules.split == COLOURS else 0
@@ -75,11 +79,11 @@ def deal(
             position += count + 1
     elif rules.split == COLOURS:
         for seat in range(rules.players):
-            count = _lay_out_deck(rules, cards, rules.suits // 2)
+            count = _lay_out_deck(rules, cards, 2)
             shuffle(game, cards, rules.plan_at, count)
             _give_pile(rules, game, cards, seat, 0, count)
     else:
-        count = _lay_out_deck(rules, cards, rules.suits)
+        count = _lay_out_deck(rules, cards, 1)
         _share_out(rules, game, cards, count, game.contenders)
 
 

@@ -1,18 +1,110 @@
-"""What a seat knows of the piles. Views and baselines read cards through `known_card` alone."""
+"""What a seat knows of the piles. Views and baselines ask `possible_places`, and nothing else."""
 
-from war_env.engine.compiler import inline, inner
-from war_env.engine.rules.piles import card_at, prisoner_at
-from war_env.engine.rules.pot import in_pot, pot_rank
+from war_env.engine.compiler import inline, inner, kernel, widen
+from war_env.engine.rules.piles import card_at, prisoner_at, slot
+from war_env.engine.rules.pot import in_pot, is_marked, pot_rank
 from war_env.engine.rules.seats import has
-from war_env.engine.state import Array, Record
+from war_env.engine.state import CAPTURED, PUT_IN_SECRET, SEES_ALL, TAKEN, Array, Record
+
+
+@inline
+def is_joined(rules: Record, game: Record, cards: Array, owner: int, place: int) -> bool:
+    """Whether a card went under in one secret order with the card above it."""
+    if not rules.secret_order or not game.unseen[owner] < place < game.size[owner]:
+        return False
+    return bool(cards[rules.joined_at + slot(rules, game, owner, place)] != 0)
+
+
+@inner
+def packet_at(rules: Record, game: Record, cards: Array, owner: int, place: int) -> tuple[int, int]:
+    """The start and stop of the places that others cannot tell from `place`."""
+    start, stop = place, place + 1
+    while is_joined(rules, game, cards, owner, start):
+        start -= 1
+    while is_joined(rules, game, cards, owner, stop):
+        stop += 1
+    for other in range(start + 1, stop):
+        if card_at(rules, game, cards, owner, other) != card_at(rules, game, cards, owner, start):
+            return start, stop
+    return place, place + 1
+
+
+@inline
+def possible_places(
+    rules: Record, game: Record, cards: Array, seat: int, owner: int, place: int
+) -> tuple[int, int]:
+    """All that a perfect memory in `seat` knows of the card at `place` in the pile of `owner`.
+
+    It is one of the cards from this start to this stop, in whatever order those lie: one place if
+    it is known, several in a packet, and none if it is unseen or there is no card.
+    """
+    if not game.unseen[owner] <= place < game.size[owner]:
+        return place, place
+    if rules.secret_order and seat != owner and seat != SEES_ALL:
+        return packet_at(rules, game, cards, owner, place)
+    return place, place + 1
 
 
 @inline
 def known_card(rules: Record, game: Record, cards: Array, seat: int, owner: int, place: int) -> int:
-    """The card at `place` in the pile of `owner`, if a perfect memory in `seat` knows it, or 0."""
-    if game.unseen[owner] <= place < game.size[owner]:
-        return card_at(rules, game, cards, owner, place)
-    return 0
+    """The card at that place if `seat` knows it, else 0."""
+    start, stop = possible_places(rules, game, cards, seat, owner, place)
+    return card_at(rules, game, cards, owner, place) if stop == start + 1 else 0
+
+
+@kernel
+def read_places(
+    rule_sets: Array, games: Array, cards: Array, row: int, seat: int, out: Array
+) -> None:
+    """`possible_places` for every owner and place, in an array of shape (players, places, 2)."""
+    for owner in range(len(out)):
+        for place in range(games[row].size[owner]):
+            span = possible_places(rule_sets[0], games[row], cards[row], seat, owner, place)
+            out[owner, place, 0], out[owner, place, 1] = span
+
+
+@inline
+def recall_put(rules: Record, game: Record, cards: Array, seat: int, age: int) -> tuple[int, int]:
+    """Whose pile the card put under `age` cards ago went to, and its rank as `seat` remembers it.
+
+    The rank is 0 if there was no such card.
+    """
+    if age < game.ordered:
+        place = game.size[game.player] - 1 - age
+        return game.player, card_at(rules, game, cards, game.player, place)
+    if age - game.ordered >= game.cards_put:
+        return 0, 0
+    entry = (game.cards_put - 1 - age + game.ordered) % rules.history
+    owner = widen(cards[rules.history_at + 2 * entry])
+    if rules.secret_order and seat != owner and seat != SEES_ALL:
+        return owner, widen(cards[rules.public_history_at + entry])
+    return owner, widen(cards[rules.history_at + 2 * entry + 1])
+
+
+@inner
+def _move_to_pot(rules: Record, game: Record, cards: Array, count: int, marked: int) -> None:
+    game.size[game.player] -= count
+    game.ordered -= count
+    game.pot_left += count
+    for index in range(game.pot_size):
+        if is_marked(rules, cards, index, marked) and not is_marked(rules, cards, index, CAPTURED):
+            cards[rules.pot_marks_at + index] ^= TAKEN | PUT_IN_SECRET
+
+
+@inline
+def conceal_order(rules: Record, game: Record, cards: Array, seat: int) -> int:
+    """Make a rival's unfinished secret order look as if it had not begun. Returns its length."""
+    count = game.ordered if seat != game.player and seat != SEES_ALL else 0
+    if count:
+        _move_to_pot(rules, game, cards, count, TAKEN)
+    return count
+
+
+@inline
+def resume_order(rules: Record, game: Record, cards: Array, count: int) -> None:
+    """Undo `conceal_order`."""
+    if count:
+        _move_to_pot(rules, game, cards, -count, PUT_IN_SECRET)
 
 
 @inline
@@ -33,7 +125,7 @@ def tally_pile(rules: Record, game: Record, cards: Array, seat: int) -> None:
 def tally_unseen(rules: Record, game: Record, cards: Array, located: int) -> None:
     """Count the deck's unseen cards, leaving out those in the piles of the seats `located`."""
     for rank in range(1, rules.top_rank + 1):
-        game.tally[rank] = rules.suits
+        game.tally[rank] = rules.copies[rank]
     for seat in range(rules.players):
         first = 0 if has(located, seat) else game.unseen[seat]
         for place in range(first, game.size[seat] + game.won[seat]):

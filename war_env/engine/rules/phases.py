@@ -4,7 +4,15 @@ from war_env.engine.compiler import inline, inner, kernel, lowest_bit
 from war_env.engine.rules.battle import START_OVER, fight
 from war_env.engine.rules.dealing import restart
 from war_env.engine.rules.payoffs import cards_of
-from war_env.engine.rules.piles import drawable, holders, imprison, keep_won, prisoner_at, put
+from war_env.engine.rules.piles import (
+    close_packet,
+    drawable,
+    holders,
+    imprison,
+    keep_won,
+    prisoner_at,
+    put,
+)
 from war_env.engine.rules.pot import can_take, is_marked, pot_rank, take
 from war_env.engine.rules.seats import at_most_one, everyone
 from war_env.engine.state import (
@@ -15,6 +23,7 @@ from war_env.engine.state import (
     CUT,
     DRAWN,
     FIGHT,
+    MOST_CARDS,
     NOBODY,
     ORDER,
     OVER,
@@ -38,13 +47,19 @@ def end_game(game: Record, outcome: int, sharers: int) -> None:
 
 
 @inner
+def _richest(rules: Record, game: Record) -> int:
+    best, seats = -1, 0
+    for seat in range(rules.players):
+        score = cards_of(game, seat)
+        seats = (0 if score > best else seats) | (score >= best) << seat
+        best = max(best, score)
+    return seats
+
+
+@inner
 def _end_by_the_rules(rules: Record, game: Record, winners: int) -> None:
     if rules.winnings == ASIDE:
-        best = -1
-        for seat in range(rules.players):
-            score = cards_of(game, seat)
-            winners = (0 if score > best else winners) | (score >= best) << seat
-            best = max(best, score)
+        winners = _richest(rules, game)
     end_game(game, WON if at_most_one(winners) else DRAWN, winners)
 
 
@@ -66,6 +81,8 @@ def begin_battle(rules: Record, game: Record) -> None:
     players_in = holders(rules, game)
     if at_most_one(players_in):
         _end_by_the_rules(rules, game, players_in)
+    elif game.battles >= rules.max_battles and rules.at_limit == MOST_CARDS:
+        _end_by_the_rules(rules, game, _richest(rules, game))
     elif game.battles >= rules.max_battles:
         end_game(game, CUT, everyone(rules) if rules.winnings == ASIDE else players_in)
     else:
@@ -158,6 +175,7 @@ def take_action(rules: Record, game: Record, cards: Array, action: int) -> None:
     else:
         put(rules, game, cards, game.player, action)
         if game.pot_left == 0:
+            close_packet(rules, game, cards, game.player)
             game.phase = BETWEEN
 
 

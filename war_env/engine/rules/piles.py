@@ -43,30 +43,58 @@ def _remember_put(rules: Record, game: Record, cards: Array, seat: int, rank: in
 
 
 @inline
+def note_put(rules: Record, game: Record, cards: Array, seat: int, count: int) -> None:
+    """The last `count` cards of a pile have just come from the pot."""
+    if rules.secret_order:
+        for place in range(game.size[seat] - count, game.size[seat]):
+            cards[rules.joined_at + slot(rules, game, seat, place)] = game.ordered > 0
+            game.ordered += 1
+    elif rules.history:
+        for place in range(game.size[seat] - count, game.size[seat]):
+            _remember_put(rules, game, cards, seat, card_at(rules, game, cards, seat, place))
+
+
+@inline
 def put(rules: Record, game: Record, cards: Array, seat: int, rank: int) -> None:
     cards[slot(rules, game, seat, game.size[seat])] = rank
     game.size[seat] += 1
-    if rules.history:
-        _remember_put(rules, game, cards, seat, rank)
+    note_put(rules, game, cards, seat, 1)
 
 
 @inline
 def put_planned(rules: Record, game: Record, cards: Array, seat: int, count: int) -> None:
-    """Put the first `count` cards of the plan under a pile."""
+    """Put the rest of a pot, which is the first `count` cards of the plan, under a pile."""
     for place in range(count):
         cards[slot(rules, game, seat, game.size[seat] + place)] = cards[rules.plan_at + place]
     game.size[seat] += count
-    for place in range(count if rules.history else 0):
-        _remember_put(rules, game, cards, seat, cards[rules.plan_at + place])
+    note_put(rules, game, cards, seat, count)
+    close_packet(rules, game, cards, seat)
+
+
+@inner
+def _remember_packet(rules: Record, game: Record, cards: Array, seat: int) -> None:
+    """For its owner in its order; for others so that, latest first, it reads from the highest."""
+    places = range(game.size[seat] - game.ordered, game.size[seat])
+    for rank in range(rules.top_rank + 1):
+        game.tally[rank] = 0
+    for place in places:
+        game.tally[card_at(rules, game, cards, seat, place)] += 1
+    lowest = 0
+    for place in places:
+        while game.tally[lowest] == 0:
+            lowest += 1
+        game.tally[lowest] -= 1
+        cards[rules.public_history_at + game.cards_put % rules.history] = lowest
+        _remember_put(rules, game, cards, seat, card_at(rules, game, cards, seat, place))
 
 
 @inline
-def recall_put(rules: Record, game: Record, cards: Array, age: int) -> tuple[int, int]:
-    """The seat and rank of the card put under a pile `age` cards ago; rank 0 if none was."""
-    if age >= game.cards_put:
-        return 0, 0
-    entry = rules.history_at + 2 * ((game.cards_put - 1 - age) % rules.history)
-    return widen(cards[entry]), widen(cards[entry + 1])
+def close_packet(rules: Record, game: Record, cards: Array, seat: int) -> None:
+    """The whole pot is under the pile. Only then does a secret order enter the history."""
+    if rules.secret_order:
+        if rules.history:
+            _remember_packet(rules, game, cards, seat)
+        game.ordered = 0
 
 
 @inline

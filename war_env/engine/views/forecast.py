@@ -1,13 +1,14 @@
 """What a card counter can read off the known piles about the battles to come.
 
 This is a feature for learners and no rule: it assumes plain battles, in which everyone draws
-from the pile, and it looks no further than the shortest pile.
+from the pile, and it looks no further than the shortest pile or a rival's first packet.
 """
 
 import numpy as np
 
-from war_env.engine.compiler import inline, lowest_bit, stack_array
+from war_env.engine.compiler import inline, inner, lowest_bit, stack_array
 from war_env.engine.rules.contest import NO_CARDS, forces_war, is_war, leaders_of, strength, turn_up
+from war_env.engine.rules.knowledge import known_card, possible_places
 from war_env.engine.rules.piles import card_at
 from war_env.engine.rules.seats import everyone, has
 from war_env.engine.state import Array, Record
@@ -60,9 +61,28 @@ def _note_pot(out: Array, begin: int, end: int, places: int, high: int, low: int
         out[AT_LEAST + ahead] = max(out[AT_LEAST + ahead], low)
 
 
+@inner
+def _first_secret(
+    rules: Record, game: Record, cards: Array, knower: int, seats: int, start: int, stop: int
+) -> int:
+    """The first place at which a card of `seats` is not known, or `stop`."""
+    for place in range(start, stop):
+        for owner in range(rules.players):
+            if has(seats, owner) and not known_card(rules, game, cards, knower, owner, place):
+                return place
+    return stop
+
+
 @inline
 def _play_ahead(
-    rules: Record, game: Record, cards: Array, seat: int, places: int, out: Array, duel: bool
+    rules: Record,
+    game: Record,
+    cards: Array,
+    seat: int,
+    knower: int,
+    places: int,
+    out: Array,
+    duel: bool,
 ) -> None:
     """`duel` is a constant. True compiles the loop for two players, with nothing in memory."""
     own_end = game.size[seat]
@@ -82,7 +102,10 @@ def _play_ahead(
     # Behind unseen cards, wars can be foreseen but not who has won how much.
     wanted = everyone(rules) if first == 0 else 0
     start = place = first
-    while place < shortest:
+    horizon = shortest
+    if rules.secret_order:
+        horizon = _first_secret(rules, game, cards, knower, seats, first, shortest)
+    while place < horizon:
         winner, war = _leader(rules, game, cards, seats, place, duel)
         if war:
             place += rules.face_down + 1
@@ -104,26 +127,29 @@ def _play_ahead(
             wanted ^= (mine | (rival_end >= places)) << winner
         start = place
     out[LEAD] = max(own_end + gained - (start - first), 0)
-    if start < shortest:
+    if start < horizon == shortest:
         out[DECIDING_PLACE] = place - own_end
         out[STAKE] = pot_range(rules, game, cards, seats, start, shortest)[2]
 
 
 @inline
-def forecast(rules: Record, game: Record, cards: Array, seat: int, places: int, out: Array) -> None:
-    """Fill `out` for the next `places` under the pile of `seat`."""
+def forecast(
+    rules: Record, game: Record, cards: Array, seat: int, knower: int, places: int, out: Array
+) -> None:
+    """Fill `out` for the next `places` under the pile of `seat`, from what `knower` knows."""
     for index in range(FORECAST_SIZE):
         out[index] = 0
     out[DECIDING_PLACE] = -1
     own_end = game.size[seat]
     for other in range(rules.players):
-        for place in range(
-            max(own_end, game.unseen[other]), min(own_end + places, game.size[other])
-        ):
-            power = strength(rules, card_at(rules, game, cards, other, place))
-            best = max(out[AT_MOST + place - own_end], power)
-            out[AT_MOST + place - own_end] = out[AT_LEAST + place - own_end] = best
+        for ahead in range(min(places, game.size[other] - own_end)):
+            start, stop = possible_places(rules, game, cards, knower, other, own_end + ahead)
+            high, low = 0, rules.top_rank * (stop > start)
+            for place in range(start, stop):
+                power = strength(rules, card_at(rules, game, cards, other, place))
+                high, low = max(high, power), min(low, power)
+            _note_pot(out, ahead, ahead + 1, places, high, low)
     if rules.players == 2:
-        _play_ahead(rules, game, cards, seat, places, out, True)
+        _play_ahead(rules, game, cards, seat, knower, places, out, True)
     else:
-        _play_ahead(rules, game, cards, seat, places, out, False)
+        _play_ahead(rules, game, cards, seat, knower, places, out, False)

@@ -4,17 +4,18 @@ import numpy as np
 
 from war_env.engine.compiler import inline, inner, stack_array, widen
 from war_env.engine.rules.contest import strength
-from war_env.engine.rules.knowledge import known_card, tally_unseen
+from war_env.engine.rules.knowledge import known_card, recall_put, tally_unseen
 from war_env.engine.rules.phases import is_waiting, write_mask
-from war_env.engine.rules.piles import card_at, held, prisoner_at, recall_put
+from war_env.engine.rules.piles import card_at, held, prisoner_at
 from war_env.engine.rules.pot import in_pot, pot_rank, pot_seat
 from war_env.engine.rules.seats import clockwise, has, steps_from
-from war_env.engine.state import BEST_CARD, CAPTURE, Array, Record, numbers
-from war_env.engine.views import forecast as ahead
+from war_env.engine.state import BEST_CARD, CAPTURE, MOST_CARDS, SEES_ALL, Array, Record, numbers
 from war_env.engine.views.forecast import FORECAST_SIZE, forecast
+from war_env.engine.views.outlook import write_forecast, write_rivals
+from war_env.engine.views.packets import write_packets
 
-TABLE, COUNTING, OPEN = range(3)
-_HALVES = np.array([0, 0.5, 1], np.float32)
+TABLE, CARDS_VIEW, COUNTING, OPEN = range(4)
+MAX_RULE_NUMBERS = 64
 _WORTH = BEST_CARD - 1
 
 FIELD_NAMES = (
@@ -23,17 +24,29 @@ FIELD_NAMES = (
     *("unseen_sizes", "unseen", "known_mix", "unseen_by_seat", "won", "strength", "best_cards"),
     *("tops", "meets", "rival", "face_down", "decides", "high_wins", "high_ties", "low_wins"),
     *("low_ties", "stake", "next_pot", "lead", "piles", "history_ranks", "history_seats"),
+    *("packets", "joined", "ordered", "battles_left", "rules"),
 )
 # Where each field starts, or -1 if these rules and this view do without it.
 SIGHT = np.dtype(
-    numbers("shows", "history", "size", "places", "meeting_places", *FIELD_NAMES), align=True
+    [
+        *numbers("shows", "history", "size", "places", "meeting_places", *FIELD_NAMES),
+        *numbers("rule_count"),
+        ("rule_numbers", np.float32, (MAX_RULE_NUMBERS,)),
+    ],
+    align=True,
 )
+
+
+@inline
+def knower_for(sight: Record, seat: int) -> int:
+    """Whose knowledge of secret orders a view shows."""
+    return SEES_ALL if sight.shows == OPEN else seat
 
 
 @inline
 def _count_card(rules: Record, out: Array, at: int, rank: int) -> None:
     """Add a card to counts that are stored as shares, without letting rounding errors grow."""
-    out[at + rank - 1] = (widen(out[at + rank - 1] * rules.suits + 0.5) + 1) * rules.per_suit
+    out[at + rank - 1] = (widen(out[at + rank - 1] * rules.most_alike + 0.5) + 1) * rules.per_suit
 
 
 @inline
@@ -42,7 +55,8 @@ def _write_counts(
 ) -> None:
     out[sight.held + steps] = rules.card_share[held(rules, game, seat)]
     out[sight.pile_sizes + steps] = rules.card_share[game.size[seat]]
-    out[sight.odd + steps] = game.size[seat] & 1
+    if sight.odd >= 0:
+        out[sight.odd + steps] = game.size[seat] & 1
 
 
 @inline
@@ -84,6 +98,8 @@ def write_pot(
 def write_strength(
     rules: Record, sight: Record, out: Array, steps: int, points: int, unseen_worth: float
 ) -> None:
+    if sight.strength < 0:
+        return
     out[sight.strength + steps] = ((points & _WORTH) + unseen_worth) * rules.per_point
     out[sight.best_cards + steps] = (points // BEST_CARD) * rules.per_suit
 
@@ -105,7 +121,7 @@ def write_unseen_ranks(
 def write_holdings(
     rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
 ) -> None:
-    unseen = rules.deck_size - game.pot_left
+    knower, unseen = knower_for(sight, seat), rules.deck_size - game.pot_left
     for other in range(rules.players):
         unseen -= game.size[other] - game.unseen[other] + game.won[other] + game.prisoners[other]
     unseen_worth = write_unseen_ranks(rules, game, cards, sight, out, unseen) if unseen else 0.0
@@ -117,9 +133,8 @@ def write_holdings(
         points = 0
         at = sight.piles + steps * rules.deck_size
         for place in range(game.unseen[other], game.size[other]):
-            rank = card_at(rules, game, cards, other, place)
-            out[at + place] = rules.rank_share[rank]
-            points += rules.points[rank]
+            out[at + place] = rules.rank_share[known_card(rules, game, cards, knower, other, place)]
+            points += rules.points[card_at(rules, game, cards, other, place)]  # in any order
         for place in range(game.size[other], game.size[other] + game.won[other]):
             rank = card_at(rules, game, cards, other, place)
             _count_card(rules, out, sight.won + by_rank, rank)
@@ -133,29 +148,8 @@ def write_holdings(
                 rank = card_at(rules, game, cards, other, place)
                 _count_card(rules, out, sight.unseen_by_seat + by_rank, rank)
         write_strength(rules, sight, out, steps, points, unseen_worth * game.unseen[other])
-        if sight.tops >= 0 and known_card(rules, game, cards, seat, other, 0):
+        if sight.tops >= 0 and known_card(rules, game, cards, knower, other, 0):
             out[sight.tops + by_rank + card_at(rules, game, cards, other, 0) - 1] = 1
-
-
-@inline
-def write_forecast(rules: Record, sight: Record, seen: Array, out: Array) -> None:
-    """All of the forecast but how the pot compares with the rivals' cards."""
-    for place in range(sight.meeting_places):
-        upper, lower = widen(seen[ahead.AT_MOST + place]), widen(seen[ahead.AT_LEAST + place])
-        # An unknown card gives zeros, by a product and not by a branch.
-        known = widen(upper > 0)
-        at = sight.meets + place * rules.top_rank - 1
-        out[at + strength(rules, upper + 1 - known)] = _HALVES[known]
-        out[at + strength(rules, lower + 1 - known)] = _HALVES[known << (upper == lower)]
-    # A war that reaches the first place covers it and the next, up to the deciding one.
-    for place in range(min(seen[ahead.DECIDING_PLACE], sight.places)):
-        out[sight.face_down + place] = 1
-    if 0 <= seen[ahead.DECIDING_PLACE] < sight.places:
-        out[sight.decides + seen[ahead.DECIDING_PLACE]] = 1
-    out[sight.stake] = seen[ahead.STAKE] / (seen[ahead.STAKE] + 16)
-    out[sight.next_pot] = rules.rank_share[seen[ahead.NEXT_HIGH]]
-    out[sight.next_pot + 1] = rules.rank_share[seen[ahead.NEXT_LOW]]
-    out[sight.lead] = rules.card_share[min(seen[ahead.LEAD], rules.deck_size)]
 
 
 @inner
@@ -170,41 +164,32 @@ def _write_unseen_cards(
 
 
 @inline
-def _write_rivals(
-    rules: Record, sight: Record, seen: Array, out: Array, high: int, low: int
-) -> None:
-    for place in range(sight.places):
-        most, least = widen(seen[ahead.AT_MOST + place]), widen(seen[ahead.AT_LEAST + place])
-        out[sight.rival + place] = (most + least) / (2 * rules.top_rank)
-        if most:
-            out[sight.high_wins + place] = _chance(most < high, least < high)
-            out[sight.high_ties + place] = _chance(most == high, least == high)
-            out[sight.low_wins + place] = _chance(most < low, least < low)
-            out[sight.low_ties + place] = _chance(most == low, least == low)
-
-
-@inline
-def _chance(against_most: bool, against_least: bool) -> float:
-    return (widen(against_most) + widen(against_least)) / 2
-
-
-@inline
 def write_pot_summary(
     rules: Record, game: Record, sight: Record, out: Array, high: int, low: int
 ) -> None:
     out[sight.pot_size] = rules.card_share[game.pot_left]
-    out[sight.pot_range], out[sight.pot_range + 1] = rules.rank_share[high], rules.rank_share[low]
+    if sight.pot_range >= 0:
+        out[sight.pot_range] = rules.rank_share[high]
+        out[sight.pot_range + 1] = rules.rank_share[low]
 
 
 @inline
 def write_extras(
     rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
 ) -> None:
-    """What only the `open` view and a history add."""
+    """What only some rules and views, and a history, add."""
+    if rules.at_limit == MOST_CARDS:
+        out[sight.battles_left] = (rules.max_battles - game.battles) / rules.max_battles
+    for index in range(sight.rule_count):
+        out[sight.rules + index] = sight.rule_numbers[index]
+    if sight.ordered >= 0:
+        out[sight.ordered] = rules.card_share[game.ordered]
+    if sight.packets >= 0:
+        write_packets(rules, game, cards, seat, sight, out)
     if sight.shows == OPEN:
         _write_unseen_cards(rules, game, cards, seat, sight, out)
     for age in range(sight.history):
-        owner, rank = recall_put(rules, game, cards, age)
+        owner, rank = recall_put(rules, game, cards, knower_for(sight, seat), age)
         if rank:
             out[sight.history_ranks + age] = rules.rank_share[rank]
             steps = steps_from(rules, seat, owner)
@@ -226,7 +211,7 @@ def observe(
         write_holdings(rules, game, cards, seat, sight, out)
     if sight.places:
         seen = stack_array(FORECAST_SIZE, np.int16)
-        forecast(rules, game, cards, seat, sight.places, seen)
+        forecast(rules, game, cards, seat, knower_for(sight, seat), sight.places, seen)
         write_forecast(rules, sight, seen, out)
-        _write_rivals(rules, sight, seen, out, high, low)
+        write_rivals(rules, sight, seen, out, high, low)
     write_extras(rules, game, cards, seat, sight, out)

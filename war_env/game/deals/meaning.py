@@ -108,7 +108,7 @@ def _read(layout: Layout, rules: Rules) -> Reading:
 def _needs_ranks(piles: list[Pile], rules: Rules) -> bool:
     """Whether all words are numbers outside brackets, which can be ranks and cannot be faces."""
     words = [word for pile in piles for word in pile.words]
-    ranks = {str(rank) for rank in range(1, rules.ranks + 1)}
+    ranks = {str(rank) for rank in range(1, rules.top_rank + 1)}
     can_be_ranks = all(word.card in ranks and word.brackets == LOOSE for word in words)
     return can_be_ranks and not all(rank_of(rules, word.card) for word in words)
 
@@ -130,5 +130,5 @@ def _refuse_short_deck(rows: list[Row], rules: Rules) -> None:
 
 
 def _missing(cards: Counter[int], rules: Rules) -> str:
-    deck = Counter(dict.fromkeys(range(1, rules.ranks + 1), rules.suits))
+    deck = Counter(dict(enumerate(rules.copies, 1)))
     return spell(rules, list((deck - cards).elements()))

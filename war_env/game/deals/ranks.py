@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from war_env.game.cards import face, faces, rank_of
+from war_env.game.cards import deck_faces, face, rank_of
 from war_env.game.deals.labels import in_seat_order
 from war_env.game.deals.lists import wrong_number_of_piles
 from war_env.game.deals.page import HALF_BRACKETED, LOOSE, Pile, Word, plain
@@ -38,11 +38,12 @@ def count_cards(words: list[Word], rules: Rules) -> Counter[int]:
     for word in words:
         rank = _rank(word, rules)
         seen[rank] += 1
-        if seen[rank] > rules.suits:
+        if seen[rank] > rules.copies[rank - 1]:
             name = face(rules, rank) if isinstance(word.card, str) else f"rank {rank}"
+            field, copies = "jokers" if rank > rules.ranks else "suits", rules.copies[rank - 1]
             raise ValueError(
                 f"{word.where} of the deal: {word.card!r} is one card too many, "
-                f"as the deck has only {rules.suits} of {name} (suits={rules.suits})"
+                f"as the deck has only {copies} of {name} ({field}={copies})"
             )
     return seen
 
@@ -76,10 +77,13 @@ def _is_bracketed_ranks(words: list[Word]) -> bool:
 
 def _rank(word: Word, rules: Rules) -> int:
     if not isinstance(word.card, str):
-        return checks.whole_number(f"a rank in {word.where} of the deal", word.card, 1, rules.ranks)
+        return checks.whole_number(
+            f"a rank in {word.where} of the deal", word.card, 1, rules.top_rank
+        )
     if rank := rank_of(rules, plain(word.card).strip()):
         return rank
     raise ValueError(
         f"{word.where} of the deal: unknown card {checks.shown(word.card)}; "
-        f"with ranks={rules.ranks}, the deck has {' '.join(faces(rules.ranks))}"
+        f"with ranks={rules.ranks} and jokers={rules.jokers}, "
+        f"the deck has {' '.join(deck_faces(rules))}"
     )

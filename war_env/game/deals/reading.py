@@ -2,8 +2,8 @@
 
 import os
 import warnings
-from collections.abc import Sequence
-from typing import TypeAlias
+from collections.abc import Iterable, Sequence, Sized
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from war_env.game.deals.ranks import ranks_in
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
 from war_env.support import checks, files
+from war_env.support.memory import require_memory
 
 Deal: TypeAlias = Sequence[Sequence[int | str]] | Array | str | os.PathLike[str]
 
@@ -58,3 +59,19 @@ def encode_deal(piles: list[list[int]] | None) -> Array:
     if piles is None:
         return NO_DEAL
     return np.array([rank for pile in piles for rank in (*pile, 0)], np.uint8)
+
+
+def encode_deals(deals: Any, rules: Rules) -> Array:
+    """A row for each deal, as the engine takes it. None stands for a shuffle."""
+    if isinstance(deals, str | os.PathLike) or not isinstance(deals, Iterable):
+        raise ValueError(f"deals must be a list of deals, not {checks.shown(deals)}")
+    width, rows = rules.deck_size + rules.players, bytearray()
+    if isinstance(deals, Sized):
+        require_memory(f"{len(deals):,} deals", 2 * len(deals) * width)
+    for number, deal in enumerate(deals):
+        try:
+            encoded = encode_deal(None if deal is None else read_deal(deal, rules))
+        except ValueError as error:
+            raise ValueError(f"deals[{number}]: {error}") from None
+        rows += encoded.tobytes().ljust(width, b"\0")
+    return np.frombuffer(rows, np.uint8).reshape(-1, width)

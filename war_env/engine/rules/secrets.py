@@ -1,0 +1,113 @@
+"""Games as one seat can imagine them: all that it does not know is wiped out, and drawn anew."""
+
+import numpy as np
+
+from war_env.engine.compiler import inline, inner, kernel, stack_array
+from war_env.engine.dice import next_below, nth, shuffle
+from war_env.engine.rules.blanks import blank_unseen, fill_blanks
+from war_env.engine.rules.knowledge import clear_tally, conceal_order, packet_at
+from war_env.engine.rules.phases import write_mask
+from war_env.engine.rules.piles import card_at, slot
+from war_env.engine.state import PLAY, PUT_IN_SECRET, Array, Record
+from war_env.ruleset import MAX_ACTIONS
+
+
+@inner
+def _rearrange_packets(
+    rules: Record, game: Record, cards: Array, seat: int, shuffled: bool
+) -> None:
+    """Sort the packets of the rivals of `seat` from the highest rank down, then perhaps shuffle."""
+    for owner in range(rules.players):
+        start = game.unseen[owner]
+        while owner != seat and start < game.size[owner]:
+            stop = packet_at(rules, game, cards, owner, start)[1]
+            clear_tally(rules, game)
+            for place in range(start, stop):
+                game.tally[card_at(rules, game, cards, owner, place)] += 1
+            rank = rules.top_rank
+            for index in range(stop - start):
+                while game.tally[rank] == 0:
+                    rank -= 1
+                game.tally[rank] -= 1
+                cards[rules.plan_at + index] = rank
+            if shuffled:
+                shuffle(game, cards, rules.plan_at, stop - start)
+            for place in range(start, stop):
+                cards[slot(rules, game, owner, place)] = cards[rules.plan_at + place - start]
+            start = stop
+
+
+@inner
+def _match_history_to_piles(rules: Record, game: Record, cards: Array) -> None:
+    """Cards that have been drawn since are known to all, and keep their entries."""
+    for owner in range(rules.players):
+        place = game.size[owner] - game.ordered * (owner == game.player)
+        for age in range(min(game.cards_put, rules.history)):
+            entry = rules.history_at + 2 * ((game.cards_put - 1 - age) % rules.history)
+            if cards[entry] == owner and cards[entry + 1] and place > game.unseen[owner]:
+                place -= 1
+                cards[entry + 1] = card_at(rules, game, cards, owner, place)
+
+
+@kernel
+def forget_orders(rules: Record, game: Record, cards: Array, seat: int, shuffled: bool) -> None:
+    """Undo a rival's unfinished order, and sort or shuffle the rivals' packets."""
+    if rules.secret_order:
+        conceal_order(rules, game, cards, seat)
+        for index in range(game.pot_size):
+            cards[rules.pot_marks_at + index] &= 0xFF ^ PUT_IN_SECRET
+        _rearrange_packets(rules, game, cards, seat, shuffled)
+        _match_history_to_piles(rules, game, cards)
+
+
+@inner
+def imagine(rules: Record, game: Record, cards: Array, seat: int, dice: np.uint64) -> None:
+    """Draw anew the cards whose places `seat` does not know. All picks are wiped out."""
+    blank_unseen(rules, game, cards)
+    game.shuffle_dice = dice
+    fill_blanks(rules, game, cards)
+    forget_orders(rules, game, cards, seat, True)
+
+
+@inline
+def _pick_at_random(rules: Record, game: Record, cards: Array, seat: int) -> int:
+    mask, waiting = stack_array(MAX_ACTIONS, np.int8), game.player
+    game.player = seat
+    write_mask(rules, game, cards, seat, mask)
+    game.player = waiting
+    picked = count = 0
+    for action in range(rules.top_rank + 1):
+        count += mask[action]
+        if mask[action] and next_below(game, count) == 0:
+            picked = action
+    return picked
+
+
+@inline
+def _wipe(cards: Array, start: int, stop: int) -> None:
+    for index in range(start, stop):
+        cards[index] = 0
+
+
+@inner
+def _wipe_scratch(rules: Record, game: Record, cards: Array) -> None:
+    """What the engine has finished with still tells of the original."""
+    for owner in range(rules.players):
+        for place in range(game.size[owner] + game.won[owner], rules.ring):
+            cards[slot(rules, game, owner, place)] = 0
+    _wipe(cards, rules.plan_at, rules.plan_at + rules.deck_size)
+    remembered = min(game.cards_put, rules.history)
+    _wipe(cards, rules.history_at + 2 * remembered, rules.history_at + 2 * rules.history)
+    clear_tally(rules, game)
+
+
+@kernel
+def resample(rules: Record, game: Record, cards: Array, seat: int, key: np.uint64) -> None:
+    own_pick = game.choice[seat]
+    imagine(rules, game, cards, seat, nth(key, 0))
+    game.strategy_dice = nth(key, 1)
+    for earlier in range(game.player if game.phase == PLAY else 0):
+        if game.prisoners[earlier]:
+            game.choice[earlier] = _pick_at_random(rules, game, cards, earlier)
+    game.choice[seat] = own_pick
+    _wipe_scratch(rules, game, cards)

@@ -1,0 +1,145 @@
+"""Agents made of others: by kind of decision, by a draw for each game, or with random slips."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from war_env.engine.baselines.strategies import EXTERNAL, RANDOM
+from war_env.engine.drivers.learner import MAX_MEMBERS, draw_members
+from war_env.engine.state import Array
+from war_env.game.positions import Positions
+from war_env.observation import VIEWS
+from war_env.policy import asking
+from war_env.policy.agent import Agent
+from war_env.ruleset import Rules
+from war_env.support import checks, moved
+
+Question = Callable[[Agent, Positions, Array], Array]
+
+_SLIP_ROLL = 1 << 32  # past the rolls of any search
+
+
+class Blend(Agent):
+    """Each decision is handed to one of its agents."""
+
+    def __init__(self, agents: Sequence[Agent]) -> None:
+        self._agents = list(agents)
+        self.history = max(agent.history for agent in agents)
+        self.view = max((agent.view for agent in agents), key=VIEWS.index)
+        self.batch_limit = min(agent.batch_limit for agent in agents)
+        self.deterministic = all(agent.deterministic for agent in agents)
+        self.thread_safe = all(agent.thread_safe for agent in agents)
+        self.stateful = any(agent.stateful for agent in agents)
+        self.solves = any(agent.solves for agent in agents)
+        self.origin = next((agent.origin for agent in agents if agent.origin), None)
+
+    def _who_decides(self, positions: Positions, rows: Array) -> Array:
+        raise NotImplementedError
+
+    def _gather(self, question: Question, positions: Positions, rows: Array, out: Array) -> Array:
+        deciders = self._who_decides(positions, rows)
+        for index in np.unique(deciders):
+            out[deciders == index] = question(
+                self._agents[index], positions, rows[deciders == index]
+            )
+        return out
+
+    def _prepare(self, rules: Rules) -> None:
+        for agent in self._agents:
+            agent._prepare(rules)
+
+    def _choose(self, positions: Positions, rows: Array) -> Array:
+        return self._gather(asking.choose, positions, rows, np.empty(len(rows), np.int64))
+
+    def _values(self, positions: Positions, rows: Array) -> Array:
+        values = np.empty((len(rows), positions.rules.top_rank + 1))
+        return self._gather(asking.values, positions, rows, values)
+
+    def _forget(self, episodes: Array) -> None:
+        for agent in set(self._agents):
+            agent._forget(episodes)
+
+
+@moved.stored
+class ByPhase(Blend):
+    """One agent for each phase, in their order, to see what each kind of decision is worth."""
+
+    def _who_decides(self, positions: Positions, rows: Array) -> Array:
+        return np.asarray(positions.games["phase"][rows])
+
+    def _why_not_analysable(self) -> str:
+        return "it is a blend of agents; analyse the one that orders the pots"
+
+
+@moved.stored
+class Mixture(Blend):
+    """One of its members plays each game. At a table they are seated themselves, in its place."""
+
+    def __init__(self, weighted: Sequence[tuple[Agent, Any]]) -> None:
+        for agent, weight in weighted:
+            checks.number(f"the weight of {agent.name}", weight, 0, math.inf)
+        total = math.fsum(weight for _, weight in weighted)
+        if not 0 < total < math.inf:
+            raise ValueError("a mixture needs a member whose weight is above 0")
+        shares = [
+            (member, weight / total * chance)
+            for agent, weight in weighted
+            for member, chance in members_of(agent)
+        ]
+        checks.whole_number("the members of a mixture", len(shares), 1, MAX_MEMBERS)
+        super().__init__([member for member, _ in shares])
+        self.chances = np.array([chance for _, chance in shares])
+        self.name = " + ".join(f"{w:g}*" * (w != 1) + agent.name for agent, w in weighted)
+
+    def _who_decides(self, positions: Positions, rows: Array) -> Array:
+        members = np.empty(len(rows), np.int64)
+        draw_members(positions.games, rows, chances_up_to(self.chances), members)
+        return members
+
+    def _why_not_analysable(self) -> str:
+        return "which of its members plays is hidden, so a position does not fix its choice"
+
+
+def members_of(agent: Agent) -> list[tuple[Agent, float]]:
+    """Who may play a game for it, and with which chance."""
+    if isinstance(agent, Mixture):
+        return list(zip(agent._agents, agent.chances.tolist(), strict=True))
+    return [(agent, 1.0)]
+
+
+def chances_up_to(chances: Any) -> Array:
+    sums: Array = np.cumsum(chances)
+    return sums / sums[-1]  # so that rounding never draws a last member of no weight
+
+
+@moved.stored
+class Slipping(Blend):
+    """With the chance `epsilon`, any legal action takes the place of its agent's."""
+
+    def __init__(self, agent: Agent, epsilon: float) -> None:
+        super().__init__([agent])
+        self.epsilon, self.deterministic, self.seats_differ = epsilon, False, agent.seats_differ
+
+    def _who_decides(self, positions: Positions, rows: Array) -> Array:
+        return np.zeros(len(rows), np.int64)
+
+    def _choose(self, positions: Positions, rows: Array) -> Array:
+        # The agent is asked even where it slips, since a recurrent one must see every step.
+        actions = np.array(self._agents[0]._choose(positions, rows))
+        slips = (positions.rolls(rows, _SLIP_ROLL) >> 11) < self.epsilon * 2**53
+        if slips.any():
+            legal = positions.masks(rows[slips]).cumsum(axis=1)
+            picked = positions.rolls(rows[slips], _SLIP_ROLL + 1) % legal[:, -1].astype(np.uint64)
+            actions[slips] = (legal > picked[:, None]).argmax(axis=1)
+        return actions
+
+    def _probabilities(self, positions: Positions, rows: Array) -> Array:
+        masks, own = positions.masks(rows), self._agents[0]._probabilities(positions, rows)
+        return (1 - self.epsilon) * own + self.epsilon * masks / masks.sum(axis=1, keepdims=True)
+
+    def _why_not_analysable(self) -> str | None:
+        if self._agents[0].strategy not in (EXTERNAL, RANDOM):
+            return "a baseline plans a whole pot, so a slip in mid-pot depends on the past"
+        return self._agents[0]._why_not_analysable()

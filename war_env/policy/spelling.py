@@ -1,0 +1,83 @@
+"""The grammar of agents' names: `3*search:rollouts=4,epsilon=0.1 + random`."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import NamedTuple, TypeAlias
+
+from war_env.support import checks
+
+Setting: TypeAlias = int | float | bool | str
+
+MAX_NAME = 100_000
+
+_NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+_WEIGHTED = re.compile(rf"\s*({_NUMBER})\s*\*(.*)", re.DOTALL)
+_NEXT_SETTING = re.compile(r"[,:](?=[\w\s-]+=)")
+
+
+class Part(NamedTuple):
+    """One member of a mixture, or all of a plain name."""
+
+    weight: float
+    base: str  # a built-in name, a folder or `module:Class`
+    settings: dict[str, Setting]
+
+
+def split_settings(text: str) -> tuple[str, str]:
+    """The agent in a name, and what follows its colon. `module:Class` has a colon of its own."""
+    found = re.fullmatch(r"(.+?):([\w\s-]+=.*)", text)
+    return (found[1], found[2]) if found and not os.path.exists(text) else (text, "")
+
+
+def _value(text: str) -> Setting:
+    if re.fullmatch(r"[-+]?\d{1,18}", text):
+        return int(text)
+    if re.fullmatch(_NUMBER, text):
+        return float(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def _part(text: str) -> Part:
+    weighted = None if os.path.exists(text) else _WEIGHTED.fullmatch(text)
+    base, listed = split_settings(weighted[2].strip() if weighted else text)
+    if not base:
+        raise ValueError("an agent's name is missing")
+    settings: dict[str, Setting] = {}
+    for setting in filter(None, (own.strip(" ,:") for own in _NEXT_SETTING.split(listed))):
+        key, _, value = map(str.strip, setting.partition("="))
+        if key in settings and settings[key] != _value(value):
+            raise ValueError(f"{base} is given two values for {key}")
+        settings[key] = _value(value)
+    return Part(float(weighted[1]) if weighted else 1.0, base, settings)
+
+
+def parts_of(text: str) -> list[Part]:
+    """In a setting or a path, `+` parts members only beside a space or before a weight."""
+    if len(text := text.strip()) > MAX_NAME:
+        raise ValueError(f"{checks.shown(text)} is longer than the limit of {MAX_NAME:,} letters")
+    first, *rest = [text] if os.path.exists(split_settings(text)[0]) else text.split("+")
+    pieces = [first]
+    for piece in rest:
+        last = pieces[-1]
+        is_exponent = re.search(r"(?:^|[\s=])[\d.]+[eE]$", last[-40:])
+        is_set_off = last[-1:].isspace() or piece[:1].isspace() or _WEIGHTED.fullmatch(piece)
+        if not is_exponent and (is_set_off or not re.search(r"[=/\\]", last)):
+            pieces.append(piece)
+        else:
+            pieces[-1] += f"+{piece}"
+    return [_part(piece.strip()) for piece in pieces]
+
+
+def spelt(parts: Iterable[Part]) -> str:
+    """The text that `parts_of` reads as these."""
+
+    def one(part: Part) -> str:
+        settings = (
+            f"{key}={str(value).lower() if isinstance(value, bool) else value}"
+            for key, value in part.settings.items()
+        )
+        weight = f"{part.weight:.15g}*" * (part.weight != 1)
+        return weight + part.base + ":" * bool(part.settings) + ",".join(settings)
+
+    return " + ".join(map(one, parts))
