@@ -1,7 +1,7 @@
 """What networks of both formats do with their logits, and which rules they play."""
 
 import copy
-import sys
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -26,13 +26,9 @@ class Tunable(Valuer):
 
     def tuned(self, temperature: Any, any_rules: Any) -> Self:
         """A copy with these settings, which shares the weights."""
-        is_number = isinstance(temperature, int | float) and not isinstance(temperature, bool)
-        if not (is_number and 0 <= temperature <= sys.float_info.max):
-            raise ValueError(
-                f"temperature must be a number of at least 0, not {checks.shown(temperature)}"
-            )
         twin = copy.copy(self)
-        twin.temperature, twin.any_rules = float(temperature), checks.flag("any_rules", any_rules)
+        twin.temperature = checks.number("temperature", temperature, 0, math.inf)
+        twin.any_rules = checks.flag("any_rules", any_rules)
         twin.deterministic = not (temperature or self.stateful)
         return twin
 

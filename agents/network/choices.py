@@ -2,17 +2,13 @@
 
 import numpy as np
 
-from war_env.engine.compiler import kernel
-from war_env.engine.dice import AGENT_ROLL, below, nth, roll
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
-from war_env.ruleset import MAX_PLAYERS
 
 # What an illegal action's logit means: nothing, or a vote for the action that the envs play for it.
 ILLEGAL = ("masked", "nearest")
 
-_SIDES = 1 << 31
-_OWN_ROLL = 1 << 20  # sets these dice apart from others that an agent rolls at the same decision
+_SAMPLING_ROLL = 1 << 40  # apart from the rolls of searches and slips
 
 
 def nearest_legal(masks: Array) -> Array:
@@ -59,15 +55,4 @@ def draw(chances: Array, dice: Array) -> Array:
 
 def dice(positions: Positions, rows: Array) -> Array:
     """A number from 0 to below 1 for each row's decision, out of its game's own dice."""
-    rolled = np.empty(len(rows))
-    _roll_rows(positions.games, rows, rolled)
-    return rolled
-
-
-@kernel
-def _roll_rows(games: Array, rows: Array, rolled: Array) -> None:
-    for index in range(len(rows)):
-        game = games[rows[index]]
-        decision = AGENT_ROLL + (game.pot_left * 3 + game.phase) * MAX_PLAYERS + game.player
-        bits = nth(roll(game.strategy_dice, game.battles, decision), _OWN_ROLL)
-        rolled[index] = below(bits, _SIDES) / _SIDES
+    return np.asarray((positions.rolls(rows, _SAMPLING_ROLL) >> 11) / 2**53)

@@ -120,6 +120,7 @@ def shipped_presets() -> list[str]:
     return [name for name in ruleset.PRESETS if (SHIPPED / name).is_dir()]
 
 
+@cache
 def _of_preset(name: str) -> NetworkAgent:
     return load_network(SHIPPED / name)
 

@@ -19,6 +19,7 @@ steps = [
 observations, masks, actions = (torch.tensor(np.concatenate(x)) for x in zip(*steps, strict=True))
 
 torch.manual_seed(0)
+torch.set_num_threads(1)  # more are slower on a network this small
 network = nn.Sequential(nn.Linear(observations.shape[1], 128), nn.ReLU(), nn.Linear(128, 14))
 optimizer = torch.optim.Adam(network.parameters(), 3e-3)
 for _ in range(2000):

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import gymnasium
@@ -16,7 +16,7 @@ from war_env.experiments.datasets.episodes import Recorder
 from war_env.game.seeds import check_seed
 from war_env.observation import layout
 from war_env.policy.names import AGENTS, AgentLike, load_seats
-from war_env.policy.spelling import split_settings
+from war_env.policy.spelling import parts_of, spelt
 from war_env.ruleset import Rules
 from war_env.support import checks
 
@@ -40,8 +40,8 @@ def write_dataset(
 ) -> Any:
     """Write an agent's games as a Minari dataset, as it would play them in the single-agent env.
 
-    Episode `n` is game `n` of the seed, and its `infos` hold `action_mask` and `seat`. A cut game
-    ends in a truncation. The dataset goes into Minari's folder, which is `~/.minari/datasets` or
+    Episode `n` is game `n` of the seed, and its `infos` hold `action_mask`, `seat` and `opponent`.
+    A cut game ends in a truncation. The dataset goes into Minari's folder, `~/.minari/datasets` or
     `MINARI_DATASETS_PATH`, and never replaces another.
 
     Args:
@@ -120,17 +120,20 @@ def _storable(opponent: Any) -> Any:
     """An opponent as `recover_environment` can find it from any folder."""
     if isinstance(opponent, list | tuple):
         return [_storable(each) for each in opponent]
-    if isinstance(opponent, dict):
+    if isinstance(opponent, Mapping):
         return {_storable(each): weight for each, weight in opponent.items()}
     if isinstance(opponent, os.PathLike):
         return os.path.abspath(opponent)
     if isinstance(opponent, str):
-        base = split_settings(opponent)[0]
-        is_folder = checks.plain_name(base) not in AGENTS and os.path.exists(base)
-        return os.path.abspath(base) + opponent[len(base) :] if is_folder else opponent
+        return spelt(part._replace(base=_from_anywhere(part.base)) for part in parts_of(opponent))
     warnings.warn(
         "an opponent that is an object cannot be stored: give it to recover_environment(opponent=)",
         checks.WarWarning,
         stacklevel=3,
     )
     return "an object, to be given to recover_environment"
+
+
+def _from_anywhere(name: str) -> str:
+    is_folder = checks.plain_name(name) not in AGENTS and os.path.exists(name)
+    return os.path.abspath(name) if is_folder else name

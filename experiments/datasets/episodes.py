@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from war_env.batch.running import RunningGames
+from war_env.batch import Batch
 from war_env.engine.state import BETWEEN, Array
 from war_env.observation import Layout
 from war_env.policy import asking
 from war_env.policy.agent import Agent
+from war_env.policy.blends import Blend
 from war_env.policy.names import AgentLike
 from war_env.policy.seating import Seating
 
@@ -36,7 +37,7 @@ class Recorder:
     ) -> None:
         self._agent, self._seen, self._count = agent, seen, games
         rows = max(1, min(games, _MOST_ROWS, _BUFFER_BYTES // (4 * seen.size * _STEPS)))
-        self._games = RunningGames(
+        self._games = Batch(
             seen.rules,
             rows,
             seed,
@@ -45,7 +46,7 @@ class Recorder:
             opponent=opponent,
             autoreset="next_step",
             **options,
-        )
+        ).games
         # The batch tells only opponents that a game has ended, so the agent's ids are kept here.
         self._ids = self._games.positions.scratch(rows)
 
@@ -56,6 +57,7 @@ class Recorder:
             "observations": steps(np.float32, seen.size),
             "infos/action_mask": steps(np.int8, seen.rules.top_rank + 1),
             "infos/seat": steps(np.int64),
+            "infos/opponent": steps(np.int64),
         }
         self._moves = {
             "actions": steps(np.int64),
@@ -92,8 +94,9 @@ class Recorder:
             index[ended] += games.size
 
     def _note_sights(self, rows: Array, places: Array) -> None:
-        seats = self._games.last.seats[rows]
-        sights = *self._games.positions.observe(rows, self._seen, seats), seats
+        positions, seats = self._games.positions, self._games.last.seats[rows]
+        opponents = positions.games["opponent"][rows]
+        sights = *positions.observe(rows, self._seen, seats), seats, opponents
         for buffer, values in zip(self._sights.values(), sights, strict=True):
             buffer[rows, places] = values
 
@@ -106,10 +109,10 @@ class Recorder:
             part = rows[start : start + self._agent.batch_limit]
             actions[part] = asking.choose(self._agent, positions, part)
         if self._agent.stateful:
-            self._ids.episodes[rows, 0] = positions.episode_ids(rows)
+            self._ids.episodes[rows, 0, 0] = positions.episode_ids(rows)
         return np.asarray(actions)
 
     def _forget(self, rows: Array) -> None:
         if self._agent.stateful:
-            Seating([self._agent]).forget(self._ids, rows)
+            Seating([Blend([self._agent])]).forget(self._ids, rows)
             self._games.positions.episodes[rows] = 0

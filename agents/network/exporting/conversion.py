@@ -57,6 +57,9 @@ def step_of(model: Any, seen: Layout) -> Step:
     module = model if isinstance(model, torch.nn.Module) else getattr(model, "policy", None)
     if not isinstance(module, torch.nn.Module):
         raise ValueError("a model must be one of Stable-Baselines3, or a torch.nn.Module")
+    if isinstance(module, torch.jit.ScriptModule):
+        raise ValueError("it is TorchScript; export the module that it was made from")
+    module = getattr(module, "_orig_mod", module)  # inside torch.compile
     with _failing_as("it cannot be copied"), _Detaching():
         module = copy.deepcopy(module).cpu().float().eval()
     if not all(weight.isfinite().all() for weight in module.parameters()):

@@ -71,20 +71,28 @@ class Step(torch.nn.Module):
         self.masks_name: str | None = None
         self.state_name: str | None = None
         has_state = hasattr(self.module, "initial_state")
+        unclear = []
         for given in list(inspect.signature(self.module.forward).parameters.values())[1:]:
             if given.kind in (given.VAR_POSITIONAL, given.VAR_KEYWORD):
                 continue
-            is_needed, is_state = given.default is given.empty, _STATE.search(given.name.lower())
+            is_needed = given.default is given.empty
             if _MASKS.search(given.name.lower()) and not self.masks_name:
                 self.masks_name = given.name
-            elif (is_state or (has_state and is_needed)) and not self.state_name:
+            elif _STATE.search(given.name.lower()) and not self.state_name:
                 if is_needed and not has_state:
                     raise ValueError(f"it takes {given.name}, so it needs initial_state(rows)")
                 self.state_name = given.name
             elif is_needed:
-                raise ValueError(
-                    f"its forward() takes {given.name}, and only `masks` and `state` can be given"
-                )
+                unclear.append(given.name)
+        # Under other names, they come in the order (observations, masks, state).
+        if unclear and has_state and not self.state_name:
+            self.state_name = unclear.pop()
+        if unclear and not self.masks_name:
+            self.masks_name = unclear.pop(0)
+        if unclear:
+            raise ValueError(
+                f"its forward() takes {unclear[0]}, and only `masks` and `state` can be given"
+            )
         if has_state and not self.state_name:
             raise ValueError("it has initial_state(), so its forward() must take `state`")
 

@@ -52,7 +52,7 @@ class Critical(nn.Module):
 
 
 class Remembering(nn.Module):
-    """A learnt first state, of tensors with their rows on different axes."""
+    """Terse arguments, and a learnt first state whose tensors have rows on different axes."""
 
     def __init__(self):
         super().__init__()
@@ -62,10 +62,10 @@ class Remembering(nn.Module):
     def initial_state(self, rows):
         return {"cell": self.start.expand(rows, 8), "gru": torch.zeros(2, rows, ACTIONS)}
 
-    def forward(self, observations, masks, state):
-        cell = self.cell(4 * observations, state["cell"])
-        output, gru = self.gru(4 * cell[None], state["gru"])
-        return output[0].masked_fill(~masks, -torch.inf), {"cell": cell, "gru": gru}
+    def forward(self, x, m, s):
+        cell = self.cell(4 * x, s["cell"])
+        output, gru = self.gru(4 * cell[None], s["gru"])
+        return output[0].masked_fill(~m, -torch.inf), {"cell": cell, "gru": gru}
 
 
 def learnt(algorithm, policy="MlpPolicy", wrap=lambda env: env, **settings):
@@ -205,7 +205,9 @@ def test_the_model_is_left_as_it_was_and_the_file_names_no_path(exported):
 
 def test_only_an_export_of_the_same_kind_is_replaced(exported):
     first = agents.export(nn.Linear(SIZE, ACTIONS), "mine", RULES).graph
-    second = agents.export(nn.Linear(SIZE, ACTIONS), "mine", RULES).graph
+    second = agents.export(
+        torch.compile(nn.Linear(SIZE, ACTIONS), backend="eager"), "mine", RULES
+    ).graph
     with pytest.raises(ValueError, match="holds another kind of agent"):
         agents.export(nn.Linear(SIZE, ACTIONS), "mine", RULES, "open")
     assert first != second == agents.load("mine").graph

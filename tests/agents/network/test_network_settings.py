@@ -7,7 +7,7 @@ import war_env
 from tests.support import ROOT, same_results
 from war_env import agents
 from war_env.agents.network import choices
-from war_env.agents.network.network import SHIPPED, load_network, trained
+from war_env.agents.network.network import SHIPPED, Network, load_network, trained
 
 MAKERS = {
     "format 1": lambda **settings: load_network(SHIPPED / "mini", **settings),
@@ -70,6 +70,24 @@ def test_any_rules_plays_those_with_the_same_fields(make):
     assert len(war_env.simulate(other, make(any_rules=True), 20)) == 20
     with pytest.raises(ValueError, match=r"differs in player, held|none has its observation"):
         war_env.simulate(war_env.rules("mini", players=4), make(any_rules=True))
+
+
+def test_settings_are_read_from_a_name():
+    other = war_env.rules("mini", low_wins=True)
+    expected = war_env.simulate(other, trained("mini", 2.5, True), 50)
+    for name in ("trained:preset=mini,", f"{SHIPPED / 'mini'}:"):
+        results = war_env.simulate(other, f"{name}temperature=2.5,any_rules=true", 50)
+        assert same_results(results, expected)
+
+
+def test_a_network_with_the_cards_view_plays_all_rules_of_its_shape():
+    size = war_env.Batch("classic", 1, view="cards").observation_size
+    weights = np.random.default_rng(0).normal(size=(size + 1, 14))
+    agent = Network(war_env.rules("classic"), "cards", 0, [weights])
+    batch = war_env.Batch("three_cards", 50, view="cards")
+    assert np.array_equal(agent.decide(batch), agent.act(*batch.observe()[:2]))
+    with pytest.raises(ValueError, match="it has 14 actions, and they have 5"):
+        war_env.simulate("mini", agent)
 
 
 def test_under_other_rules_a_network_sees_their_observation():

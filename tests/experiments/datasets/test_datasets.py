@@ -42,7 +42,7 @@ class Counting:
 
     def forget(self, episodes):
         for episode in episodes:
-            del self.asked[episode]
+            self.asked.pop(episode, None)
 
 
 SHORT = war_env.rules("classic", max_battles=60)
@@ -61,6 +61,8 @@ SHORT = war_env.rules("classic", max_battles=60)
         ),
         (SHORT, Counting(), {"opponent": "trained"}),
         ("bettelmann", "random", {}),
+        ("mini", {Counting(): 1, "counter:epsilon=0.5": 1}, {"opponent": "2*counter + trained"}),
+        (war_env.rules("secret", ranks=4, suits=2), "counter", {"view": "cards"}),
     ],
 )
 def test_episodes_are_the_agents_games_in_the_recovered_env(rules, agent, options):
@@ -133,7 +135,7 @@ def test_memory_does_not_grow_with_the_games():
 
 def test_an_opponents_folder_is_found_from_elsewhere_and_an_object_is_asked_for(monkeypatch):
     shutil.copytree(SHIPPED / "mini", "mine")
-    by_folder = write_dataset("mini", "random", 1, opponent="mine")
+    by_folder = write_dataset("mini", "random", 1, opponent="2*mine:temperature=1 + random")
     with pytest.warns(WarWarning, match="cannot be stored"):
         by_object = write_dataset("mini", "counter", 1, opponent=Lowest())
     monkeypatch.chdir("mine")
