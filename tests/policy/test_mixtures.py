@@ -123,6 +123,7 @@ def test_epsilon_is_the_chance_of_any_legal_action():
     ("text", "parts"),
     [
         ("3*counter + random", [(3, "counter", {}), (1, "random", {})]),
+        (".:epsilon=0.1 + random", [(1, ".", {"epsilon": 0.1}), (1, "random", {})]),
         ("counter+random", [(1, "counter", {}), (1, "random", {})]),
         ("counter:memory=3+0.5*random", [(1, "counter", {"memory": 3}), (0.5, "random", {})]),
         ("m:Net:path=a+b.zip,lr=1e+3", [(1, "m:Net", {"path": "a+b.zip", "lr": 1000.0})]),

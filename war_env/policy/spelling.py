@@ -56,7 +56,8 @@ def parts_of(text: str) -> list[Part]:
     """In a setting or a path, `+` parts members only beside a space or before a weight."""
     if len(text := text.strip()) > MAX_NAME:
         raise ValueError(f"{checks.shown(text)} is longer than the limit of {MAX_NAME:,} letters")
-    first, *rest = [text] if os.path.exists(split_settings(text)[0]) else text.split("+")
+    base = split_settings(text)[0]
+    first, *rest = [text] if "+" in base and os.path.exists(base) else text.split("+")
     pieces = [first]
     for piece in rest:
         last = pieces[-1]
