@@ -16,6 +16,7 @@ from war_env.engine.state import Array
 from war_env.experiments.stats.sums import COLUMNS, Sums, add_games
 from war_env.experiments.stats.tallies import Tally
 from war_env.policy.agent import Agent
+from war_env.policy.blends import members_of
 from war_env.ruleset import Rules
 from war_env.simulation import simulate
 
@@ -39,10 +40,13 @@ def round_robin(count: int, players: int) -> list[tuple[int, int]]:
 
 def shard_size(rules: Rules, tables: Sequence[Sequence[Agent]]) -> int:
     """Deals in a piece of work. Results do not depend on it, but a run's stored pieces do."""
-    seated = list(itertools.chain(*tables))
-    searching = sum(agent.batch_limit < _WORTH_PYTHON for agent in seated)
-    others = [agent.strategy for agent in seated if agent.batch_limit >= _WORTH_PYTHON]
-    cost = 2000 * searching + sum({EXTERNAL: 60, COUNTER: 6}.get(each, 1) for each in others)
+    seated = [member for agent in itertools.chain(*tables) for member in members_of(agent)]
+    searching = sum(share for agent, share in seated if agent.batch_limit < _WORTH_PYTHON)
+    quick = [
+        (agent.strategy, share) for agent, share in seated if agent.batch_limit >= _WORTH_PYTHON
+    ]
+    costs = ({EXTERNAL: 60, COUNTER: 6}.get(each, 1) * share for each, share in quick)
+    cost, others = round(2000 * searching + sum(costs)), [each for each, _ in quick]
     least = _WORTH_PYTHON if EXTERNAL in others else 1 if searching else _WORTH_A_CALL
     plain = rules.players == 2 and not rules.prisoners
     return max(_SHARD_COST // (cost * (1 if plain else 4)), least)
