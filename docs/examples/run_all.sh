@@ -20,13 +20,14 @@ needs() {
         supersuit_self_play) echo supersuit stable-baselines3 ;;
         rl_zoo) echo rl_zoo3 ;;
         recurrent_self_play) echo torch ;;
+        cleanrl_trainer) echo torch onnx onnxruntime onnxscript ;;
         openspiel_cfr) echo open-spiel ;;
         *) echo "there is no example $1" >&2 && exit 2 ;;
     esac
 }
 
 all="sb3_ppo maskable_ppo tianshou_dqn torchrl_ppo rllib_multi_agent supersuit_self_play rl_zoo
-     recurrent_self_play behaviour_cloning openspiel_cfr"
+     recurrent_self_play behaviour_cloning cleanrl_trainer openspiel_cfr"
 set -f
 for name in ${*:-$all}; do
     echo "== $name"
@@ -42,6 +43,8 @@ for name in ${*:-$all}; do
         "$python" -m rl_zoo3.train --algo ppo --env war/Classic-v0 --gym-packages war_env \
             --conf-file "$here/rl_zoo.yml" --env-kwargs "stream:'training'" \
             --eval-env-kwargs "stream:'validation'" --verbose 0 --seed 0
+    elif [ "$name" = cleanrl_trainer ]; then
+        "$python" -m war_env run "$here/$name.toml"
     else
         "$python" "$here/$name.py"
     fi

@@ -10,6 +10,7 @@ from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.experiments.configs.config import CONFIG_FILE
 from war_env.experiments.report.files import PAGE_FILE
+from war_env.experiments.runs.runner import BEST
 from war_env.experiments.tables import print_table
 
 
@@ -40,6 +41,7 @@ def command(
             config, folder, overrides=overrides or [], workers=workers, ray=ray, progress=report
         )
     written = {"results": str(results), "report": str(folder / PAGE_FILE)}
+    written |= {path.stem: str(path) for path in sorted(folder.glob(f"{BEST}*.toml"))}
     if as_json:
         print_json(written)
     else:

@@ -1,14 +1,19 @@
 """The keys that every kind of experiment has."""
 
-from collections.abc import Callable
-from typing import Annotated, Any, Self
+import math
+import os
+from collections.abc import Callable, Mapping
+from pathlib import PurePath
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from war_env import ruleset
+from war_env.experiments.configs.agent_names import as_text
 from war_env.experiments.configs.toml import flatten
 from war_env.experiments.measures.comparison import DEFAULT_GAMES
 from war_env.experiments.measures.matches import MAX_GAMES
+from war_env.support import checks
 from war_env.support.settings import Listed, Settings, Whole, as_number, choice
 
 FORMAT = 1
@@ -28,12 +33,43 @@ def _plain_table(table: Any) -> Any:
     )
 
 
+def open_table(table: Any) -> dict[str, Any]:
+    """One whose keys are the user's own. It holds only what TOML and JSON both can."""
+
+    def stored(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {str(key): stored(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [stored(each) for each in value]
+        value = value.item() if hasattr(value, "item") else value  # a number of numpy's
+        if isinstance(value, str | int | os.PathLike) or (
+            isinstance(value, float) and math.isfinite(value)
+        ):
+            return os.fspath(value) if isinstance(value, os.PathLike) else value
+        raise ValueError(f"{checks.shown(value)} is no finite number, text, list or table")
+
+    if not isinstance(table, Mapping):
+        raise ValueError(f"must be a table, not {checks.shown(table)}")
+    return dict(stored(table))
+
+
+def _inside(name: str) -> str:
+    if PurePath(name).anchor or ".." in PurePath(name).parts or not PurePath(name).parts:
+        raise ValueError(f"{checks.shown(name)} must lie within the config's folder")
+    return name
+
+
+Rename = Callable[[str], str]
 Table = Annotated[dict[str, Any], BeforeValidator(_plain_table)]
-Names = Annotated[tuple[str, ...], Listed, Field(max_length=64)]
+Names = Annotated[
+    tuple[Annotated[str, BeforeValidator(as_text)], ...], Listed, Field(max_length=100)
+]
 
 
 class Config(Settings):
     """docs/experiments.md describes each key. A kind adds its own in a subclass."""
+
+    swept_keys: ClassVar[tuple[str, ...]] = ()  # of its kind, which a sweep or case may set
 
     format: Whole = FORMAT
     title: str = Field("Experiment", max_length=200)
@@ -44,6 +80,7 @@ class Config(Settings):
     seed: Whole = Field(0, ge=0, lt=2**63)
     agents: Names = ()
     against: Names = ()
+    keep: Annotated[tuple[Annotated[str, AfterValidator(_inside)], ...], Listed] = ()
     rules: Table = Field(default_factory=dict)
     sweep: Table = Field(default_factory=dict)
     cases: Annotated[tuple[Table, ...], Listed] = ()
@@ -52,11 +89,19 @@ class Config(Settings):
         """Every key, defaults included, as TOML can hold it."""
         return self.model_dump(mode="json")
 
-    def agent_names(self) -> list[str]:
-        """Of all that take part."""
+    def open_tables(self) -> list[str]:
+        """Those in which a sweep or case may set any key."""
+        return []
+
+    def contestants(self) -> list[str]:
+        """The agents whose matches are reported."""
         return [*self.agents, *self.against]
 
-    def renamed(self, rename: Callable[[str], str]) -> Self:
+    def agent_names(self) -> list[str]:
+        """Of all that take part."""
+        return self.contestants()
+
+    def renamed(self, rename: Rename) -> Self:
         """The config with `rename` applied to every agent's name."""
         keys = ("agents", "against")
         return self.model_copy(update={key: tuple(map(rename, getattr(self, key))) for key in keys})

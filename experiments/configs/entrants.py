@@ -2,32 +2,37 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
-from war_env.agents.network.description import DESCRIPTION_FILE
+from war_env.experiments.configs.agent_names import bases_of, respelt
 from war_env.experiments.configs.config import Config
+from war_env.experiments.configs.modules import named_in
+from war_env.experiments.configs.places import Places
 from war_env.policy.agent import Agent
-from war_env.policy.names import AGENTS, load
-from war_env.policy.spelling import split_settings
-from war_env.support import checks
-
-
-def find_folder(name: str, home: Path) -> str:
-    """Agents' folders are looked for beside the config, then from the current folder."""
-    if len(name) < 255 and checks.plain_name(name) not in AGENTS:
-        for folder in (home / name, Path(name)):
-            if (folder / DESCRIPTION_FILE).is_file():
-                return str(folder.resolve())
-    return name
+from war_env.policy.names import load
 
 
 def with_folders(config: Config, move: Callable[[str], str]) -> Config:
-    """The config with `move` applied to each agent's name, less its settings."""
+    """The config with `move` applied to each agent's name, less its weight and settings."""
+    return config.renamed(lambda name: respelt(name, move))
 
-    def renamed(name: str) -> str:
-        base = split_settings(name)[0]
-        return move(base) + name[len(base) :]
 
-    return config.renamed(renamed)
+def folders_of(config: Config) -> list[str]:
+    """Of its agents, once it has been read."""
+    bases: list[str] = []
+
+    def note(base: str) -> str:
+        bases.append(base)
+        return base
+
+    with_folders(config, note)
+    return [base for base in dict.fromkeys(bases) if Path(base).is_absolute()]
+
+
+def anywhere(config: Config) -> Config:
+    """The config as it is on any machine."""
+    folders = folders_of(config)
+    return with_folders(config, lambda name: shortest_ending(name, folders))
 
 
 def shortest_ending(name: str, among: Iterable[str]) -> str:
@@ -43,14 +48,43 @@ def shortest_ending(name: str, among: Iterable[str]) -> str:
 
 
 class Entrants:
-    def __init__(self, configs: Iterable[Config]) -> None:
-        self._names = {name for config in configs for name in (*config.agents, *config.against)}
+    def __init__(self, configs: Iterable[Config], places: Places) -> None:
+        self._names = {name for config in configs for name in config.contestants()}
+        self._bases = {base for name in self._names for base in bases_of(name)}
+        self._places = places
         self._loaded: dict[str, Agent] = {}
+
+    def locate(self, name: str) -> str:
+        """An agent's name with the whole path of each file in it."""
+        return respelt(name, lambda base: self._places.path("", base), self._places.path)
+
+    def locate_settings(self, key: str, value: Any) -> Any:
+        """The same for a setting of a trainer, or a table of them."""
+        if isinstance(value, dict):
+            return {inner: self.locate_settings(inner, each) for inner, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.locate_settings(key, each) for each in value]
+        if isinstance(value, str) and named_in(value):
+            try:
+                return self.locate(value)
+            except ValueError:  # it only looked like an agent's name
+                return value
+        return self._places.path(key, value)
 
     def load(self, names: Sequence[str]) -> list[Agent]:
         for name in names:
             if name not in self._loaded:
-                agent = self._loaded[name] = load(name)
-                if Path(name).is_absolute():
-                    agent.name = shortest_ending(name, self._names)
+                agent = self._loaded[name] = load(self.locate(name))
+                agent.name = self._shown(name, agent.name)
         return [self._loaded[name] for name in names]
+
+    def _shown(self, name: str, loaded_as: str) -> str:
+        """Folders by the end of their path, and files as they were typed."""
+        bases = bases_of(name)
+        if len(bases) == 1 and Path(name).is_absolute():
+            return shortest_ending(name, self._names)
+        shown = {str(path): typed for typed, path in self._places.found.items() if typed in name}
+        shown |= {base: shortest_ending(base, self._bases) for base in bases}
+        for path in sorted(shown, key=len, reverse=True):
+            loaded_as = loaded_as.replace(path, shown[path])
+        return loaded_as

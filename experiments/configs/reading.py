@@ -6,8 +6,9 @@ from typing import Any
 
 from war_env import ruleset
 from war_env.experiments.configs.config import CONFIG_FILE, FORMAT, Config
-from war_env.experiments.configs.entrants import find_folder, with_folders
-from war_env.experiments.configs.toml import flatten, parse_toml, read_toml
+from war_env.experiments.configs.entrants import with_folders
+from war_env.experiments.configs.places import Places
+from war_env.experiments.configs.toml import flatten, parse_toml, read_toml, with_key
 from war_env.support import checks, files
 from war_env.support.settings import as_number
 
@@ -40,25 +41,30 @@ def find_config(name: files.PathLike) -> Path:
     )
 
 
+def places_of(source: Source, out: Path | None) -> Places:
+    if isinstance(source, Mapping):
+        return Places([Path.cwd().resolve()], [Path.cwd().resolve()])
+    return Places.around(find_config(source).parent, out)
+
+
 def read_config(
-    source: Source, overrides: Overrides, parse: Callable[[dict[str, Any]], Config]
+    source: Source, overrides: Overrides, parse: Callable[[dict[str, Any]], Config], places: Places
 ) -> Config:
     """`overrides` are keys and values, or "key=value"; a dotted key reaches into a table."""
     if isinstance(source, Mapping):
-        where, home, data = "config", Path(), dict(source)
+        where, data = "config", dict(source)
     else:
         path = find_config(source)
-        where, home, data = str(path), path.parent, read_toml(path)
+        where, data = str(path), read_toml(path)
     try:
         data = _with_plain_keys(data)
         files.check_format("it", as_number(data.get("format", FORMAT)), FORMAT)
         pairs = overrides.items() if isinstance(overrides, Mapping) else map(_split, overrides)
         for key, value in pairs:
             _override(data, key, value)
-        config = parse(data)
+        return with_folders(parse(data), places.agent_folder)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{where}: {error}") from None
-    return with_folders(config, lambda name: find_folder(name, home))
 
 
 def _with_plain_keys(data: dict[str, Any]) -> dict[str, Any]:
@@ -86,16 +92,20 @@ def _split(setting: str) -> tuple[str, Any]:
 
 
 def _override(data: dict[str, Any], key: str, value: Any) -> None:
-    (key,) = flatten({key: None})
+    spelt, (key,) = key.partition(".")[2] or key, flatten({key: None})
     table, dot, inner = ("rules", ".", key) if key in ruleset.FIELDS else key.partition(".")
     if not dot:
         data[key] = value
-    elif isinstance(data.setdefault(table, {}), dict):
-        data[table] = flatten(data[table]) | {inner: value}
-    else:
+    elif not isinstance(data.setdefault(table, {}), dict):
         raise ValueError(f"cannot set {key}: {table} is not a table")
-    name = inner if table == "rules" else key
+    elif table in ("rules", "sweep"):
+        data[table] = flatten(data[table]) | flatten({spelt: value})
+    else:
+        data[table] = with_key(data[table], inner, value)
+    name = checks.plain_name(inner if table == "rules" else key)
     if table != "sweep" and isinstance(data.get("sweep"), dict):
         # One value for a key that is swept takes the place of its sweep.
         swept = flatten(data["sweep"]).items()
-        data["sweep"] = {k: v for k, v in swept if k.removeprefix("rules.") != name}
+        data["sweep"] = {
+            k: v for k, v in swept if checks.plain_name(k).removeprefix("rules.") != name
+        }

@@ -3,11 +3,15 @@
 import dataclasses
 import itertools
 import math
+from pathlib import Path
 from typing import Any
 
 from war_env import ruleset
+from war_env.experiments.configs.agent_names import bases_of, with_parts
 from war_env.experiments.configs.config import Config
+from war_env.experiments.configs.toml import with_key
 from war_env.policy.names import AGENTS, settings_of
+from war_env.policy.spelling import Part
 from war_env.ruleset import Rules
 from war_env.support import checks
 from war_env.support.settings import Settings, as_list
@@ -20,6 +24,10 @@ class Point:
     labels: dict[str, str]  # what sets it apart from the others: the columns of results.csv
     rules: Rules
     config: Config  # with this point's changes to its agents and tables
+
+    @property
+    def name(self) -> str:
+        return ", ".join(v if k == "case" else f"{k}={v}" for k, v in self.labels.items())
 
 
 def label_of(value: Any) -> str:
@@ -70,10 +78,20 @@ def _key(config: Config, table: str, key: str) -> str:
     """A rule field, "preset", "TABLE.SETTING" or "AGENT.SETTING"."""
     key = key.removeprefix("rules.")
     owner = key.partition(".")[0]
-    known = ["preset", *ruleset.FIELDS]
+    known = ["preset", *ruleset.FIELDS, *config.swept_keys]
+    if "." in key and owner in config.open_tables():
+        return key
     if "." in key:
-        tables = _tables(config)
-        owner = checks.one_of(f"agent in {table}", owner, [*AGENTS, *tables])
+        tables, whole = _tables(config), key.rpartition(".")[0]
+        sides = (*config.agents, *config.against)
+        callers = {word for name in sides for base in bases_of(name) for word in _words_for(base)}
+        if whole in callers - {*AGENTS, *tables}:  # its own class or folder checks the setting
+            return key
+        owner = checks.one_of(
+            f"agent in {table}", owner, [*AGENTS, *tables, *sorted(callers - {*AGENTS})]
+        )
+        if owner not in (*AGENTS, *tables):
+            raise ValueError(f"{table}: {key} must be an agent and one setting")
         names = type(tables[owner]).model_fields if owner in tables else settings_of(owner)
         known = [f"{owner}.{name}" for name in names]
     return checks.one_of(f"key in {table}", key, known)
@@ -87,8 +105,15 @@ def _point(config: Config, changes: dict[str, Any]) -> Point:
         raise ValueError(f"rules: {error}") from None
     for key, value in changes.items():
         owner, dot, setting = key.partition(".")
-        if dot and owner not in _tables(config):
-            config = _with_agent_setting(config, owner, setting, value)
+        if owner in config.open_tables():
+            config = config.model_copy(
+                update={owner: with_key(getattr(config, owner), setting, value)}
+            )
+        elif key in config.swept_keys:
+            checked = getattr(config.parse({key: value}), key)
+            config = config.model_copy(update={key: checked})
+        elif dot and owner not in _tables(config):
+            config = _with_agent_setting(config, key, value)
     for name, table in _tables(config).items():
         own = {k.partition(".")[2]: v for k, v in changes.items() if k.startswith(f"{name}.")}
         try:
@@ -98,16 +123,26 @@ def _point(config: Config, changes: dict[str, Any]) -> Point:
     return Point({}, rules, config)
 
 
-def _with_agent_setting(config: Config, owner: str, setting: str, value: Any) -> Config:
-    def changed(name: str) -> str:
-        joint = "," if ":" in name else ":"
-        return f"{name}{joint}{setting}={value}" if _family(name) == owner else name
+def _with_agent_setting(config: Config, key: str, value: Any) -> Config:
+    """In each agent and member of a mixture that the key's first part stands for."""
+    owner, _, setting = key.rpartition(".")
 
-    if owner not in map(_family, config.agents + config.against):
-        raise ValueError(f"{owner}.{setting}: {owner} is not among the agents")
+    def changed(part: Part) -> Part:
+        if owner not in _words_for(part.base):
+            return part
+        return part._replace(settings=with_key(part.settings, setting, value))
+
     sides = {"agents": config.agents, "against": config.against}
-    return config.model_copy(update={key: tuple(map(changed, own)) for key, own in sides.items()})
+    bases = [base for own in sides.values() for name in own for base in bases_of(name)]
+    if not any(owner in _words_for(base) for base in bases):
+        raise ValueError(f"{key}: {owner} is not among the agents")
+    if isinstance(value, list):
+        raise ValueError(f"{key}: a setting of an agent cannot be a list")
+    update = {side: tuple(with_parts(name, changed) for name in own) for side, own in sides.items()}
+    return config.model_copy(update=update)
 
 
-def _family(name: str) -> str:
-    return checks.plain_name(name.partition(":")[0])
+def _words_for(base: str) -> set[str]:
+    """What a sweep may call an agent: its name, its class, or the last part of its folder."""
+    words = [Path(base).name] if Path(base).is_absolute() else [base, base.rpartition(":")[2]]
+    return set(map(checks.plain_name, words))

@@ -10,6 +10,7 @@ from war_env.support import checks, files
 MAX_CONFIG_BYTES = 256 * 1024
 MAX_KEY_PARTS = 16
 MAX_KEY_LENGTH = 200
+_OF_USERS = ("training", "ranges", "methods")  # tables whose keys keep their spelling
 
 # The closing quotes are optional, so that no text is scanned twice.
 _STRING_OR_COMMENT = re.compile(
@@ -52,7 +53,11 @@ def flatten(table: Any, prefix: str = "") -> Any:
         return table
     flat: dict[str, Any] = {}
     for key, value in table.items():
-        name = prefix + checks.plain_name(str(key))
+        name = prefix + str(key).strip()
+        owner, dot, inner = name.partition(".")
+        owner = checks.plain_name(owner)
+        is_users = owner in _OF_USERS or ":" in owner  # or a class's setting
+        name = owner + dot + (inner if is_users else checks.plain_name(inner))
         if len(name) > MAX_KEY_LENGTH:
             raise ValueError(
                 f"the key {checks.shown(name)} is past the limit of {MAX_KEY_LENGTH} characters"
@@ -62,3 +67,17 @@ def flatten(table: Any, prefix: str = "") -> Any:
             raise ValueError(f"{twice} is given twice, in two spellings")
         flat |= found
     return flat
+
+
+def with_key(table: dict[str, Any], key: str, value: Any) -> dict[str, Any]:
+    """A copy with a dotted key set. A key that it has already keeps its spelling."""
+    spelt = {checks.plain_name(own): own for own in table}
+    head, dot, inner = key.partition(".")
+    if not dot or checks.plain_name(key) in spelt:
+        return table | {spelt.get(checks.plain_name(key), key): value}
+    if key.count(".") >= MAX_KEY_PARTS:
+        raise ValueError(f"a key is past the limit of {MAX_KEY_PARTS} dotted parts")
+    head = spelt.get(checks.plain_name(head), head)
+    if not isinstance(table.get(head, {}), dict):
+        raise ValueError(f"cannot set {key}: {head} is not a table")
+    return table | {head: with_key(table.get(head, {}), inner, value)}

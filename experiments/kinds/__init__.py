@@ -4,10 +4,12 @@ from typing import Any
 
 from war_env.experiments.configs.config import Config
 from war_env.experiments.kinds.job import Job
+from war_env.experiments.kinds.methods import Methods
 from war_env.experiments.kinds.solve import Solving
 from war_env.experiments.kinds.statistics import Statistics
 from war_env.experiments.kinds.tournament import Tournament
 from war_env.experiments.kinds.training import Learning
+from war_env.experiments.kinds.tuning import Tuning
 from war_env.support import checks
 
 KINDS: dict[str, type[Job]] = {
@@ -15,13 +17,17 @@ KINDS: dict[str, type[Job]] = {
     "statistics": Statistics,
     "solve": Solving,
     "training": Learning,
+    "methods": Methods,
+    "tuning": Tuning,
 }
+_IMPLIED_BY = {"ranges": "tuning", "trainer": "training", "methods": "methods"}
 
 
 def parse_config(data: dict[str, Any]) -> Config:
     """The keys as the settings of their kind."""
+    implied = next((kind for key, kind in _IMPLIED_BY.items() if key in data), "tournament")
     try:
-        kind = checks.one_of("kind", data.get("kind", "tournament"), KINDS)
+        kind = checks.one_of("kind", data.get("kind", implied), KINDS)
     except ValueError as error:
         raise ValueError(f"kind: {error}") from None
     _refuse_keys_of_others(kind, list(data))

@@ -17,6 +17,10 @@ Stored = dict[str, Any]  # a shard's result, as JSON holds it
 Row = dict[str, Any]
 
 
+class ShardError(Exception):
+    """Fails one shard, and lets the others finish. It has a line for people, then a traceback."""
+
+
 class Table(NamedTuple):
     """Of the report. It has a line for each row of its first measure."""
 
@@ -63,6 +67,22 @@ class Job(abc.ABC):
 
         A resumed run plans its rounds again, so the same results must give the same round.
         """
+        return None
+
+    def instead(self, shard: int, error: str, alone: bool) -> Stored | None:
+        """What to store for a shard that raised a `ShardError`; None ends the run after this round.
+
+        `alone` says that no shard of the round has a result.
+        """
+        return None
+
+    @classmethod
+    def across(cls, points: Sequence[Point], rows: Sequence[Row]) -> Iterator[Row]:
+        """More rows, each with its "point", from those of all points."""
+        return iter(())
+
+    def best_config(self, rows: Sequence[Row]) -> Config | None:
+        """What to run next, going by the rows of this point."""
         return None
 
 

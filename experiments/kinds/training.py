@@ -1,99 +1,127 @@
 """kind = "training": one agent for each seed, which then meets `against`."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
-from war_env.agents.training import job as training_job
-from war_env.agents.training.config import SELF, Training
-from war_env.experiments.configs.config import Config, Names
+from war_env.agents.training.config import Training
+from war_env.experiments.configs.config import Config, Names, Rename, open_table
 from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.modules import named_in
 from war_env.experiments.configs.sweeps import Point
-from war_env.experiments.kinds.job import PERIODS, Job, Row, Stored, Table, row, unused
-from war_env.experiments.kinds.tournament import MATCH_UPS, match_rows
-from war_env.experiments.measures.match_up import read_match_ups
-from war_env.experiments.measures.matches import Matches
-from war_env.experiments.stats.intervals import interquartile_mean
-from war_env.experiments.stats.sums import Sums, payoff_bounds
+from war_env.experiments.kinds.job import Job, Row, Stored, row, unused
+from war_env.experiments.kinds.methods import LEARNER, Exam, Methods, MethodsConfig
+from war_env.experiments.kinds.trainer_calls import thinned
+from war_env.experiments.kinds.trainers import (
+    OURS,
+    blamed_on,
+    helpers_of,
+    make_trainer,
+    with_helpers,
+)
 from war_env.policy.agent import Agent
 from war_env.policy.names import load_seats
+from war_env.ruleset import Rules
+from war_env.support import checks
 from war_env.support.settings import Whole
 
-_LEARNER = "learner"
+
+def _trainer_name(given: Any) -> str:
+    name = f"{given.__module__}:{given.__qualname__}" if hasattr(given, "__qualname__") else given
+    if isinstance(name, str) and checks.plain_name(name) == OURS:
+        return OURS
+    name = "".join(name.split()) if isinstance(name, str) else ""
+    if name.count(":") == 1 and "<" not in name and named_in(name):
+        return name
+    raise ValueError(f'must be "{OURS}" or "module:function", not {checks.shown(given)}')
 
 
-class TrainingConfig(Config):
-    agents: Annotated[Names, unused('with kind = "training", name the opponents in `against`')] = ()
-    seeds: Whole = Field(3, ge=1, le=100)
-    training: Training = Training.parse({})
+class TrainerConfig(Config):
+    """The keys of the kinds that train."""
+
+    swept_keys: ClassVar = ("trainer",)
+
+    agents: Annotated[Names, unused("with this kind, name the opponents in `against`")] = ()
+    trainer: Annotated[str, BeforeValidator(_trainer_name)] = OURS
+    # A `Training` if ours is the only trainer, and else the table as it was given.
+    training: Any = Training.parse({})
+
+    @field_validator("training")
+    @classmethod
+    def _settings(cls, table: Any, info: ValidationInfo) -> Any:
+        tables = [info.data.get("sweep", {}), *info.data.get("cases", ())]
+        varies = any("trainer" in changes for changes in tables)
+        if info.data.get("trainer") == OURS and not varies and "ranges" not in cls.model_fields:
+            return Training.model_validate(table)
+        return {} if isinstance(table, Training) else open_table(table)
+
+    def open_tables(self) -> list[str]:
+        return ["training"] * isinstance(self.training, dict)
 
     def agent_names(self) -> list[str]:
-        training = self.training
-        helpers = [*training.opponents, training.eval_opponent]
-        helpers += [training.teacher] * bool(training.imitate)
-        return [*super().agent_names(), *(name for name in helpers if name != SELF)]
+        if self.trainer != OURS:
+            return super().agent_names()
+        return [*super().agent_names(), *helpers_of(Training.parse(self.training))]
 
-    def renamed(self, rename: Callable[[str], str]) -> Self:
-        helpers = {
-            "opponents": tuple(map(rename, self.training.opponents)),
-            "teacher": rename(self.training.teacher),
-            "eval_opponent": rename(self.training.eval_opponent),
-        }
-        training = self.training.model_copy(update=helpers)
-        return super().renamed(rename).model_copy(update={"training": training})
+    def renamed(self, rename: Rename) -> Self:
+        config = super().renamed(rename)
+        if isinstance(self.training, dict):
+            return config
+        return config.model_copy(update={"training": with_helpers(self.training, rename)})
+
+
+class TrainingConfig(TrainerConfig, MethodsConfig):
+    seeds: Whole = Field(3, ge=1, le=100)
+
+
+def examine(exam: Exam, agent: Agent, rules: Rules, threads: int) -> Stored:
+    with blamed_on("the trained agent"):
+        return exam.matches(load_seats(agent, 1, rules)[0]).play_all(threads).to_json()
 
 
 class Learning(Job):
-    """A shard is one seed: its training, then its matches on deals that it has not met."""
+    """A shard is one seed: its training, then its matches on deals that it has not met. Any
+    `methods` follow in a second round."""
 
     settings = TrainingConfig
-    tables = (
-        Table("Over training seeds", "seeds", ["win_rate_iqm", "payoff_iqm"]),
-        MATCH_UPS,
-        PERIODS,
-    )
+    tables = Methods.tables
     blames, shard_word, trains = "training", "seed", True
 
     def __init__(self, point: Point, entrants: Entrants) -> None:
         assert isinstance(point.config, TrainingConfig)
         self.rules, self.config = point.rules, point.config
-        self.cast = training_job.prepare(self.rules, self.config.training)
-        against = entrants.load(self.config.against or ["random"])
-        self.opponents = load_seats(against, len(against), self.rules)
+        self.trainer = make_trainer(self.config.trainer, self.rules, self.config.training, entrants)
+        self.exam = Exam(point, entrants)
+        if LEARNER in self.config.methods:
+            raise ValueError(f"{LEARNER} is what this run trains; give the method another name")
+        self.methods = Methods(point, entrants) if self.config.methods else None
 
     def shards(self) -> range:
         return range(self.config.seed, self.config.seed + self.config.seeds)
 
     def describe(self) -> str:
-        steps = self.config.training.steps + self.config.training.imitate
+        listed = f"; {self.methods.describe()}" if self.methods else ""
         seeds, games = self.config.seeds, self.config.games
-        return f"{seeds} seeds of {steps:,} steps, then {games:,} games a match-up"
-
-    def _matches(self, learner: Agent) -> Matches:
-        learner.name = _LEARNER
-        pairs = [(0, 1 + place) for place in range(len(self.opponents))]
-        agents = [learner, *self.opponents]
-        return Matches(self.rules, agents, pairs, self.config.games, self.config.seed)
+        return (
+            f"{seeds} seeds of {self.trainer.describe()}, then {games:,} games a match-up{listed}"
+        )
 
     def run(self, shard: int, threads: int, folder: Path) -> Stored:
-        training = self.config.training
-        learner = training_job.carry_out(self.rules, training, shard, self.cast, folder, None)
-        sums = self._matches(learner).play_all(threads)
-        return {"sums": sums.to_json(), "curve": training_job.read_record(folder)[3]}
+        agent, curve = self.trainer.train(shard, folder, lambda steps, value: None)
+        return {"sums": examine(self.exam, agent, self.rules, threads), "curve": thinned(curve)}
 
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
-        matches, judge = self._matches(Agent()), self.config.training.eval_opponent
-        by_seed = []
-        for seed, result in zip(self.shards(), results, strict=True):
-            sums = Sums.from_json(result["sums"])
-            by_seed.append(read_match_ups(matches, sums))
-            for match, tally in zip(by_seed[-1], sums.tallies, strict=True):
-                yield from match_rows(match, tally, seed=seed)
-            yield row("learning_curve", result["curve"], None, _LEARNER, judge, seed=seed)
-        measures = {"win_rate": (0.0, 1.0), "payoff": payoff_bounds(self.rules.players)}
-        for seeds in zip(*by_seed, strict=True):
-            for measure, bounds in measures.items():
-                mean = interquartile_mean([getattr(match, measure) for match in seeds], bounds)
-                yield row(f"{measure}_iqm", mean, len(seeds), _LEARNER, seeds[0].against)
+        by_seed = dict(zip(self.shards(), results, strict=True))
+        yield from self.exam.rows(LEARNER, {seed: each["sums"] for seed, each in by_seed.items()})
+        for seed, result in by_seed.items():
+            if curve := result["curve"]:
+                yield row("learning_curve", curve, None, LEARNER, self.trainer.judge, seed=seed)
+
+    def next_round(self, results: Iterable[Stored], folders: Sequence[Path]) -> Job | None:
+        return self.methods
+
+    @classmethod
+    def across(cls, points: Sequence[Point], rows: Sequence[Row]) -> Iterator[Row]:
+        return Methods.across(points, rows)

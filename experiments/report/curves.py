@@ -38,19 +38,28 @@ def distribution(results: StoredResults, point: int, what: str) -> Figure | None
 
 
 def learning_curves(curves: dict[str, list[list[dict[str, Any]]]], judge: str) -> Figure:
-    """For each name, one line for each seed. A single run also gets its interval."""
+    """For each name, one line for each seed. Without a `judge`, they are a user's trainer's, and
+    have plain values. A single run of ours also gets its interval."""
     figure = Figure((8, 3.8), layout="constrained")
     axes, handles = figure.subplots(), {}
     for place, (name, runs) in enumerate(curves.items()):
         for curve in runs:
-            steps = [point["steps"] / 1e6 for point in curve]
-            shares = 100 * np.array([share_interval(p["wins"], p["games"]) for p in curve])
-            (handles[name],) = axes.plot(steps, shares[:, 0], marker=".", **look(place))
-            if len(runs) == 1:
+            steps = [point["steps"] / (1e6 if judge else 1) for point in curve]
+            if judge:
+                values = 100 * np.array([share_interval(p["wins"], p["games"]) for p in curve])
+            else:
+                values = np.array([[point["value"]] for point in curve])
+            marker = "." if len(curve) <= 100 else ""
+            (handles[name],) = axes.plot(steps, values[:, 0], marker=marker, **look(place))
+            if judge and len(runs) == 1:
                 axes.fill_between(
-                    steps, *shares[:, 1:].T, color=look(place)["color"], alpha=0.2, lw=0
+                    steps, *values[:, 1:].T, color=look(place)["color"], alpha=0.2, lw=0
                 )
-    axes.set(xlabel="decisions trained on (millions)", xlim=(0, None))
-    axes.set(ylabel=f"validation games won against {short(judge)} (%)")
+    if judge:
+        axes.set(xlabel="decisions trained on (millions)", xlim=(0, None))
+        axes.set(ylabel=f"validation games won against {short(judge)} (%)")
+    else:
+        axes.set(xlabel="steps", ylabel="as reported by the trainer")
+        axes.xaxis.set_major_formatter("{x:,.10g}")
     legend(figure, handles)
     return figure

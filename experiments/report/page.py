@@ -24,6 +24,8 @@ _OPEN_ROWS = 40
 def _cell(row: Row | None) -> str:
     if row is None or row["value"] is None:
         return ""
+    if isinstance(row["value"], str):
+        return row["value"]
     if row["measure"] == "exploitability":
         return f"{row['value']:.6f}"
     if isinstance(row["value"], int):
@@ -31,7 +33,8 @@ def _cell(row: Row | None) -> str:
     estimate = Estimate(*(math.nan if row[k] is None else row[k] for k in Estimate._fields))
     if "rate" in row["measure"]:
         return percent_text(estimate)
-    return interval_text(estimate, ".3f" if "payoff" in row["measure"] else ",.1f")
+    is_small = any(word in row["measure"] for word in ("payoff", "probability", "score"))
+    return interval_text(estimate, ".3f" if is_small else ",.1f")
 
 
 def _table(
@@ -46,12 +49,17 @@ def _table(
     names = [
         n for n in ("agent", "against", "seed") if any(row.get(n, "") != "" for row in leading)
     ]
-    header = [*results.points[0], *names, *[unit] * bool(unit)]
+    # Text comes first, and `n` stands beside the numbers that it counts.
+    texts = [measure for measure in measures if isinstance(results.rows(measure)[0]["value"], str)]
+    measures = measures[len(texts) :]
+    header = [*results.points[0], *names, *(text.replace("_", " ") for text in texts)]
+    header += [unit] * bool(unit)
     header += [measure.replace("_", " ").replace("rate", "%") for measure in measures]
     lines = [
         [
             *results.points[row["point"]].values(),
             *(row[name] for name in names),
+            *(_cell(found.get((key(row), text))) for text in texts),
             *([f"{row['n']:,}"] if unit else []),
             *(_cell(found.get((key(row), measure))) for measure in measures),
         ]
@@ -61,7 +69,7 @@ def _table(
         "title": title,
         "header": header,
         "lines": lines,
-        "words": len(results.points[0]) + len(names),
+        "words": len(results.points[0]) + len(names) + len(texts),
         "left_out": len(leading) - len(lines),
         "open": len(lines) <= _OPEN_ROWS,
     }

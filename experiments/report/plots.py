@@ -8,9 +8,11 @@ from matplotlib.figure import Figure
 from war_env.experiments.report.curves import distribution, learning_curves
 from war_env.experiments.report.heat_map import heat_map
 from war_env.experiments.report.looks import MOST_LINES
+from war_env.experiments.report.methods_plot import methods_plot
 from war_env.experiments.report.results import StoredResults, distinct
 from war_env.experiments.report.style import drawing
 from war_env.experiments.report.sweep_plot import SWEPT, sweep_plot
+from war_env.experiments.report.trial_plots import settings_plot, trials_plot
 
 _MOST_PANELS = 24
 
@@ -30,14 +32,20 @@ def _figures(results: StoredResults) -> Iterator[tuple[str, str, Figure | None]]
         groups = [[r for r in rows if r["against"] == each] for each in opponents]
         for place, group in enumerate(groups if len(groups) <= 3 else [rows]):
             yield "Over the sweep", f"sweep_{measure}_{place}", sweep_plot(results, group, measure)
-    if curves := results.rows("learning_curve"):
-        by_point = {
-            results.label(point) or "one line a seed": [
-                r["value"] for r in curves if r["point"] == point
-            ]
-            for point in points[:MOST_LINES]
-        }
-        yield "Learning curves", "learning_curves", learning_curves(by_point, curves[0]["against"])
+    curves = results.rows("learning_curve")
+    for place, judge in enumerate(distinct(row["against"] for row in curves)[:_MOST_PANELS]):
+        by_point: dict[str, list[Any]] = {}
+        for row in curves:
+            if row["against"] == judge and row["point"] < MOST_LINES:
+                name = results.label(row["point"]) or "one line a seed"
+                by_point.setdefault(name, []).append(row["value"])
+        name = "learning_curves" + f"_{place}" * bool(place)
+        yield "Learning curves", name, learning_curves(by_point, judge) if by_point else None
+    for point in points[:_MOST_PANELS]:
+        yield "Methods", f"methods_{point}", methods_plot(results, point)
+    for point in points[:_MOST_PANELS]:
+        yield "Trials", f"trials_{point}", trials_plot(results, point)
+        yield "Trials", f"settings_{point}", settings_plot(results, point)
     for point in points[:_MOST_PANELS]:
         yield "Win rates", f"win_rates_{point}", heat_map(results, point)
     for what, heading in (("battles", "Length of games"), ("periods", "Periods of endless games")):

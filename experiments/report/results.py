@@ -1,9 +1,12 @@
 """A run's stored rows, for looking things up."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
 from war_env.experiments.kinds.job import Row
+
+_NO_NAME = re.compile(r"-?\d[\d.e -]*|true|false")
 
 
 def distinct(values: Iterable[Any]) -> list[Any]:
@@ -26,10 +29,13 @@ class StoredResults:
         places = range(len(self.points)) if point is None else [point]
         return [row for place in places for row in self._rows.get((measure, place), [])]
 
+    def measures(self, point: int) -> list[str]:
+        return [measure for measure, place in self._rows if place == point]
+
     def label(self, point: int, without: str = "") -> str:
         """A point in words: numbers and flags need their key, and names do not."""
         return ", ".join(
-            f"{key} {value}" if value.isdecimal() or value in ("true", "false") else value
+            f"{key} {value}" if _NO_NAME.fullmatch(value) else value
             for key, value in self.points[point].items()
             if key != without
         )

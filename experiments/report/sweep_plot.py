@@ -1,11 +1,15 @@
 """A measure over the points of a sweep."""
 
+import re
+
 import numpy as np
 from matplotlib.figure import Figure
 
 from war_env.experiments.kinds.job import Row
 from war_env.experiments.report.looks import MARKERS, MOST_LINES, legend, look, short
 from war_env.experiments.report.results import StoredResults, who
+
+_NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]\d+)?")
 
 # The measures that are plotted over a sweep, with their axis and its scale.
 SWEPT = {
@@ -19,14 +23,14 @@ SWEPT = {
 def sweep_plot(results: StoredResults, rows: list[Row], measure: str) -> Figure:
     """A measure over the first swept key that is a number, or else over the points."""
     points = results.points
-    numeric = [key for key in points[0] if all(point[key].isdecimal() for point in points)]
+    numeric = [key for key in points[0] if all(_NUMBER.fullmatch(point[key]) for point in points)]
     key = next((key for key in numeric if len({point[key] for point in points}) > 2), "")
     series: dict[str, list[Row]] = {}
     for row in rows:
         name = who(row)
         for swept, value in points[row["point"]].items():
             if "." in swept:  # an agent's swept setting is on the axis, so it leaves its name
-                setting = f"{swept.partition('.')[2]}={value}"
+                setting = f"{swept.rpartition('.')[2]}={value}"
                 name = name.replace(f":{setting}", "").replace(f",{setting}", "")
         others = results.label(row["point"], without=key) if key else ""
         series.setdefault(", ".join(filter(None, [name, others])), []).append(row)
@@ -39,14 +43,14 @@ def sweep_plot(results: StoredResults, rows: list[Row], measure: str) -> Figure:
     title, scale = SWEPT[measure]
     shown = list(series.items())[:MOST_LINES]
     for place, (name, own) in enumerate(shown):
-        own = sorted(own, key=lambda row: int(points[row["point"]][key]) if key else 0)
+        own = sorted(own, key=lambda row: float(points[row["point"]][key]) if key else 0)
         values = scale * np.array(
             [[row[part] for part in ("value", "low", "high")] for row in own], float
         )
         reach = abs(np.nan_to_num(values[:, 1:] - values[:, :1])).T
         marks = {**look(place), "marker": MARKERS[place % len(MARKERS)], "markersize": 4.5}
         if key:
-            at = [int(points[row["point"]][key]) for row in own]
+            at = [float(points[row["point"]][key]) for row in own]
             handles[name] = axes.errorbar(at, values[:, 0], yerr=reach, **marks)
         else:
             at = [row["point"] + 0.7 * ((place + 0.5) / len(shown) - 0.5) for row in own]
@@ -54,6 +58,11 @@ def sweep_plot(results: StoredResults, rows: list[Row], measure: str) -> Figure:
             handles[name] = axes.errorbar(values[:, 0], at, xerr=reach, **marks)
     if key:
         axes.set(xlabel=key, ylabel=title)
+        numbers = [float(point[key]) for point in points]
+        if 0 < 100 * min(numbers) <= max(numbers) and min(numbers) < 1:  # as learning rates are
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.xaxis.set_minor_formatter("")
     else:
         axes.set_yticks(range(len(points)), [short(results.label(p)) for p in range(len(points))])
         axes.set(xlabel=title, ylabel=", ".join(points[0]), ylim=(len(points) - 0.5, -0.5))

@@ -15,10 +15,10 @@ from typing import Any
 from unittest import mock
 
 import war_env
-from war_env.experiments.kinds.job import Stored
 from war_env.experiments.runs.folder import shard_folder
-from war_env.experiments.runs.task import Task
-from war_env.policy.names import USERS_MODULES
+from war_env.experiments.runs.inputs import Inputs
+from war_env.experiments.runs.luggage import Luggage, pack
+from war_env.experiments.runs.task import Done, Task
 from war_env.support import files
 
 _RETRIES = 5  # of a task whose worker died
@@ -100,26 +100,20 @@ def _check_reachable(address: str) -> bool:
     return host in ("localhost", "127.0.0.1", "[::1]")
 
 
-def _on_worker(task: Task, version: str) -> tuple[Stored, dict[str, bytes]]:
+def _on_worker(parcel: bytes, luggage: Luggage, version: str) -> tuple[Any, dict[str, bytes]]:
     """The result, and the files that the task wrote."""
     if war_env.__version__ != version:
         raise ValueError(f"a Ray worker has war-env {war_env.__version__}, not {version}")
-    with tempfile.TemporaryDirectory() as scratch:
-        result = task.job.run(task.shard, 1, Path(scratch))
+    with luggage.unpacked(parcel) as task, tempfile.TemporaryDirectory() as scratch:
+        result = task.do(1, Path(scratch))
         written = (path for path in Path(scratch).rglob("[!.]*") if path.is_file())
         return result, {path.relative_to(scratch).as_posix(): path.read_bytes() for path in written}
 
 
-def _send_users_modules(ray: Any) -> None:
-    """Users' own agents travel as code, since workers cannot import them from this disk."""
-    for name in USERS_MODULES & sys.modules.keys():
-        ray.cloudpickle.register_pickle_by_value(sys.modules[name])
-
-
 def run_on_ray(
-    ray: Any, folder: Path, workers: int | None, tasks: list[Task]
-) -> Iterator[tuple[Task, Stored]]:
-    _send_users_modules(ray)
+    ray: Any, folder: Path, workers: int | None, inputs: Inputs, luggage: Any, tasks: list[Task]
+) -> Done:
+    """`luggage` is Ray's reference to that of `inputs`."""
     # Ray's own retries have no limit for a task that runs out of memory.
     remote = ray.remote(num_cpus=1, max_retries=0)(_on_worker)
     waiting = collections.deque((task, 0) for task in tasks)
@@ -127,7 +121,8 @@ def run_on_ray(
     while waiting or running:
         while waiting and len(running) < (workers or _IN_FLIGHT):
             task, retries = waiting.popleft()
-            running[remote.remote(task, war_env.__version__)] = task, retries
+            parcel = pack(task, inputs)
+            running[remote.remote(parcel, luggage, war_env.__version__)] = task, retries
         for finished in ray.wait(list(running), timeout=0.5)[0]:
             task, retries = running.pop(finished)
             try:

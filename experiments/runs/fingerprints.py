@@ -3,9 +3,16 @@
 import contextlib
 import dataclasses
 import hashlib
+import importlib
+import inspect
+import os
+import pkgutil
 import random
 import sys
+import types
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +28,23 @@ _CARDS_DEALT, _LEAST_GAMES, _MOST_BATTLES = 1024, 8, 1000
 def file_hash(agent: Agent) -> str | None:
     """Of its weights or module, if it has such a file."""
     return hashlib.sha256(agent.origin.read_bytes()).hexdigest() if agent.origin else None
+
+
+def code_hash(name: str) -> str:
+    """Of the file of `module:function`, or of the function alone if it comes from a notebook."""
+    module, _, inner = name.replace(".py:", ":").partition(":")
+    path = getattr(importlib.import_module(module), "__file__", None)
+    if path and os.path.isfile(path):
+        return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+    function = inspect.unwrap(pkgutil.resolve_name(f"{module}:{inner}"))
+    return hashlib.sha256(repr(_steps(getattr(function, "__code__", None))).encode()).hexdigest()
+
+
+def _steps(code: Any) -> Any:
+    """What compiled code does, without where it stands."""
+    if isinstance(code, types.CodeType):
+        return code.co_code, code.co_names, [_steps(each) for each in code.co_consts]
+    return sorted(map(repr, code)) if isinstance(code, frozenset) else code
 
 
 def play_hash(name: str, rule_sets: Sequence[Rules]) -> str | None:

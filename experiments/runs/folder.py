@@ -2,7 +2,6 @@
 
 import importlib.metadata
 import json
-import os
 import platform
 import shlex
 import sys
@@ -14,37 +13,43 @@ import tomli_w
 import war_env
 from war_env.experiments.configs.config import CONFIG_FILE, Config
 from war_env.experiments.configs.entrants import with_folders
+from war_env.experiments.configs.places import INDEX_FILE, INPUTS
 from war_env.experiments.kinds.job import Stored
 from war_env.experiments.report.files import MAX_STORED_BYTES
+from war_env.experiments.runs.inputs import Inputs, relative
 from war_env.experiments.runs.origin import Origin
 from war_env.experiments.runs.task import Task
 from war_env.support import files
 
 FORMAT = 2
 _RUN_FILE, _RUN_KIND = "run.json", "war-env run"
-_PACKAGES = ("numpy", "numba", "scipy", "gymnasium", "pettingzoo", "torch", "sb3-contrib", "ray")
+_PACKAGES = ["numpy", "numba", "scipy", "gymnasium", "pettingzoo", "torch", "sb3-contrib", "ray"]
+_PACKAGES += ["optuna", "onnxruntime"]
 
 
-def _relative(name: str, folder: Path) -> str:
-    try:
-        return os.path.relpath(name, folder.resolve()) if os.path.isabs(name) else name
-    except ValueError:  # on Windows, no relative path leads to another drive
-        return name
+def write_config(path: Path, config: Config) -> None:
+    portable = with_folders(config, lambda name: relative(name, path.parent))
+    files.write_text(path, tomli_w.dumps(portable.resolved()))
 
 
-def write_description(folder: Path, config: Config, origin: Origin) -> None:
+def write_description(folder: Path, inputs: Inputs, origin: Origin) -> None:
     """What is run, how, and with which versions. Refuses a folder whose work has another origin."""
-    if not (folder / CONFIG_FILE).exists():
-        portable = with_folders(config, lambda name: _relative(name, folder)).resolved()
-        files.write_text(folder / CONFIG_FILE, tomli_w.dumps(portable))
-    has_work = any(folder.glob("shards/*.json")) or any(folder.glob("agents/*"))
+    has_work = any(folder.glob("shards/*.json")) or any(
+        map(Path.is_file, folder.glob("agents/**/*"))
+    )
+    found = {}
     if has_work and (folder / _RUN_FILE).exists():
         found = files.read_versioned_json(folder / _RUN_FILE, _RUN_KIND, FORMAT, MAX_STORED_BYTES)
         if not all(isinstance(found.get(key, {}), dict) for key in vars(origin)):
             raise ValueError(f"{folder / _RUN_FILE} is damaged; delete it, and run this again")
         origin.require_same(found, folder)
-        if found["format"] == FORMAT:
-            return
+    is_kept = found and (folder / INPUTS / INDEX_FILE).exists()
+    if not is_kept and inputs.plan.places.copies != folder.resolve():
+        if not found or inputs.copies:  # which the index names as config.toml does
+            write_config(folder / CONFIG_FILE, inputs.plan.config)
+        inputs.store(folder)
+    if found.get("format") == FORMAT:
+        return
     versions = {"war-env": war_env.__version__, "python": platform.python_version()}
     for package in _PACKAGES:
         for installed in importlib.metadata.distributions(name=package):

@@ -14,14 +14,14 @@ from pathlib import Path
 
 from war_env.experiments.kinds.job import Stored
 from war_env.experiments.runs.folder import shard_folder
-from war_env.experiments.runs.task import Task
+from war_env.experiments.runs.task import Done, Failure, Task
 from war_env.support.threads import as_finished
 
 
-def run_here(folder: Path, workers: int, tasks: list[Task]) -> Iterator[tuple[Task, Stored]]:
+def run_here(folder: Path, workers: int, tasks: list[Task]) -> Done:
     if workers == 1 or not any(task.job.trains for task in tasks):
         for task in tasks:
-            yield task, task.job.run(task.shard, workers, shard_folder(folder, task))
+            yield task, task.do(workers, shard_folder(folder, task))
         return
     import cloudpickle
     import loky
@@ -72,6 +72,7 @@ def _end_with(parent: int) -> None:
     os._exit(1)
 
 
-def _in_worker(parcel: bytes) -> Stored:
+def _in_worker(parcel: bytes) -> Stored | Failure:
+    task: Task
     task, folder = pickle.loads(parcel)
-    return task.job.run(task.shard, 1, folder)
+    return task.do(1, folder)

@@ -7,15 +7,15 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from war_env.experiments.configs.agent_names import bases_of
 from war_env.experiments.configs.config import Config
-from war_env.experiments.configs.entrants import shortest_ending, with_folders
+from war_env.experiments.configs.entrants import anywhere
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.configs.toml import flatten
 from war_env.experiments.kinds import parse_config
-from war_env.experiments.runs.fingerprints import file_hash, play_hash
-from war_env.experiments.runs.plan import Plan
+from war_env.experiments.runs.fingerprints import code_hash, file_hash, play_hash
+from war_env.experiments.runs.inputs import Inputs
 from war_env.policy.names import AGENTS
-from war_env.policy.spelling import split_settings
 from war_env.ruleset import Rules
 from war_env.support import checks
 
@@ -36,11 +36,12 @@ class Origin:
     """As run.json holds it."""
 
     config: dict[str, Any]  # the keys that differ from their defaults and can change a result
-    agents: dict[str, str]  # a hash of each one's file
+    agents: dict[str, str]  # a hash of each one's file, of each trainer, and of all they read
     play: dict[str, str | None]
 
     @classmethod
-    def of(cls, plan: Plan) -> "Origin":
+    def of(cls, inputs: Inputs) -> "Origin":
+        plan = inputs.plan
         played: dict[str, dict[Rules, None]] = {}
         for point in plan.points:
             for name in point.config.agent_names():
@@ -51,11 +52,15 @@ class Origin:
         ):
             if own_file := file_hash(agent):
                 agents[agent.name] = own_file
-            if own_file or checks.plain_name(name.partition(":")[0]) not in AGENTS:
-                play[agent.name] = play_hash(name, sorted(rule_sets, key=repr))
-        folders = {split_settings(name)[0] for name in played}
-        anywhere = with_folders(plan.config, lambda name: shortest_ending(name, folders))
-        keys = anywhere.model_dump(
+            if own_file or any(checks.plain_name(base) not in AGENTS for base in bases_of(name)):
+                play[agent.name] = play_hash(
+                    plan.entrants.locate(name), sorted(rule_sets, key=repr)
+                )
+        for trainer in {getattr(point.config, "trainer", "") for point in plan.points}:
+            if ":" in trainer:
+                agents[trainer] = code_hash(trainer)
+        agents |= {name: found for name, found in inputs.hashes().items() if name not in agents}
+        keys = anywhere(plan.config).model_dump(
             mode="json", exclude_defaults=True, exclude={"title", "description"}
         )
         return cls(keys, agents, play)

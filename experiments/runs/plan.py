@@ -1,13 +1,23 @@
 """All of a config checked, down to its agents, before any work is begun."""
 
+import contextlib
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from war_env import ruleset
 from war_env.experiments.configs.config import Config
 from war_env.experiments.configs.entrants import Entrants
-from war_env.experiments.configs.reading import Overrides, Source, find_config, read_config
+from war_env.experiments.configs.modules import Module, importing, named_in, users_modules
+from war_env.experiments.configs.places import Places
+from war_env.experiments.configs.reading import (
+    Overrides,
+    Source,
+    find_config,
+    places_of,
+    read_config,
+)
 from war_env.experiments.configs.sweeps import Point, points
 from war_env.experiments.kinds import KINDS, parse_config
 from war_env.experiments.kinds.job import Job
@@ -21,23 +31,40 @@ class Plan:
     points: list[Point]
     jobs: list[Job]  # the first round of each point
     entrants: Entrants
+    places: Places
+    modules: dict[str, Module]  # the user's own
+    kept: dict[str, Path]  # the config's `keep`
+
+
+@contextlib.contextmanager
+def planned(source: Source, overrides: Overrides = (), out: Path | None = None) -> Iterator[Plan]:
+    """Within it, the config's modules can be imported, and find their files."""
+    places = places_of(source, out)
+    config = read_config(source, overrides, parse_config, places)
+    where = "config" if isinstance(source, Mapping) else find_config(source)
+    named = named_in(config.model_dump(exclude={"title", "description"}))
+    modules = users_modules(named, places.roots, bool(places.copies))
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(importing(modules))
+        if places.working_folder:
+            stack.enter_context(contextlib.chdir(places.working_folder))
+        try:
+            found, kept = points(config), {name: places.kept(name) for name in config.keep}
+            entrants = Entrants((point.config for point in found), places)
+            jobs = [_job(point, entrants) for point in found]
+            shards = sum(len(job.shards()) for job in jobs)
+            if shards > MAX_SHARDS:
+                raise ValueError(
+                    f"games: {shards:,} shards of work are past the limit of {MAX_SHARDS:,}"
+                )
+        except ValueError as error:
+            raise ValueError(f"{where}: {error}") from None
+        yield Plan(config, found, jobs, entrants, places, modules, kept)
 
 
 def make_plan(source: Source, overrides: Overrides = ()) -> Plan:
-    config = read_config(source, overrides, parse_config)
-    where = "config" if isinstance(source, Mapping) else find_config(source)
-    try:
-        found = points(config)
-        entrants = Entrants(point.config for point in found)
-        jobs = [_job(point, entrants) for point in found]
-        shards = sum(len(job.shards()) for job in jobs)
-        if shards > MAX_SHARDS:
-            raise ValueError(
-                f"games: {shards:,} shards of work are past the limit of {MAX_SHARDS:,}"
-            )
-        return Plan(config, found, jobs, entrants)
-    except ValueError as error:
-        raise ValueError(f"{where}: {error}") from None
+    with planned(source, overrides) as plan:
+        return plan
 
 
 def _job(point: Point, entrants: Entrants) -> Job:

@@ -2,13 +2,15 @@
 
 import hashlib
 import json
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 from war_env.experiments.kinds.job import Job, Row, Stored
 from war_env.experiments.measures.matches import Progress
 from war_env.experiments.runs.folder import read_shard, shard_folder, write_shard
-from war_env.experiments.runs.task import Task, Workers
+from war_env.experiments.runs.task import Failure, Task, Workers
+from war_env.support import checks
 
 
 def run_rounds(
@@ -26,15 +28,39 @@ def run_rounds(
         total += sum(map(len, rounds))
         done = total - len(missing)
         progress(done, total)
+        failures = {}
         for task, result in workers(missing) if missing else ():
-            write_shard(folder, task, result)
+            if isinstance(result, Failure):
+                failures[task.name] = result
+            else:
+                write_shard(folder, task, result)
             done += 1
             progress(done, total)
+        _settle(folder, rounds, failures)
         for tasks in rounds:
             found = tasks[0].job.rows(_results(folder, tasks))
             rows += ({"point": tasks[0].point, **row} for row in found)
         rounds = [following for tasks in rounds if (following := _next_round(folder, tasks))]
     return sorted(rows, key=lambda row: row["point"])
+
+
+def _settle(folder: Path, rounds: list[list[Task]], failures: dict[str, Failure]) -> None:
+    """Store what stands in for each failed shard, or raise the first that nothing does."""
+    fatal = []
+    for tasks in rounds:
+        failed = [task for task in tasks if task.name in failures]
+        for task in failed:
+            line = failures[task.name].line
+            if (result := task.job.instead(task.shard, line, failed == tasks)) is None:
+                fatal.append(task.name)
+            else:
+                write_shard(folder, task, result)
+                warnings.warn(f"{task.name}: {line}", checks.WarWarning, stacklevel=2)
+    if fatal:
+        more = f"; so did {len(fatal) - 1} more" * (len(fatal) > 1)
+        error = ValueError(f"{fatal[0]}: {failures[fatal[0]].line}{more}; all other work is kept")
+        error.add_note(failures[fatal[0]].details)
+        raise error
 
 
 def _tasks(point: int, round: int, job: Job, stamp: str) -> list[Task]:

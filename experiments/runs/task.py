@@ -2,8 +2,15 @@
 
 import dataclasses
 from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
 
-from war_env.experiments.kinds.job import Job, Stored
+from war_env.experiments.kinds.job import Job, ShardError, Stored
+
+
+class Failure(NamedTuple):
+    line: str
+    details: str
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,6 +28,12 @@ class Task:
         later = f"-round{self.round}" if self.round else ""
         return f"point{self.point}{later}-{self.job.shard_word}{self.shard}"
 
+    def do(self, threads: int, folder: Path) -> Stored | Failure:
+        try:
+            return self.job.run(self.shard, threads, folder)
+        except ShardError as error:
+            return Failure(*error.args)
 
-# Does tasks somewhere, and yields each with its result, in any order.
-Workers = Callable[[list[Task]], Iterator[tuple[Task, Stored]]]
+
+Done = Iterator[tuple[Task, Stored | Failure]]  # in any order
+Workers = Callable[[list[Task]], Done]

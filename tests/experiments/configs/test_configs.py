@@ -121,3 +121,18 @@ def test_dots_in_text_and_comments_are_no_key(quotes, tmp_path):
     dotted = "a." * 50
     path = write(tmp_path, f"title = {quotes}{dotted}{quotes} # it's {dotted}")
     assert make_plan(path).config.title == dotted
+
+
+def test_a_mixture_is_a_table_or_text():
+    text = work({"agents": ["3*counter + random", "hoarder"]})
+    assert work({"agents": [{"counter": 3, "random": "1"}, "hoarder"]}) == text
+    with pytest.raises(ValueError, match="agents: the weight of counter"):
+        make_plan({"agents": [{"counter": -1}]})
+
+
+def test_a_mixture_costs_what_its_members_do():
+    def deals_a_shard(agent):
+        return make_plan({"agents": [agent], "games": 10**6}).jobs[0].shards().step
+
+    assert deals_a_shard("high_first + low_first") == deals_a_shard("high_first")
+    assert deals_a_shard("search") < deals_a_shard("search + 9*random") < deals_a_shard("random")

@@ -124,6 +124,7 @@ def test_training_over_seeds_gives_the_same_results_in_other_processes(capfd):
 
 SHRUNK = {
     "memory": {"seeds": 1, "training.steps": 512, "training.n_envs": 8, "training.eval_games": 2},
+    "tune_ppo": {"trials": 1, "training.steps": 512, "training.n_envs": 8},
     "endless": {"max_battles": 5000},
 }
 
@@ -133,7 +134,8 @@ def test_every_study_runs_shrunk(study):
     results = experiments.run(
         study, "out", overrides={"games": 4, **SHRUNK.get(study, {})}, workers=1
     )
-    assert {row["n"] for row in read_rows(results) if row["measure"] == "win_rate"} == {"4"}
+    rates = ("win_rate", "validation_win_rate")
+    assert {row["n"] for row in read_rows(results) if row["measure"] in rates} == {"4"}
 
 
 def test_users_text_stays_text():

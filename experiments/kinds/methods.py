@@ -1,0 +1,139 @@
+"""kind = "methods": agents that were trained elsewhere, as the seeds of their methods."""
+
+import copy
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field
+
+from war_env.experiments.configs.config import Config, Names, Rename
+from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.sweeps import Point
+from war_env.experiments.kinds.job import PERIODS, Job, Row, Stored, Table, row, unused
+from war_env.experiments.kinds.tournament import MATCH_UPS, match_rows
+from war_env.experiments.measures.match_up import read_match_ups
+from war_env.experiments.measures.matches import Matches
+from war_env.experiments.stats.improvement import probability_of_improvement
+from war_env.experiments.stats.intervals import interquartile_mean
+from war_env.experiments.stats.sums import Sums, payoff_bounds
+from war_env.policy.agent import Agent
+from war_env.policy.names import load_seats
+
+LEARNER = "learner"  # the method that a run trains itself
+_ALL_PAIRS = 16  # more methods than this are each set against the first only
+
+
+def _distinct_seeds(methods: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    for name, seeds in methods.items():
+        if not seeds or len(set(seeds)) < len(seeds):
+            raise ValueError(f"{name} needs at least one agent, and none twice")
+    return methods
+
+
+class MethodsConfig(Config):
+    agents: Annotated[Names, unused("with this kind, name the opponents in `against`")] = ()
+    methods: Annotated[dict[str, Names], AfterValidator(_distinct_seeds)] = Field(
+        default_factory=dict, max_length=64
+    )
+
+    def contestants(self) -> list[str]:
+        return [*super().contestants(), *itertools.chain(*self.methods.values())]
+
+    def renamed(self, rename: Rename) -> Self:
+        methods = {name: tuple(map(rename, seeds)) for name, seeds in self.methods.items()}
+        return super().renamed(rename).model_copy(update={"methods": methods})
+
+
+class Exam:
+    """The matches that each seed of a method plays against `against`, all on the same deals."""
+
+    def __init__(self, point: Point, entrants: Entrants, stream: str = "evaluation") -> None:
+        self.rules, self.config, self.stream = point.rules, point.config, stream
+        against = entrants.load(self.config.against or ["random"])
+        self.opponents = load_seats(against, len(against), self.rules)
+
+    def matches(self, agent: Agent, name: str = LEARNER) -> Matches:
+        agent = copy.copy(agent)  # it may be an opponent too
+        agent.name = name
+        pairs = [(0, 1 + place) for place in range(len(self.opponents))]
+        games, seed = self.config.games, self.config.seed
+        return Matches(self.rules, [agent, *self.opponents], pairs, games, seed, self.stream)
+
+    def rows(self, method: str, sums_by_seed: Mapping[int, Stored]) -> Iterator[Row]:
+        matches, by_seed = self.matches(Agent(), method), []
+        for seed, stored in sums_by_seed.items():
+            sums = Sums.from_json(stored)
+            by_seed.append(read_match_ups(matches, sums))
+            for match, tally in zip(by_seed[-1], sums.tallies, strict=True):
+                yield from match_rows(match, tally, seed=seed)
+        measures = {"win_rate": (0.0, 1.0), "payoff": payoff_bounds(self.rules.players)}
+        for seeds in zip(*by_seed, strict=True):
+            for measure, bounds in measures.items():
+                mean = interquartile_mean([getattr(match, measure) for match in seeds], bounds)
+                yield row(f"{measure}_iqm", mean, len(seeds), method, seeds[0].against)
+
+
+class Methods(Job):
+    """A shard is one agent's matches."""
+
+    settings = MethodsConfig
+    tables = (
+        Table("Over training seeds", "seeds", ["win_rate_iqm", "payoff_iqm"]),
+        Table("One method over another", "seeds of both", ["probability_of_improvement"]),
+        MATCH_UPS,
+        PERIODS,
+    )
+    blames, shard_word = "methods", "agent"
+
+    def __init__(self, point: Point, entrants: Entrants) -> None:
+        assert isinstance(point.config, MethodsConfig)
+        self.exam, self.methods = Exam(point, entrants), point.config.methods
+        if not self.methods:
+            raise ValueError('list each one\'s agents, as in ppo = ["runs/ppo0", "runs/ppo1"]')
+        agents = entrants.load([*itertools.chain(*self.methods.values())])
+        self.agents = load_seats(agents, len(agents), point.rules)
+
+    def shards(self) -> range:
+        return range(len(self.agents))
+
+    def describe(self) -> str:
+        return f"{len(self.agents)} agents, {self.exam.config.games:,} games a match-up"
+
+    def run(self, shard: int, threads: int, folder: Path) -> Stored:
+        agent = self.agents[shard]
+        return self.exam.matches(agent, agent.name).play_all(threads).to_json()
+
+    def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
+        results = iter(results)
+        for method, seeds in self.methods.items():
+            yield from self.exam.rows(
+                method, dict(enumerate(itertools.islice(results, len(seeds))))
+            )
+
+    @classmethod
+    def across(cls, points: Sequence[Point], rows: Sequence[Row]) -> Iterator[Row]:
+        """Every two methods that met the same opponent under the same rules. The learner of each
+        point is a method of its own."""
+        fields: dict[Any, dict[tuple[str, int], list[float]]] = {}
+        first_met: dict[Any, int] = {}
+        for each in rows:
+            if each["measure"] == "payoff":
+                point, name = each["point"], each["agent"]
+                field = (points[point].rules, each["against"])
+                if first_met.setdefault((field, name), point) == point or name == LEARNER:
+                    payoffs = fields.setdefault(field, {}).setdefault((name, point), [])
+                    payoffs.append(each["value"])
+        for (_, against), methods in fields.items():
+            several = sum(name == LEARNER for name, _ in methods) > 1
+            shown = {
+                (name, point): points[point].name if several and name == LEARNER else name
+                for name, point in methods
+            }
+            pairs = list(itertools.combinations(methods, 2))
+            for one, other in pairs if len(methods) <= _ALL_PAIRS else pairs[: len(methods) - 1]:
+                chance = probability_of_improvement(methods[one], methods[other])
+                who = f"{shown[one]} over {shown[other]}"
+                seeds = len(methods[one]) + len(methods[other])
+                yield row("probability_of_improvement", chance, seeds, who, against, point=one[1])

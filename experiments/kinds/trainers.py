@@ -1,0 +1,152 @@
+"""Who trains: our PPO, or a function of the user's. Both are called alike."""
+
+import contextlib
+import inspect
+import random
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, Protocol
+
+import numpy as np
+
+from war_env.agents.training import job as training_job
+from war_env.agents.training.config import SELF, Training
+from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.kinds.job import ShardError
+from war_env.experiments.kinds.trainer_calls import Curve, Report, keywords, read_answer, read_point
+from war_env.policy.agent import Agent
+from war_env.policy.names import USERS_MODULES
+from war_env.policy.spelling import parts_of, spelt
+from war_env.ruleset import Rules
+
+OURS = "ppo"
+
+
+class Trainer(Protocol):
+    judge: str  # whom its curve is measured against, if that is known
+
+    def describe(self) -> str: ...
+
+    def train(self, seed: int, folder: Path, report: Report) -> tuple[Agent, Curve]: ...
+
+
+def make_trainer(name: str, rules: Rules, settings: Any, entrants: Entrants) -> Trainer:
+    """Raises if the settings would be refused."""
+    if name != OURS:
+        return UsersTrainer(name, rules, entrants.locate_settings("", settings))
+    training = settings if isinstance(settings, Training) else Training.parse(settings)
+    return OurTrainer(rules, training, entrants)
+
+
+def helpers_of(training: Training) -> list[str]:
+    """The agents that our trainer meets."""
+    names = [*training.opponents, training.eval_opponent]
+    names += [training.teacher] * bool(training.imitate)
+    members = (part._replace(weight=1) for name in names for part in parts_of(name))
+    return [spelt([member]) for member in members if member.base != SELF]
+
+
+def with_helpers(training: Training, rename: Callable[[str], str]) -> Training:
+    helpers = {
+        "opponents": tuple(map(rename, training.opponents)),
+        "teacher": rename(training.teacher),
+        "eval_opponent": rename(training.eval_opponent),
+    }
+    return training.model_copy(update=helpers)
+
+
+class OurTrainer:
+    def __init__(self, rules: Rules, training: Training, entrants: Entrants) -> None:
+        self.rules, self.training = rules, with_helpers(training, entrants.locate)
+        self.cast = training_job.prepare(rules, self.training)
+        self.judge = entrants.load([training.eval_opponent])[0].name
+
+    def describe(self) -> str:
+        return f"{self.training.steps + self.training.imitate:,} steps"
+
+    def train(self, seed: int, folder: Path, report: Report) -> tuple[Agent, Curve]:
+        told = 0
+
+        def progress(done: int, total: int, curve: Curve) -> None:
+            nonlocal told
+            for point in curve[told:]:  # after a resume, those of the checkpoint come first
+                report(point["steps"], point["payoff"])
+            told = len(curve)
+
+        if (folder / training_job.RECORD_FILE).exists():
+            progress(0, 0, training_job.read_record(folder)[3])
+        agent = training_job.carry_out(self.rules, self.training, seed, self.cast, folder, progress)
+        return agent, training_job.read_record(folder)[3]
+
+
+class UsersTrainer:
+    """`function(rules, seed, folder, settings)`; docs/trainers.md has the other ways."""
+
+    judge = ""
+
+    def __init__(self, name: str, rules: Rules, settings: dict[str, Any]) -> None:
+        self.name, self.rules, self.settings = name, rules, settings
+        try:
+            self.function = resolve_name(name.replace(".py:", ":"))
+        except (Exception, SystemExit) as error:
+            raise ValueError(f"cannot load the trainer {name}: {in_one_line(error)}") from error
+        if not callable(self.function):
+            raise ValueError(f"the trainer {name} is no function")
+        USERS_MODULES.add(name.partition(":")[0])
+        self._call(0, Path(), print)
+
+    def describe(self) -> str:
+        return self.name
+
+    def _call(self, seed: int, folder: Path, report: Any) -> inspect.BoundArguments:
+        return keywords(self.name, self.function, (self.rules, seed, folder), self.settings, report)
+
+    def train(self, seed: int, folder: Path, report: Report) -> tuple[Agent, Curve]:
+        reported: Curve = []
+
+        def hear(*point: Any, **named: Any) -> None:
+            if found := read_point(
+                named or (point[0] if len(point) == 1 else point), len(reported)
+            ):
+                reported.append(found)
+                report(found["steps"], found["value"])
+
+        folder = folder.absolute()
+        folder.mkdir(parents=True, exist_ok=True)
+        call = self._call(seed, folder, hear)
+        _seed_global_generators(seed)
+        # Standard output is for the run's results.
+        with blamed_on(f"the trainer {self.name}"), contextlib.redirect_stdout(sys.stderr):
+            agent, curve = read_answer(self.function(*call.args, **call.kwargs), folder)
+        return agent, curve or reported
+
+
+def _seed_global_generators(seed: int) -> None:
+    """So that a seed's result does not depend on which seeds its process has trained before."""
+    random.seed(seed)
+    np.random.seed(seed % 2**32)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
+
+
+@contextlib.contextmanager
+def blamed_on(who: str) -> Iterator[None]:
+    """An error within fails this shard alone."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        details = "".join(traceback.format_exception(error))
+        raise ShardError(f"{who} failed: {in_one_line(error)}", details) from None
+
+
+def in_one_line(error: BaseException) -> str:
+    """With the last place in the user's own code."""
+    said = f"{type(error).__name__}: {' '.join(str(error).split())[:500]}"
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        package, path = str(frame.f_globals.get("__name__")).split(".")[0], frame.f_code.co_filename
+        if package not in ("war_env", *sys.stdlib_module_names) and "-packages" not in path:
+            return f"{said} ({path}, line {line})"
+    return said.removeprefix("ValueError: ")

@@ -1,0 +1,216 @@
+"""kind = "tuning": a search among a trainer's settings, scored on validation deals."""
+
+import copy
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from war_env import ruleset
+from war_env.agents.training.config import Training
+from war_env.experiments.configs.config import Config, open_table
+from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.sweeps import Point, label_of
+from war_env.experiments.configs.toml import flatten, with_key
+from war_env.experiments.kinds.job import Job, Row, ShardError, Stored, Table, row
+from war_env.experiments.kinds.methods import Exam
+from war_env.experiments.kinds.ranges import Range, Span, read_ranges, typed
+from war_env.experiments.kinds.trainer_calls import Curve, thinned
+from war_env.experiments.kinds.trainers import OURS, Trainer, make_trainer
+from war_env.experiments.kinds.training import TrainerConfig, TrainingConfig, examine
+from war_env.experiments.kinds.trials import Draw, next_draws, should_prune
+from war_env.experiments.measures.match_up import read_match_ups
+from war_env.experiments.stats.intervals import Estimate
+from war_env.experiments.stats.sums import Sums
+from war_env.policy.agent import Agent
+from war_env.support import checks
+from war_env.support.settings import Whole, choice
+
+_SCORES = ("payoff", "win_rate")
+_COLUMNS = [f"validation_{measure}" for measure in (*_SCORES, "cut_rate")]
+
+
+class TuningConfig(TrainerConfig):
+    seeds: Whole = Field(1, ge=1, le=100)
+    trials: Whole = Field(20, ge=1, le=10_000)
+    at_once: Whole = Field(4, ge=1, le=256)
+    score: Annotated[str, choice("score", _SCORES)] = "payoff"
+    prune: bool = True
+    ranges: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("ranges", mode="before")
+    @classmethod
+    def _readable(cls, table: Any) -> Any:
+        read_ranges(table)
+        return open_table(table)
+
+
+class _Pruned(BaseException):
+    """Passes through a trainer's `except Exception`."""
+
+
+class Tuning(Job):
+    """A shard is one trial, and a round is `at_once` of them, drawn from all earlier rounds."""
+
+    settings = TuningConfig
+    tables = (
+        Table("Best trial", "", ["best_settings", "best_score"]),
+        Table("Trials, on validation deals", "games", ["state", "settings", *_COLUMNS]),
+    )
+    blames, shard_word, trains = "tuning", "trial", True
+
+    def __init__(self, point: Point, entrants: Entrants) -> None:
+        assert isinstance(point.config, TuningConfig)
+        checks.require_extra("optuna", "tune")
+        self.rules, self.config, self.entrants = point.rules, point.config, entrants
+        self.ranges = {k: self._checked(k, v) for k, v in read_ranges(self.config.ranges).items()}
+        if not self.ranges:
+            raise ValueError("give [ranges], as in learning_rate = {low = 1e-4, high = 1e-2}")
+        # Each end and choice is tried on the trainer, so that a wrong one is refused at once.
+        ends = {
+            key: [values.low, values.high] if isinstance(values, Span) else range(len(values))
+            for key, values in self.ranges.items()
+        }
+        for key in ends:
+            for end in ends[key]:
+                self._trainer({other: own[0] for other, own in ends.items()} | {key: end})
+        self.exam = Exam(point, entrants, "validation")
+        self._plan([])
+
+    def _checked(self, key: str, values: Range) -> Range:
+        if checks.plain_name(key) in map(checks.plain_name, flatten(self.config.training)):
+            raise ValueError(f"{key} has a range, and a value under [training] as well")
+        if not isinstance(values, Span):
+            return values
+        ours = Training.model_fields.get(checks.plain_name(key))
+        try:
+            return typed(values, ours.annotation if ours and self.config.trainer == OURS else None)
+        except ValueError as error:
+            raise ValueError(f"ranges.{key}: {error}") from None
+
+    def _plan(self, past: list[Stored]) -> None:
+        count = min(self.config.at_once, self.config.trials - len(past))
+        self.past, self.draws = past, next_draws(self.ranges, past, count, self.config.seed)
+        self.trainers: list[Trainer | str] = []
+        for draw in self.draws:
+            try:
+                self.trainers.append(self._trainer(draw))
+            except ValueError as error:  # settings that are refused together
+                self.trainers.append(str(error))
+
+    def _values(self, draw: Draw) -> dict[str, Any]:
+        ranges = self.ranges.items()
+        return {k: draw[k] if isinstance(v, Span) else v[draw[k]] for k, v in ranges}
+
+    def _settings(self, draw: Draw) -> dict[str, Any]:
+        settings = self.config.training
+        for key, value in self._values(draw).items():
+            settings = with_key(settings, key, value)
+        return dict(settings)
+
+    def _trainer(self, draw: Draw) -> Trainer:
+        return make_trainer(self.config.trainer, self.rules, self._settings(draw), self.entrants)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"entrants": None}  # workers plan nothing
+
+    def shards(self) -> range:
+        return range(len(self.past), len(self.past) + len(self.draws))
+
+    def describe(self) -> str:
+        trials, seeds, games = self.config.trials, self.config.seeds, self.config.games
+        return f"{trials} trials of {seeds} seeds, with {games:,} validation games a match-up"
+
+    def run(self, shard: int, threads: int, folder: Path) -> Stored:
+        draw, trainer = self.draws[shard - len(self.past)], self.trainers[shard - len(self.past)]
+        if isinstance(trainer, str):
+            raise ShardError(trainer, "")
+        heard: Curve = []
+        sums: list[Stored] = []
+        best, first, curves = -math.inf, self.config.seed, []
+
+        def report(steps: float, value: float) -> None:
+            nonlocal best
+            if not sums:  # only the first seed is watched
+                heard.append({"steps": steps, "value": value})
+                best = max(best, value)
+                if self.config.prune and should_prune(self.past, steps, best):
+                    raise _Pruned
+
+        try:
+            for seed in range(first, first + self.config.seeds):
+                agent, curve = trainer.train(seed, folder / f"seed{seed}", report)
+                sums.append(examine(self.exam, agent, self.rules, threads))
+                curves.append([point for point in curve if "value" in point])
+        except _Pruned:
+            return {"state": "pruned", "draw": draw, "curve": thinned(heard)}
+        found = {"state": "complete", "draw": draw, "curve": thinned(heard or curves[0])}
+        return found | {"sums": sums, "score": self._mean(sums, self.config.score).value}
+
+    def instead(self, shard: int, error: str, alone: bool) -> Stored | None:
+        if alone and not self.past:
+            return None
+        draw = self.draws[shard - len(self.past)]
+        return {"state": "failed", "draw": draw, "curve": [], "error": error}
+
+    def _mean(self, sums: list[Stored], measure: str) -> Estimate:
+        """Over seeds and opponents. They share their deals, so the ends are averaged too."""
+        matches = self.exam.matches(Agent())
+        played = [match for each in sums for match in read_match_ups(matches, Sums.from_json(each))]
+        return Estimate(*np.mean([getattr(match, measure) for match in played], axis=0).tolist())
+
+    def _in_words(self, draw: Draw) -> str:
+        values = self._values(draw).items()
+        return ", ".join(
+            f"{k}={f'{v:.4g}' if type(v) is float else label_of(v)}" for k, v in values
+        )
+
+    def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
+        trials = [*self.past, *results]
+        games = self.config.games * self.config.seeds * len(self.exam.opponents)
+        for number in self.shards():
+            trial, name = trials[number], f"trial {number}"
+            yield row("state", trial["state"], games * ("sums" in trial), name)
+            yield row("settings", self._in_words(trial["draw"]), None, name)
+            for key, value in self._values(trial["draw"]).items():
+                span = self.ranges[key]
+                scale = "choice" if isinstance(span, list) else "log" if span.log else "linear"
+                shown = value if type(value) in (int, float) else label_of(value)
+                yield row(f"training.{key}", shown, None, name, scale=scale)
+            for column in _COLUMNS if "sums" in trial else ():
+                mean = self._mean(trial["sums"], column.removeprefix("validation_"))
+                yield row(column, mean, games, name)
+            if trial["curve"]:
+                yield row("trial_curve", trial["curve"], None, name)
+        if len(trials) == self.config.trials:
+            number = max(range(len(trials)), key=lambda n: trials[n].get("score", -math.inf))
+            best, name = trials[number], f"trial {number}"
+            yield row("best_settings", self._in_words(best["draw"]), None, name)
+            score = self._mean(best["sums"], self.config.score)
+            more: Row = {"score": self.config.score, "settings": self._settings(best["draw"])}
+            yield row("best_score", score, games, name, **more)
+
+    def next_round(self, results: Iterable[Stored], folders: Sequence[Path]) -> Job | None:
+        past = [*self.past, *results]
+        if len(past) == self.config.trials:
+            return None
+        following = copy.copy(self)
+        following.entrants = self.entrants
+        following._plan(past)
+        return following
+
+    def best_config(self, rows: Sequence[Row]) -> Config:
+        """A training with the best settings, on seeds that had no part in choosing them."""
+        (best,) = (each for each in rows if each["measure"] == "best_score")
+        config, preset = self.config, ruleset.nearest_preset(self.rules)
+        keys = config.model_dump(include={"games", "against", "trainer", "keep"})
+        keys |= {
+            "preset": preset,
+            "rules": ruleset.differences(self.rules, ruleset.PRESETS[preset]),
+        }
+        keys |= {"title": f"{config.title[:160]}: the settings of {best['agent']}"}
+        keys |= {"kind": "training", "seed": (config.seed + config.seeds) % 2**63}
+        return TrainingConfig.parse(keys | {"training": best["settings"]})
