@@ -52,6 +52,15 @@ def test_a_training_run_is_taken_up_from_its_checkpoint(stored):
     assert [layer.tolist() for layer in agent.layers] == [layer.tolist() for layer in expected]
 
 
+def test_a_replay_keeps_its_names_and_secret_orders():
+    stored = ROOT / "tests" / "stored" / "format_2" / "replay.json"
+    game = war_env.load_replay(stored)
+    assert (game.winners, game.battles, game.wars) == ([0], 22, 1)
+    assert game.course.names == ["Zoë", "counter"]
+    war_env.save_replay(game, "again.json")
+    assert json.loads(Path("again.json").read_text()) == json.loads(stored.read_text())
+
+
 def test_a_replay_is_the_same_game(stored):
     game = war_env.load_replay(stored / "replay.json")
     assert (game.winners, game.battles, game.wars) == ([2], 19, 4)

@@ -22,7 +22,7 @@ from war_env.policy.agent import Agent
 from war_env.policy.names import AgentLike as _AgentLike
 from war_env.policy.users import FunctionPolicy, Policy
 from war_env.render.animation import save_gif
-from war_env.render.text import tell
+from war_env.render.telling import tell
 from war_env.ruleset import PRESETS, Rules, rules
 from war_env.simulation import Results, play_game, simulate
 from war_env.support import checks as _checks

@@ -180,6 +180,7 @@ def play_game(
     rules = make_rules(rules)
     seating = Seating(load_seats(agents, rules.players, rules))
     course = Course(rules, seed, deal, index, "evaluation", seating.settings[0])
+    course.names = [agent.name for agent in seating.agents]
     seating.play_opponents(course)
     return game_of(course)
 

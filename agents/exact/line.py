@@ -10,7 +10,7 @@ from war_env.game.deals import Deal, read_deal
 from war_env.game.game import Game
 from war_env.game.positions import FIRST_ROW
 from war_env.policy import asking
-from war_env.render.text import tell_events
+from war_env.render.telling import Teller
 from war_env.ruleset import Rules
 from war_env.simulation import play_until_cycle
 from war_env.support import moved
@@ -44,7 +44,7 @@ class Line:
 
     def __str__(self) -> str:
         events = (event for event in self.game.story() if event.kind != "game_cut")
-        return "\n".join(tell_events(self.game.rules, events))
+        return "\n".join(Teller(self.game.course).lines(events))
 
 
 def solve_deal(rules: Rules | str, deal: Deal) -> Line:

@@ -2,9 +2,13 @@
 
 from typing import Annotated
 
+import typer
+
 from war_env.casino.edges import house_edges
+from war_env.casino.table import Table
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
+from war_env.experiments.cli.play_casino import play_casino
 from war_env.experiments.measures.casino_edges import casino_edges
 from war_env.experiments.tables import interval_text, print_table
 
@@ -17,13 +21,23 @@ _NAMES = {
 
 
 def command(
+    context: typer.Context,
     decks: Annotated[int, options.count_option("In the shoe.")] = 6,
     tie_pays: Annotated[int, options.count_option("The tie bet pays this to 1.")] = 10,
     hands: Annotated[int, options.count_option("Simulated for each row.")] = 2_000_000,
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
+    play: Annotated[
+        bool, typer.Option("--play", help="Play a shoe; a new one unless --seed is given.")
+    ] = False,
 ) -> None:
-    """Show Casino War's exact house edges beside simulated ones."""
+    """Show Casino War's exact house edges beside simulated ones, or play it."""
+    if play:
+        typed = options.typed(context)
+        if typed & {"hands", "as_json"}:
+            raise ValueError("--play takes neither --hands nor --json")
+        play_casino(Table(decks, tie_pays), seed if "seed" in typed else None)
+        return
     exact = house_edges(decks, tie_pays)
     with working("hands") as report:
         simulated = casino_edges(decks, tie_pays, hands, seed, progress=report)

@@ -5,7 +5,11 @@ import os
 import sys
 from collections.abc import Iterator
 
+from war_env.experiments.cli.terminal import wipe_line
+
 _END_OF_INPUT = ("", "\x04", "\x1a")
+
+_put_back: list[str] = []
 
 
 @contextlib.contextmanager
@@ -26,6 +30,8 @@ def single_keys() -> Iterator[None]:
 
 
 def _read_character() -> str:
+    if _put_back:
+        return _put_back.pop()
     if sys.platform == "win32" and sys.stdin.isatty():
         import msvcrt
 
@@ -33,11 +39,12 @@ def _read_character() -> str:
     return os.read(sys.stdin.fileno(), 1).decode(errors="replace")
 
 
-def read_key() -> str:
-    """The next key that is no white space. Raises EOFError at the end of input."""
+def read_key(spaces: bool = False) -> str:
+    """The next key; white space only with `spaces`, as " ". Raises EOFError at the end of input."""
     sys.stdout.flush()
     while (key := _read_character()).isspace():
-        pass
+        if spaces:
+            return " "
     if key in _END_OF_INPUT:
         raise EOFError
     if key == "\x03":
@@ -45,6 +52,27 @@ def read_key() -> str:
     if key == "\x1b" and sys.platform != "win32":
         _skip_escape_sequence()
     return key
+
+
+def wait_for(keys: str, prompt: str = "") -> str:
+    """A pause, which the space bar, Enter or one of `keys` ends.
+
+    A pipe need not answer it: at its end, or at a key meant for the next question, this is "".
+    """
+    print(prompt, end="")
+    try:
+        while (key := read_key(spaces=True)).lower() not in f" {keys}":
+            if not sys.stdin.isatty():
+                _put_back.append(key)
+                return ""
+        return key.lower()
+    except EOFError:
+        if sys.stdin.isatty():
+            raise
+        return ""
+    finally:
+        if prompt:
+            wipe_line()
 
 
 def _skip_escape_sequence() -> None:

@@ -1,136 +1,129 @@
 """`war play`"""
 
 import contextlib
+import functools
+import inspect
 import itertools
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from war_env import ruleset
+from war_env.casino.table import Table as CasinoTable
 from war_env.experiments.cli import options
 from war_env.experiments.cli import play_screen as screen
 from war_env.experiments.cli.keyboard import read_key, single_keys
+from war_env.experiments.cli.play_casino import play_casino
+from war_env.experiments.cli.play_table import Table
 from war_env.experiments.tables import one_line
 from war_env.game.game import Game
 from war_env.game.replays import save_replay
 from war_env.game.seeds import fresh_seed
+from war_env.observation import VIEWS
 from war_env.policy.agent import Agent
-from war_env.policy.names import load, load_seats
-from war_env.render.text import LEGEND, tell_events
+from war_env.policy.names import load_seats
+from war_env.render.telling import LEGEND
+from war_env.render.text import PACKET_LEGEND
 from war_env.ruleset import Rules
 from war_env.support import checks
 
-_BATTLES_TOLD = 12
+_HUMAN = "human"
 
 
-class Table:
-    """A game with one human at it. It only moves to positions that were reached in full."""
+def _or_casino(play: options.Command) -> options.Command:
+    """`--preset casino` is another game, to which no rule of War applies."""
 
-    def __init__(self, game: Game, seat: int, opponents: list[Agent], stand_in: Agent) -> None:
-        self.game, self.seat, self.stand_in = game, seat, stand_in
-        self.agents: list[Agent | None] = [*opponents[:seat], None, *opponents[seat:]]
-        self.names = [
-            "you"
-            if agent is None
-            else one_line(agent.name)
-            if len(opponents) == 1
-            else f"{one_line(agent.name)} {other}"
-            for other, agent in enumerate(self.agents)
-        ]
-        self._earlier: list[Game] = []
+    @functools.wraps(play)
+    def wrapper(**given: Any) -> None:
+        if checks.plain_name(given["preset"] or "") != "casino":
+            return play(**given)
+        for name, option in inspect.signature(play).parameters.items():
+            if name not in ("preset", "seed", "view") and given[name] not in (option.default, []):
+                raise ValueError(
+                    f"Casino War takes no --{name.replace('_', '-')}; "
+                    "for its own options, see war casino --help"
+                )
+        return play_casino(CasinoTable(), given["seed"], given["view"])
 
-    def play(self) -> None:
-        self._move(None)
-        while not self.game.over:
-            print(f"\n{screen.decision(self.game, self.names)}")
-            if not self._take_key():
-                return
-
-    def _take_key(self) -> bool:
-        """Ask until a key changes the game. False if the player leaves."""
-        keys = screen.keys_for(self.game)
-        while True:
-            print("> ", end="")
-            key = read_key()
-            key = key if key in keys else key.lower()
-            print(key if key.isprintable() else "")
-            if key in keys:
-                self._earlier.append(self.game.copy())
-                self._move(keys[key])
-            elif key == screen.HAND_OVER:
-                self.agents[self.seat] = self.stand_in
-                print(f"{one_line(self.stand_in.name)} plays the rest for you.")
-                self._move(self.stand_in.decide(self.game))
-            elif key == screen.UNDO and self._earlier:
-                self.game = self._earlier.pop()
-                print(f"Back to battle {self.game.battles}.")
-            elif key != screen.LEAVE:
-                print(self._answer(key, keys))
-                continue
-            return key != screen.LEAVE
-
-    def _answer(self, key: str, keys: dict[str, int]) -> str:
-        if key == screen.HINT:
-            action = load("search:rollouts=64").decide(self.game)
-            return f"Search would choose {screen.action_name(self.game, action)}."
-        if key == screen.UNDO:
-            return "There is nothing to undo."
-        return f"That key does nothing here. Press {' or '.join(keys)}, or:\n{screen.COMMANDS}"
-
-    def _move(self, action: int | None) -> None:
-        """Take the human's action, have the agents answer, and tell what happened."""
-        game, events, before = self.game, [], self.game.course.snapshot()
-        try:
-            while True:
-                if action is not None:
-                    game.apply(action)
-                events += game.events
-                agent = None if game.player is None else self.agents[game.player]
-                if agent is None:
-                    break
-                action = agent.decide(game)
-        except BaseException:
-            game.course.restore(before)
-            raise
-        lines = list(tell_events(game.rules, events, self.names.__getitem__))
-        if len(lines) > _BATTLES_TOLD:
-            print(f"... {len(lines) - _BATTLES_TOLD:,} battles, and then:")
-        for line in lines[-_BATTLES_TOLD:]:
-            print(line)
+    return wrapper
 
 
+@_or_casino
 @options.with_rules()
 def command(
     rules: Rules,
     against: Annotated[
         list[str] | None,
-        typer.Option(help="An agent; repeat it for each other seat. [default: counter]"),
+        typer.Option(
+            help="An agent, human or human:NAME; repeat it for each other seat. [default: counter]"
+        ),
     ] = None,
+    name: Annotated[str | None, typer.Option(help="Yours.")] = None,
     seat: Annotated[int, options.count_option("Yours.")] = 0,
+    view: Annotated[
+        str, typer.Option(help="What you see: table (remember the rest), counting or open.")
+    ] = "counting",
+    turn_cards: Annotated[
+        bool | None,
+        typer.Option(
+            help="Wait for a key before each battle. [default: in games without decisions]",
+            show_default=False,
+        ),
+    ] = None,
     seed: Annotated[int | None, options.count_option("Which deal; by default a new one.")] = None,
     deal: options.DealText = None,
     hand_to: Annotated[str, typer.Option(help="The agent that goes on for you.")] = "search",
     save: Annotated[Path | None, typer.Option(help="Save the replay here without asking.")] = None,
 ) -> None:
-    """Play in the terminal, one key for each decision."""
+    """Play in the terminal, one key for each decision. --preset casino is Casino War."""
     seat = checks.whole_number("seat", seat, 0, rules.players - 1)
+    view = checks.one_of("view", view, VIEWS)
     if save:
         options.check_target(save, "replay")
-    named = against or ["counter"]
-    opponents = load_seats(named if len(named) > 1 else named[0], rules.players - 1, rules)
+    agents, names = _seated(against or ["counter"], seat, name or "", rules)
+    stand_in = load_seats(hand_to, 1, rules)[0]
     seed = fresh_seed() % 10**6 if seed is None else seed
     game = Game(rules, seed, options.given_deal(deal, rules))
-    table = Table(game, seat, opponents, load_seats(hand_to, 1, rules)[0])
+    has_decisions = rules.winnings == "bottom" or rules.prisoners
+    turns_cards = not has_decisions if turn_cards is None else turn_cards
+    table = Table(game, agents, [own or "you" for own in names], stand_in, view, turns_cards)
 
     with single_keys():
         print(f"War: {ruleset.describe(rules)}, seed {seed}. Piles read from the top; ? is unseen.")
-        print(f"{LEGEND}.\n{screen.COMMANDS}\n")
+        print(f"{LEGEND}." + f"\n{PACKET_LEGEND}." * rules.secret_order)
+        print(f"{screen.COMMANDS}\n" * has_decisions)
         try:
             with contextlib.suppress(EOFError):
                 table.play()
         finally:
+            table.game.course.names = [
+                (own or _HUMAN) + f", then {stand_in.name}" * (first is not last)
+                for own, first, last in zip(names, agents, table.agents, strict=True)
+            ]
             _offer_replay(table.game, save)
+
+
+def _seated(
+    against: list[str], seat: int, name: str, rules: Rules
+) -> tuple[list[Agent | None], list[str]]:
+    """Each seat's agent, or None for a person; and its name, which a lone person need not have."""
+    others = rules.players - 1
+    if len(against) not in (1, others):
+        raise ValueError(f"the number of agents must be {others} here, not {len(against)}")
+    wanted = against * others if len(against) == 1 else list(against)
+    wanted.insert(seat, f"{_HUMAN}:{name}")
+    parts = [text.partition(":") for text in wanted]
+    people = {
+        at: own for at, (kind, _, own) in enumerate(parts) if checks.plain_name(kind) == _HUMAN
+    }
+    named = [text for at, text in enumerate(wanted) if at not in people]
+    loaded = iter(load_seats(named, len(named), rules))
+    agents = [None if at in people else next(loaded) for at in range(rules.players)]
+    return agents, [
+        agent.name if agent else people[at].strip() or f"Player {at + 1}" * (len(people) > 1)
+        for at, agent in enumerate(agents)
+    ]
 
 
 def _offer_replay(game: Game, path: Path | None) -> None:

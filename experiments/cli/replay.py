@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from war_env import ruleset
+from war_env.engine.state import SEES_ALL
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.game.cards import spell
@@ -16,7 +17,7 @@ from war_env.game.replays import load_replay, save_replay
 from war_env.observation import VIEWS
 from war_env.policy.agent import Agent
 from war_env.render.animation import save_gif
-from war_env.render.text import LEGEND, tell
+from war_env.render.telling import LEGEND, Teller, cards_line, seat_names, short_name
 from war_env.ruleset import Rules
 from war_env.simulation import play_until_cycle
 from war_env.support import checks
@@ -35,6 +36,7 @@ def command(
 ) -> None:
     """Tell a saved game battle by battle, or make a GIF of it."""
     view, game = checks.one_of("view", view, VIEWS), load_replay(file)
+    names, events = game.course.names, game.course.story.all_events(SEES_ALL)
     if gif:
         options.check_target(gif, "GIF")
         save_gif(game, gif, view, fps)
@@ -44,16 +46,21 @@ def command(
             name: getattr(game, name)
             for name in ("over", "truncated", "winners", "battles", "wars")
         }
-        head = {"rules": ruleset.to_fields(game.rules), **result}
-        _print_json_with_events(head, game.story())
+        head = {"rules": ruleset.to_fields(game.rules), "names": names or None, **result}
+        _print_json_with_events(head, events)
     else:
         print(f"{ruleset.describe(game.rules)}; {LEGEND}")
         for seat, pile in enumerate(game.course.start.piles(0)):
-            print(f"seat {seat}: {spell(game.rules, pile)}")
-        for line in tell(game):
+            name = f" ({short_name(names[seat])})" if names else ""
+            print(f"seat {seat}{name}: {spell(game.rules, pile)}")
+        for line in Teller(game.course, SEES_ALL, names).lines(events):
             print(line)
         if not game.over:
             print("The game was saved before its end.")
+        else:
+            print(
+                cards_line(seat_names(game.rules.players, names), game.course.positions.counts(0))
+            )
 
 
 def _print_json_with_events(head: dict[str, Any], events: Iterable[Event]) -> None:

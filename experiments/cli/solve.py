@@ -13,7 +13,7 @@ from war_env.experiments.measures.analysis import Analysis
 from war_env.experiments.measures.comparison import default_agents
 from war_env.experiments.tables import print_table
 from war_env.game.cards import spell
-from war_env.render.text import LEGEND
+from war_env.render.telling import LEGEND
 from war_env.ruleset import Rules
 
 # Past this many positions a best response takes minutes, so the agents have to be named.

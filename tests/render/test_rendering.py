@@ -19,7 +19,7 @@ def test_text_shows_the_story_and_the_view():
         "Battle 1: A v 6; seat 0 won\n"
         "> seat 0 [1] ?\n"
         "  seat 1 [1] ?\n"
-        "  pot: A 6\n"
+        "  pot: A from seat 0, 6 from seat 1\n"
         "Seat 0 to order the pot (battles: 1, wars: 0)"
     )
 
@@ -119,3 +119,17 @@ def test_the_user_closes_one_window_of_two():
     pygame.event.post(pygame.event.Event(pygame.WINDOWCLOSE, window=windows[1]._window))
     envs[0].render()
     assert [window._window is None for window in windows] == [False, True]
+
+
+def test_no_card_is_red_and_what_lay_face_down_shows_its_back():
+    def picture(face_down):
+        deal = "A K Q / A K J"
+        env = started(deal=deal, face_down=face_down, view="open", render_mode="rgb_array")
+        return env.render().astype(int)
+
+    all_turned, with_backs = picture(0), picture(1)
+    red, green, _ = all_turned.transpose(2, 0, 1)
+    assert not (red > green + 100).any()
+    backs = [(frame == (44, 72, 128)).all(axis=2).sum() for frame in (all_turned, with_backs)]
+    assert backs[0] == 0
+    assert backs[1] > 2000

@@ -27,7 +27,10 @@ MAX_INDEX = 2**62
 
 Snapshot = tuple[bytes, int, int, int]
 
-_STORED = ("rules", "seed", "index", "stream", "deal", "start", "before", "turn", "still_in")
+_STORED = (
+    *("rules", "seed", "index", "stream", "deal", "names"),
+    *("start", "before", "turn", "still_in"),
+)
 
 
 @moved.stored
@@ -61,6 +64,7 @@ class Course:
 
     def _begin(self, start: Positions, before: list[Event]) -> None:
         self.start, self.before = start, before
+        self.names: list[str] = []  # of each seat's player, if they are known
         self._stand_at(start, b"")
         self.turn = -PAUSED  # the seat that is to decide, or minus why none is
         self.still_in = 0  # the seats that have not lost
@@ -81,7 +85,7 @@ class Course:
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         for name in _STORED:
-            setattr(self, name, saved.get(name, []))  # release 0.1.0 had no `before`
+            setattr(self, name, saved.get(name, []))  # release 0.1.0 had no `before` or `names`
         self._stand_at(saved["positions"], saved["actions"])
 
     def snapshot(self) -> Snapshot:

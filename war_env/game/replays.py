@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,13 @@ _SPELT = np.array([f",{action}" for action in range(ruleset.MAX_RANKS + 1)], "S4
 _END = b"]\n}\n"
 
 
-def save_replay(game: Game, path: files.PathLike) -> None:
+def save_replay(game: Game, path: files.PathLike, names: Sequence[str] | None = None) -> None:
     """Store a game as far as it has come, in a small JSON file.
 
     Args:
         game: Of at most 1,000,000 battles. An env's is `env.unwrapped.game`.
         path: The file, which is written whole or not at all.
+        names: Who played each seat. A game from `play_game` or `load_replay` knows them.
 
     Example:
         >>> war_env.save_replay(war_env.play_game("mini"), "game.json")
@@ -46,6 +48,8 @@ def save_replay(game: Game, path: files.PathLike) -> None:
         "stream": course.stream,
         "deal": course.deal,
     }
+    if names := course.names if names is None else _checked_names(names, game.rules.players):
+        stored["names"] = names
     lines = (
         f'"{key}": {json.dumps(value, separators=(",", ":"))}' for key, value in stored.items()
     )
@@ -55,11 +59,22 @@ def save_replay(game: Game, path: files.PathLike) -> None:
         for count, piece in enumerate(pieces):
             # Each with a comma before it, and without the zeros that pad the short ones.
             file.write(_SPELT[piece].tobytes().replace(b"\0", b"")[count == 0 :])
-            if file.tell() + len(_END) > MAX_REPLAY_BYTES:
-                raise ValueError(
-                    f"this game is past the limit of {MAX_REPLAY_BYTES:,} bytes for a replay"
-                )
+            if file.tell() > MAX_REPLAY_BYTES:
+                break
         file.write(_END)
+        if file.tell() > MAX_REPLAY_BYTES:
+            raise ValueError(
+                f"this game is past the limit of {MAX_REPLAY_BYTES:,} bytes for a replay"
+            )
+
+
+def _checked_names(names: Any, players: int) -> list[str]:
+    fits = isinstance(names, list | tuple) and len(names) == players
+    if not fits or not all(isinstance(name, str) for name in names):
+        raise ValueError(
+            f"names must be a list of {players} texts, one for each seat, not {checks.shown(names)}"
+        )
+    return list(names)
 
 
 def load_replay(path: files.PathLike, steps: int | None = None) -> Game:
@@ -78,23 +93,33 @@ def load_replay(path: files.PathLike, steps: int | None = None) -> Game:
         checks.whole_number("steps", steps, 0)
     stored = files.read_versioned_json(path, KIND, FORMAT, MAX_REPLAY_BYTES)
     try:
-        game = _start(stored)
+        return _game_in(stored, steps)
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
-    for step, action in enumerate(stored["actions"][:steps], 1):
-        try:
-            game.apply(action)
-        except ValueError as error:
-            raise ValueError(f"{path}: step {step} does not fit the rules: {error}") from None
-    return game
 
 
-def _start(stored: dict[str, Any]) -> Game:
+def _game_in(stored: dict[str, Any], steps: int | None) -> Game:
     for key, kind in {"rules": dict, "seed": int, "actions": list}.items():
         if not isinstance(stored.get(key), kind):
             raise ValueError(f"'{key}' is missing or damaged")
     rules = ruleset.from_fields(stored["rules"])
-    # A game without decisions is played whole at once, so its length needs a bound of its own.
-    rules = dataclasses.replace(rules, max_battles=min(rules.max_battles, MAX_REPLAY_BATTLES + 1))
+    names = [] if stored.get("names") is None else _checked_names(stored["names"], rules.players)
+    if rules.max_battles > MAX_REPLAY_BATTLES:
+        # A game without decisions is played whole at once, so it is first tried with a bound.
+        bounded = dataclasses.replace(rules, max_battles=MAX_REPLAY_BATTLES + 1)
+        if _played(stored, bounded, steps).battles > MAX_REPLAY_BATTLES:
+            raise ValueError(f"a replay holds at most {MAX_REPLAY_BATTLES:,} battles")
+    game = _played(stored, rules, steps)
+    game.course.names = names
+    return game
+
+
+def _played(stored: dict[str, Any], rules: ruleset.Rules, steps: int | None) -> Game:
     place = {key: stored[key] for key in ("index", "stream") if key in stored}
-    return Game(rules, stored["seed"], stored.get("deal"), **place)
+    game = Game(rules, stored["seed"], stored.get("deal"), **place)
+    for step, action in enumerate(stored["actions"][:steps], 1):
+        try:
+            game.apply(action)
+        except ValueError as error:
+            raise ValueError(f"step {step} does not fit the rules: {error}") from None
+    return game

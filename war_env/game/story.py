@@ -61,6 +61,14 @@ class Narrator:
             pass
         return bool(self._game["battles"] == until)
 
+    def follow(self, next_actions: bytearray, until: int) -> None:
+        """`skip`, given only actions that it has not yet used."""
+        given, decided = np.frombuffer(next_actions, np.uint8), np.empty(_STEPS_PER_CALL, np.uint8)
+        taken = _STEPS_PER_CALL
+        while taken == _STEPS_PER_CALL:
+            taken, used, _, _ = self._take_steps(given, until, decided)
+            given = given[used:]
+
     def events(self, actions: bytes | bytearray) -> Iterator[Event]:
         """With every secret order as it was."""
         game, given, decided = self._game, self._not_yet_used(actions), np.empty(1, np.uint8)

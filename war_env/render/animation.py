@@ -18,7 +18,7 @@ def save_gif(game: Game, path: files.PathLike, view: str = "counting", fps: int 
     Args:
         game: A `Game`. An env's is `env.unwrapped.game`.
         path: The file, which is written whole or not at all.
-        view: Which cards show: "table", "counting" or "open".
+        view: Which cards show: "table", "counting" or "open". Only "open" shows secret orders.
         fps: Frames a second, from 1 to 50.
 
     Example:

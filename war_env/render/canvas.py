@@ -1,5 +1,6 @@
 """The things that pictures are made of: felt, panels, text, cards and a chart."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 
@@ -7,18 +8,14 @@ import numpy as np
 import pygame
 
 from war_env.engine.state import Array
+from war_env.game.cards import JOKER
 
 Colour = tuple[int, int, int]
 
 FELT, PANEL, GRID = (17, 62, 47), (23, 79, 60), (48, 106, 85)
 INK, MUTED, GOLD = (242, 240, 230), (160, 192, 176), (250, 204, 80)
-_PAPER, _DARK, _RED, _BACK, _TRIM = (
-    (250, 248, 240),
-    (30, 34, 40),
-    (186, 36, 44),
-    (44, 72, 128),
-    (112, 140, 196),
-)
+_PAPER, _DARK, _BACK, _TRIM = (250, 248, 240), (30, 34, 40), (44, 72, 128), (112, 140, 196)
+_WRAPPER = (244, 222, 160)
 # Okabe and Ito's palette, which colour-blind readers can tell apart, lightened for the felt.
 SEAT_COLOURS: list[Colour] = [
     (86, 180, 233),
@@ -65,27 +62,59 @@ class Canvas:
         size: int,
         colour: Colour = INK,
         anchor: str = "midleft",
+        room: float = math.inf,
     ) -> None:
+        """Words that are wider than their `room` are squeezed into it."""
         if not pygame.font.get_init():  # someone else's pygame.quit() has freed the fonts
             _font.cache_clear()
         image = _font(size).render(words, True, colour)
+        if image.get_width() > room * _ZOOM:
+            image = pygame.transform.smoothscale(image, (room * _ZOOM, image.get_height()))
         self._surface.blit(image, image.get_rect(**{anchor: (x * _ZOOM, y * _ZOOM)}))
 
-    def card(self, name: str, x: float, y: float, w: float, h: float, faded: bool = False) -> None:
-        """A card by its name, or its back if that is empty. A faded one has left its place."""
-        radius = 5 if w > 30 else 2
-        size = round(min(h * 0.66, w * (1.0 if len(name) < 2 else 0.9)))
-        if faded:
-            self.box(x, y, w, h, GRID, radius, line=1)
-            self.text(name, x + w / 2, y + h / 2 + 1, size, GRID, "center")
+    def _face(self, name: str, x: float, y: float, w: float, h: float, ink: Colour) -> None:
+        """A joker is a star. Cards have no suits, so the ink never tells the rank."""
+        x, y = x + w / 2, y + h / 2
+        if name != JOKER:
+            size = round(min(h * 0.66, max(w, 20)))
+            self.text(name, x, y + 1, size, ink, "center", room=w - 2 if w < 20 else w - 5)
             return
+        reach = min(w * (0.42 if w > 20 else 0.52), h * 0.36)
+        corners = (1j ** (0.4 * np.arange(10) - 1)) * reach * np.tile([1, 0.45], 5)
+        points = np.stack([x + corners.real, y + corners.imag], 1) * _ZOOM
+        pygame.draw.polygon(self._surface, ink, points.tolist())
+
+    def card(
+        self, name: str, x: float, y: float, w: float, h: float, face_down: bool = False
+    ) -> None:
+        """A card by its name. One that lay face down has that on its back; an unseen one, none."""
+        radius, shows_back = 5 if w > 30 else 2, face_down or not name
         self.box(x - 0.5, y - 0.5, w + 1, h + 1, _DARK, radius)
-        self.box(x, y, w, h, _PAPER if name else _BACK, radius)
-        if name:
-            ink = _RED if name in ("J", "Q", "K", "A") else _DARK
-            self.text(name, x + w / 2, y + h / 2 + 1, size, ink, "center")
-        elif w > 8:
+        self.box(x, y, w, h, _BACK if shows_back else _PAPER, radius)
+        if shows_back and w > 8:
             self.box(x + 2, y + 2, w - 4, h - 4, _TRIM, radius - 1, line=1)
+        if face_down:
+            self._face(name, x + 2, y, w - 4, h, INK)
+        elif name:
+            self._face(name, x, y, w, h, _DARK)
+
+    def gap(self, name: str, x: float, y: float, w: float, h: float) -> None:
+        """The place that a card has left."""
+        self.box(x, y, w, h, GRID, 5 if w > 30 else 2, line=1)
+        self._face(name, x, y, w, h, GRID)
+
+    def packet(self, names: Sequence[str], x: float, y: float, step: float, h: float) -> None:
+        """Cards in one wrapper, since none of them has a known place."""
+        self.box(x - 0.5, y - 0.5, step * len(names) - 1, h + 1, _DARK, 7)
+        self.box(x, y, step * len(names) - 2, h, _WRAPPER, 7)
+        for place, name in enumerate(names):
+            self._face(name, x + place * step + 0.5, y, step - 3, h, _DARK)
+
+    def bracket(self, x: float, y: float, w: float) -> None:
+        """Under cards that others know as a packet."""
+        self.box(x, y + 3, w, 2, _WRAPPER, 0)
+        for end in (x, x + w - 2):
+            self.box(end, y, 2, 4, _WRAPPER, 0)
 
     def chart(
         self,

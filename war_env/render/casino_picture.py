@@ -2,6 +2,7 @@
 
 import math
 
+from war_env.casino.shoe import BURNT
 from war_env.engine.state import Array
 from war_env.game.cards import faces
 from war_env.render.canvas import GOLD, GRID, INK, MUTED, PANEL, SEAT_COLOURS, Canvas
@@ -20,9 +21,12 @@ def paint(scene: CasinoScene) -> Array:
     for top, who, hand in ((84, "Dealer", scene.dealer), (250, "You", scene.own)):
         canvas.text(who, 32, top + 66, 26, SEAT_COLOURS[who == "Dealer"])
         for place, name in enumerate([names[rank - 1] for rank in hand] or [""]):
-            canvas.card(name, 130 + 140 * place, top, 96, 134)
+            canvas.card(name, 112 + 192 * place, top, 96, 134)
     if len(scene.own) > 1:
-        canvas.text("war", 318, 235, 20, MUTED, "center")
+        for burnt in range(BURNT):
+            canvas.card("", 222 + 8 * burnt, 190 + 6 * burnt, 52, 74)
+        canvas.text("burnt", 256, 290, 18, MUTED, "center")
+        canvas.text("war", 352, 235, 20, MUTED, "center")
 
     canvas.box(424, 52, 520, 160, PANEL)
     canvas.text("Unseen cards", 436, 68, 18, MUTED)

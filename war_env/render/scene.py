@@ -4,10 +4,10 @@ import dataclasses
 from collections.abc import Iterator
 
 from war_env.engine import state
-from war_env.game.events import Event
+from war_env.game.course import Course
 from war_env.game.game import Game
 from war_env.game.positions import LaidCard, Positions
-from war_env.game.story import Narrator, Story, seats_in
+from war_env.game.story import Narrator, seats_in
 from war_env.ruleset import Rules
 
 _ASKED = {state.PLAY: "play a card", state.CAPTURE: "capture", state.ORDER: "order the pot"}
@@ -20,21 +20,23 @@ class Scene:
     wars: int
     player: int | None
     status: str
-    piles: list[list[int]]  # 0 for a card that the view hides
+    side: int  # whose secret orders show: a seat's, NOBODY's, or with SEES_ALL everyone's
+    piles: list[list[int]]  # 0 for a card that the view hides; a rival's packet is sorted
+    packets: list[list[tuple[int, int]]]  # in each pile, their starts and stops
     won: list[list[int]]
     prisoners: list[list[int]]
     pot: list[LaidCard]
     held: tuple[int, ...]
-    story: Story | None = None  # a game of a batch keeps no past
+    course: Course | None = None  # a game of a batch keeps no past
 
-    def events(self) -> list[Event]:
-        return self.story.recent_events() if self.story else []
+    def knows_order_of(self, seat: int) -> bool:
+        return self.side in (seat, state.SEES_ALL)
 
     def counts(self) -> tuple[list[tuple[int, ...]], int]:
         """Each seat's cards so far, after every so many battles, and how many."""
-        if not self.story:
+        if not self.course:
             return [self.held], 1
-        counts, every = self.story.card_counts()
+        counts, every = self.course.story.card_counts()
         return counts[: self.battles // every + 1], every
 
 
@@ -60,7 +62,23 @@ def _status(positions: Positions, row: int) -> str:
     return f"A draw among seats {seats}" if game["outcome"] == state.DRAWN else "Cut short"
 
 
-def scene_of_row(positions: Positions, row: int, view: str) -> Scene:
+def _side(positions: Positions, row: int) -> int:
+    """The learner, or else the seat to decide. The end is shown as all know it."""
+    game = positions.games[row]
+    if game["phase"] == state.OVER:
+        return state.NOBODY
+    return int(game["learner"] if game["learner"] >= 0 else game["player"])
+
+
+def scene_of_row(positions: Positions, row: int, view: str, side: int | None = None) -> Scene:
+    """As the seat `side` knows it; by default the learner, or the seat to decide."""
+    side = state.SEES_ALL if view == "open" else _side(positions, row) if side is None else side
+    packets: list[list[tuple[int, int]]] = [[] for _ in range(positions.rules.players)]
+    if positions.rules.secret_order and view != "open":
+        positions, row = positions.as_known_to(row, side), 0
+    if positions.rules.secret_order and view != "table":
+        places = positions.possible_places(row, state.NOBODY)
+        packets = [sorted({span for span in own if span[1] > span[0] + 1}) for own in places]
     game = positions.games[row]
     won = positions.won(row)
     return Scene(
@@ -69,7 +87,9 @@ def scene_of_row(positions: Positions, row: int, view: str) -> Scene:
         wars=int(game["wars"]),
         player=int(game["player"]) if game["phase"] in _ASKED else None,
         status=_status(positions, row),
-        piles=positions.piles_in_view(row, view),
+        side=side,
+        piles=positions.piles_in_view(row, view, state.SEES_ALL),  # the secrets are sorted away
+        packets=packets,
         won=[[0] * len(cards) if view == "table" else sorted(cards) for cards in won],
         prisoners=positions.prisoners(row),
         pot=positions.laid(row),
@@ -77,24 +97,24 @@ def scene_of_row(positions: Positions, row: int, view: str) -> Scene:
     )
 
 
-def scene_of(game: Game, view: str) -> Scene:
-    scene = scene_of_row(game.course.positions, 0, view)
-    return dataclasses.replace(scene, story=game.course.story)
+def scene_of(game: Game, view: str, side: int | None = None) -> Scene:
+    scene = scene_of_row(game.course.positions, 0, view, side)
+    return dataclasses.replace(scene, course=game.course)
 
 
 def battle_scenes(game: Game, view: str, every: int) -> Iterator[Scene]:
-    """Each `every`th battle of a game just as it is won, then the game as it stands."""
+    """Each `every`th battle just as it is won, then the game as it stands, as all know them."""
     narrator = Narrator(game.course.start)
     for battle in range(1, game.battles + 1, every):
         narrator.skip(game.course.actions, until=battle)
         winner = int(narrator.positions.games["player"][0])
         if winner >= 0:
-            scene = scene_of_row(narrator.positions, 0, view)
+            scene = scene_of_row(narrator.positions, 0, view, state.NOBODY)
             yield dataclasses.replace(
                 scene,
                 player=winner,
                 status=f"Seat {winner} takes the pot",
                 pot=[card._replace(taken=False) for card in scene.pot],
-                story=game.course.story,
+                course=game.course,
             )
-    yield scene_of(game, view)
+    yield scene_of(game, view, state.NOBODY)

@@ -1,106 +1,69 @@
-"""Games in words."""
-
-import itertools
-from collections.abc import Callable, Iterable, Iterator
+"""A scene in words."""
 
 from war_env.game.cards import face, faces, spell
-from war_env.game.events import Event
-from war_env.game.game import Game
 from war_env.render.scene import CasinoScene, Scene
-from war_env.ruleset import Rules
-from war_env.support import checks
+from war_env.render.telling import LAID, Teller
 
-_LAID = {"face_up": "{}", "face_down": "({})", "prisoner": "{}*", "forfeit": "+{}"}
-_TOLD = {
-    "reshuffled": "{who} reshuffled",
-    "underdog": "a face-down jack turned the war",
-    "won": "{who} won",
-    "captured": "{who} captured {cards}",
-    "put": "{who} put {cards} under",
-    "restarted": "too few cards for the war, so all were dealt again",
-    "game_won": "{who} won the game",
-    "game_drawn": "the game is a draw",
-    "game_cut": "the game is cut short",
-}
-LEGEND = "(K) lay face down, K* was a prisoner, +K was forfeited"
+PACKET_LEGEND = "{K 5} lie in an order that you do not know; <5 K> is such a packet to the others"
 
 
-def seat_name(seat: int) -> str:
-    return f"seat {seat}"
+def pile_words(scene: Scene, seat: int, most: int | None = None) -> str:
+    """A pile from the top: {K 5} is a packet, and <5 K> one whose order the scene's side knows."""
+    words = spell(scene.rules, scene.piles[seat]).split()
+    opening, closing = "<>" if scene.knows_order_of(seat) else "{}"
+    for start, stop in scene.packets[seat]:
+        words[start] = opening + words[start]
+        words[stop - 1] += closing
+        most = stop if most and start < most < stop else most
+    return " ".join(words[:most]) + " ..." * (len(words[:most]) < len(words))
 
 
-def _laid(rules: Rules, events: list[Event]) -> str:
-    """The cards of a battle, seat against seat."""
+def pot_words(scene: Scene, names: list[str]) -> str:
+    """What is left of the pot, and who laid it."""
     by_seat: dict[int, list[str]] = {}
-    for event in events:
-        card = _LAID[event.kind].format(face(rules, event.ranks[0]))
-        by_seat.setdefault(event.seat or 0, []).append(card)
-    return " v ".join(" ".join(by_seat.get(seat, ["-"])) for seat in range(rules.players))
-
-
-def tell(game: Game) -> Iterator[str]:
-    """A game in words, as far as it has come: one line for each battle.
-
-    Cards are named by their faces. (K) lay face down, K* was a prisoner and +K was forfeited.
-
-    Args:
-        game: A `Game`. An env's is `env.unwrapped.game`.
-
-    Example:
-        >>> game = war_env.Game(deal="A 3 / 6 8")
-        >>> game.apply(13)
-        >>> print(*war_env.tell(game), sep="\\n")
-        Battle 1: A v 6; seat 0 won; seat 0 put A 6 under
-        Battle 2: 3 v 8; seat 1 won
-    """
-    checks.instance_of("game", game, Game)
-    return tell_events(game.rules, game.story())
-
-
-def tell_events(
-    rules: Rules, events: Iterable[Event], name: Callable[[int], str] = seat_name
-) -> Iterator[str]:
-    """One line for each battle."""
-    for battle, its_events in itertools.groupby(events, lambda event: event.battle):
-        parts = []
-        for kind, group in itertools.groupby(
-            its_events, lambda event: "laid" if event.kind in _LAID else event.kind
-        ):
-            run = list(group)
-            if kind == "laid":
-                parts.append(_laid(rules, run))
-                continue
-            who = " and ".join(dict.fromkeys(name(e.seat) for e in run if e.seat is not None))
-            cards = spell(rules, [rank for event in run for rank in event.ranks])
-            parts.append(_TOLD[kind].format(who=who, cards=cards))
-        yield f"Battle {battle}: {'; '.join(parts)}"
+    for card in scene.pot:
+        if not card.taken:
+            word = LAID[card.kind].format(face(scene.rules, card.rank))
+            by_seat.setdefault(card.seat, []).append(word)
+    return ", ".join(f"{' '.join(by_seat[seat])} from {names[seat]}" for seat in sorted(by_seat))
 
 
 def describe(scene: Scene | CasinoScene) -> str:
     if isinstance(scene, CasinoScene):
         return _describe_casino(scene)
-    rules = scene.rules
-    lines = list(tell_events(rules, scene.events()))
-    for seat in range(rules.players):
+    rules, lines = scene.rules, []
+    if scene.course:
+        events = scene.course.story.recent_events(scene.side)
+        lines += Teller(scene.course, scene.side).lines(events)
+    names = [f"seat {seat}" for seat in range(rules.players)]
+    for seat, name in enumerate(names):
         marker = ">" if seat == scene.player else " "
-        parts = [
-            f"{marker} seat {seat} [{len(scene.piles[seat])}] {spell(rules, scene.piles[seat])}"
-        ]
+        parts = [f"{marker} {name} [{len(scene.piles[seat])}] {pile_words(scene, seat)}"]
         for label, cards in (("won", scene.won[seat]), ("prisoners", scene.prisoners[seat])):
             if cards:
                 parts.append(f"{label}: {spell(rules, cards)}")
         lines.append(" | ".join(parts).rstrip())
-    pot = [card.rank for card in scene.pot if not card.taken]
-    if pot:
-        lines.append(f"  pot: {spell(rules, pot)}")
+    if pot := pot_words(scene, names):
+        lines.append(f"  pot: {pot}")
     lines.append(f"{scene.status} (battles: {scene.battles}, wars: {scene.wars})")
     return "\n".join(lines)
 
 
+def hand_words(own: list[int], dealer: list[int]) -> str:
+    """A hand of Casino War."""
+    names = faces(13)
+    pairs = zip(own, dealer, strict=True)
+    return ", war: (?) (?) (?) ".join(
+        f"you {names[yours - 1]}, dealer {names[theirs - 1]}" for yours, theirs in pairs
+    )
+
+
+def unseen_words(unseen: list[int]) -> str:
+    pairs = zip(faces(len(unseen)), unseen, strict=True)
+    return "Unseen: " + " ".join(f"{name}:{count}" for name, count in pairs)
+
+
 def _describe_casino(scene: CasinoScene) -> str:
-    names = faces(len(scene.unseen))
-    own, dealer = (" ".join(names[rank - 1] for rank in hand) for hand in (scene.own, scene.dealer))
-    unseen = " ".join(f"{name}:{count}" for name, count in zip(names, scene.unseen, strict=True))
-    lines = [f"Hand {len(scene.winnings) - 1}: you {own}, dealer {dealer}"] if scene.own else []
-    lines += [f"Unseen: {unseen}", f"Winnings {scene.winnings[-1]:+g}; {scene.status}"]
-    return "\n".join(lines)
+    hand = f"Hand {len(scene.winnings) - 1}: {hand_words(scene.own, scene.dealer)}"
+    winnings = f"Winnings {scene.winnings[-1]:+g}; {scene.status}"
+    return "\n".join([hand] * bool(scene.own) + [unseen_words(scene.unseen), winnings])

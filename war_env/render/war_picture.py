@@ -1,23 +1,29 @@
 """A picture of a game of War: a row for each seat, then the pot and the card counts."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from war_env import ruleset
-from war_env.engine.state import Array
+from war_env.engine.state import SEES_ALL, Array
 from war_env.game.cards import face
 from war_env.render.canvas import GOLD, INK, MUTED, PANEL, SEAT_COLOURS, Canvas
 from war_env.render.scene import Scene
+from war_env.render.telling import short_name
 
 _WIDTH, _MARGIN, _HEADER, _GAP = 960, 16, 52, 8
 _PILE_LEFT, _PILE_WIDTH = 112, 820
 _POT_WIDTH, _MOST_LAYERS = 520, 11
-_LAYER_NAMES = {"face_down": "down", "forfeit": "forfeit"}
+_NAME_HEIGHT = 18
+_LAYER_NAMES = {"face_down": "down", "forfeit": "forfeit"}  # neither was turned up in the battle
 
 
 def paint(scene: Scene) -> Array:
     rules = scene.rules
     has_second_row = rules.prisoners or rules.winnings != "bottom"
     seat_height = (64 if rules.players <= 4 else 48) + 32 * has_second_row
+    names = scene.course.names if scene.course else []
+    seat_height += _NAME_HEIGHT * bool(names)
     card_height = 64 if rules.players == 2 else 48 if rules.players <= 4 else 28
     lower_top = _HEADER + rules.players * (seat_height + _GAP)
     lower_height = 64 + rules.players * (card_height + 6)
@@ -29,13 +35,21 @@ def paint(scene: Scene) -> Array:
     canvas.text("WAR", _MARGIN + 2, 29, 34, GOLD)
     name = ruleset.describe(rules)
     name = name if len(name) < 44 else name[:41] + "..."
-    canvas.text(f"{name}   battle {scene.battles:,}   wars {scene.wars:,}", 92, 30, 20, MUTED)
+    summary = f"{name}   battle {scene.battles:,}   wars {scene.wars:,}"
+    if rules.secret_order and scene.side != SEES_ALL:
+        summary += "   as all know it" if scene.side < 0 else f"   as seat {scene.side} knows it"
+    canvas.text(summary, 92, 30, 20, MUTED, room=620)
     colour = INK if scene.player is None else SEAT_COLOURS[scene.player]
     canvas.text(scene.status, _WIDTH - _MARGIN - 2, 29, 26, colour, "midright")
     for seat in range(rules.players):
-        _seat(
-            canvas, scene, seat, _HEADER + seat * (seat_height + _GAP), seat_height, has_second_row
-        )
+        top, tag = _HEADER + seat * (seat_height + _GAP), _NAME_HEIGHT * bool(names)
+        panel = (_MARGIN, top, _WIDTH - 2 * _MARGIN, seat_height)
+        canvas.box(*panel, PANEL)
+        if seat == scene.player:
+            canvas.box(*panel, SEAT_COLOURS[seat], line=2)
+        if names:
+            canvas.text(short_name(names[seat]), _MARGIN + 14, top + 15, 20, INK, room=_PILE_WIDTH)
+        _seat(canvas, scene, seat, top + tag, seat_height - tag, has_second_row)
     _pot(canvas, scene, lower_top, lower_height, card_height)
     left = _MARGIN + _POT_WIDTH + _GAP
     area = (left, lower_top, _WIDTH - _MARGIN - left, lower_height)
@@ -45,38 +59,50 @@ def paint(scene: Scene) -> Array:
 
 
 def _row(
-    canvas: Canvas, scene: Scene, ranks: list[int], x: float, y: float, w: float, h: float
+    canvas: Canvas,
+    scene: Scene,
+    ranks: list[int],
+    area: tuple[float, float, float, float],
+    packets: Sequence[tuple[int, int]] = (),
+    in_order: bool = True,
 ) -> None:
     """Cards side by side. Equal places of all rows line up, since those cards will meet."""
+    x, y, w, h = area
     longest = max(len(ranks), *map(len, scene.piles), 26)
-    step = max(w / longest, 13)
+    step = max(w / longest, 13 if scene.rules.ranks <= 13 else 19)  # numbers need a gap between
     room = int(w / step + 1e-6)
     shown = ranks if len(ranks) <= room else ranks[: room - 3]
-    for place, rank in enumerate(shown):
-        canvas.card(face(scene.rules, rank) if rank else "", x + place * step, y, step - 2, h)
+    names = [face(scene.rules, rank) if rank else "" for rank in shown]
+    wrapped = set() if in_order else {place for span in packets for place in range(*span)}
+    for place, name in enumerate(names):
+        if place not in wrapped:
+            canvas.card(name, x + place * step, y, step - 2, h)
+    for start, stop in packets:
+        if (own := names[start:stop]) and in_order:
+            canvas.bracket(x + start * step + 3, y + h + 1, len(own) * step - 8)
+        elif own:
+            canvas.packet(own, x + start * step, y, step, h)
     if len(shown) < len(ranks):
         canvas.text(f"+{len(ranks) - len(shown)}", x + w, y + h / 2, 18, MUTED, "midright")
 
 
 def _seat(canvas: Canvas, scene: Scene, seat: int, top: int, height: int, second_row: bool) -> None:
-    colour, width = SEAT_COLOURS[seat], _WIDTH - 2 * _MARGIN
-    canvas.box(_MARGIN, top, width, height, PANEL)
-    if seat == scene.player:
-        canvas.box(_MARGIN, top, width, height, colour, line=2)
+    colour = SEAT_COLOURS[seat]
     pile_height = height - 32 * second_row
     count = scene.held[seat]
     held = f"{count} card{'s' * (count != 1)}" if count else "no cards"
     canvas.text(f"Seat {seat}", _MARGIN + 14, top + pile_height / 2 - 8, 24, colour)
     canvas.text(held, _MARGIN + 14, top + pile_height / 2 + 11, 18, MUTED)
-    _row(canvas, scene, scene.piles[seat], _PILE_LEFT, top + 10, _PILE_WIDTH, pile_height - 20)
+    area = (_PILE_LEFT, top + 10, _PILE_WIDTH, pile_height - 20)
+    _row(canvas, scene, scene.piles[seat], area, scene.packets[seat], scene.knows_order_of(seat))
     if second_row:
         kinds = [("prisoners", scene.prisoners[seat])] * scene.rules.prisoners
         kinds += [("won", scene.won[seat])] * (scene.rules.winnings != "bottom")
         share = (_PILE_WIDTH + 96) / len(kinds)
         for index, (label, ranks) in enumerate(kinds):
-            x, y = _PILE_LEFT + index * share, top + pile_height - 4
+            x, y = _PILE_LEFT + index * share, top + pile_height - 2
             canvas.text(label, x - 82, y + 14, 18, MUTED)
-            _row(canvas, scene, ranks, x, y, share - 96, 27)
+            _row(canvas, scene, ranks, (x, y, share - 96, 27))
 
 
 def _pot(canvas: Canvas, scene: Scene, top: int, height: int, card_height: int) -> None:
@@ -94,10 +120,13 @@ def _pot(canvas: Canvas, scene: Scene, top: int, height: int, card_height: int) 
     labels = {}
     for card in (card for card in scene.pot if card.layer >= hidden):
         x, y = _MARGIN + 66 + (card.layer - hidden) * step, top + 34 + card.seat * (card_height + 6)
-        canvas.card(face(scene.rules, card.rank), x, y, step - 8, card_height, card.taken)
-        if card.kind != "face_up" and not card.taken:
-            frame = GOLD if card.kind == "prisoner" else MUTED
-            canvas.box(x - 1, y - 1, step - 6, card_height + 2, frame, 5, line=3)
+        name = face(scene.rules, card.rank)
+        if card.taken:
+            canvas.gap(name, x, y, step - 8, card_height)
+        else:
+            canvas.card(name, x, y, step - 8, card_height, card.kind in _LAYER_NAMES)
+            if card.kind == "prisoner":
+                canvas.box(x - 1, y - 1, step - 6, card_height + 2, GOLD, 5, line=3)
         labels[x] = _LAYER_NAMES.get(card.kind, "war" if card.layer else "open")
     for x, label in labels.items():
         y = top + 42 + scene.rules.players * (card_height + 6)

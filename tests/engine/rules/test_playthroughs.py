@@ -3,6 +3,7 @@
 Such a change needs a new env id. To write the files for one: UPDATE_PLAYTHROUGHS=1 pytest
 """
 
+import itertools
 import os
 import zlib
 
@@ -11,7 +12,34 @@ import pytest
 
 import war_env
 from tests.support import ROOT
-from war_env.render.text import tell
+from war_env.game.cards import spell
+
+# The files have a wording of their own, so that they change with the games alone.
+LAID = {"face_up": "{}", "face_down": "({})", "prisoner": "{}*", "forfeit": "+{}"}
+TOLD = {
+    "underdog": "a face-down jack turned the war",
+    "won": "seat {} won",
+    "put": "seat {} put {} under",
+    "captured": "seat {} captured {}",
+    "game_won": "seat {} won the game",
+    "game_drawn": "the game is a draw",
+    "game_cut": "the game is cut short",
+}
+
+
+def words(rules, kind, run):
+    if kind in TOLD:
+        return TOLD[kind].format(run[0].seat, spell(rules, [r for e in run for r in e.ranks]))
+    return " v ".join(
+        " ".join(LAID[e.kind].format(spell(rules, e.ranks)) for e in run if e.seat == seat) or "-"
+        for seat in range(rules.players)
+    )
+
+
+def tell(game):
+    for battle, events in itertools.groupby(game.story(), lambda event: event.battle):
+        runs = itertools.groupby(events, lambda e: "laid" if e.kind in LAID else e.kind)
+        yield f"Battle {battle}: " + "; ".join(words(game.rules, k, list(run)) for k, run in runs)
 
 
 def transcript(preset):
