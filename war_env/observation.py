@@ -151,6 +151,7 @@ class Layout:
     history: int
     fields: dict[Field, slice]
     size: int
+    actions: int
     sights: Array  # one record that says the same to the engine
 
     def space(self) -> spaces.Box:
@@ -211,7 +212,7 @@ def _layout(rules: Rules, view: str, history: int) -> Layout:
         numbers = [number for own in shown.values() for number in own]
         sight["rules"], sight["rule_count"] = spans[next(iter(shown))].start, len(numbers)
         sight["rule_numbers"][0, : len(numbers)] = numbers
-    return Layout(rules, view, history, spans, size, sight)
+    return Layout(rules, view, history, spans, size, rules.top_rank + 1, sight)
 
 
 def decode(

@@ -7,7 +7,7 @@ from war_env.agents.network.network import Network
 from war_env.batch.running import RunningGames
 from war_env.engine.state import Array
 from war_env.policy import asking
-from war_env.policy.agent import Valuer
+from war_env.policy.agent import Agent
 
 _BATCH_SIZE = 512
 _EXPLORATION = 0.05
@@ -17,7 +17,7 @@ _ILLEGAL = -1e9
 def collect(
     batch: RunningGames,
     student: Network,
-    teacher: Valuer,
+    teacher: Agent,
     decisions: int,
     dice: np.random.Generator,
 ) -> tuple[Array, Array, Array]:
@@ -29,10 +29,10 @@ def collect(
     gains = np.zeros((steps, *masks.shape), np.float32)
     for step in range(steps):
         seen[step], legal[step] = observations, masks
-        real = np.flatnonzero(masks.sum(axis=1) > 1)
-        values = asking.values(teacher, batch.positions, real)
-        mean = values.mean(axis=1, where=legal[step, real], keepdims=True)
-        gains[step, real] = np.maximum(values - mean, 0)
+        values = np.zeros(masks.shape)
+        batch.ask(teacher, asking.values, values)
+        mean = values.mean(axis=1, where=legal[step], keepdims=True)
+        gains[step] = np.maximum(values - mean, 0)
 
         explores = dice.random((batch.size, 1)) < _EXPLORATION
         scores = np.where(explores & legal[step], dice.random(masks.shape), -np.inf)

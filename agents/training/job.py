@@ -9,12 +9,15 @@ from typing import Any, TypeVar
 from war_env import ruleset
 from war_env.agents.network.network import Network, load_network
 from war_env.agents.training import provenance
-from war_env.agents.training.config import Training
-from war_env.agents.training.opponents import Pool
+from war_env.agents.training.config import Training, with_rule_sets
+from war_env.agents.training.opponents import Opponents
 from war_env.agents.training.size import require_room
+from war_env.batch.blocks import rule_sets_of, share_rows
+from war_env.engine.baselines.strategies import RANDOM
 from war_env.game.seeds import check_seed
-from war_env.policy.agent import Agent, Valuer
-from war_env.policy.names import load_seats
+from war_env.observation import layout
+from war_env.policy.agent import Agent
+from war_env.policy.names import load_for
 from war_env.ruleset import Rules
 from war_env.support import checks, files
 from war_env.support.folders import claim
@@ -27,7 +30,7 @@ _MAX_RECORD_BYTES = 64 << 20
 # Called after each checkpoint with the decisions done, those planned, and the curve so far.
 Progress = Callable[[int, int, list[dict[str, Any]]], None]
 Function = TypeVar("Function", bound=Callable[..., Any])
-Cast = tuple[Pool, Valuer | None, Agent]  # opponents, teacher, and the judge of the best network
+Cast = tuple[Opponents, Agent | None, Agent]  # with the teacher, and the judge of the best network
 
 
 def read_record(folder: Path) -> tuple[Rules, Training, int, list[dict[str, Any]]]:
@@ -75,21 +78,32 @@ def command_line(command: str, rules: Rules, arguments: Sequence[str] = (), **op
 
 def prepare(rules: Rules, training: Training) -> Cast:
     """The other agents of a run. Raises if it could not be carried out."""
-    if not rules.has_decisions:
-        raise ValueError(
-            f"{ruleset.describe(rules)} has no decisions, so there is nothing to learn"
-        )
+    rule_sets = training.rule_sets(rules)
+    for own in rule_sets:
+        if not own.has_decisions:
+            raise ValueError(
+                f"{ruleset.describe(own)} has no decisions, so there is nothing to learn"
+            )
+    if len(rule_sets) > 1 and training.view != "cards":
+        raise ValueError("several rule sets need view='cards', which shows a network the rules")
+    share_rows([layout(own, training.view) for own in rule_sets], training.n_envs)
+    if list(ends := (*training.extended_from, training.steps)) != sorted(set(ends)):
+        raise ValueError("extended_from must rise, and stay below steps")
     if not (training.steps or training.imitate):
         raise ValueError("steps and imitate are both 0, so there is nothing to do")
     for module in ("sb3_contrib", "tensorboard"):
         checks.require_extra(module, "train")
     require_room(rules, training)
-    teacher = load_seats(training.teacher, 1, rules)[0] if training.imitate else None
-    if teacher is not None and not isinstance(teacher, Valuer):
-        raise ValueError(f"teacher must be search, exact or a trained agent, not {teacher.name}")
+    teacher = load_for(training.teacher, rule_sets) if training.imitate else None
+    if teacher is not None and teacher.strategy == RANDOM:
+        raise ValueError("teacher must be an agent with something to teach, not random")
+    if teacher is not None and teacher.stateful:
+        raise ValueError(
+            f"teacher {teacher.name} remembers its own games, so it cannot judge others"
+        )
     if teacher is not None and teacher.history > training.history:
         raise ValueError(f"this teacher needs history={teacher.history}")
-    return Pool(rules, training), teacher, load_seats(training.eval_opponent, 1, rules)[0]
+    return Opponents(rule_sets, training), teacher, load_for(training.eval_opponent, rule_sets)
 
 
 def _listing_settings(function: Function) -> Function:
@@ -104,7 +118,7 @@ def _listing_settings(function: Function) -> Function:
 
 @_listing_settings
 def train(
-    rules: Rules | str,
+    rules: Rules | str | Sequence[Rules | str],
     out: files.PathLike,
     seed: int = 0,
     *,
@@ -114,8 +128,9 @@ def train(
     """Train a network with MaskablePPO, and return the best one. Needs the `train` extra.
 
     Args:
-        rules: `Rules`, or a preset's name.
-        out: The agent's folder, which `load` takes. If this same run is there, it goes on.
+        rules: `Rules`, or a preset's name; under view="cards" also a list of one shape.
+        out: The agent's folder, which `load` takes. If this same run is there, it goes on, and
+            more `steps` extend it.
         seed: Which deals, and the first weights.
         progress: Called after each checkpoint with the decisions done, those planned, and the
             learning curve so far.
@@ -127,7 +142,8 @@ def train(
         >>> len(war_env.simulate("mini", [agent, "my_agent"], games=10))
         10
     """
-    rules, training = ruleset.rules(rules), Training.parse(settings)
+    rule_sets = rule_sets_of(rules)
+    rules, training = rule_sets[0], with_rule_sets(rule_sets, Training.parse(settings))
     return carry_out(
         rules, training, check_seed(seed), prepare(rules, training), Path(out), progress
     )
@@ -136,6 +152,8 @@ def train(
 def carry_out(
     rules: Rules, training: Training, seed: int, cast: Cast, folder: Path, progress: Progress | None
 ) -> Network:
+    if (folder / RECORD_FILE).is_file():
+        training = provenance.extending(read_record(folder)[1], training)
     terms = (rules, training, seed)
     made_by = {
         "seed": seed,
@@ -168,8 +186,7 @@ def carry_out(
 
     with claim(folder, RECORD_FILE, is_this_run):
         reached = len(read_record(folder)[3]) if (folder / RECORD_FILE).exists() else 0
-        if not reached:
-            write_record([])
+        write_record(read_record(folder)[3] if reached else [])
         trainer = Trainer(rules, training, seed, *cast)
 
         def store() -> None:

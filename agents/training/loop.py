@@ -2,23 +2,24 @@
 checkpoint, so a run that is killed and resumed gives the weights of one that never stopped."""
 
 import json
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
-from stable_baselines3.common import logger, utils
 
-from war_env import sb3_vec_env
 from war_env.agents.network.description import MAX_WEIGHT_BYTES
 from war_env.agents.network.network import Network
-from war_env.agents.training import imitation, learner, provenance
+from war_env.agents.training import imitation, provenance
 from war_env.agents.training.config import Training
 from war_env.agents.training.evaluation import evaluate
-from war_env.agents.training.opponents import Pool
+from war_env.agents.training.learner import Learner
+from war_env.agents.training.opponents import Opponents
+from war_env.agents.training.ppo import PPOLearner
 from war_env.envs.sb3 import WarVecEnv
-from war_env.policy.agent import Agent, Valuer
+from war_env.policy.agent import Agent
 from war_env.ruleset import Rules
 from war_env.support import files
 
@@ -27,14 +28,18 @@ CHECKPOINT_FILE = "checkpoint.npz"
 
 def plan_legs(training: Training) -> list[tuple[str, int, int]]:
     """For each stage its name, its number of legs and the decisions in one."""
-    stages = []
-    for stage, total, unit in (
-        ("imitation", training.imitate, training.n_envs),
-        ("ppo", training.steps, training.n_envs * training.n_steps),
-    ):
-        if total:
-            leg = -(-min(training.checkpoint_steps, total) // unit) * unit
-            stages.append((stage, -(-total // leg), leg))
+    stages, done = [], 0
+
+    def add(stage: str, total: int, unit: int) -> int:
+        if total <= 0:
+            return 0
+        leg = -(-min(training.checkpoint_steps, total) // unit) * unit
+        stages.append((stage, -(-total // leg), leg))
+        return stages[-1][1] * leg
+
+    add("imitation", training.imitate, training.n_envs)
+    for steps in (*training.extended_from, training.steps):
+        done += add("ppo", steps - done, training.n_envs * training.n_steps)
     return stages
 
 
@@ -44,26 +49,23 @@ class Trainer:
         rules: Rules,
         training: Training,
         seed: int,
-        pool: Pool,
-        teacher: Valuer | None,
+        opponents: Opponents,
+        teacher: Agent | None,
         judge: Agent,
     ) -> None:
         self.rules, self.training, self.seed = rules, training, seed
-        self.pool, self.teacher, self.judge = pool.without_past(), teacher, judge
+        self.teacher, self.judge = teacher, judge
         self.curve: list[dict[str, Any]] = []
-        # The model is made first, as a pool of past selves needs one before any game starts.
-        self.model = learner.make_model(self._env("random"), training, self._leg_seed(0))
-        self.best = self._export()
-        self.pool.past.append(self.best)
-        self.env = self._env(self.pool.opponent())
-        self.model.set_env(self.env)
+        # The learner is made first, as past selves need it before any game starts.
+        self.learner: Learner = PPOLearner(self._env("random"), training, self._leg_seed(0))
+        self.best = self.learner.network()
+        self.past = deque([self.best], maxlen=opponents.kept)
+        self.env = self._env(opponents.agent(self.past))
 
     def _env(self, opponent: Agent | str) -> WarVecEnv:
         shown = self.training.model_dump(include={"view", "history", "reward"})
-        return cast(WarVecEnv, sb3_vec_env(self.rules, self.training.n_envs, opponent, 0, **shown))
-
-    def _export(self) -> Network:
-        return learner.export(self.model, self.rules, self.training)
+        rule_sets = self.training.rule_sets(self.rules)
+        return WarVecEnv(rule_sets, self.training.n_envs, opponent, 0, **shown)
 
     def _leg_seed(self, leg: int) -> int:
         return int(np.random.SeedSequence([self.seed, leg]).generate_state(1)[0])
@@ -74,7 +76,7 @@ class Trainer:
             self._restore(folder / CHECKPOINT_FILE)
         stages = plan_legs(self.training)
         total = sum(legs * size for _, legs, size in stages)
-        self.model.set_logger(logger.configure(str(folder / "tensorboard"), ["tensorboard"]))
+        self.learner.open_log(folder)
         threads = torch.get_num_threads()
         torch.set_num_threads(self.training.threads)
         try:
@@ -85,44 +87,43 @@ class Trainer:
                     if self.curve and done <= self.curve[-1]["steps"]:
                         continue
                     self._train_leg(stage, done - size, size, 1 - leg / legs)
-                    self._evaluate(stage, done)
+                    network = self._evaluate(stage, done)
+                    if self.training.keep_checkpoints:
+                        (own := folder / "checkpoints" / str(done)).mkdir(
+                            parents=True, exist_ok=True
+                        )
+                        network.save(own, {"seed": self.seed, "validation": self.curve[-1]})
                     files.write_arrays(folder / CHECKPOINT_FILE, self._checkpoint())
                     after_leg(done, total)
         finally:
             torch.set_num_threads(threads)
-            self.model.logger.close()
+            self.learner.close_log()
 
     def _train_leg(self, stage: str, done: int, size: int, remaining: float) -> None:
         seed = self._leg_seed(1 + len(self.curve))
-        self.model.set_random_seed(seed)
-        self.model.set_env(self.env)  # which makes the model reset it, with the new seed
-        rate = self.training.learning_rate * remaining
+        self.learner.begin_leg(self.env, seed, self.training.learning_rate * remaining)
         if self.teacher and stage == "imitation":
             self.env.reset()
-            batch, dice = self.env.games, np.random.default_rng(seed)
-            lessons = imitation.collect(batch, self._export(), self.teacher, size, dice)
-            optimizer = self.model.policy.optimizer
-            utils.update_learning_rate(optimizer, rate)
-            imitation.imitate(learner.actor(self.model), optimizer, lessons, self.training.n_epochs)
+            student, dice = self.learner.network(), np.random.default_rng(seed)
+            self.learner.imitate(
+                imitation.collect(self.env.games, student, self.teacher, size, dice)
+            )
         else:
-            self.model.lr_schedule = lambda _: rate
-            self.model.num_timesteps = done
-            self.model.learn(size, reset_num_timesteps=False)
+            self.learner.reinforce(done, size)
 
-    def _evaluate(self, stage: str, steps: int) -> None:
-        network = self._export()
-        result = evaluate(network, self.judge, self.training.eval_games)
+    def _evaluate(self, stage: str, steps: int) -> Network:
+        network, rule_sets = self.learner.network(), self.training.rule_sets(self.rules)
+        result = evaluate(network, rule_sets, self.judge, self.training.eval_games)
         if all(result["payoff"] >= point["payoff"] for point in self.curve):
             self.best = network
         self.curve.append({"steps": steps, "stage": stage, **result})
-        self.pool.past.append(network)
-        for name in ("win_rate", "payoff"):
-            self.model.logger.record(f"eval/{name}", result[name])
-        self.model.logger.dump(steps)
+        self.past.append(network)
+        self.learner.log(steps, {f"eval/{name}": result[name] for name in ("win_rate", "payoff")})
+        return network
 
     def _checkpoint(self) -> dict[str, Any]:
-        arrays = learner.to_arrays(self.model)
-        for index, network in enumerate([self.best, *self.pool.past]):
+        arrays = self.learner.to_arrays()
+        for index, network in enumerate([self.best, *self.past]):
             arrays |= {f"network/{index}/{at}": layer for at, layer in enumerate(network.layers)}
         terms = provenance.terms_to_json(self.rules, self.training, self.seed)
         for name, data in (("curve", self.curve), ("terms", terms)):
@@ -151,8 +152,8 @@ class Trainer:
             if key.startswith("network/"):
                 stored.setdefault(key.split("/")[1], []).append(layer)
         view, history = self.training.view, self.training.history
-        learner.from_arrays(self.model, arrays)
+        self.learner.from_arrays(arrays)
         self.curve = json.loads(arrays["curve"].tobytes())
         self.best, *past = (Network(self.rules, view, history, own) for own in stored.values())
-        self.pool.past.clear()
-        self.pool.past.extend(past)
+        self.past.clear()
+        self.past.extend(past)

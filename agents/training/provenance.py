@@ -5,7 +5,7 @@ import hashlib
 from typing import Any
 
 from war_env import ruleset
-from war_env.agents.training.config import SELF, Training
+from war_env.agents.training.config import Training
 from war_env.game.seeds import check_seed
 from war_env.policy.names import load
 from war_env.ruleset import Rules
@@ -28,12 +28,27 @@ def terms_from_json(stored: dict[str, Any]) -> Terms:
     return rules, training, check_seed(stored["seed"])
 
 
+def _all_settings(training: Training) -> dict[str, Any]:
+    return {key: list(own) if isinstance(own, tuple) else own for key, own in training}
+
+
+def extending(stored: Training, asked: Training) -> Training:
+    """What `asked` means in the folder of a run: with more steps, that run goes on."""
+    if asked.extended_from or asked.steps < stored.steps:
+        return asked
+    earlier = (*stored.extended_from, *[stored.steps] * (asked.steps > stored.steps))
+    return asked.model_copy(update={"extended_from": earlier})
+
+
 def changes(before: Terms, after: Terms) -> str:
-    """Each rule or setting that differs, as in `seed=0, not 5`."""
+    """Each rule or setting that differs, as in `seed=0, not 5`. An extension is no change."""
     old, new = (
-        {**dataclasses.asdict(rules), **training.model_dump(mode="json"), "seed": seed}
+        {**dataclasses.asdict(rules), **_all_settings(training), "seed": seed}
         for rules, training, seed in (before, after)
     )
+    ends = [[*own["extended_from"], own["steps"]] for own in (old, new)]
+    if ends[1][: len(ends[0])] == ends[0]:
+        del old["steps"], old["extended_from"]
     return "; ".join(
         f"{key}={checks.shown(old[key])}, not {checks.shown(new[key])}"
         for key in old
@@ -46,10 +61,8 @@ def fingerprints(rules: Rules, training: Training) -> Fingerprints:
 
     Its play shows a change in any other file that it reads.
     """
-    names = {*training.opponents, training.eval_opponent}
-    names |= {training.teacher} if training.imitate else set()
     found: Fingerprints = {}
-    for name in sorted(names - {SELF}):
+    for name in sorted(training.agent_names()):
         if origin := load(name).origin:
             first, again = _play(rules, name), _play(rules, name)
             file = hashlib.sha256(origin.read_bytes()).hexdigest()

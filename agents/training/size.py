@@ -13,14 +13,14 @@ _PER_EVALUATED_GAME = 200
 
 def require_room(rules: Rules, training: Training) -> None:
     """Raises, naming the settings behind the largest part."""
-    inputs, actions = layout(rules, training.view, training.history).size, rules.ranks + 1
+    inputs, actions = layout(rules, training.view, training.history).size, rules.top_rank + 1
     widths = [inputs, *training.layers, actions]
     weights = sum((before + 1) * after for before, after in itertools.pairwise(widths))
     decisions = max(
         training.n_envs * training.n_steps, min(training.checkpoint_steps, training.imitate)
     )
     rows = max(training.batch_size * bool(training.steps), training.n_envs)
-    frozen = 2 + training.pool_size * (SELF in training.opponents)
+    frozen = 2 + training.pool_size * any(SELF in name for name in training.opponents)
     parts = {
         # The buffer, and the copies that shuffling makes.
         "n_envs, n_steps or checkpoint_steps": 3 * _FLOAT * decisions * (inputs + actions + 6),

@@ -12,7 +12,8 @@ export MINARI_DATASETS_PATH=$scratch/minari
 needs() {
     case $1 in
         sb3_ppo) echo sb3-contrib ;;
-        maskable_ppo) echo sb3-contrib onnxruntime onnxscript ;;
+        tree_search) ;;
+        maskable_ppo | curriculum) echo sb3-contrib onnxruntime onnxscript ;;
         behaviour_cloning) echo torch onnxruntime onnxscript "minari[hdf5]" pillow ;;
         tianshou_dqn) echo tianshou ;;
         torchrl_ppo) echo torchrl ;;
@@ -27,7 +28,7 @@ needs() {
 }
 
 all="sb3_ppo maskable_ppo tianshou_dqn torchrl_ppo rllib_multi_agent supersuit_self_play rl_zoo
-     recurrent_self_play behaviour_cloning cleanrl_trainer openspiel_cfr"
+     recurrent_self_play behaviour_cloning cleanrl_trainer openspiel_cfr tree_search curriculum"
 set -f
 for name in ${*:-$all}; do
     echo "== $name"

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from war_env import ruleset
+from war_env.batch.blocks import rule_sets_of
 from war_env.game import replays
 from war_env.game.deals import read_deal
 from war_env.ruleset import Rules
@@ -81,23 +82,24 @@ def with_options(
     return decorate
 
 
-def with_rules(preset: str = "classic") -> Callable[[Command], Command]:
-    """Give a command `--preset` and an option for every rule field, as its argument `rules`."""
-    options = [
-        keyword_option(
-            "preset", str, f"The rules to start from; see `war list`. [default: {preset}]"
-        )
-    ]
+def with_rules(preset: str = "classic", several: bool = False) -> Callable[[Command], Command]:
+    """Give a command `--preset` and an option for every rule field, as its argument `rules`.
+
+    With `several`, that is a list: one for each `--preset`.
+    """
+    more = " Repeat it for several of one shape." * several
+    help = f"The rules to start from; see `war list`.{more} [default: {preset}]"
+    options = [keyword_option("preset", list[str] if several else str, help)]
     for name, declared in ruleset.DECLARED.items():
         options.append(keyword_option(name, type(declared.default), declared.explain()))
-    combine = functools.partial(ruleset.rules, preset=preset)
+    combine = functools.partial(rule_sets_of if several else ruleset.rules, preset=preset)
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
-        def wrapper(rules: Rules, **arguments: Any) -> None:
+        def wrapper(rules: Any, **arguments: Any) -> None:
             command(rules=rules, **arguments)
             if arguments.get("deal") is None:  # afterwards, so that a refusal stays one line
-                _mention_leftovers(rules)
+                _mention_leftovers(rules[0] if several else rules)
 
         return with_options("rules", options, combine)(wrapper)
 

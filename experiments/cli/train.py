@@ -9,7 +9,7 @@ import typer
 
 from war_env import agents, ruleset
 from war_env.agents.training import job
-from war_env.agents.training.config import Training
+from war_env.agents.training.config import Training, with_rule_sets
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.experiments.stats.intervals import share_interval
@@ -24,7 +24,11 @@ def _setting_options() -> list[Any]:
         kind: Any = type(field.default)
         default = field.default
         if kind is tuple:
-            kind, default = list[type(default[0])], " ".join(map(str, default))  # type: ignore[misc]
+            is_text = name in ("opponents", "also_rules")
+            kind, default = (
+                list[str] if is_text else list[int],
+                " ".join(map(str, default)) or "none",
+            )
         repeat = " Repeat it for several." * (typing.get_origin(kind) is list)
         made.append(
             options.keyword_option(name, kind, f"{field.description}{repeat} [default: {default}]")
@@ -32,11 +36,11 @@ def _setting_options() -> list[Any]:
     return made
 
 
-@options.with_rules()
+@options.with_rules(several=True)
 @options.with_options("settings", _setting_options(), dict)
 def command(
     context: typer.Context,
-    rules: Rules,
+    rules: list[Rules],
     settings: dict[str, Any],
     out: Annotated[
         Path | None,
@@ -44,25 +48,28 @@ def command(
     ] = None,
     seed: options.Seed = 0,
     resume: Annotated[
-        Path | None, typer.Option(help="Go on with the run in this folder, as it was set up.")
+        Path | None, typer.Option(help="Go on with the run in this folder; more --steps extend it.")
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Train an agent with MaskablePPO. The same command goes on with a run that was stopped."""
-    training = Training.parse(settings)
+    first, training = rules[0], with_rule_sets(rules, Training.parse(settings))
     if resume:
-        if options.typed(context) - {"resume", "as_json"}:
-            raise ValueError("--resume takes its settings from the folder, and no others")
-        out, (rules, training, seed, _) = resume, job.read_record(resume)
-    digest = hashlib.sha256(job.command_for(rules, training, seed).encode()).hexdigest()[:6]
-    folder = out or Path("runs", f"{ruleset.nearest_preset(rules)}-{digest}")
+        if options.typed(context) - {"resume", "steps", "as_json"}:
+            raise ValueError(
+                "--resume takes its settings from the folder, and no others but --steps"
+            )
+        out, (first, stored, seed, _) = resume, job.read_record(resume)
+        training = Training.parse(stored.model_dump(exclude={"extended_from"}) | settings)
+    digest = hashlib.sha256(job.command_for(first, training, seed).encode()).hexdigest()[:6]
+    folder = out or Path("runs", f"{ruleset.nearest_preset(first)}-{digest}")
 
     with working(f"training {folder}") as report:
 
         def progress(done: int, total: int, curve: list[dict[str, Any]]) -> None:
             report(done, total, f"({curve[-1]['win_rate']:.1%} against {training.eval_opponent})")
 
-        agents.train(rules, folder, seed, progress=progress, **training.model_dump())
+        agents.train(first, folder, seed, progress=progress, **training.model_dump())
         curve = job.read_record(folder)[3]
         _draw_curve(folder, curve, training.eval_opponent)
     best = job.best_point(curve)
@@ -74,7 +81,7 @@ def command(
         f"{percent_text(share_interval(best['wins'], best['games']))}% of {best['games']:,} "
         f"validation games against {training.eval_opponent}, with {best['cut']} cut.\n"
         f"It was chosen on those deals, so measure it on others:\n"
-        f"  {job.command_line('compare', rules, [str(folder), 'counter', 'random'])}"
+        f"  {job.command_line('compare', first, [str(folder), 'counter', 'random'])}"
     )
     print(checks.printable(summary))
 

@@ -13,13 +13,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from war_env.agents.training import job as training_job
-from war_env.agents.training.config import SELF, Training
+from war_env.agents.training.config import Training
 from war_env.experiments.configs.entrants import Entrants
 from war_env.experiments.kinds.job import ShardError
 from war_env.experiments.kinds.trainer_calls import Curve, Report, keywords, read_answer, read_point
 from war_env.policy.agent import Agent
 from war_env.policy.names import USERS_MODULES
-from war_env.policy.spelling import parts_of, spelt
 from war_env.ruleset import Rules
 
 OURS = "ppo"
@@ -39,14 +38,6 @@ def make_trainer(name: str, rules: Rules, settings: Any, entrants: Entrants) -> 
         return UsersTrainer(name, rules, entrants.locate_settings("", settings))
     training = settings if isinstance(settings, Training) else Training.parse(settings)
     return OurTrainer(rules, training, entrants)
-
-
-def helpers_of(training: Training) -> list[str]:
-    """The agents that our trainer meets."""
-    names = [*training.opponents, training.eval_opponent]
-    names += [training.teacher] * bool(training.imitate)
-    members = (part._replace(weight=1) for name in names for part in parts_of(name))
-    return [spelt([member]) for member in members if member.base != SELF]
 
 
 def with_helpers(training: Training, rename: Callable[[str], str]) -> Training:

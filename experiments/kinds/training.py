@@ -17,7 +17,6 @@ from war_env.experiments.kinds.trainer_calls import thinned
 from war_env.experiments.kinds.trainers import (
     OURS,
     blamed_on,
-    helpers_of,
     make_trainer,
     with_helpers,
 )
@@ -63,7 +62,7 @@ class TrainerConfig(Config):
     def agent_names(self) -> list[str]:
         if self.trainer != OURS:
             return super().agent_names()
-        return [*super().agent_names(), *helpers_of(Training.parse(self.training))]
+        return [*super().agent_names(), *Training.parse(self.training).agent_names()]
 
     def renamed(self, rename: Rename) -> Self:
         config = super().renamed(rename)

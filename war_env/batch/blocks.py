@@ -14,9 +14,9 @@ class Block(NamedTuple):
     stop: int
 
 
-def rule_sets_of(given: Any, **overrides: Any) -> list[Rules]:
+def rule_sets_of(preset: Any, **overrides: Any) -> list[Rules]:
     """One rule set or preset, or a list of them."""
-    listed = given if isinstance(given, list | tuple) else [given]
+    listed = preset if isinstance(preset, list | tuple) else [preset]
     if not listed:
         raise ValueError("the list of rule sets is empty")
     return [ruleset.rules(own, **overrides) for own in listed]

@@ -1,23 +1,22 @@
 """What lies behind a `Batch` and the vector envs: rows of games that step together."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from war_env.batch.blocks import share_rows
-from war_env.batch.shares import NO_ACTIONS, Job, Shares
+from war_env.batch.shares import NO_ACTIONS
+from war_env.batch.stepping import Report, SteppingRows
 from war_env.engine.drivers import many_games
 from war_env.engine.drivers.learner import ANY_SEAT, OPTIONS, REWARD_NAMES, take_seats
-from war_env.engine.state import BETWEEN, GAME, Array, encode_rules
+from war_env.engine.state import GAME, Array, encode_rules
 from war_env.game.course import Course
 from war_env.game.deals import encode_deals
 from war_env.game.positions import FIRST_ROW, Positions, by_field_name
 from war_env.game.seeds import fresh_seed, key_for
-from war_env.observation import Layout, layout
-from war_env.policy import asking
-from war_env.policy.agent import Agent, check_actions
+from war_env.observation import layout
 from war_env.policy.names import AgentLike
 from war_env.policy.seating import Seating
 from war_env.ruleset import NO_CUT, Rules
@@ -29,27 +28,9 @@ MAX_BATCH = 1 << 22
 AUTORESET = ("same_step", "next_step")
 
 
-class Report(NamedTuple):
-    """How a step or a reset has left every row."""
-
-    observations: Array
-    masks: Array
-    seats: Array
-    opponents: Array  # which member of a mixture
-    rewards: Array
-    flags: Array  # terminated, truncated, illegal, cut
-    acted: Array  # the seats before it
-    faced: Array  # and the opponents
-
-
 @moved.stored
-class RunningGames:
-    """The arguments are `Batch`'s. Kernels check nothing, so every method takes the `lock`.
-
-    A step happens whole or not at all. One that asks opponents in Python is undone by any
-    exception. Any other is too quick to pay for a copy, so if it is interrupted, whatever is
-    called next finishes it first.
-    """
+class RunningGames(SteppingRows):
+    """How the rows are set up, started and stored. The arguments are `Batch`'s."""
 
     def __init__(
         self,
@@ -103,7 +84,7 @@ class RunningGames:
     def _start_afresh(self) -> None:
         self.lock = threading.RLock()
         self._no_deals = np.zeros((self.size, 1), np.uint8)
-        self._under_way: tuple[Shares, Report] | None = None
+        self._under_way = None
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
@@ -135,8 +116,6 @@ class RunningGames:
         opponents = self.positions.games["opponent"].copy()
         self._last = Report(seen, masks, seats, opponents, *self._new_report(seats, opponents)[4:])
         self._last.flags[2] = saved["illegal"]
-
-    # Changing
 
     def reset(self, seed: Any = None, deals: Any = None, chosen: Array | None = None) -> Report:
         """Start new games in the `chosen` rows, or in all."""
@@ -198,182 +177,3 @@ class RunningGames:
                 every = np.arange(self.size)
                 games = games[0].pick(every, seating.history), games[1].pick(every, seating.history)
             self._seating, self.settings, (self.positions, self._finals) = seating, settings, games
-
-    def step(self, actions: Any) -> Report:
-        actions = check_actions(actions, self.size, self.rules.top_rank)
-        with self.lock:
-            self.settle()
-            if self._strict:
-                self._refuse_illegal(actions)
-            if self._seating.choosers:
-                report = self._run_or_undo(actions, self._no_deals, self._rows.copy())
-                self._seating = self._seating.without_leavers(self.positions)
-                return report
-            return self._run(actions, self._no_deals)
-
-    def _refuse_illegal(self, actions: Array) -> None:
-        games = self.positions.games, self.positions.cards, self._rows
-        for fields, start, stop in self.blocks:
-            rules = self.positions.rules_read_as(fields.rules)[0]
-            wrong = many_games.find_illegal(rules, *games, actions, start, stop)
-            if wrong >= 0:
-                legal = np.flatnonzero(self.observe()[1][wrong]).tolist()
-                raise ValueError(
-                    f"action {actions[wrong]} is not legal in env {wrong}, which allows {legal}"
-                )
-
-    def _run_or_undo(
-        self, actions: Array, deals: Array, rows: Array, dropped: Array | None = None
-    ) -> Report:
-        """`_run` on a copy of the games, with `rows`. The games of the rows `dropped` are over."""
-        earlier = self._under_way
-        before = self.positions, self._rows, self._last, earlier
-        try:
-            self.positions, self._rows = self.positions.copy(), rows
-            if dropped is not None:
-                self._forget(dropped)
-            return self._run(actions, deals)
-        except BaseException:
-            failed = self._under_way
-            self.positions, self._rows, self._last, self._under_way = before
-            if failed and failed is not earlier:
-                failed[0].abandon()
-            raise
-
-    def _new_arrays(self, size: int) -> tuple[Array, Array]:
-        seen = np.empty((size, self.layout.size), np.float32)
-        return seen, np.empty((size, self.rules.top_rank + 1), np.int8)
-
-    def _new_report(self, acted: Array, faced: Array) -> Report:
-        size = self.size
-        return Report(
-            *self._new_arrays(size),
-            np.empty(size, np.int64),
-            np.empty(size, np.int64),
-            np.zeros((size, self.rules.players), np.float32),
-            np.zeros((4, size), bool),
-            acted,
-            faced,
-        )
-
-    def _run(self, actions: Array, deals: Array) -> Report:
-        positions, finals = self.positions, self._finals
-        report = self._new_report(self._last.seats, self._last.opponents)
-        games = (positions.games, positions.cards, self._rows, deals, finals.games, finals.cards)
-        jobs: list[Job] = [
-            (
-                (
-                    positions.rules_read_as(own.rules),
-                    self.settings,
-                    own.sights,
-                    *games,
-                    *report[:6],
-                ),
-                span,
-            )
-            for own, *span in self.blocks
-        ]
-        shares = Shares(jobs, actions, self._threads)
-        self._under_way = shares, report
-        return self._finish()
-
-    def settle(self) -> None:
-        """Finish a step that was interrupted."""
-        if self._under_way and not self._seating.choosers:
-            self._finish()
-
-    def _finish(self) -> Report:
-        assert self._under_way
-        shares, report = self._under_way
-        unfinished = 1
-        while unfinished:
-            unfinished = shares.run()
-            if self._seating.choosers:
-                self._ask_opponents()
-        self._last, self._under_way = report, None
-        return report
-
-    def _ask_opponents(self) -> None:
-        rows = self._rows
-        self._forget(np.flatnonzero(rows["games_ended"] != rows["games_forgotten"]))
-        waiting = np.flatnonzero(rows["stage"] < many_games.READY)
-        for positions, _, own in self.by_rules(self.positions, waiting):
-            self._seating.answer(positions, waiting[own], rows["opponent_action"])
-
-    def _forget(self, rows: Array) -> None:
-        self._seating.forget(self.positions, rows)
-        self._rows["games_forgotten"][rows] = self._rows["games_ended"][rows]
-
-    # Looking
-
-    @property
-    def last(self) -> Report:
-        """That of the latest step or reset."""
-        with self.lock:
-            self.settle()
-            return self._last
-
-    def observe(self) -> tuple[Array, Array, Array]:
-        """The observations, masks and acting seats as they stand."""
-        with self.lock:
-            self.settle()
-            seats = _acting_seats(self.positions.games)
-            return *self._observe(self.positions, np.arange(self.size), seats), seats
-
-    def final_view(self, rows: Any, seats: Any = None) -> tuple[Array, Array]:
-        """The last observations and masks of the games that ended most recently in `rows`."""
-        rows = np.ascontiguousarray(np.arange(self.size)[rows])
-        with self.lock:
-            self.settle()
-            if not self._rows["games_ended"][rows].all():
-                raise ValueError("final_observations needs rows in which a game has ended")
-            if seats is None:
-                seats = _acting_seats(self._finals.games[rows])
-            seats = np.broadcast_to(seats, rows.shape)
-            seats = check_actions(seats, len(rows), self.rules.players - 1, "seats")
-            return self._observe(self._finals, rows, seats)
-
-    def by_rules(
-        self, positions: Positions, rows: Array
-    ) -> Iterator[tuple[Positions, Layout, Any]]:
-        """For each rule set: the games as it reads them, and which of `rows` it is for."""
-        if len(self.blocks) == 1:
-            yield positions, self.layout, slice(None)
-            return
-        for fields, start, stop in self.blocks:
-            if (own := (start <= rows) & (rows < stop)).any():
-                yield positions.under(fields.rules), fields, own
-
-    def _observe(self, positions: Positions, rows: Array, seats: Array) -> tuple[Array, Array]:
-        if len(self.blocks) == 1:
-            return positions.observe(rows, self.layout, seats)
-        seen, masks = self._new_arrays(len(rows))
-        for games, fields, own in self.by_rules(positions, rows):
-            seen[own], masks[own] = games.observe(rows[own], fields, seats[own])
-        return seen, masks
-
-    def ask(
-        self, agent: Agent, question: Callable[[Agent, Positions, Array], Array], out: Array
-    ) -> None:
-        """Write an agent's answers to `out`, in the rows that wait for a decision."""
-        if agent.stateful:
-            raise ValueError(f"{agent.name} remembers, so seat it as an opponent or call its act")
-        if agent.history > self.positions.history:
-            raise ValueError(f"{agent.name} needs a batch with history={agent.history}")
-        with self.lock:
-            self.settle()
-            is_waiting = self.positions.games["phase"] < BETWEEN
-            rows = np.flatnonzero(is_waiting & (self._rows["stage"] == many_games.READY))
-            for positions, _, own in self.by_rules(self.positions, rows) if len(rows) else ():
-                asking.prepare(agent, positions.rules)
-                out[rows[own]] = question(agent, positions, rows[own])
-
-    def spent_rows(self) -> Array:
-        """Those whose game has ended and has not been replaced."""
-        with self.lock:
-            self.settle()
-            return np.flatnonzero(self._rows["stage"] == many_games.SPENT)
-
-
-def _acting_seats(games: Array) -> Array:
-    return np.where(games["learner"] >= 0, games["learner"], np.maximum(games["player"], 0))

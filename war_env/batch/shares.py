@@ -1,7 +1,7 @@
 """One step of many games, shared among threads, in a way that no interrupt can tear."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from war_env.support.threads import in_threads
 NO_ACTIONS = np.zeros(0, np.int64)
 run_rows: Callable[..., int] = many_games.run_rows
 
-Job = tuple[tuple[Any, ...], Sequence[int]]  # the kernel's arrays, and a start and stop of rows
+Job = tuple[tuple[Any, ...], int, int]  # the kernel's arrays, and the start and stop of rows
 
 
 class Shares:
@@ -26,10 +26,10 @@ class Shares:
     def __init__(self, jobs: list[Job], actions: Array, threads: int) -> None:
         self._threads, self._abandoned = threads, False
         if threads > 1:
-            length = -(-jobs[-1][1][1] // threads)
+            length = -(-jobs[-1][2] // threads)
             jobs = [
-                (arrays, (first, min(first + length, stop)))
-                for arrays, (start, stop) in jobs
+                (arrays, first, min(first + length, stop))
+                for arrays, start, stop in jobs
                 for first in range(start, stop, length)
             ]
             self._locks = [threading.Lock() for _ in jobs]
@@ -38,6 +38,8 @@ class Shares:
 
     def run(self) -> int:
         """Returns how many rows are not done."""
+        if len(self._jobs) == 1:
+            return self._run_share(0)
         if self._threads == 1:
             return sum(map(self._run_share, range(len(self._jobs))))
         self._abandoned = False
@@ -48,7 +50,7 @@ class Shares:
             return 0 if self._abandoned else self._run_share(share)
 
     def _run_share(self, share: int) -> int:
-        (arrays, (start, stop)), actions = self._jobs[share], self._to_give[share]
+        (arrays, start, stop), actions = self._jobs[share], self._to_give[share]
         if actions is None:
             return 0
         # Python handles no signal between this line and the kernel.

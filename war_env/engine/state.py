@@ -74,7 +74,7 @@ RULES = np.dtype(
         *numbers("ring"),  # room for a pile: a power of two, so that it wraps with a mask
         *numbers("history"),  # how many of the cards put under piles are remembered
         *numbers("strength_flip", "strength_shift"),  # `low_wins` as arithmetic, for fast paths
-        *numbers("toppled"),  # the strength that the weakest rank beats, or -1
+        *numbers("upset_gap"),  # between the weakest rank and that which it beats, or -1
         *numbers("quick", "plain_view", "in_lanes"),  # which fast paths apply
         *numbers("detect_cycles"),
         *numbers(*(f"{section}_at" for section in _SECTIONS), "row_size"),
@@ -124,7 +124,7 @@ def _describe_ranks(rules: Rules, record: Record) -> None:
     record["strength"] = np.where(is_reversed, rules.ranks + 1 - ranks, ranks)
     if rules.low_wins:
         record["strength_flip"], record["strength_shift"] = -1, rules.ranks + 2
-    record["toppled"] = rules.ranks if rules.weakest_beats_strongest else -1
+    record["upset_gap"] = rules.ranks - 1 if rules.weakest_beats_strongest else -1
     record["copies"][every], record["most_alike"] = rules.copies, max(rules.copies)
     # A rough value of each rank: the strongest few cards decide most games.
     squared = np.square(record["strength"][every] / rules.top_rank)
@@ -156,7 +156,7 @@ def encode_rules(
     record["quick"] = allow_quick and has_fast_battles(rules) and not history
     record["plain_view"] = allow_quick and has_fast_view(rules)
     fits_lanes = record["ring"] == CARD_LANES and rules.top_rank < NUMBER_LANES
-    record["in_lanes"] = record["quick"] and record["plain_view"] and fits_lanes
+    record["in_lanes"] = has_fast_battles(rules) and record["plain_view"] and fits_lanes
 
     offset = rules.players * record["ring"]
     sizes = dict.fromkeys(_SECTIONS, deck)

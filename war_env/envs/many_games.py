@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from war_env.batch.blocks import rule_sets_of
-from war_env.batch.running import Report, RunningGames
+from war_env.batch.running import RunningGames
+from war_env.batch.stepping import Report
 from war_env.engine.state import Array
 from war_env.envs.doors import rules_of_env
 from war_env.render.display import Display

@@ -1,5 +1,7 @@
 """Stable-Baselines3's vector interface on a `Batch`."""
 
+import functools
+import struct
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +11,7 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from war_env.batch.running import Report
+from war_env.batch.stepping import Report
 from war_env.engine.state import Array
 from war_env.envs.doors import Door, check_options, need_reset, refuse_late_setting
 from war_env.envs.many_games import ManyGames
@@ -208,9 +210,17 @@ class WarVecEnv(Door, VecEnv):
         self._display.close()
 
 
+@functools.lru_cache(maxsize=1 << 14)
+def _info_for(packed: bytes) -> dict[str, Any]:
+    """Few rows differ, and copying a dict takes less time than making a view of a mask."""
+    opponent, seat, illegal = struct.unpack("=hb?", packed[:4])
+    mask = np.frombuffer(packed, np.int8, offset=4)  # read-only, so rows can share it
+    return {"action_mask": mask, "illegal": illegal, "seat": seat, "opponent": opponent}
+
+
 def _infos(report: Report) -> list[dict[str, Any]]:
-    numbers = report.flags[2].tolist(), report.seats.tolist(), report.opponents.tolist()
-    return [
-        {"action_mask": mask, "illegal": illegal, "seat": seat, "opponent": opponent}
-        for mask, illegal, seat, opponent in zip(report.masks.copy(), *numbers, strict=True)
-    ]
+    size, actions = report.masks.shape
+    packed = np.empty((size, 4 + actions), np.int8)
+    packed[:, :2] = report.opponents.astype(np.int16)[:, None].view(np.int8)
+    packed[:, 2], packed[:, 3], packed[:, 4:] = report.seats, report.flags[2], report.masks
+    return list(map(dict.copy, map(_info_for, packed.view(f"V{4 + actions}").ravel().tolist())))

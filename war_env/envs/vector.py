@@ -8,7 +8,7 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from war_env.batch.running import Report
+from war_env.batch.stepping import Report
 from war_env.engine.state import Array
 from war_env.envs.doors import GymnasiumDoor, check_options, need_reset
 from war_env.envs.many_games import ManyGames

@@ -31,6 +31,7 @@ _STORED = (
     *("rules", "seed", "index", "stream", "deal", "names"),
     *("start", "before", "turn", "still_in"),
 )
+_FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)  # quicker to pass than their classes
 
 
 @moved.stored
@@ -76,7 +77,7 @@ class Course:
         self.arrays = (self.positions.rule_sets, self.positions.games, self.positions.cards)
         self.actions = bytearray(actions)  # those that came from outside the kernel
         self.story = Story(self.start, self.positions, self.actions, self.before)
-        self.lock = threading.RLock()
+        self.lock, self._top_rank = threading.RLock(), self.rules.top_rank
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
@@ -99,7 +100,7 @@ class Course:
 
     def submit(self, action: Any, strict: bool) -> bool:
         """Take the action or, unless `strict`, the nearest legal one. Returns if it was illegal."""
-        if type(action) is not int or not 0 <= action <= self.rules.top_rank:
+        if type(action) is not int or not 0 <= action <= self._top_rank:
             action = check_action(action, self.rules.top_rank)
         was_waiting = self.turn >= 0
         rule_sets, games, cards = self.arrays
@@ -119,11 +120,11 @@ class Course:
 
     def look(self, seat: int, fields: Layout) -> tuple[Array, Array]:
         """A seat's observation and mask."""
-        seen = np.empty((1, fields.size), np.float32)
-        masks = np.empty((1, self.rules.top_rank + 1), np.int8)
+        seen = np.empty(fields.size, _FLOAT)
+        mask = np.empty(fields.actions, _BYTE)
         rule_sets, games, cards = self.arrays
-        look(rule_sets, games, cards, seat, fields.sights, seen, masks)
-        return seen[0], masks[0]
+        look(rule_sets, games, cards, seat, fields.sights, seen, mask)
+        return seen, mask
 
     def legal_actions(self) -> list[int]:
         if self.over:

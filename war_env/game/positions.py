@@ -162,7 +162,7 @@ class Positions:
         if seats is None:
             seats = self.games["player"][rows]
         observations = np.empty((len(rows), layout.size), np.float32)
-        masks = np.empty((len(rows), self.rules.top_rank + 1), np.int8)
+        masks = np.empty((len(rows), layout.actions), np.int8)
         observe_rows(
             self.rule_sets, self.games, self.cards, rows, seats, layout.sights, observations, masks
         )

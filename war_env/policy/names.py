@@ -105,6 +105,14 @@ def load_seats(agents: AgentLike | Sequence[AgentLike], count: int, rules: Rules
     return loaded
 
 
+def load_for(agent: AgentLike, rule_sets: Sequence[Rules]) -> Agent:
+    """One agent, ready to play under each of several rule sets."""
+    loaded = load(agent)
+    for rules in rule_sets:
+        loaded._prepare(rules)
+    return loaded
+
+
 def _from_folder(path: Path, **settings: Setting) -> Agent:
     agent: Agent = resolve_name(_FROM_FOLDER)(path, **settings)
     return agent

@@ -1,9 +1,12 @@
 import json
+import shlex
 import subprocess
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import war_env
 from tests.support import WAR, war, war_json
@@ -12,6 +15,7 @@ from war_env.agents.training import learner
 from war_env.agents.training.config import Training
 from war_env.agents.training.job import prepare
 from war_env.agents.training.loop import Trainer
+from war_env.experiments.cli import app
 
 TINY = {"steps": 2048, "n_envs": 32, "n_steps": 16, "checkpoint_steps": 512, "eval_games": 20}
 
@@ -97,3 +101,47 @@ def test_a_folder_with_other_files_is_left_alone(tmp_path):
     with pytest.raises(ValueError, match="not empty"):
         agents.train("mini", tmp_path, **TINY)
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
+
+
+def weights_in(folder):
+    return np.load(Path(folder, "checkpoint.npz"))["model/action_net.weight"]
+
+
+FEW = {"n_envs": 8, "n_steps": 8, "checkpoint_steps": 128, "eval_games": 12, "layers": [8]}
+
+
+def test_a_finished_run_is_extended_and_its_command_makes_the_same_weights():
+    agents.train("mini", "a", steps=256, keep_checkpoints=True, **FEW)
+    early = Path("a/checkpoints/256/weights.npz").read_bytes()
+    done = CliRunner().invoke(app, ["train", "--resume", "a", "--steps", "512"])
+    assert done.exit_code == 0, done.exception
+    assert Path("a/checkpoints/256/weights.npz").read_bytes() == early
+    kept = {int(folder.name): agents.load(folder) for folder in Path("a/checkpoints").iterdir()}
+    assert sorted(kept) == [128, 256, 384, 512]
+    assert not np.array_equal(kept[256].layers[0], kept[512].layers[0])
+    command = json.loads(Path("a/agent.json").read_text())["training"]["command"]
+    assert CliRunner().invoke(app, [*shlex.split(command)[1:], "--out", "b"]).exit_code == 0
+    assert np.array_equal(weights_in("a"), weights_in("b"))
+    with pytest.raises(ValueError, match="steps=512, not 384"):
+        agents.train("mini", "a", steps=384, keep_checkpoints=True, **FEW)
+
+
+def test_weighted_opponents_with_past_selves_and_a_baseline_as_teacher():
+    settings = {"steps": 128, "imitate": 128, "teacher": "counter", **FEW}
+    agents.train("mini", "a", opponents={"self": 3, "counter:epsilon=0.5": 1}, **settings)
+    agents.train("mini", "b", opponents=["3*self", "counter:epsilon=0.5"], **settings)
+    agents.train("mini", "c", opponents="self + 3*counter:epsilon=0.5", **settings)
+    assert np.array_equal(weights_in("a"), weights_in("b"))
+    assert not np.array_equal(weights_in("a"), weights_in("c"))
+
+
+def test_one_network_trains_on_some_rule_sets_and_plays_others():
+    small = [war_env.rules("mini", low_wins=low, max_battles=50) for low in (False, True)]
+    agent = agents.train(small, "a", view="cards", steps=128, **FEW)
+    agents.train(small[:1] * 2, "b", view="cards", steps=128, **FEW)
+    assert not np.array_equal(weights_in("a"), weights_in("b"))
+    assert len(war_env.simulate(war_env.rules("mini", face_down=0), agent, 5)) == 5
+    presets = ["--preset", "classic", "--preset", "peace"]
+    assert "view='cards'" in str(CliRunner().invoke(app, ["train", *presets]).exception)
+    with pytest.raises(ValueError, match="differ in ranks"):
+        agents.train(["mini", "classic"], "c", view="cards")

@@ -55,7 +55,7 @@ def _sort_plan(rules: Record, cards: Array, count: int, high_first: bool) -> Non
         cards[place] = rank
 
 
-@inline
+@inner
 def _sort_by_strength(rules: Record, cards: Array, count: int) -> None:
     for place in range(rules.plan_at, rules.plan_at + count):
         cards[place] = strength(rules, cards[place])
@@ -115,7 +115,10 @@ def arrange(
     if strategy == RANDOM:
         _shuffle_plan(rules, game, cards, count)
     elif strategy == COUNTER:
-        _sort_by_strength(rules, cards, count)
+        if rules.low_wins and rules.jokers:
+            _sort_by_strength(rules, cards, count)
+        else:
+            _sort_plan(rules, cards, count, not rules.low_wins)
         match_places(rules, game, cards, seat, first_place, count)
     else:
         _sort_plan(rules, cards, count, strategy != LOW_FIRST)

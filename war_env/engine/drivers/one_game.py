@@ -3,12 +3,10 @@
 They take arrays of one record, which Python passes twenty times faster than the record itself.
 """
 
-import numpy as np
-
-from war_env.engine.compiler import kernel, stack_array
+from war_env.engine.compiler import kernel
 from war_env.engine.drivers.learner import nearest_legal, open_account, pay
 from war_env.engine.drivers.play import BATTLES_PER_CALL, WAITING, play_on
-from war_env.engine.fast.choice import observe_rows
+from war_env.engine.fast.choice import observe_one
 from war_env.engine.rules.phases import apply, is_waiting
 from war_env.engine.rules.piles import holders
 from war_env.engine.state import OVER, Array
@@ -45,11 +43,9 @@ def look(
     seat: int,
     sights: Array,
     seen: Array,
-    masks: Array,
+    mask: Array,
 ) -> None:
-    seats = stack_array(1, np.int64)
-    seats[0] = seat
-    observe_rows(rule_sets, games, cards, seats[:0], seats, sights, seen, masks)
+    observe_one(rule_sets[0], games[0], cards[0], seat, sights[0], seen, mask)
 
 
 @kernel

@@ -18,7 +18,7 @@ from war_env.engine.baselines.strategies import (
 from war_env.engine.compiler import inline, inner, unsigned, widen
 from war_env.engine.cycles import sign
 from war_env.engine.dice import COINS_PER_ROLL, coins
-from war_env.engine.rules.piles import card_at, close_packet, put, put_planned, slot
+from war_env.engine.rules.piles import card_at, put, put_planned, slot
 from war_env.engine.rules.pot import lay
 from war_env.engine.state import (
     FACE_DOWN,
@@ -53,7 +53,7 @@ def _starts_war(card0: int, card1: int, automatic_war: bool) -> bool:
 @inline
 def _is_upset(rules: Record, card0: int, card1: int) -> bool:
     """Whether the weakest rank meets the strongest, and beats it."""
-    return abs(card0 - card1) == rules.toppled - 1
+    return abs(card0 - card1) == rules.upset_gap
 
 
 @inner
@@ -165,11 +165,10 @@ def _one_battle(rules: Record, game: Record, cards: Array) -> bool:
         cards[rules.plan_at + 2 * place] = card_at(rules, game, cards, 0, place)
         cards[rules.plan_at + 2 * place + 1] = card_at(rules, game, cards, 1, place)
     _drop_tops(rules, game, last + 1)
-    if strategy == COUNTER and not wars:
+    if strategy == COUNTER and not wars and not rules.secret_order:
         swap = winner ^ weaker_first(rules, game, cards, winner, card0, card1)
         put(rules, game, cards, winner, card1 if swap else card0)
         put(rules, game, cards, winner, card0 if swap else card1)
-        close_packet(rules, game, cards, winner)
         return True
     arrange(rules, game, cards, strategy, winner, game.size[winner], 2 * last + 2)
     put_planned(rules, game, cards, winner, 2 * last + 2)

@@ -16,7 +16,16 @@ else:
         return False
 
 
-__all__ = ["observe_rows", "quick_order"]
+__all__ = ["observe_one", "observe_rows", "quick_order"]
+
+
+@inline
+def observe_one(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array, mask: Array
+) -> None:
+    concealed = conceal_order(rules, game, cards, knower_for(sight, seat))
+    observe(rules, game, cards, seat, sight, out, mask)
+    resume_order(rules, game, cards, concealed)
 
 
 @kernel
@@ -35,7 +44,4 @@ def observe_rows(
     for index in range(len(seats)):
         row = rows[index] if len(rows) else index
         out, mask = observations[index], masks[index]
-        game, own_cards, seat = games[row], cards[row], seats[index]
-        concealed = conceal_order(rules, game, own_cards, knower_for(sight, seat))
-        observe(rules, game, own_cards, seat, sight, out, mask)
-        resume_order(rules, game, own_cards, concealed)
+        observe_one(rules, games[row], cards[row], seats[index], sight, out, mask)

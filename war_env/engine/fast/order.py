@@ -14,7 +14,9 @@ def quick_order(rules: Record, game: Record, cards: Array, rank: int) -> bool:
 
     Returns False, having done nothing, for what it leaves to the general path.
     """
-    if not ((rules.in_lanes != 0) & (game.phase == ORDER) & (game.pot_size < CARD_LANES)):
+    if not (
+        (rules.in_lanes & rules.quick != 0) & (game.phase == ORDER) & (game.pot_size < CARD_LANES)
+    ):
         return False
     ranks = load(cards, rules.pot_ranks_at, CARD_LANES)
     left = ((load(cards, rules.pot_marks_at, CARD_LANES) & TAKEN) == 0) & before(game.pot_size)

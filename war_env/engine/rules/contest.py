@@ -23,13 +23,23 @@ def turn_up(rules: Record, contest: Contest, seat: int, rank: int) -> Contest:
     best, leaders, weakest = contest
     power = strength(rules, rank)
     leaders = leaders * (power <= best) | (power >= best) << seat
-    return max(best, power), leaders, weakest | (power == 1) << seat
+    if rules.weakest_beats_strongest:
+        weakest |= (power == 1) << seat
+    return max(best, power), leaders, weakest
+
+
+@inline
+def _after_upsets(rules: Record, best: int, leaders: int, weakest: int) -> int:
+    """A joker is stronger than the strongest of the `ranks`, and rules an upset out."""
+    return weakest if best == rules.ranks and weakest else leaders
 
 
 @inline
 def leaders_of(rules: Record, contest: Contest) -> int:
     best, leaders, weakest = contest
-    return weakest if best == rules.toppled and weakest else leaders
+    if rules.weakest_beats_strongest:
+        return _after_upsets(rules, best, leaders, weakest)
+    return leaders
 
 
 @inline

@@ -1,4 +1,4 @@
-"""What a seat knows of the piles. Views and baselines ask `possible_places`, and nothing else."""
+"""What a seat knows of the piles. Views and baselines ask `possible_places`."""
 
 from war_env.engine.compiler import inline, inner, kernel, widen
 from war_env.engine.rules.piles import card_at, prisoner_at, slot
@@ -30,6 +30,11 @@ def packet_at(rules: Record, game: Record, cards: Array, owner: int, place: int)
 
 
 @inline
+def knows_orders(rules: Record, seat: int, owner: int) -> bool:
+    return not rules.secret_order or seat == owner or seat == SEES_ALL
+
+
+@inline
 def possible_places(
     rules: Record, game: Record, cards: Array, seat: int, owner: int, place: int
 ) -> tuple[int, int]:
@@ -40,7 +45,7 @@ def possible_places(
     """
     if not game.unseen[owner] <= place < game.size[owner]:
         return place, place
-    if rules.secret_order and seat != owner and seat != SEES_ALL:
+    if not knows_orders(rules, seat, owner):
         return packet_at(rules, game, cards, owner, place)
     return place, place + 1
 
@@ -76,7 +81,7 @@ def recall_put(rules: Record, game: Record, cards: Array, seat: int, age: int) -
         return 0, 0
     entry = (game.cards_put - 1 - age + game.ordered) % rules.history
     owner = widen(cards[rules.history_at + 2 * entry])
-    if rules.secret_order and seat != owner and seat != SEES_ALL:
+    if not knows_orders(rules, seat, owner):
         return owner, widen(cards[rules.public_history_at + entry])
     return owner, widen(cards[rules.history_at + 2 * entry + 1])
 

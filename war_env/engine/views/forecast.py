@@ -8,7 +8,7 @@ import numpy as np
 
 from war_env.engine.compiler import inline, inner, lowest_bit, stack_array
 from war_env.engine.rules.contest import NO_CARDS, forces_war, is_war, leaders_of, strength, turn_up
-from war_env.engine.rules.knowledge import known_card, possible_places
+from war_env.engine.rules.knowledge import known_card, knows_orders, possible_places
 from war_env.engine.rules.piles import card_at
 from war_env.engine.rules.seats import everyone, has
 from war_env.engine.state import Array, Record
@@ -54,11 +54,16 @@ def _leader(
 
 
 @inline
+def _note_place(out: Array, ahead: int, high: int, low: int) -> None:
+    out[AT_MOST + ahead] = max(out[AT_MOST + ahead], high)
+    out[AT_LEAST + ahead] = max(out[AT_LEAST + ahead], low)
+
+
+@inline
 def _note_pot(out: Array, begin: int, end: int, places: int, high: int, low: int) -> None:
     """A rival will put a pot from `begin` to `end` of the places ahead."""
     for ahead in range(max(begin, 0), min(end, places)):
-        out[AT_MOST + ahead] = max(out[AT_MOST + ahead], high)
-        out[AT_LEAST + ahead] = max(out[AT_LEAST + ahead], low)
+        _note_place(out, ahead, high, low)
 
 
 @inner
@@ -142,13 +147,13 @@ def forecast(
     out[DECIDING_PLACE] = -1
     own_end = game.size[seat]
     for other in range(rules.players):
-        for ahead in range(min(places, game.size[other] - own_end)):
-            start, stop = possible_places(rules, game, cards, knower, other, own_end + ahead)
-            high, low = 0, rules.top_rank * (stop > start)
-            for place in range(start, stop):
-                power = strength(rules, card_at(rules, game, cards, other, place))
-                high, low = max(high, power), min(low, power)
-            _note_pot(out, ahead, ahead + 1, places, high, low)
+        first = max(own_end, game.unseen[other])
+        for place in range(first, min(own_end + places, game.size[other])):
+            high = low = strength(rules, card_at(rules, game, cards, other, place))
+            if not knows_orders(rules, knower, other):
+                start, stop = possible_places(rules, game, cards, knower, other, place)
+                high, low, _ = pot_range(rules, game, cards, 1 << other, start, stop)
+            _note_place(out, place - own_end, high, low)
     if rules.players == 2:
         _play_ahead(rules, game, cards, seat, knower, places, out, True)
     else:

@@ -4,7 +4,7 @@ import numpy as np
 
 from war_env.engine.compiler import inline, inner, stack_array, widen
 from war_env.engine.rules.contest import strength
-from war_env.engine.rules.knowledge import known_card, recall_put, tally_unseen
+from war_env.engine.rules.knowledge import known_card, knows_orders, recall_put, tally_unseen
 from war_env.engine.rules.phases import is_waiting, write_mask
 from war_env.engine.rules.piles import card_at, held, prisoner_at
 from war_env.engine.rules.pot import in_pot, pot_rank, pot_seat
@@ -12,7 +12,7 @@ from war_env.engine.rules.seats import clockwise, has, steps_from
 from war_env.engine.state import BEST_CARD, CAPTURE, MOST_CARDS, SEES_ALL, Array, Record, numbers
 from war_env.engine.views.forecast import FORECAST_SIZE, forecast
 from war_env.engine.views.outlook import write_forecast, write_rivals
-from war_env.engine.views.packets import write_packets
+from war_env.engine.views.packets import blank_packets, write_packets
 
 TABLE, CARDS_VIEW, COUNTING, OPEN = range(4)
 MAX_RULE_NUMBERS = 64
@@ -133,8 +133,11 @@ def write_holdings(
         points = 0
         at = sight.piles + steps * rules.deck_size
         for place in range(game.unseen[other], game.size[other]):
-            out[at + place] = rules.rank_share[known_card(rules, game, cards, knower, other, place)]
-            points += rules.points[card_at(rules, game, cards, other, place)]  # in any order
+            rank = card_at(rules, game, cards, other, place)
+            out[at + place] = rules.rank_share[rank]
+            points += rules.points[rank]  # the same in any order
+        if not knows_orders(rules, knower, other):
+            blank_packets(rules, game, cards, knower, other, out, at)
         for place in range(game.size[other], game.size[other] + game.won[other]):
             rank = card_at(rules, game, cards, other, place)
             _count_card(rules, out, sight.won + by_rank, rank)

@@ -1,7 +1,7 @@
 """What `secret_order` adds to an observation."""
 
 from war_env.engine.compiler import inner
-from war_env.engine.rules.knowledge import packet_at
+from war_env.engine.rules.knowledge import known_card, packet_at
 from war_env.engine.rules.piles import card_at
 from war_env.engine.rules.seats import clockwise
 from war_env.engine.state import Array, Record
@@ -27,3 +27,13 @@ def write_packets(
                     place -= 1
                 out[ranks_at + place] = share
             start = stop
+
+
+@inner
+def blank_packets(
+    rules: Record, game: Record, cards: Array, seat: int, owner: int, out: Array, at: int
+) -> None:
+    """In a pile that is written from `at` on, wipe the cards whose places `seat` does not know."""
+    for place in range(game.unseen[owner], game.size[owner]):
+        if not known_card(rules, game, cards, seat, owner, place):
+            out[at + place] = 0
