@@ -10,7 +10,7 @@ import pytest
 import war_env
 
 PACKAGES = ["war_env", "war_env.agents", "war_env.casino", "war_env.experiments"]
-ENVS = ["aec", "single_agent", "vector", "casino", "openspiel"]
+ENVS = ["aec", "parallel", "single_agent", "vector", "casino", "openspiel"]
 
 
 def public_things():

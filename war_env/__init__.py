@@ -12,6 +12,7 @@ _startup.end_quietly()  # before the slow imports
 
 from war_env.batch.batch import Batch, Step
 from war_env.envs.aec import env
+from war_env.envs.parallel import parallel_env
 from war_env.envs.registration import register as _register
 from war_env.game.deals import read_deal
 from war_env.game.events import Event
@@ -46,6 +47,7 @@ __all__ = [
     "decode",
     "env",
     "load_replay",
+    "parallel_env",
     "play_game",
     "read_deal",
     "rules",

@@ -59,6 +59,26 @@ class Aec:
         assert game.over or env.agent_selection == f"player_{game.player}"
 
 
+class Parallel:
+    """Its actions are always the same, so that nothing has to be kept from the last step."""
+
+    def __init__(self):
+        self.env = war_env.parallel_env("prisoners", reward="cards", secret_order=True, **RULES)
+        self.env.reset(seed=0)
+
+    def step(self):
+        try:
+            self.env.step(dict.fromkeys(self.env.possible_agents, 2))
+        except ResetNeeded:
+            self.env.reset()
+
+    def check(self):
+        env, game, turn = self.env, self.env.game, self.env._turn
+        assert_equals_its_replay(game)
+        assert env.agents or game.over
+        assert game.over or turn.held_for or turn.deciders[0] == game.player
+
+
 class Single:
     def __init__(self, opponent="counter"):
         self.env = gymnasium.make("war/Classic-v0", opponent=opponent, **RULES).unwrapped
@@ -131,6 +151,7 @@ class Many:
 DOORS = {
     "game": OwnGame,
     "aec": Aec,
+    "parallel": Parallel,
     "single": Single,
     "single against a policy": lambda: Single(Lowest()),
     "casino": Casino,

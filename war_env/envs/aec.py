@@ -3,19 +3,13 @@
 import copy
 from typing import Any
 
-import numpy as np
-from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from war_env.engine.state import Array
-from war_env.envs.doors import Door, need_reset, rules_of_env
+from war_env.envs.all_seats import METADATA, AllSeats, rules_for
+from war_env.envs.doors import need_reset
 from war_env.envs.one_game import OneGame
-from war_env.game.course import Course
-from war_env.game.game import Game
-from war_env.observation import layout
-from war_env.render.display import RENDER_FPS, RENDER_MODES
 from war_env.ruleset import Rules
-from war_env.support import checks
 
 _CHANGED_BY_LEAVING = (
     *("agents", "agent_selection", "_skip_agent_selection", "rewards", "_cumulative_rewards"),
@@ -23,12 +17,12 @@ _CHANGED_BY_LEAVING = (
 )
 
 
-class WarAECEnv(Door, AECEnv[str, dict[str, Array], Any]):
+class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
     """The card game War, whose actions are its real decisions. `war_env.env` makes one.
 
-    Actions are `Discrete(ranks + 1)`. When ordering a pot, `r` puts a card of rank `r` under
-    the pile next. When capturing, `r` takes a prisoner of that rank and 0 none. When playing,
-    `r` plays a prisoner of that rank and 0 the top of the pile.
+    Actions are `Discrete(ranks + 1)`, and one more with jokers. When ordering a pot, `r` puts a
+    card of rank `r` under the pile next. When capturing, `r` takes a prisoner of that rank and 0
+    none. When playing, `r` plays a prisoner of that rank and 0 the top of the pile.
 
     An observation is `{"observation": float32 vector, "action_mask": int8 vector}`. Payoffs sum
     to zero. Players who are out stay in `agents`, unasked, until the game ends for everyone.
@@ -43,30 +37,10 @@ class WarAECEnv(Door, AECEnv[str, dict[str, Array], Any]):
         ('player_0', (235,))
     """
 
-    metadata = {  # noqa: RUF012
-        "name": "war_v0",
-        "render_modes": RENDER_MODES,
-        "render_fps": RENDER_FPS,
-        "is_parallelizable": False,
-    }
+    metadata = {**METADATA, "is_parallelizable": False}  # noqa: RUF012
 
     def __init__(self, games: OneGame) -> None:
-        super().__init__()
-        self._games, self._display = games, games.display
-        self.rules = rules = games.rules
-        self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
-        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.action_spaces = {agent: spaces.Discrete(rules.top_rank + 1) for agent in self._seats}
-        self.observation_spaces = {
-            agent: spaces.Dict(
-                observation=games.layout.space(),
-                action_mask=spaces.Box(0, 1, (rules.top_rank + 1,), np.int8),
-            )
-            for agent in self._seats
-        }
-        self._whole = layout(rules, "open")
-        self.state_space = self._whole.space()
-        self.agents: list[str] = []
+        super().__init__(games)
         self._still_in = 0
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
@@ -74,19 +48,6 @@ class WarAECEnv(Door, AECEnv[str, dict[str, Array], Any]):
         if "_session" in saved:  # from release 0.1.0
             self._games = self.__dict__.pop("_session")
             self._display = self._games.display
-
-    @property
-    def game(self) -> Game:
-        """The `Game` in progress, to look at, copy or save."""
-        return self._games.game
-
-    def observation_space(self, agent: str) -> spaces.Space[Any]:
-        """A `Dict` of "observation" and "action_mask", the same for each `agent`."""
-        return self.observation_spaces[agent]
-
-    def action_space(self, agent: str) -> spaces.Space[Any]:
-        """A `Discrete` with an action for each rank, and 0; the same for each `agent`."""
-        return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start a game.
@@ -98,7 +59,7 @@ class WarAECEnv(Door, AECEnv[str, dict[str, Array], Any]):
         games, agents = self._games, list(self.possible_agents)
         with games.lock:
             course = games.next_course(seed, options)
-            still_in = (1 << len(agents)) - 1 if course.over else course.still_in
+            still_in = self._in_at_the_start(course)
             infos = {agent: {"illegal": False, "out": False} for agent in agents}
             scores = dict.fromkeys(agents, 0.0), dict.fromkeys(agents, 0.0)
             flags = dict.fromkeys(agents, False), dict.fromkeys(agents, False)
@@ -116,16 +77,11 @@ class WarAECEnv(Door, AECEnv[str, dict[str, Array], Any]):
     def observe(self, agent: str) -> dict[str, Array]:
         """What `agent` sees, and its mask. Out of turn that allows action 0 alone."""
         if agent not in self._seats:
-            raise ValueError(f"unknown agent {agent!r}; the agents are {self.possible_agents}")
+            raise self._unknown(agent)
         games = self._games
         with games.lock:
             seen, mask = (games.episode or games.game).course.look(self._seats[agent], games.layout)
         return {"observation": seen, "action_mask": mask}
-
-    def state(self) -> Array:
-        """Every card, as seat 0 sees the game under the `open` view."""
-        with self._games.lock:
-            return self.game.course.look(0, self._whole)[0]
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         """The agent that is to act, again and again, at most `max_iter` times."""
@@ -194,17 +150,6 @@ class WarAECEnv(Door, AECEnv[str, dict[str, Array], Any]):
         earlier = {**self._cumulative_rewards, acted: 0.0}
         return rewards, {agent: earlier[agent] + reward for agent, reward in rewards.items()}
 
-    def _flags(self, course: Course) -> tuple[dict[str, bool], dict[str, bool]]:
-        truncated = self._games.is_truncated(course)
-        terminated = course.over and not truncated
-        return dict.fromkeys(self.agents, terminated), dict.fromkeys(self.agents, truncated)
-
-    def _with_who_is_out(self, infos: dict[str, Any], still_in: int) -> dict[str, Any]:
-        return {
-            agent: {**infos[agent], "out": not still_in >> seat & 1}
-            for agent, seat in self._seats.items()
-        }
-
     def _let_go(self, action: Any) -> None:
         """The last step of an agent, which PettingZoo takes in many statements."""
         own = self.__dict__
@@ -214,14 +159,6 @@ class WarAECEnv(Door, AECEnv[str, dict[str, Array], Any]):
         except BaseException:
             own |= before
             raise
-
-    def render(self) -> Any:
-        """Text for the `render_mode` "ansi", and uint8 (height, width, 3) for "rgb_array"."""
-        return self._games.render()
-
-    def close(self) -> None:
-        """Close the window, if there is one."""
-        self._display.close()
 
 
 def env(
@@ -241,8 +178,8 @@ def env(
 
     Args:
         preset: A name from `war_env.PRESETS`, or `Rules`.
-        view: "table" is what lies on the table, "counting" adds all that a perfect memory knows,
-            and "open" shows the unseen cards too.
+        view: "table" is what lies on the table, "cards" adds all that a perfect memory knows,
+            "counting" a forecast from that, and "open" shows the unseen cards too.
         render_mode: "ansi", or with the `render` extra "rgb_array" or "human".
         history: Adds the last so many cards put under any pile to the observation; at most 128.
         reward: "sparse" pays at the end. "cards" pays for each card on the way, to the same sum.
@@ -261,12 +198,7 @@ def env(
         >>> env.game.over
         True
     """
-    if (
-        max_cycles is not None
-        and rule_overrides.setdefault("max_battles", max_cycles) != max_cycles
-    ):
-        raise ValueError("max_cycles is another name for max_battles; give only one of them")
-    rules = rules_of_env(preset, rule_overrides, checks.keywords_of(env))
+    rules = rules_for(env, preset, max_cycles, rule_overrides)
     return WarAECEnv(
         OneGame(rules, view, history, reward, strict, stream, render_mode, terminal_cut)
     )

@@ -6,6 +6,10 @@ import pettingzoo
 from war_env.ruleset import PRESETS, env_id
 
 CASINO_ID = "war/Casino-v0"
+_PETTINGZOO_DOORS = {
+    "aec": "war_env.envs.aec:env",
+    "parallel": "war_env.envs.parallel:parallel_env",
+}
 
 
 def register() -> None:
@@ -22,6 +26,5 @@ def register() -> None:
             kwargs={"preset": preset},
         )
         if hasattr(pettingzoo, "register"):  # since PettingZoo 1.27
-            pettingzoo.register(
-                "aec", env_id(preset), "war_env.envs.aec:env", kwargs={"preset": preset}
-            )
+            for kind, door in _PETTINGZOO_DOORS.items():
+                pettingzoo.register(kind, env_id(preset), door, kwargs={"preset": preset})

@@ -93,6 +93,7 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
             opponent: As for a new env.
 
         Example:
+            >>> import gymnasium
             >>> gymnasium.make("war/Classic-v0").unwrapped.set_opponent("3*counter + random")
         """
         self._next_seating = self._seating.replaced(opponent, [self.rules])

@@ -93,6 +93,7 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
             opponent: As for a new env.
 
         Example:
+            >>> import gymnasium
             >>> gymnasium.make_vec("war/Classic-v0", 4).set_opponent("3*counter + random")
         """
         self._many.games.set_opponent(opponent)

@@ -17,6 +17,7 @@ HOMES = {
     "casino.table": ["Table"],
     "envs.many_games": ["ManyGames"],
     "envs.one_game": ["Episode", "OneGame"],
+    "envs.parallel": ["_Turn", "WarParallelEnv"],
     "envs.sb3": ["WarVecEnv"],
     "experiments.benchmarks.against": ["Contest"],
     "experiments.benchmarks.timing": ["Figure"],

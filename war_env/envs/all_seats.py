@@ -1,0 +1,95 @@
+"""What the two PettingZoo envs share, in which every seat is an agent."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from war_env.engine.state import Array
+from war_env.envs.doors import Door, rules_of_env
+from war_env.envs.one_game import OneGame
+from war_env.game.course import Course
+from war_env.game.game import Game
+from war_env.observation import layout
+from war_env.render.display import RENDER_FPS, RENDER_MODES
+from war_env.ruleset import Rules
+from war_env.support import checks
+
+METADATA = {"name": "war_v0", "render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
+
+
+def rules_for(
+    door: Callable[..., Any], preset: str | Rules, max_cycles: int | None, overrides: dict[str, Any]
+) -> Rules:
+    if max_cycles is not None and overrides.setdefault("max_battles", max_cycles) != max_cycles:
+        raise ValueError("max_cycles is another name for max_battles; give only one of them")
+    return rules_of_env(preset, overrides, checks.keywords_of(door))
+
+
+class AllSeats(Door):
+    """The agents, their spaces, and all that only looks at the game."""
+
+    def __init__(self, games: OneGame) -> None:
+        super().__init__()
+        self._games, self._display = games, games.display
+        self.rules = rules = games.rules
+        self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.action_spaces: dict[str, spaces.Space[Any]] = {
+            agent: spaces.Discrete(rules.top_rank + 1) for agent in self._seats
+        }
+        self.observation_spaces: dict[str, spaces.Space[Any]] = {
+            agent: spaces.Dict(
+                observation=games.layout.space(),
+                action_mask=spaces.Box(0, 1, (rules.top_rank + 1,), np.int8),
+            )
+            for agent in self._seats
+        }
+        self._whole = layout(rules, "open")
+        self.state_space = self._whole.space()
+        self.agents: list[str] = []
+
+    @property
+    def game(self) -> Game:
+        """The `Game` in progress, to look at, copy or save."""
+        return self._games.game
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """A `Dict` of "observation" and "action_mask", the same for each `agent`."""
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        """A `Discrete` with an action for each rank, and 0; the same for each `agent`."""
+        return self.action_spaces[agent]
+
+    def state(self) -> Array:
+        """Every card, as seat 0 sees the game under the `open` view."""
+        with self._games.lock:
+            return self.game.course.look(0, self._whole)[0]
+
+    def render(self) -> Any:
+        """Text for the `render_mode` "ansi", and uint8 (height, width, 3) for "rgb_array"."""
+        return self._games.render()
+
+    def close(self) -> None:
+        """Close the window, if there is one."""
+        self._display.close()
+
+    def _unknown(self, agent: Any) -> ValueError:
+        return ValueError(f"unknown agent {agent!r}; the agents are {self.possible_agents}")
+
+    def _in_at_the_start(self, course: Course) -> int:
+        """Everyone, if the game needs no decision: its end is told by the first step."""
+        return (1 << self.rules.players) - 1 if course.over else course.still_in
+
+    def _flags(self, course: Course) -> tuple[dict[str, bool], dict[str, bool]]:
+        truncated = self._games.is_truncated(course)
+        terminated = course.over and not truncated
+        return dict.fromkeys(self.agents, terminated), dict.fromkeys(self.agents, truncated)
+
+    def _with_who_is_out(self, infos: dict[str, Any], still_in: int) -> dict[str, Any]:
+        return {
+            agent: {**infos[agent], "out": not still_in >> seat & 1}
+            for agent, seat in self._seats.items()
+        }

@@ -1,0 +1,211 @@
+"""War for PettingZoo's Parallel API: all pick their prisoners in one step."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from pettingzoo import ParallelEnv
+
+from war_env.engine.state import ORDER, PLAY, Array
+from war_env.envs.all_seats import METADATA, AllSeats, rules_for
+from war_env.envs.doors import need_reset
+from war_env.envs.one_game import OneGame
+from war_env.game.course import Course, check_action
+from war_env.game.positions import FIRST_ROW
+from war_env.ruleset import Rules
+from war_env.support import checks, moved
+
+Observations: TypeAlias = dict[str, dict[str, Array]]
+Infos: TypeAlias = dict[str, dict[str, Any]]
+Flags: TypeAlias = dict[str, bool]
+
+
+@moved.stored
+class _Turn(NamedTuple):
+    """What the next step is for."""
+
+    deciders: tuple[int, ...] = ()
+    # Rivals could count the steps of a secret order. So the action that would end one early is
+    # held back, until it has taken as many as any order of that pot can.
+    held_action: int = 0
+    held_for: int = 0
+
+
+@moved.stored
+class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
+    """War in which all agents step together. `war_env.parallel_env` makes one.
+
+    Actions, observations, games and rewards are those of `war_env.env`. Everyone with a choice of
+    prisoners makes it in the same step. Any other decision is one agent's, and the masks of the
+    rest allow action 0 alone. Under `secret_order`, ordering `n` cards always takes `n - 1` steps,
+    the last of which may ask nobody.
+
+    Args:
+        games: Its rules and settings, as `war_env.parallel_env` puts them together.
+
+    Example:
+        >>> env = war_env.parallel_env("classic")
+        >>> seen, infos = env.reset(options={"deal": [[13, 2], [5, 7]]})
+        >>> [own["action_mask"].nonzero()[0].tolist() for own in seen.values()]
+        [[5, 13], [0]]
+    """
+
+    metadata = {**METADATA, "is_parallelizable": True}  # noqa: RUF012
+
+    def __init__(self, games: OneGame) -> None:
+        super().__init__(games)
+        self._turn = _Turn()
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, Infos]:
+        """Start a game. Returns each agent's observation, and its info.
+
+        Args:
+            seed: Starts game 0 of this seed. Without, the next game of the last seed.
+            options: `{"deal": ...}` replaces the shuffle; see `war_env.read_deal`.
+        """
+        games, agents = self._games, list(self.possible_agents)
+        with games.lock:
+            course = games.next_course(seed, options)
+            seen, turn = self._look(course, _Turn())
+            infos = self._infos(set(), self._in_at_the_start(course))
+            games.episode, self.agents, self._turn = games.episode_of(course), agents, turn
+        if self._display.mode == "human":
+            self.render()
+        return seen, infos
+
+    def step(
+        self, actions: dict[str, Any]
+    ) -> tuple[Observations, dict[str, float], Flags, Flags, Infos]:
+        """Take the decisions, and play on to the next ones.
+
+        Args:
+            actions: A rank or 0 for each agent. Those who have no choice may be left out.
+
+        Returns:
+            By agent: observations, rewards, terminations, truncations, and infos with "illegal"
+            and "out".
+        """
+        games = self._games
+        with games.lock:
+            episode = games.episode
+            if not self.agents or episode is None:
+                raise need_reset("step(): no game is in progress")
+            by_seat, course = self._by_seat(actions), episode.course
+            before = course.snapshot()
+            try:
+                illegal, turn = self._take(course, by_seat)
+                seen, turn = self._look(course, turn)
+                due, paid = [0.0] * len(self.agents), episode.paid
+                if course.over or episode.pays_cards:
+                    due, paid = episode.rewards()
+                rewards = dict(zip(self.agents, due, strict=True))
+                infos = self._infos(illegal, course.still_in)
+                result = seen, rewards, *self._flags(course), infos
+                agents = [] if course.over else self.agents
+                self.agents, self._turn, episode.paid = agents, turn, paid
+            except BaseException:
+                course.restore(before)
+                raise
+        if self._display.mode == "human":
+            self.render()
+        return result
+
+    def _by_seat(self, actions: Any) -> dict[int, int]:
+        if not isinstance(actions, Mapping):
+            raise ValueError(f"actions must be a dict by agent, not {checks.shown(actions)}")
+        for agent in actions.keys() - self._seats.keys():
+            raise self._unknown(agent)
+        by_seat = {}
+        for agent, seat in self._seats.items():
+            action, decides = actions.get(agent), seat in self._turn.deciders
+            if action is None and decides:
+                raise ValueError(f"{agent} has a decision to take, but no action")
+            by_seat[seat] = 0 if action is None else check_action(action, self.rules.top_rank)
+            if by_seat[seat] and self._games.strict and not decides:
+                raise ValueError(f"{agent} has no decision, so its only legal action is 0")
+        return by_seat
+
+    def _take(self, course: Course, actions: dict[int, int]) -> tuple[set[int], _Turn]:
+        """Returns the seats whose actions were illegal, and what is held back."""
+        turn, record = self._turn, course.record
+        illegal = {seat for seat in actions if actions[seat] and seat not in turn.deciders}
+        if turn.held_for > 1:
+            return illegal, turn._replace(held_for=turn.held_for - 1)
+        if turn.held_for:
+            course.submit(turn.held_action, True)
+            return illegal, _Turn()
+        is_secret = self.rules.secret_order and record["phase"] == ORDER
+        steps_to_come = int(record["pot_left"]) - 2 if is_secret else 0
+        before = course.snapshot() if steps_to_come else None
+        for seat in turn.deciders:
+            if course.submit(actions[seat], self._games.strict):
+                illegal.add(seat)
+        if before and not record["ordered"]:
+            last = course.actions[-1]
+            course.restore(before)
+            return illegal, _Turn((), last, steps_to_come)
+        return illegal, _Turn()
+
+    def _look(self, course: Course, turn: _Turn) -> tuple[Observations, _Turn]:
+        """What each agent sees, and the `turn` with those who have a choice."""
+        fields = self._games.layout
+        sights = [course.look(seat, fields) for seat in self._seats.values()]
+        if turn.held_for:
+            mask = sights[course.turn][1]
+            mask[0], mask[1:] = 1, 0
+        elif course.record["phase"] == PLAY:
+            # The engine asks seat by seat, and shows no pick: any of them could be the first.
+            asked = course.positions.copy()
+            for seat in range(course.turn + 1, self.rules.players):
+                asked.games["player"] = seat
+                seen, masks = asked.observe(FIRST_ROW, fields)
+                if np.count_nonzero(masks) > 1:
+                    sights[seat] = seen[0], masks[0]
+        deciders = tuple(seat for seat, own in enumerate(sights) if np.count_nonzero(own[1]) > 1)
+        observations = {
+            agent: {"observation": seen, "action_mask": mask}
+            for agent, (seen, mask) in zip(self._seats, sights, strict=True)
+        }
+        return observations, turn._replace(deciders=deciders)
+
+    def _infos(self, illegal: set[int], still_in: int) -> Infos:
+        infos = {agent: {"illegal": seat in illegal} for agent, seat in self._seats.items()}
+        return self._with_who_is_out(infos, still_in)
+
+
+def parallel_env(
+    preset: str | Rules = "classic",
+    view: str = "counting",
+    render_mode: str | None = None,
+    *,
+    history: int = 0,
+    reward: str = "sparse",
+    strict: bool = False,
+    stream: str = "evaluation",
+    max_cycles: int | None = None,
+    terminal_cut: bool = False,
+    **rule_overrides: Any,
+) -> WarParallelEnv:
+    """War as a PettingZoo Parallel env, in which all pick their prisoners in one step.
+
+    Args:
+        preset: A name from `war_env.PRESETS`, or `Rules`.
+        view, render_mode, history, reward, strict, stream, max_cycles, terminal_cut: As for
+            `war_env.env`.
+        **rule_overrides: Any field of `Rules`.
+
+    Example:
+        >>> env = war_env.parallel_env("prisoners", max_battles=50)
+        >>> seen, infos = env.reset(seed=1)
+        >>> while env.agents:
+        ...     actions = {agent: seen[agent]["action_mask"].argmax() for agent in env.agents}
+        ...     seen, rewards, terminations, truncations, infos = env.step(actions)
+        >>> env.game.over
+        True
+    """
+    rules = rules_for(parallel_env, preset, max_cycles, rule_overrides)
+    return WarParallelEnv(
+        OneGame(rules, view, history, reward, strict, stream, render_mode, terminal_cut)
+    )
