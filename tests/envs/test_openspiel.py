@@ -32,6 +32,9 @@ def test_random_sim(preset):
         {"players": 3, "prisoners": True, "out_of_cards": "borrow", "face_down": 2},
         {"split": "colours", "winnings": "reshuffle", "automatic_war": True},
         {"out_of_cards": "restart", "players": 3},
+        {"out_of_cards": "restart", "players": 3, "jokers": 1, "leftovers": "dealt"},
+        {"out_of_cards": "short_war", "jokers": 2, "weakest_beats_strongest": True},
+        {"secret_order": True, "prisoners": True, "at_limit": "most_cards", "max_battles": 9},
     ],
 )
 def test_games_last_as_long_as_shuffled_ones(fields):
@@ -99,7 +102,7 @@ print(len(game.new_initial_state().chance_outcomes()))
 
 
 def test_restarts_that_leave_cards_out_are_refused():
-    with pytest.raises(ValueError, match="share evenly"):
+    with pytest.raises(ValueError, match="share evenly, or leftovers='dealt'"):
         load(war_env.rules("three_player", out_of_cards="restart"))
 
 

@@ -14,7 +14,7 @@ checks.require_extra("pyspiel", "openspiel")
 
 import pyspiel  # noqa: E402
 
-from war_env.envs.openspiel_observer import Observer  # noqa: E402
+from war_env.envs.openspiel_observer import Observer, note_of_move  # noqa: E402
 
 # OpenSpiel adds as many chance moves again, and counts them all in 32 bits with a sign.
 _LONGEST_GAME = 2**30 - 1
@@ -31,7 +31,7 @@ def _game_type(preset: str, rules: Rules) -> Any:
         chance_mode=kinds.ChanceMode.EXPLICIT_STOCHASTIC,
         information=(
             information.IMPERFECT_INFORMATION
-            if rules.prisoners
+            if rules.prisoners or rules.secret_order
             else information.PERFECT_INFORMATION
         ),
         utility=kinds.Utility.ZERO_SUM,
@@ -67,10 +67,11 @@ class WarGame(pyspiel.Game):
     def __init__(self, parameters: dict[str, Any] | None = None) -> None:
         self.rules = rules = ruleset.rules(self.preset, **(parameters or {}))
         leaves_cards_out = rules.deck_size % math.lcm(*range(2, rules.players + 1))
-        if rules.out_of_cards == "restart" and leaves_cards_out:
+        if rules.out_of_cards == "restart" and rules.leftovers == "out" and leaves_cards_out:
             raise ValueError(
                 "under out_of_cards='restart', OpenSpiel needs a deck that any number of the "
-                "players can share evenly: chance nodes cannot tell which cards were left out"
+                "players can share evenly, or leftovers='dealt': chance nodes cannot tell which "
+                "cards were left out"
             )
         decisions_a_battle = rules.players + 1 + rules.deck_size
         info = pyspiel.GameInfo(
@@ -121,6 +122,7 @@ class WarState(pyspiel.State):
     """
 
     _owes_a_decision = False
+    _notes = ""  # under `secret_order`, a line for each move; a string is the quickest to clone
 
     def __init__(self, game: WarGame) -> None:
         super().__init__(game)
@@ -159,6 +161,8 @@ class WarState(pyspiel.State):
             raise ValueError("the game is over, so no action is legal")
         if action != 0 or not self._only_asks():
             self._node = tree.child(node, action)
+        if node.positions.rules.secret_order:
+            self._notes += note_of_move(node, self._node)
         if not node.chances:
             self._owes_a_decision = False
 

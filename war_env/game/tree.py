@@ -7,7 +7,7 @@ import numpy as np
 
 from war_env.engine import state
 from war_env.engine.rules import blanks, dealing, phases
-from war_env.engine.state import Array, Record
+from war_env.engine.state import NOBODY, SEES_ALL, Array, Record
 from war_env.game.cards import spell
 from war_env.game.deals import NO_DEAL
 from war_env.game.game import payoff_table
@@ -23,6 +23,16 @@ def _row(positions: Positions) -> tuple[Record, Record, Array]:
     return positions.rule_record, positions.games[0], positions.cards[0]
 
 
+def _spell_piles(positions: Positions) -> list[str]:
+    """With each packet in brackets."""
+    piles, spelt = positions.piles_in_view(0, "counting", SEES_ALL), []
+    for pile, spans in zip(piles, positions.possible_places(0, NOBODY), strict=True):
+        runs = (pile[start : max(stop, start + 1)] for start, stop in dict.fromkeys(spans))
+        words = ((spell(positions.rules, run), len(run) > 1) for run in runs)
+        spelt.append(" ".join(f"({word})" if is_packet else word for word, is_packet in words))
+    return spelt
+
+
 @moved.stored
 @dataclasses.dataclass(frozen=True, eq=False)
 class Node:
@@ -31,6 +41,7 @@ class Node:
     positions: Positions
     secret: tuple[int, ...]  # the openings chosen so far for the coming battle
     chances: tuple[tuple[int, float], ...]  # at a chance node, each rank that can come
+    fought: str = ""  # under `secret_order`: what was laid in each battle since the node before
 
     def __deepcopy__(self, memo: object) -> "Node":
         return self
@@ -42,6 +53,11 @@ class Node:
     @cached_property
     def player(self) -> int:
         return int(self.positions.games["player"][0])
+
+    @cached_property
+    def is_secret_order(self) -> bool:
+        is_order = self.positions.games["phase"][0] == state.ORDER
+        return bool(is_order and self.positions.rules.secret_order)
 
     @cached_property
     def actions(self) -> tuple[int, ...]:
@@ -60,13 +76,27 @@ class Node:
 
     @cached_property
     def table(self) -> str:
-        """What everyone knows of the position."""
-        positions, game = self.positions, self.positions.games[0]
-        rules, turned = positions.rules, positions.cards[0, positions.rule_record["turned_at"] :]
-        holdings = (positions.piles_in_view(0, "counting"), positions.won(0))
+        """The position, but for the picks. A secret order shows as it is."""
+        return self._tell(self.positions)
+
+    def table_for(self, seat: int) -> str:
+        """What `seat` knows of the position, or what everyone does if that is NOBODY."""
+        return self._tell(self.known_to(seat)) if self.positions.rules.secret_order else self.table
+
+    def known_to(self, seat: int) -> Positions:
+        """A copy without the secret orders of others. Observing writes, so it needs one anyway."""
+        if self.positions.rules.secret_order:
+            return self.positions.as_known_to(0, seat)
+        return self.positions.copy()
+
+    @staticmethod
+    def _tell(positions: Positions) -> str:
+        game, rules = positions.games[0], positions.rules
+        turned = positions.cards[0, positions.rule_record["turned_at"] :]
+        holdings = (_spell_piles(positions), positions.won(0), positions.prisoners(0))
         lines = [
-            f"seat {seat}: " + " | ".join(spell(rules, cards) for cards in own)
-            for seat, own in enumerate(zip(*holdings, positions.prisoners(0), strict=True))
+            f"seat {seat}: {pile} | {spell(rules, won)} | {spell(rules, prisoners)}"
+            for seat, (pile, won, prisoners) in enumerate(zip(*holdings, strict=True))
         ]
         pot = [card.rank for card in positions.laid(0) if not card.taken]
         asked = state.PHASE_NAMES[game["phase"]] if game["phase"] < state.BETWEEN else "none"
@@ -94,14 +124,17 @@ def child(node: Node, action: int) -> Node:
 
 
 def _play_on(positions: Positions, secret: tuple[int, ...]) -> Node:
+    fought = ""
     while True:
-        trial = positions
-        if trial.games["phase"][0] == state.FIGHT:
+        trial, is_battle = positions, positions.games["phase"][0] == state.FIGHT
+        if is_battle:
             trial, secret = trial.copy(), ()
         if not phases.step(*_row(trial)):
-            return Node(positions, secret, ())
+            return Node(positions, secret, (), fought)
         if trial.games["wants_card"][0]:
             counts = trial.games["tally"][0, : trial.rules.top_rank + 1].tolist()
             chances = ((rank, count / sum(counts)) for rank, count in enumerate(counts) if count)
-            return Node(positions, (), tuple(chances))
+            return Node(positions, (), tuple(chances), fought)
+        if is_battle and trial.rules.secret_order:
+            fought += f"[{' '.join(f'{card.seat}:{card.rank}' for card in trial.laid(0))}]"
         positions = trial
