@@ -143,9 +143,11 @@ class Rules:
     max_battles: int = _first_rule(
         10_000, "A game is cut short after this many battles.", span=(1, NO_CUT)
     )
-    jokers: int = _rule(0, "Cards of one more rank, which beats all others.", span=(0, 8))
+    jokers: int = _rule(
+        0, "Cards of one more rank, which beats all others.", span=(0, 8), solver=ANY
+    )
     weakest_beats_strongest: bool = _rule(
-        False, "The two beats the ace, and nothing else.", fast=ANY
+        False, "The two beats the ace, and nothing else.", fast=ANY, solver=ANY
     )
     leftovers: str = _rule(
         "out",
@@ -153,6 +155,7 @@ class Rules:
         choices=("out", "dealt"),
         fast=ANY,
         fast_view=ANY,
+        solver=ANY,
     )
     at_limit: str = _rule(
         "cut",

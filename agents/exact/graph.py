@@ -57,7 +57,7 @@ def find(space: Space, positions: Positions, rows: Array, view: str) -> tuple[Ar
     """The edge to each game (negative if it is not in the space), and those of its actions."""
     scratch = Positions(space.rules, 2)
     own = np.empty(len(rows), np.int64)
-    actions = np.full((len(rows), space.rules.ranks + 1), ILLEGAL)
+    actions = np.full((len(rows), space.rules.top_rank + 1), ILLEGAL)
     state = (scratch.rule_record, scratch.games, scratch.cards, space.index, space.most)
     locate(*state, positions.games, positions.cards, rows, view == "open", own, actions)
     return own, actions

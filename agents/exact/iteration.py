@@ -86,11 +86,11 @@ def _raise_values(process: Process, states: Array, values: Array, choices: Array
     return changed
 
 
-def respond(process: Process, first_known: int, side: int) -> tuple[float, Array]:
-    """The value of the first node from `side`, and for each state which legal action to take."""
+def respond(process: Process, first_known: int, start: int, side: int) -> tuple[float, Array]:
+    """The value of the node `start` from `side`, and for each state which legal action to take."""
     size = 2 * len(process.between_battles)
     choices, queue = np.full(size, UNREACHED, np.uint8), np.empty(size, np.int64)
-    root = queue[0] = 2 * FIRST_NODE + side
+    root = queue[0] = 2 * start + side
     choices[: 2 * FIRST_NODE] = choices[root] = 0
     reached, end = 0, 1
     while reached < end:

@@ -54,7 +54,7 @@ def _battle_edges(
         depth = game.turned
         if trial.wants_card:
             ranks[depth] = totals[depth] = 0
-            for rank in range(1, rules.ranks + 1):
+            for rank in range(1, rules.top_rank + 1):
                 tallies[depth * _ACTIONS + rank] = trial.tally[rank]
                 totals[depth] += trial.tally[rank]
         else:
@@ -69,7 +69,7 @@ def _battle_edges(
         # On to the next possible rank, at the deepest card that has one left.
         while depth >= 0:
             ranks[depth] += 1
-            if ranks[depth] > rules.ranks:
+            if ranks[depth] > rules.top_rank:
                 depth -= 1
             elif tallies[depth * _ACTIONS + ranks[depth]]:
                 break
@@ -88,7 +88,7 @@ def _action_edges(rules: Record, games: Array, cards: Array, index: Index, out: 
     mask = stack_array(_ACTIONS, np.int8)
     mover = games[0].player
     write_mask(rules, games[0], cards[0], mover, mask)
-    for action in range(rules.ranks + 1):
+    for action in range(rules.top_rank + 1):
         out[action] = ILLEGAL
         if mask[action]:
             copy_game(rules, games, cards, 0, games[1:], cards[1:], 0)
@@ -117,10 +117,10 @@ def list_edges(
         load_node(rules, games[0], cards[0], index, start + place, first)
         before = count
         if games[0].phase == ORDER:
-            if count + rules.ranks > len(edges):
+            if count + rules.top_rank > len(edges):
                 return FULL
             _action_edges(rules, games, cards, index, by_action)
-            for action in range(rules.ranks + 1):
+            for action in range(rules.top_rank + 1):
                 if by_action[action] != ILLEGAL:
                     edges[count], chances[count] = by_action[action], 1.0
                     count += 1
@@ -138,8 +138,8 @@ def _fits(rules: Record, game: Record, cards: Array, most: Array) -> bool:
     """Whether the known cards are among those that an index has digits for."""
     tally_unseen(rules, game, cards, game.known_mix)
     fits = True
-    for rank in range(1, rules.ranks + 1):
-        fits &= rules.suits - game.tally[rank] <= most[rank]
+    for rank in range(1, rules.top_rank + 1):
+        fits &= rules.copies[rank] - game.tally[rank] <= most[rank]
     return fits
 
 
@@ -184,8 +184,8 @@ def split_by_colour(
 ) -> None:
     """Whether each node's first pile holds exactly half of every rank."""
     half = 0
-    for rank in range(1, rules.ranks + 1):
-        half += index.unit[rank] * (rules.suits // 2)
+    for rank in range(1, rules.top_rank + 1):
+        half += index.unit[rank] * (rules.copies[rank] // 2)
     for place in range(len(nodes)):
         load_node(rules, games[0], cards[0], index, nodes[place], 0)
         pile = 0

@@ -111,7 +111,7 @@ def load_node(
         game.top[seat] = game.size[seat] = 0
         hidden = index.layers[layer, 1 if seat == first else 2]
         if rules.split == COLOURS:
-            for rank in range(1, rules.ranks + 1):
+            for rank in range(1, rules.top_rank + 1):
                 for _ in range(index.counts[hidden, rank]):
                     put(rules, game, cards, seat, rank)
         else:
@@ -126,7 +126,7 @@ def load_node(
         arrangement -= index.before[known, left, rank]
         known -= index.unit[rank]
         put(rules, game, cards, first if length - left < split else 1 - first, rank)
-    for rank in range(1, rules.ranks + 1 if known else 0):
+    for rank in range(1, rules.top_rank + 1 if known else 0):
         for _ in range(index.counts[known, rank]):
             lay(rules, game, cards, first, rank, 0)
     game.phase, game.player = (ORDER, first) if known else (FIGHT, NOBODY)

@@ -56,7 +56,7 @@ class Exact(Valuer):
         return found
 
     def _values(self, positions: Positions, rows: Array) -> Array:
-        values = np.empty((len(rows), positions.rules.ranks + 1))
+        values = np.empty((len(rows), positions.rules.top_rank + 1))
         for tables, places, _, actions in self._look_up(positions, rows) if len(rows) else ():
             values[places] = tables.merit(actions)
         return values

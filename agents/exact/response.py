@@ -76,8 +76,8 @@ def best_response(rules: Rules | str, agent: AgentLike) -> BestResponse:
     require_memory("this best response", space.size * _BYTES_PER_NODE)
     asking.prepare(opponent, rules)
     by_seat = [
-        respond(_process(space, opponent, seat), space.first_known, side=seat)
-        for seat in range(2 if opponent.seats_differ else 1)
+        respond(_process(space, opponent, seat), space.first_known, space.start, side=seat)
+        for seat in range(2 if opponent.seats_differ or space.is_uneven else 1)
     ]
     return BestResponse(space, opponent.name, (by_seat * 2)[:2])
 

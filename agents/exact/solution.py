@@ -78,9 +78,9 @@ def solve(rules: Rules | str, cache: bool | files.PathLike = True) -> Solution:
     """Solve two-player War on a deck of about twelve cards at most; returns a `Solution`.
 
     Args:
-        rules: With two players, `winnings="bottom"`, and no prisoners or restarts. `max_battles`
-            is ignored, and endless play is worth 0. Rules that it cannot solve, and a deck that
-            would not fit in memory, are refused at once.
+        rules: With two players, `winnings="bottom"`, and no prisoners, restarts, `secret_order`
+            or `at_limit="most_cards"`. `max_battles` is ignored, and endless play is worth 0. Other
+            rules, and a deck that would not fit in memory, are refused at once.
         cache: The tables are kept in the user's cache, in this folder, or with False not at all.
 
     Example:

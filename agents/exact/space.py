@@ -38,9 +38,11 @@ def covered(rules: Rules | str) -> Rules:
 
 
 def fresh_deal(rules: Rules) -> Root:
-    half = tuple(rank for rank in range(1, rules.ranks + 1) for _ in range(rules.suits // 2))
-    pile = half if rules.split == "colours" else (0,) * (rules.deck_size // 2)
-    return Root((), (pile, pile))
+    if rules.split == "colours":
+        half = tuple(rank for rank, count in enumerate(rules.copies, 1) for _ in range(count // 2))
+        return Root((), (half, half))
+    each, spare = divmod(rules.deck_size, 2)
+    return Root((), ((0,) * (each + spare * (rules.leftovers == "dealt")), (0,) * each))
 
 
 def root_of(positions: Positions, row: int, view: str) -> Root:
@@ -60,9 +62,9 @@ class Space:
     def __init__(self, rules: Rules, root: Root) -> None:
         self.rules, self.root = rules, root
         cards = [*root.known, *root.unseen[0], *root.unseen[1]]
-        most = np.bincount(cards, minlength=rules.ranks + 1)
+        most = np.bincount(cards, minlength=rules.top_rank + 1)
         if most[0]:
-            most[:] = [0] + [rules.suits] * rules.ranks
+            most[:] = [0, *rules.copies]
         self._refuse_by_estimate(most.tolist(), len(cards))
         unit = np.cumprod([1, *(most[:-1] + 1)])
         counts = np.arange(unit[-1] * (most[-1] + 1))[:, None] // unit % (most + 1)
@@ -101,7 +103,8 @@ class Space:
     def _task(self) -> str:
         """What a refusal names: the deck, or the given cards if only they are solved."""
         if self.root == fresh_deal(self.rules):
-            return f"solving {self.rules.ranks} ranks x {self.rules.suits} suits"
+            jokers = f" and {self.rules.jokers} jokers" * (self.rules.jokers > 0)
+            return f"solving {self.rules.ranks} ranks x {self.rules.suits} suits{jokers}"
         cards = len(self.root.known) + sum(map(len, self.root.unseen))
         return f"solving this deal of {cards} cards"
 
@@ -131,6 +134,16 @@ class Space:
                 found = [(multiset, left[0], left[1]) for multiset in larger.tolist()]
             for multiset, first, second in found:
                 yield from ((multiset, first, second), (multiset, second, first))
+
+    @property
+    def is_uneven(self) -> bool:
+        """Whether seat 0 starts with more unseen cards than seat 1."""
+        return len(self.root.unseen[0]) > len(self.root.unseen[1])
+
+    @property
+    def start(self) -> int:
+        """The node of a fresh deal whose first pile is seat 0's. The shorter pile's comes first."""
+        return FIRST_NODE + self.is_uneven
 
     def between_battles(self) -> Array:
         """For each node, whether it is one between battles."""

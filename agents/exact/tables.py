@@ -65,7 +65,7 @@ def solve_space(space: Space, folder: Path | None = None) -> Tables:
 
 
 def _summarise(space: Space, graph: Graph, scores: Array) -> Array:
-    deals = np.concatenate(list(space.known_positions())) + space.cards // 2
+    deals = np.concatenate(list(space.known_positions())) + len(space.root.unseen[0])
     positions = len(deals) * (space.cards - 1)
     if space.rules.split == "colours":
         scratch, fits = Positions(space.rules, 1), np.empty(len(deals), bool)

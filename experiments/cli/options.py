@@ -109,7 +109,7 @@ def with_rules(preset: str = "classic", several: bool = False) -> Callable[[Comm
 def _mention_leftovers(rules: Rules) -> None:
     """Unless the deck and the seats are a preset's, whose manual says so."""
     known = {(preset.deck_size, preset.players) for preset in ruleset.PRESETS.values()}
-    left = rules.deck_size % rules.players
+    left = rules.deck_size % rules.players if rules.leftovers == "out" else 0
     if left and (rules.deck_size, rules.players) not in known:
         warnings.warn(
             f"{rules.deck_size} cards do not share out evenly among {rules.players} players, "

@@ -7,15 +7,16 @@ import pytest
 
 import war_env
 from tests.reference import Reference
-from tests.support import BASELINES, Lowest, random_rules
+from tests.support import BASELINES, Lowest, deck_of, random_rules
 from war_env import agents, experiments
 
 SMALL = war_env.rules(ranks=3, suits=2)
 
 
 def all_deals(rules):
-    half, deck = rules.deck_size // 2, list(range(1, rules.ranks + 1)) * rules.suits
-    deals = {(cards[:half], cards[half : 2 * half]) for cards in itertools.permutations(deck)}
+    dealt = rules.deck_size if rules.leftovers == "dealt" else rules.deck_size // 2 * 2
+    half, orders = (dealt + 1) // 2, itertools.permutations(deck_of(rules))
+    deals = {(cards[:half], cards[half:dealt]) for cards in orders}
     by_colour = rules.split == "colours"
     return sorted(deal for deal in deals if not by_colour or sorted(deal[0]) == sorted(deal[1]))
 
@@ -66,17 +67,27 @@ def test_known_figures(rules, results, against_random):
 
 def tiny_rules(seed):
     dice = random.Random(seed)
-    ranks, suits = dice.choice([(3, 2), (3, 2), (2, 3), (5, 1), (4, 1), (2, 2)])
+    decks = [(3, 2, 0), (3, 2, 0), (2, 3, 0), (5, 1, 0), (4, 1, 0), (2, 2, 0)]
+    decks += [(2, 2, 1), (2, 2, 2), (3, 1, 2), (4, 1, 1), (3, 1, 3)]
+    ranks, suits, jokers = decks[seed % len(decks)]
     return random_rules(
         dice,
         ranks=ranks,
         suits=suits,
+        jokers=jokers,
         playable_by="solver",
-        out_of_cards=["lose", "last_card", "borrow", "draw"][seed % 4],
+        out_of_cards=["lose", "last_card", "borrow", "draw", "short_war"][seed % 5],
     )
 
 
-@pytest.mark.parametrize("seed", range(24))
+def test_the_tiny_rules_hold_every_house_rule():
+    tried = [tiny_rules(seed) for seed in range(33)]
+    assert any(rules.jokers and rules.split == "colours" for rules in tried)
+    assert any(rules.jokers and rules.weakest_beats_strongest for rules in tried)
+    assert any(rules.deck_size % 2 and rules.leftovers == "dealt" for rules in tried)
+
+
+@pytest.mark.parametrize("seed", range(33))
 def test_brute_force_agrees(seed):
     rules = tiny_rules(seed)
     deals = all_deals(rules)
@@ -88,7 +99,7 @@ def test_brute_force_agrees(seed):
             assert solution.value(piles) == expected[piles], piles
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(33))
 def test_exact_cannot_be_exploited_and_nobody_is_below_zero(seed):
     rules = tiny_rules(seed)
     assert abs(agents.best_response(rules, "exact").value) < 1e-6
@@ -144,6 +155,14 @@ def test_a_best_response_earns_its_value(opponent):
     assert abs(payoff.value - response.value) <= 1.6 * (payoff.high - payoff.value)
 
 
+@pytest.mark.parametrize("opponent", ["random", "seat_order", "exact"])
+def test_a_best_response_earns_its_value_when_seat_0_has_a_card_more(opponent):
+    rules = war_env.rules(SMALL, jokers=1, leftovers="dealt", weakest_beats_strongest=True)
+    response, rules = agents.best_response(rules, opponent), war_env.rules(rules, max_battles=200)
+    payoff = experiments.compare(rules, [response, opponent], 10_000).matches[0].payoff
+    assert abs(payoff.value - response.value) <= 1.6 * (payoff.high - payoff.value)
+
+
 def test_a_deal_of_the_whole_game_can_be_solved_if_it_is_small():
     results = war_env.simulate("classic", "exact:view=open", deal="A K 2 / 3 Q 4")
     expected = brute_force(war_env.rules(), [((13, 12, 1), (2, 11, 3))])
@@ -157,6 +176,8 @@ def test_a_deal_of_the_whole_game_can_be_solved_if_it_is_small():
         ({"prisoners": True}, "in secret"),
         ({"winnings": "reshuffle"}, "winnings='bottom'"),
         ({"out_of_cards": "restart"}, "shuffles in mid-game"),
+        ({"secret_order": True}, "use OpenSpiel"),
+        ({"at_limit": "most_cards"}, "use at_limit='cut'"),
         ({"ranks": 13, "suits": 4}, r"would need about 10\^\d+ GB"),
         ({"ranks": 4, "suits": 4}, r"would need [\d,.]+ GB"),
     ],

@@ -1,7 +1,9 @@
 import pytest
 from typer.testing import CliRunner
 
+import war_env
 from war_env.experiments.cli import app
+from war_env.experiments.measures.comparison import default_agents
 from war_env.support.checks import WarWarning
 
 
@@ -28,3 +30,28 @@ def test_a_refusal_names_what_is_too_large(arguments, message):
 def test_a_deck_that_leaves_a_card_out_says_so():
     with pytest.warns(WarWarning, match="leaves out 1"):
         assert solve("random", "--ranks", "3", "--suits", "1").exit_code == 0
+
+
+@pytest.mark.filterwarnings("error::war_env.support.checks.WarWarning")
+def test_a_deck_whose_last_card_is_dealt_is_solved_whole_and_without_a_warning():
+    deck = ["--ranks", "3", "--suits", "1", "--jokers", "2", "--leftovers", "dealt"]
+    assert "60 deals" in solve("random", *deck).output
+
+
+@pytest.mark.parametrize(
+    ("agent", "rules", "instead"),
+    [
+        ("exact", war_env.rules("mini", secret_order=True), "use OpenSpiel"),
+        ("exact", war_env.rules("mini", at_limit="most_cards"), "use at_limit='cut'"),
+        ("trained", "secret", "war train"),
+        ("trained", "pyanitsa", "war train"),
+    ],
+)
+def test_an_agent_that_cannot_play_the_rules_says_what_to_use(agent, rules, instead):
+    with pytest.raises(ValueError, match=instead):
+        war_env.simulate(rules, agent)
+
+
+@pytest.mark.parametrize("preset", ["secret", "pyanitsa"])
+def test_a_comparison_leaves_trained_out_where_none_is_shipped(preset):
+    assert "trained" not in default_agents(war_env.rules(preset))
