@@ -10,7 +10,7 @@ from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 
 import war_env
-from tests.support import any_rules, deals
+from tests.support import any_rules, deals, deck_of
 from war_env.game.cards import face, faces
 from war_env.support.checks import WarWarning
 
@@ -169,6 +169,30 @@ LAYOUTS = {
 }
 
 
+def suited(rules, rank):
+    return face(rules, rank) + "♠" * (rank <= rules.ranks)
+
+
+@pytest.mark.parametrize("joker", ["Joker", "JOKER", "🃏"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_joker_is_a_card_in_every_layout_and_never_a_name(layout, joker):
+    deal = [[14, 13, 12], [14, 11]]
+    text = LAYOUTS[layout]([[joker, "A", "K"], [joker, "Q"]], deal)
+    assert read(text, jokers=2)[0] == deal
+    with pytest.raises(ValueError, match="jokers=1"):
+        read(text, jokers=1)
+    with pytest.raises(ValueError, match=r"jokers=0|from 1 to 13"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Joker\nA K\nQ 3", "🃏 War 🃏\nA K / Q 3", "Joker night\nA K\nQ 3", "Joker: A K\nAnn: Q 3"],
+)
+def test_without_jokers_the_word_can_be_a_title_or_a_label(text):
+    assert read(text)[0] == [[13, 12], [11, 2]]
+
+
 @st.composite
 def written(draw, layout):
     """Rules, a deal and its text. Every card has a suit, so that none can pass for a count."""
@@ -176,11 +200,11 @@ def written(draw, layout):
     deal = draw(deals(rules))
     if layout == "deck":
         assume(rules.deck_size > rules.players)
-        deck = draw(st.permutations(list(range(1, rules.ranks + 1)) * rules.suits))
+        deck = draw(st.permutations(deck_of(rules)))
         dealt = len(deck) - len(deck) % rules.players
         deal = [deck[seat : dealt : rules.players] for seat in range(rules.players)]
-        return rules, deal, lines([face(rules, rank) + "♠"] for rank in deck)
-    named = [[face(rules, rank) + "♠" for rank in pile] for pile in deal]
+        return rules, deal, lines([suited(rules, rank)] for rank in deck)
+    named = [[suited(rules, rank) for rank in pile] for pile in deal]
     return rules, deal, LAYOUTS[layout](named, deal)
 
 

@@ -88,7 +88,9 @@ def test_a_wrong_deal_names_the_card_and_the_line(written, message):
 def test_any_deal_in_any_style_reads_back(rules, data):
     deal, pick = data.draw(deals(rules)), lambda *options: data.draw(st.sampled_from(options))
     suit, case, end = pick("", "h", "♣"), pick(str.lower, str.upper), pick("\n", "\r\n", "\n\n")
-    piles = [[case(face(rules, rank) + suit) for rank in pile] for pile in deal]
+    piles = [
+        [case(face(rules, rank) + suit * (rank <= rules.ranks)) for rank in pile] for pile in deal
+    ]
     if pick(True, False):
         lines = [line for pile in piles for line in (str(len(pile)), *pile)]
     else:

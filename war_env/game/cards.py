@@ -35,14 +35,18 @@ def spell(rules: Rules, ranks: "tuple[int, ...] | list[int]") -> str:
     return " ".join(face(rules, rank) if rank else "?" for rank in ranks)
 
 
+def is_joker(word: str) -> bool:
+    return bool(_JOKERS.fullmatch(word.lower()))
+
+
 def looks_like_a_card(word: str) -> bool:
     """Whether a word is a card of any deck: `10h` and `77` are, and `North` is not."""
-    return bool(_CARD.fullmatch(word.lower()) or _JOKERS.fullmatch(word.lower()))
+    return bool(_CARD.fullmatch(word.lower())) or is_joker(word)
 
 
 def rank_of(rules: Rules, word: str) -> int | None:
     """The rank of a card such as `A`, `ace`, `Th` or `♠10`, or None if this deck has no such."""
-    if _JOKERS.fullmatch(word.lower()):
+    if is_joker(word):
         return rules.top_rank if rules.jokers else None
     found = _CARD.fullmatch(word.lower())
     if not found:

@@ -1,13 +1,14 @@
 """What a text means, decided from the whole of it."""
 
+import contextlib
 from collections import Counter
 from typing import NamedTuple
 
-from war_env.game.cards import rank_of, spell
+from war_env.game.cards import is_joker, rank_of, spell
 from war_env.game.deals import layouts, tables
 from war_env.game.deals.layouts import Layout
 from war_env.game.deals.lists import piles_in_json
-from war_env.game.deals.page import LOOSE, Pile, Row, lines_in, rows_in
+from war_env.game.deals.page import LOOSE, Pile, Row, is_title, lines_in, rows_in, words_in
 from war_env.game.deals.ranks import as_numbers, count_cards, ranks_in
 from war_env.ruleset import Rules
 from war_env.support import checks
@@ -48,13 +49,28 @@ def read_text(text: str, rules: Rules) -> tuple[list[list[int]], list[str]]:
     lines = lines_in(text)
     piles = piles_in_json(lines, rules)
     if piles is None:
-        ranks, _, notes = _choose(rows_in(lines), rules)
+        ranks, _, notes = _choose_below_any_joker(rows_in(lines), rules)
     else:
         ranks, notes = ranks_in(piles, rules), []
     cards = Counter(rank for pile in ranks for rank in pile)
     if cards.total() + 1 == rules.deck_size >= _LARGE_DECK and len(set(map(len, ranks))) > 1:
         notes.append(f"the deal is the whole deck but for one {_missing(cards, rules)}")
     return ranks, notes
+
+
+def _choose_below_any_joker(rows: list[Row], rules: Rules) -> Reading:
+    """In a deck without jokers, a first line such as `Joker` can be a title."""
+    try:
+        return _choose(rows, rules)
+    except ValueError as error:
+        words = words_in(rows[0].text) if rows and not rules.jokers else []
+        others = " ".join("title" if is_joker(word) else word for word in words)
+        if any(map(is_joker, words)) and is_title(others):
+            with contextlib.suppress(ValueError):
+                reading = _choose(rows[1:], rules)
+                reading.notes.append(f"with jokers=0, line {rows[0].number} is read as a title")
+                return reading
+        raise error
 
 
 def _choose(rows: list[Row], rules: Rules) -> Reading:
