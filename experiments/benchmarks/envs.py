@@ -46,8 +46,8 @@ def _gymnasium_steps(name: str) -> Work:
     return work
 
 
-def _vector_step(size: int) -> Work:
-    envs = gymnasium.make_vec(_ID, size)
+def _vector_step(size: int, view: str = "counting") -> Work:
+    envs = gymnasium.make_vec(_ID, size, view=view)
     info = envs.reset(seed=0)[1]
 
     def work() -> int:
@@ -112,6 +112,8 @@ def vector() -> Iterator[Figure]:
     yield _against_tictactoe("make_vec, 1,024 envs", work, 250)
     own_rate, huge = functools.partial(rate, work), _vector_step(_HUGE_BATCH)
     yield ratio("speed at 65,536 envs / at 1,024", huge, own_rate, "steps", at_least=0.5)
+    cards = _vector_step(_BATCH, "cards")
+    yield ratio("make_vec under cards / under counting", cards, own_rate, "steps", at_least=1)
     code = f"from {__name__} import _vector_step; _vector_step({{}})"
     one, many = (in_new_process(code.format(size))[1] for size in (1, _HUGE_BATCH))
     yield Figure("memory of 65,536 envs, over one", many and one and many - one, " MB", under=300)

@@ -12,12 +12,13 @@ from war_env.policy import load
 from war_env.ruleset import env_id
 
 IDS = [*map(env_id, war_env.PRESETS), "war/Casino-v0"]
+TO_CHECK = [(name, {}) for name in IDS] + [(name, {"view": "cards"}) for name in IDS[:-1]]
 
 
 @pytest.mark.filterwarnings("error", "ignore:.*pkg_resources")
-@pytest.mark.parametrize("name", IDS)
-def test_gymnasium_checker(name):
-    check_env(gymnasium.make(f"war_env:{name}").unwrapped)
+@pytest.mark.parametrize(("name", "options"), TO_CHECK)
+def test_gymnasium_checker(name, options):
+    check_env(gymnasium.make(f"war_env:{name}", **options).unwrapped)
 
 
 @pytest.mark.filterwarnings("error")

@@ -10,14 +10,14 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
 
 import war_env
-from tests.envs.test_gymnasium import IDS
+from tests.envs.test_gymnasium import TO_CHECK
 from war_env import experiments
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("name", IDS)
-def test_sb3_checker(name):
-    check_env(gymnasium.make(name).unwrapped)
+@pytest.mark.parametrize(("name", "options"), TO_CHECK)
+def test_sb3_checker(name, options):
+    check_env(gymnasium.make(name, **options).unwrapped)
 
 
 @pytest.mark.parametrize(
