@@ -43,40 +43,39 @@ def fill(page, name, text):
     (DOCS / page).write_text(f"{before}<!-- {name} -->\n\n{text}\n\n<!-- end -->{after}")
 
 
+SCALES = {None: "", 1: "", 4: "suits", 13: "ranks", 52: "deck size", 2: "players", 16: "16"}
+
+
+def index_table(fields):
+    rows = [
+        [
+            f"{span.start}-{span.stop - 1}" if field.shape else span.start,
+            f"`{field.name}`",
+            " x ".join(map(str, field.shape)),
+            SCALES[field.unit],
+            field.meaning,
+        ]
+        for field, span in fields.items()
+    ]
+    return table(["index", "field", "shape", "scale", "meaning"], rows)
+
+
 def reference_tables():
     """Those that follow from the code, by page and name. A test holds the pages to them."""
     classic = layout(war_env.rules(), "counting").fields
-    fullest = war_env.rules(prisoners=True, winnings="reshuffle")
-    scales = {None: "", 1: "", 4: "suits", 13: "ranks", 52: "deck size", 2: "players"}
-    yield (
-        "observation.md",
-        "classic fields",
-        table(
-            ["index", "field", "shape", "scale", "meaning"],
-            [
-                [
-                    f"{span.start}-{span.stop - 1}" if field.shape else span.start,
-                    f"`{field.name}`",
-                    " x ".join(map(str, field.shape)),
-                    scales[field.unit],
-                    field.meaning,
-                ]
-                for field, span in classic.items()
-            ],
-        ),
-    )
-    yield (
-        "observation.md",
-        "other fields",
-        table(
-            ["field", "follows", "scale", "meaning"],
-            [
-                [f"`{field.name}`", f"`{previous.name}`", scales[field.unit], field.meaning]
-                for previous, field in itertools.pairwise(layout(fullest, "counting", 1).fields)
-                if field not in classic
-            ],
-        ),
-    )
+    yield "observation.md", "classic fields", index_table(classic)
+    yield "observation.md", "cards fields", index_table(layout(war_env.rules(), "cards").fields)
+    others = {}
+    for fullest in (
+        war_env.rules(prisoners=True, winnings="reshuffle"),
+        war_env.rules("secret", at_limit="most_cards"),
+    ):
+        for previous, field in itertools.pairwise(layout(fullest, "counting", 1).fields):
+            if field not in classic:
+                row = [f"`{field.name}`", f"`{previous.name}`", SCALES[field.unit], field.meaning]
+                others.setdefault(field, row)
+    header = ["field", "follows", "scale", "meaning"]
+    yield "observation.md", "other fields", table(header, others.values())
     yield (
         "training.md",
         "training settings",
