@@ -16,7 +16,7 @@ def test_it_is_mann_and_whitneys_share():
 def test_three_seeds_that_beat_three_others_leave_much_doubt():
     value, low, high = probability_of_improvement([4, 5, 6], [1, 2, 3])
     assert (value, high) == (1, 1)
-    assert low < 0.6
+    assert low < 0.5
 
 
 @pytest.mark.parametrize(("sizes", "gap"), [((3, 3), 0), ((3, 3), 2), ((5, 10), 1), ((20, 20), 3)])
@@ -26,4 +26,4 @@ def test_the_interval_covers(sizes, gap):
         probability_of_improvement(dice.normal(gap, 1, sizes[0]), dice.normal(0, 1, sizes[1]))
         for _ in range(1000)
     ]
-    assert np.mean([low <= truth <= high for _, low, high in found]) > 0.89
+    assert np.mean([low <= truth <= high for _, low, high in found]) > 0.93
