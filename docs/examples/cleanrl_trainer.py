@@ -3,8 +3,9 @@
 war run docs/examples/cleanrl_trainer.toml
 """
 
+from types import SimpleNamespace
+
 import gymnasium
-import numpy as np
 import torch
 from torch import nn
 from torch.distributions import Categorical
@@ -42,9 +43,12 @@ def train(
     def policy(seen, mask):
         return Categorical(logits=actor(seen).masked_fill(mask == 0, -1e9))
 
-    observations, infos = envs.reset(seed=seed)
-    earned, payoffs, curve = np.zeros(games), [], []
-    for done in range(0, steps, games * length):
+    def best_actions(observations, masks):
+        return policy(torch.tensor(observations), torch.tensor(masks)).mode.numpy()
+
+    table = [SimpleNamespace(act=best_actions), *[opponent] * (rules.players - 1)]
+    (observations, infos), curve = envs.reset(seed=seed), []
+    for update, done in enumerate(range(0, steps, games * length), 1):
         optimizer.param_groups[0]["lr"] = learning_rate * (1 - done / steps)
 
         # Play.
@@ -57,9 +61,6 @@ def train(
             observations, reward, ended, _, infos = envs.step(action.numpy())
             played.append((seen, mask, action, choice.log_prob(action), value))
             outcomes.append((torch.tensor(reward).float(), torch.tensor(~ended), value))
-            earned += reward
-            payoffs += earned[ended].tolist()
-            earned[ended] = 0
 
         # Estimate the advantages, from the last step backwards.
         following, advantage, advantages = critic(torch.tensor(observations))[:, 0].detach(), 0, []
@@ -83,10 +84,11 @@ def train(
                 nn.utils.clip_grad_norm_(parameters, 0.5)
                 optimizer.step()
 
-        if len(payoffs) >= 200:
-            curve.append((done + games * length, np.mean(payoffs)))
+        # Measure, on deals of a third kind.
+        if update % 8 == 0 or update * games * length >= steps:
+            results = war_env.simulate(rules, table, 200, threads=1, stream="validation")
+            curve.append((update * games * length, results.payoffs[:, 0].mean()))
             report(*curve[-1])  # so that a tuning can give up early
-            payoffs.clear()
 
     war_env.agents.export(actor, folder, rules)
     return folder, curve
