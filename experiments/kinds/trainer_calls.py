@@ -1,5 +1,6 @@
 """How a user's trainer is called, and how what it returns is read."""
 
+import contextlib
 import copy
 import inspect
 import math
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from war_env.experiments.configs.agent_names import respelt
+from war_env.experiments.configs.config import plain_value
 from war_env.experiments.configs.places import is_agent_folder
 from war_env.policy.agent import Agent
 from war_env.policy.names import load
@@ -44,6 +46,7 @@ def keywords(
 
     spelt = {checks.plain_name(other): other for other in others}
     keyed = {spelt.get(checks.plain_name(key), key): value for key, value in settings.items()}
+    keyed |= {k: _like(others[k].default, v) for k, v in keyed.items() if k in others}
     required = [other for other, p in others.items() if p.default is p.empty]
     wholes = [other for other in others if other in _FOR_ALL_SETTINGS and other not in keyed]
     if not wholes and required == [*others] and len(others) == 1 and not others.keys() & keyed:
@@ -64,6 +67,17 @@ def keywords(
         raise ValueError(
             f"the trainer {name} cannot take rules, seed, folder and its settings: {error}"
         ) from None
+
+
+def _like(default: Any, value: Any) -> Any:
+    """`steps = 1e5` as a whole number, and `gamma = 1` as a float, if the default is one."""
+    if type(default) not in (int, float, bool) or isinstance(value, list):
+        return value
+    value = plain_value(value)
+    if type(default) is not bool and type(value) in (int, str):
+        with contextlib.suppress(ValueError):
+            return value if type(default) is type(value) else float(value)
+    return value
 
 
 def read_answer(answer: Any, folder: Path) -> tuple[Agent, Curve]:

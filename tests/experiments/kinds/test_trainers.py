@@ -134,6 +134,14 @@ def test_a_wrong_trainer_is_told_why(trainer, keys, message):
         run(**keys)
 
 
+def test_a_keyword_gets_the_type_of_its_default():
+    write_trainer(
+        "def train(r, s, f, steps=1, gamma=0.5, name=''): return repr([steps, gamma, name])"
+    )
+    with pytest.raises(ValueError, match=re.escape("[100000, 1.0, '3']")):
+        run(seeds=1, training={"steps": 1e5, "gamma": "1", "name": "3"})
+
+
 def test_cases_may_name_different_trainers():
     cases = [{"name": "ours"}, {"name": "mine", "trainer": "mine:train", "training.skill": 1}]
     work = experiments.dry_run({"kind": "training", "training": {"steps": 64}, "cases": cases})
