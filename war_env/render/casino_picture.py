@@ -2,7 +2,6 @@
 
 import math
 
-from war_env.casino.shoe import BURNT
 from war_env.engine.state import Array
 from war_env.game.cards import faces
 from war_env.render.canvas import GOLD, GRID, INK, MUTED, PANEL, SEAT_COLOURS, Canvas
@@ -23,7 +22,7 @@ def paint(scene: CasinoScene) -> Array:
         for place, name in enumerate([names[rank - 1] for rank in hand] or [""]):
             canvas.card(name, 112 + 192 * place, top, 96, 134)
     if len(scene.own) > 1:
-        for burnt in range(BURNT):
+        for burnt in range(3):
             canvas.card("", 222 + 8 * burnt, 190 + 6 * burnt, 52, 74)
         canvas.text("burnt", 256, 290, 18, MUTED, "center")
         canvas.text("war", 352, 235, 20, MUTED, "center")
