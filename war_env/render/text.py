@@ -31,7 +31,8 @@ def pot_words(scene: Scene, names: list[str]) -> str:
 def describe(scene: Scene | CasinoScene) -> str:
     if isinstance(scene, CasinoScene):
         return _describe_casino(scene)
-    rules, lines = scene.rules, []
+    rules = scene.rules
+    lines: list[str] = []
     if scene.course:
         events = scene.course.story.recent_events(scene.side)
         lines += Teller(scene.course, scene.side).lines(events)
