@@ -10,9 +10,7 @@ from war_env.engine.state import BETWEEN, Array
 from war_env.observation import Layout
 from war_env.policy import asking
 from war_env.policy.agent import Agent
-from war_env.policy.blends import Blend
 from war_env.policy.names import AgentLike
-from war_env.policy.seating import Seating
 
 _MOST_ROWS, _STEPS = 256, 512
 _BUFFER_BYTES = 128 << 20
@@ -48,7 +46,7 @@ class Recorder:
             **options,
         ).games
         # The batch tells only opponents that a game has ended, so the agent's ids are kept here.
-        self._ids = self._games.positions.scratch(rows)
+        self._ids = np.zeros(rows, np.int64)
 
         def steps(kind: type, *shape: int) -> Array:
             return np.zeros((rows, _STEPS + 1, *shape), kind)
@@ -109,10 +107,11 @@ class Recorder:
             part = rows[start : start + self._agent.batch_limit]
             actions[part] = asking.choose(self._agent, positions, part)
         if self._agent.stateful:
-            self._ids.episodes[rows, 0, 0] = positions.episode_ids(rows)
+            self._ids[rows] = positions.episode_ids(rows)
         return np.asarray(actions)
 
     def _forget(self, rows: Array) -> None:
         if self._agent.stateful:
-            Seating([Blend([self._agent])]).forget(self._ids, rows)
-            self._games.positions.episodes[rows] = 0
+            if len(ended := self._ids[rows][self._ids[rows] != 0]):
+                asking.forget(self._agent, ended)
+            self._ids[rows] = self._games.positions.episodes[rows] = 0

@@ -24,3 +24,7 @@ def probabilities(agent: Agent, positions: Positions, rows: Array) -> Array:
 
 def why_not_analysable(agent: Agent) -> str | None:
     return agent._why_not_analysable()
+
+
+def forget(agent: Agent, episodes: Array) -> None:
+    agent._forget(episodes)
