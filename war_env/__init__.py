@@ -32,7 +32,7 @@ from war_env.support import moved as _moved
 if _TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "PRESETS",
     "Agent",

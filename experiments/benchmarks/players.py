@@ -1,5 +1,6 @@
 """Benchmarks of the agents, the solver and training."""
 
+import functools
 import importlib.util
 import tempfile
 import time
@@ -8,7 +9,7 @@ from typing import Any
 
 import war_env
 from war_env import agents
-from war_env.experiments.benchmarks.timing import Figure, in_new_process, seconds
+from war_env.experiments.benchmarks.timing import Figure, in_new_process, rate, ratio, seconds
 from war_env.experiments.measures.comparison import compare
 from war_env.simulation import simulate
 
@@ -28,6 +29,16 @@ def agent_speed() -> Iterator[Figure]:
     yield Figure("search v random, one core", 200 / took, " games/s", at_least=10)
     took = seconds(lambda: simulate("classic", ["trained", "random"], 10_000))
     yield Figure("trained v random, 10,000 games", took, " s", under=10)
+
+    def battles(*agents: Any) -> float:
+        runs = (
+            simulate("classic", [own, "random"], 4000 // len(agents), threads=1) for own in agents
+        )
+        return sum(float(run.battles.sum()) for run in runs)
+
+    members = functools.partial(rate, lambda: battles("counter", "high_first"))
+    mixture = functools.partial(battles, "counter + high_first")
+    yield ratio("a mixture of baselines / its members", mixture, members, "battles", at_least=0.9)
 
 
 def _solve(

@@ -40,7 +40,7 @@ class Rows:
         """The observations, masks and acting seats as they stand."""
         with self.lock:
             self.settle()
-            seats = _acting_seats(self.positions.games)
+            seats = _acting_seats(self.positions.games, slice(None))
             return *self._observe(self.positions, np.arange(self.size), seats), seats
 
     def final_view(self, rows: Any, seats: Any = None) -> tuple[Array, Array]:
@@ -51,9 +51,10 @@ class Rows:
             if not self._rows["games_ended"][rows].all():
                 raise ValueError("final_observations needs rows in which a game has ended")
             if seats is None:
-                seats = _acting_seats(self._finals.games[rows])
-            seats = np.broadcast_to(seats, rows.shape)
-            seats = check_actions(seats, len(rows), self.rules.players - 1, "seats")
+                seats = _acting_seats(self._finals.games, rows)
+            else:
+                seats = np.broadcast_to(seats, rows.shape)
+                seats = check_actions(seats, len(rows), self.rules.players - 1, "seats")
             return self._observe(self._finals, rows, seats)
 
     def by_rules(
@@ -98,5 +99,6 @@ class Rows:
             return np.flatnonzero(self._rows["stage"] == many_games.SPENT)
 
 
-def _acting_seats(games: Array) -> Array:
-    return np.where(games["learner"] >= 0, games["learner"], np.maximum(games["player"], 0))
+def _acting_seats(games: Array, rows: Array | slice) -> Array:
+    learners = games["learner"][rows]
+    return np.where(learners >= 0, learners, np.maximum(games["player"][rows], 0))

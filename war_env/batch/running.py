@@ -113,7 +113,7 @@ class RunningGames(SteppingRows):
         self._rows = by_field_name(saved["rows"], many_games.ROW)
         self._start_afresh()
         seen, masks, seats = self.observe()
-        opponents = self.positions.games["opponent"].copy()
+        opponents = self.positions.games["opponent"].astype(np.int64)
         self._last = Report(seen, masks, seats, opponents, *self._new_report(seats, opponents)[4:])
         self._last.flags[2] = saved["illegal"]
 

@@ -98,7 +98,6 @@ GAME = np.dtype(
         ("strategy_dice", np.uint64),
         *numbers("phase", "player", "battles", "wars", "shuffles", "outcome", "period"),
         *numbers("pot_size", "pot_left", "cards_put", "learner"),
-        *numbers("ordered"),  # under `secret_order`: cards of this pot that are under the pile
         # Sets of seats, one bit each.
         *numbers("contenders"),  # in at the start of this battle
         *numbers("sharers"),  # of the payoff, once the game is over
@@ -111,7 +110,9 @@ GAME = np.dtype(
         *_per_seat("top", "size", "unseen", "won", "prisoners"),
         *_per_seat("choice", "face_up", "strategy", "memory"),
         *_per_seat("agent"),  # the number that Python knows it by
-        *numbers("opponent"),  # which member of a mixture the learner has met
+        # Narrow, as a record of 512 bytes would crowd the rows into a few sets of the cache.
+        ("opponent", np.int16),  # which member of a mixture the learner has met
+        ("ordered", np.int16),  # under `secret_order`: cards of this pot that are under the pile
         ("tally", np.int16, (MAX_RANKS + 1,)),  # scratch: a count for each rank
     ],
     align=True,

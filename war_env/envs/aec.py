@@ -93,12 +93,16 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
 
         The flags are terminated and truncated, and `info` has "illegal" and "out".
         """
-        with self._games.lock:
-            if not self.agents:
+        games, observation = self._games, None
+        with games.lock:
+            if not self.agents or games.episode is None:
                 raise need_reset("last()")
             agent = self.agent_selection
+            if observe:  # without `self.observe`, whose call and lock are a tenth of a step
+                seen, mask = games.episode.course.look(self._seats[agent], games.layout)
+                observation = {"observation": seen, "action_mask": mask}
             return (
-                self.observe(agent) if observe else None,
+                observation,
                 self._cumulative_rewards[agent],
                 self.terminations[agent],
                 self.truncations[agent],
