@@ -207,6 +207,8 @@ def _layout(rules: Rules, view: str, history: int) -> Layout:
         size = spans[field].stop
     sight["shows"], sight["history"], sight["size"] = VIEWS.index(view), history, size
     sight["places"], sight["meeting_places"] = places, _MEETING_PLACES
+    extras = ("battles_left", "ordered", "history_ranks")
+    sight["has_extras"] = view == "open" or any(field.name in extras for field in fields)
     if view == "cards":
         shown = _rule_fields(rules)
         numbers = [number for own in shown.values() for number in own]

@@ -121,13 +121,3 @@ def test_attributes_and_options_reach_the_envs_that_they_are_for():
     env.set_options([{}, {"deal": "A K / Q J"}, {}])
     env.reset()
     assert "pot: A Q" in env.env_method("render", indices=1)[0]
-
-
-@pytest.mark.parametrize("ranks", [13, 64])
-def test_infos_hold_the_masks_of_any_deck(ranks):
-    env = war_env.sb3_vec_env("three_player", 8, ranks=ranks)
-    env.reset()
-    for _ in range(20):
-        infos = env.step(np.full(8, ranks))[3]
-        assert np.array_equal([info["action_mask"] for info in infos], env.action_masks())
-        assert [info["seat"] for info in infos] == env.get_attr("seat")

@@ -47,12 +47,12 @@ class WarVecEnv(Door, VecEnv):
         self._was_reset = False
         self._returns, self._lengths = np.zeros(size), np.zeros(size, np.int64)
         self._counted: Report | None = None  # the last report that those two take in
-        self._started, self._infos = time.time(), _Infos(self.games.layout.actions)
+        self._started = time.time()
 
     def __getstate__(self) -> dict[str, Any]:
         with self.games.lock:
             self._count_interrupted_step()
-            return {**vars(self), "_counted": None, "_infos": None}
+            return {**vars(self), "_counted": None}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
@@ -60,7 +60,7 @@ class WarVecEnv(Door, VecEnv):
             self._many, self._labels = vars(self).pop("_learners"), {}
             self.games, self._display = self._many.games, self._many.display
             self.games.settings["terminal_cut"] = True
-        self._counted, self._infos = self.games.last, _Infos(self.games.layout.actions)
+        self._counted = self.games.last
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         self._next_seed = fresh_seed() if seed is None else check_seed(seed)
@@ -78,7 +78,7 @@ class WarVecEnv(Door, VecEnv):
             report = self.games.reset(self._next_seed, [own.get("deal") for own in self._options])
             totals = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64), report
             self._returns, self._lengths, self._counted = totals
-            self._next_seed, self._was_reset, self.reset_infos = None, True, self._infos.of(report)
+            self._next_seed, self._was_reset, self.reset_infos = None, True, _infos(report)
             self._reset_options()
             return report.observations
 
@@ -92,7 +92,7 @@ class WarVecEnv(Door, VecEnv):
             self._count_interrupted_step()
             report = self.games.step(self._actions)
             rewards, dones, returns, lengths = self._count(report)
-            infos = self._infos.of(report)
+            infos = _infos(report)
             if dones.any():
                 self._add_endings(infos, report, np.flatnonzero(dones), returns, lengths)
             return report.observations, rewards, dones, infos
@@ -208,23 +208,9 @@ class WarVecEnv(Door, VecEnv):
         self._display.close()
 
 
-class _Infos(dict[int, dict[str, Any]]):
-    """Few rows differ, and copying a dict is quicker than making it, with a view of its mask."""
-
-    def __init__(self, actions: int) -> None:
-        self._actions = actions
-        self._bits = np.array([1 << action for action in range(actions)], object)
-        self._bits = self._bits.astype(np.int64) if actions < 48 else self._bits
-
-    def __missing__(self, key: int) -> dict[str, Any]:
-        if len(self) > 1 << 14:
-            self.clear()
-        # Read-only, so that rows can share it.
-        mask = np.frombuffer(bytes(key >> (14 + at) & 1 for at in range(self._actions)), np.int8)
-        numbers = {"illegal": bool(key & 1), "seat": key >> 1 & 7, "opponent": key >> 4 & 1023}
-        self[key] = info = {"action_mask": mask, **numbers}
-        return info
-
-    def of(self, report: Report) -> list[dict[str, Any]]:
-        keys = (report.masks @ self._bits << 14) + (report.opponents << 4 | report.seats << 1)
-        return list(map(dict.copy, map(self.__getitem__, (keys + report.flags[2]).tolist())))
+def _infos(report: Report) -> list[dict[str, Any]]:
+    numbers = report.flags[2].tolist(), report.seats.tolist(), report.opponents.tolist()
+    return [
+        {"action_mask": mask, "illegal": illegal, "seat": seat, "opponent": opponent}
+        for mask, illegal, seat, opponent in zip(report.masks.copy(), *numbers, strict=True)
+    ]

@@ -106,7 +106,7 @@ def _opening_gain(
 def _drawing_gain(
     rules: Record, game: Record, cards: Array, drawn: Opposition, threat: Opposition
 ) -> float:
-    start, stop = recalled(rules, game, cards, game.player, game.player, 0)
+    start, stop = recalled(rules, game, cards, game.player, game.player, 0, False)
     top, gain = card_at(rules, game, cards, game.player, 0) if stop > start else 0, 0.0
     for rank in range(top or 1, (top or rules.top_rank) + 1):
         gain += _opening_gain(rules, game, cards, rank, drawn, threat)

@@ -2,6 +2,8 @@
 
 from typing import TypeAlias
 
+import numpy as np
+
 from war_env.engine.compiler import inline, inner
 from war_env.engine.rules.contest import (
     BOTH,
@@ -17,7 +19,10 @@ from war_env.engine.rules.contest import (
 from war_env.engine.rules.knowledge import packet_at, possible_places
 from war_env.engine.rules.piles import card_at, held, prisoner_at
 from war_env.engine.rules.seats import has
-from war_env.engine.state import Array, Record
+from war_env.engine.state import SEES_ALL, Array, Record
+
+_CHANCES = np.zeros(BOTH + 1)  # by who leads; a table, as a branch on cards is mispredicted
+_CHANCES[FIRST], _CHANCES[BOTH] = 1, 0.5
 
 _ME, _RIVAL = range(2)  # in a contest; which rival leads does not matter
 # What a card will meet: the known cards, how many are unknown, the worth of the known ones,
@@ -27,12 +32,12 @@ Opposition: TypeAlias = tuple[Contest, int, float, bool, int, int]
 
 @inline
 def recalled(
-    rules: Record, game: Record, cards: Array, seat: int, owner: int, place: int
+    rules: Record, game: Record, cards: Array, seat: int, owner: int, place: int, secret: bool
 ) -> tuple[int, int]:
     """`possible_places`, for a seat whose memory may be short."""
     if place < game.size[owner] - game.memory[seat]:
         return place, place
-    return possible_places(rules, game, cards, seat, owner, place)
+    return possible_places(rules, game, cards, seat if secret else SEES_ALL, owner, place)
 
 
 @inline
@@ -43,13 +48,13 @@ def opposition_at(
     contest, unknown, loot, forced, in_packets = NO_CARDS, 0, 0.0, False, 0
     for rival in range(rules.players):
         if rival != seat and held(rules, game, rival):
-            start, stop = recalled(rules, game, cards, seat, rival, place)
+            start, stop = recalled(rules, game, cards, seat, rival, place, secret)
             if stop == start + 1:
                 rank = card_at(rules, game, cards, rival, place)
                 contest = turn_up(rules, contest, _RIVAL, rank)
                 loot += rules.worth[rank]
                 forced |= forces_war(rules, rank)
-            elif stop == start or not secret:
+            elif stop == start:
                 unknown += 1
             else:
                 in_packets |= 1 << rival
@@ -59,7 +64,7 @@ def opposition_at(
 @inline
 def _chance(leaders: int) -> float:
     """That my card wins. A war is an even bet."""
-    return 1.0 if leaders == FIRST else 0.5 if leaders == BOTH else 0.0
+    return float(_CHANCES[leaders])
 
 
 @inner
@@ -89,12 +94,13 @@ def _against_packets(
 def gain_of(rules: Record, game: Record, cards: Array, rank: int, opposition: Opposition) -> float:
     """The worth that a card can expect to win there, less what it stands to lose."""
     rivals, unknown, loot, forced, in_packets, place = opposition
-    beats_unknown = (strength(rules, rank) - 0.5) / rules.top_rank
     chance = _chance(leaders_of(rules, turn_up(rules, rivals, _ME, rank)))
-    for _ in range(unknown):
-        chance *= beats_unknown
-    # The mean worth of the cards that this one beats.
-    loot += unknown * (1 + (rules.worth[rank] - 1) / 5)
+    if unknown:
+        beats_unknown = (strength(rules, rank) - 0.5) / rules.top_rank
+        for _ in range(unknown):
+            chance *= beats_unknown
+        # The mean worth of the cards that this one beats.
+        loot += unknown * (1 + (rules.worth[rank] - 1) / 5)
     if in_packets:
         beats_packets, their_worth = _against_packets(rules, game, cards, rank, in_packets, place)
         chance, loot = chance * beats_packets, loot + their_worth

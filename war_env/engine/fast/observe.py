@@ -99,4 +99,5 @@ def quick_observe(
             _write_rivals(rules, sight, seen, out, high, low)
         else:
             write_rivals(rules, sight, seen, out, high, low)
-    write_extras(rules, game, cards, seat, sight, out)
+    if sight.has_extras:
+        write_extras(rules, game, cards, seat, sight, out)

@@ -30,7 +30,7 @@ FIELD_NAMES = (
 SIGHT = np.dtype(
     [
         *numbers("shows", "history", "size", "places", "meeting_places", *FIELD_NAMES),
-        *numbers("rule_count"),
+        *numbers("rule_count", "has_extras"),
         ("rule_numbers", np.float32, (MAX_RULE_NUMBERS,)),
     ],
     align=True,
@@ -176,7 +176,7 @@ def write_pot_summary(
         out[sight.pot_range + 1] = rules.rank_share[low]
 
 
-@inline
+@inner
 def write_extras(
     rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
 ) -> None:
@@ -217,4 +217,5 @@ def observe(
         forecast(rules, game, cards, seat, knower_for(sight, seat), sight.places, seen)
         write_forecast(rules, sight, seen, out)
         write_rivals(rules, sight, seen, out, high, low)
-    write_extras(rules, game, cards, seat, sight, out)
+    if sight.has_extras:
+        write_extras(rules, game, cards, seat, sight, out)
