@@ -1,12 +1,15 @@
 """A pickle names lasting paths and a format, so files can move without breaking it."""
 
+import gzip
 import io
+import json
 import pickle
 
 import pytest
 
 import war_env
-from tests.released import pickles
+from tests.released import pickles, probes
+from tests.support import ROOT
 from war_env.support import moved
 
 LASTING = {
@@ -42,3 +45,35 @@ def test_a_pickle_of_a_later_format_is_refused(monkeypatch):
         data = pickle.dumps(war_env.Game())
     with pytest.raises(ValueError, match=f"format {moved.FORMAT + 1}, from a later war-env"):
         pickle.loads(data)
+
+
+def mid_order():
+    game = war_env.Game(war_env.rules("secret", jokers=2), deal=[[5, 1, 14, 9], [5, 2, 3, 4]])
+    game.apply(3)
+    return game
+
+
+def changing_opponent():
+    batch = war_env.Batch(["classic", "peace"], 4, view="cards", opponent="3*counter + trained")
+    batch.set_opponent("high_first:epsilon=0.2")
+    return pickles.used(batch, probes.play_batch, 20)
+
+
+NEW = {
+    "mid_order": (mid_order, probes.play_game),
+    "resampled": (lambda: mid_order().resample(1, 7), probes.play_game),
+    "changing_opponent": (changing_opponent, probes.play_batch),
+}
+STORED = ROOT / "tests" / "stored" / "format_2" / "pickles"
+
+
+def sequel(name, thing):
+    return probes.checksum(NEW[name][1](thing)) if name in NEW else pickles.go_on(name, thing)
+
+
+@pytest.mark.parametrize("name", json.loads((STORED / "sequels.json").read_text()))
+def test_a_stored_pickle_of_format_2_goes_on(name):
+    thing = pickle.loads(gzip.decompress((STORED / f"{name}.pickle.gz").read_bytes()))
+    made = NEW[name][0]() if name in NEW else pickles.make(name)
+    expected = json.loads((STORED / "sequels.json").read_text())[name]
+    assert sequel(name, thing) == sequel(name, made) == expected

@@ -72,3 +72,10 @@ def test_counting_makes_the_tie_bet_pay():
 def test_bad_tables_are_refused(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         gymnasium.make("war/Casino-v0", **options)
+
+
+@pytest.mark.parametrize("view", ["table", "counting"])
+def test_the_text_counts_cards_only_if_the_view_does(view):
+    env = gymnasium.make("war/Casino-v0", view=view, render_mode="ansi")
+    env.reset(seed=0)
+    assert ("Unseen" in env.render()) == (view == "counting")

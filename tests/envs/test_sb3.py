@@ -120,4 +120,4 @@ def test_attributes_and_options_reach_the_envs_that_they_are_for():
     env.set_attr("render_mode", "ansi")
     env.set_options([{}, {"deal": "A K / Q J"}, {}])
     env.reset()
-    assert "pot: A Q" in env.env_method("render", indices=1)[0]
+    assert "pot: A from seat 0, Q" in env.env_method("render", indices=1)[0]

@@ -139,6 +139,7 @@ class CasinoEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
             own=own,
             dealer=dealer,
             unseen=state["unseen"].tolist(),
+            counting=self._size == RANKS_LEFT.stop,
             suits=self.table.suits,
             winnings=list(self._winnings),
             status=asked if self._running else "the cut card is out",

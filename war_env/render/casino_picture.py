@@ -27,9 +27,10 @@ def paint(scene: CasinoScene) -> Array:
         canvas.text("burnt", 256, 290, 18, MUTED, "center")
         canvas.text("war", 352, 235, 20, MUTED, "center")
 
+    counts = zip(names, scene.unseen, strict=True)
     canvas.box(424, 52, 520, 160, PANEL)
-    canvas.text("Unseen cards", 436, 68, 18, MUTED)
-    for place, (name, count) in enumerate(zip(names, scene.unseen, strict=True)):
+    canvas.text("Unseen cards" + ": not shown" * (not scene.counting), 436, 68, 18, MUTED)
+    for place, (name, count) in enumerate(counts if scene.counting else ()):
         x, height = 442 + 38 * place, 84 * count / scene.suits
         canvas.box(x, 102, 28, 84, GRID, 2)
         canvas.box(x, 186 - height, 28, height, GOLD, 2)

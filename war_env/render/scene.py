@@ -48,6 +48,7 @@ class CasinoScene:
     suits: int
     winnings: list[float]  # in all, after each hand
     status: str
+    counting: bool  # whether the view shows `unseen`
 
 
 def _status(positions: Positions, row: int) -> str:

@@ -67,4 +67,6 @@ def unseen_words(unseen: list[int]) -> str:
 def _describe_casino(scene: CasinoScene) -> str:
     hand = f"Hand {len(scene.winnings) - 1}: {hand_words(scene.own, scene.dealer)}"
     winnings = f"Winnings {scene.winnings[-1]:+g}; {scene.status}"
-    return "\n".join([hand] * bool(scene.own) + [unseen_words(scene.unseen), winnings])
+    return "\n".join(
+        [hand] * bool(scene.own) + [unseen_words(scene.unseen)] * scene.counting + [winnings]
+    )

@@ -11,7 +11,6 @@ from typer.testing import CliRunner
 import war_env
 from tests.support import WAR, war, war_json
 from war_env import agents, experiments
-from war_env.agents.training import learner
 from war_env.agents.training.config import Training
 from war_env.agents.training.job import prepare
 from war_env.agents.training.loop import Trainer
@@ -46,16 +45,16 @@ def test_a_seed_fixes_the_weights():
 def test_the_export_picks_the_models_actions_and_past_selves_stay_frozen(tmp_path):
     rules, training = war_env.rules("prisoners"), Training(opponents="self", history=3, **TINY)
     trainer = Trainer(rules, training, 0, *prepare(rules, training))
-    snapshot = trainer.pool.past[0]
+    snapshot = trainer.past[0]
     frozen = [layer.copy() for layer in snapshot.layers]
     trainer.run(tmp_path, lambda done, total: None)
-    network = learner.export(trainer.model, rules, training)
+    network = trainer.learner.network()
     assert all(map(np.array_equal, snapshot.layers, frozen))
     assert not same_weights(network, snapshot)
-    batch = war_env.Batch(rules, 100, history=3)
+    batch, model = war_env.Batch(rules, 100, history=3), trainer.learner._model
     for _ in range(30):
         observations, masks, _ = batch.observe()
-        expected = trainer.model.predict(observations, deterministic=True, action_masks=masks > 0)
+        expected = model.predict(observations, deterministic=True, action_masks=masks > 0)
         assert np.array_equal(network.act(observations, masks), expected[0])
         batch.step(expected[0])
 

@@ -4,7 +4,7 @@ from typer.testing import CliRunner
 from war_env.experiments.cli import app
 
 
-@pytest.mark.parametrize("option", ["--seed 0", "--preset classic", "--no-low-wins", "--steps 9"])
+@pytest.mark.parametrize("option", ["--seed 0", "--preset classic", "--no-low-wins", "--n-envs 9"])
 def test_a_resumed_training_refuses_a_setting_even_at_its_default(option):
     result = CliRunner().invoke(app, f"train --resume somewhere {option}")
     assert "takes its settings from the folder" in str(result.exception)

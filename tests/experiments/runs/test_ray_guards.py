@@ -30,6 +30,7 @@ def ray(monkeypatch):
         remote=lambda *arguments: lambda: work(*arguments)
     )
     ray.wait.side_effect = lambda running, timeout: (running[:1], running[1:])
+    ray.put.side_effect = lambda value: value
     ray.get.side_effect = lambda task: task()
     monkeypatch.setitem(sys.modules, "ray", ray)
     monkeypatch.setitem(sys.modules, "ray._private.ray_constants", ray.constants)
@@ -69,6 +70,7 @@ def test_the_running_ray_is_used_and_left_running(ray, address):
 
 
 def test_a_task_that_runs_out_of_memory_is_tried_six_times(ray):
+    ray.put.side_effect = lambda value: value
     ray.get.side_effect = OutOfMemoryError
     with pytest.raises(OSError, match=r"6 times \(OutOfMemoryError\)"):
         experiments.run(SMALL, "out", ray="local")
