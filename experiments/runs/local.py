@@ -29,7 +29,10 @@ def run_here(folder: Path, workers: int, tasks: list[Task]) -> Done:
     # As bytes, so that a task that a worker cannot load gives its own error and no broken pool.
     parcels = [cloudpickle.dumps((task, shard_folder(folder, task))) for task in tasks]
     pool = loky.ProcessPoolExecutor(
-        min(workers, len(tasks)), initializer=_start_worker, initargs=(os.getpid(),)
+        min(workers, len(tasks)),
+        initializer=_start_worker,
+        initargs=(os.getpid(),),
+        env={"LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"},  # it would take loading torch for a leak
     )
     try:
         with _ctrl_c_not_inherited():

@@ -11,6 +11,8 @@ from war_env.engine.state import Array
 from war_env.policy.agent import check_actions
 from war_env.policy.seating import Seating
 
+_NOT_KEPT = np.empty(0)
+
 
 class Report(NamedTuple):
     """How a step or a reset has left every row."""
@@ -39,7 +41,7 @@ class SteppingRows(Rows):
 
     @property
     def last(self) -> Report:
-        """That of the latest step or reset."""
+        """That of the latest step or reset, but for its observations."""
         with self.lock:
             self.settle()
             return self._last
@@ -121,7 +123,8 @@ class SteppingRows(Rows):
             unfinished = shares.run()
             if self._seating.choosers:
                 self._ask_opponents()
-        self._last, self._under_way = report, None
+        # Kept, the observations would take memory and crowd the next ones out of the cache.
+        self._last, self._under_way = Report(_NOT_KEPT, *report[1:]), None
         return report
 
     def _ask_opponents(self) -> None:

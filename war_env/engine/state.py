@@ -77,6 +77,7 @@ RULES = np.dtype(
         *numbers("upset_gap"),  # between the weakest rank and that which it beats, or -1
         *numbers("quick", "plain_view", "in_lanes"),  # which fast paths apply
         *numbers("detect_cycles"),
+        *numbers("notes_puts"),  # for a history or for packets
         *numbers(*(f"{section}_at" for section in _SECTIONS), "row_size"),
         ("strength", np.int64, (MAX_RANKS + 1,)),
         ("copies", np.int16, (MAX_RANKS + 1,)),
@@ -150,7 +151,7 @@ def encode_rules(
     _describe_ranks(rules, record)
     deck = rules.deck_size
     record["card_share"] = np.arange(MAX_CARDS + 1) / deck
-    record["history"] = history
+    record["history"], record["notes_puts"] = history, history > 0 or rules.secret_order
     # With the battles left in play, no position comes again.
     record["detect_cycles"] = detect_cycles = detect_cycles and rules.at_limit == "cut"
     record["ring"] = 1 << (deck - 1).bit_length()

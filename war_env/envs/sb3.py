@@ -46,7 +46,7 @@ class WarVecEnv(Door, VecEnv):
         self._actions: Any = None
         self._was_reset = False
         self._returns, self._lengths = np.zeros(size), np.zeros(size, np.int64)
-        self._counted: Report | None = None  # the last report that those two take in
+        self._counted: Array | None = None  # the flags of the last step that those two take in
         self._started = time.time()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -60,7 +60,7 @@ class WarVecEnv(Door, VecEnv):
             self._many, self._labels = vars(self).pop("_learners"), {}
             self.games, self._display = self._many.games, self._many.display
             self.games.settings["terminal_cut"] = True
-        self._counted = self.games.last
+        self._counted = self.games.last.flags
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
         self._next_seed = fresh_seed() if seed is None else check_seed(seed)
@@ -76,7 +76,7 @@ class WarVecEnv(Door, VecEnv):
     def reset(self) -> Array:
         with self.games.lock:
             report = self.games.reset(self._next_seed, [own.get("deal") for own in self._options])
-            totals = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64), report
+            totals = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64), report.flags
             self._returns, self._lengths, self._counted = totals
             self._next_seed, self._was_reset, self.reset_infos = None, True, _infos(report)
             self._reset_options()
@@ -101,11 +101,11 @@ class WarVecEnv(Door, VecEnv):
         """The rewards and dones of a step, and the returns and lengths that it leads to."""
         rewards, dones = self._many.rewards(report), report.flags[0] | report.flags[1]
         returns, lengths, going = self._returns + rewards, self._lengths + 1, ~dones
-        self._returns, self._lengths, self._counted = returns * going, lengths * going, report
+        self._returns, self._lengths, self._counted = returns * going, lengths * going, report.flags
         return rewards, dones, returns, lengths
 
     def _count_interrupted_step(self) -> None:
-        if self._was_reset and self.games.last is not self._counted:
+        if self._was_reset and self.games.last.flags is not self._counted:
             self._count(self.games.last)
 
     def _add_endings(

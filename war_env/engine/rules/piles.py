@@ -42,14 +42,14 @@ def _remember_put(rules: Record, game: Record, cards: Array, seat: int, rank: in
     game.cards_put += 1
 
 
-@inline
-def note_put(rules: Record, game: Record, cards: Array, seat: int, count: int) -> None:
+@inner
+def _note_put(rules: Record, game: Record, cards: Array, seat: int, count: int) -> None:
     """The last `count` cards of a pile have just come from the pot."""
     if rules.secret_order:
         for place in range(game.size[seat] - count, game.size[seat]):
             cards[rules.joined_at + slot(rules, game, seat, place)] = game.ordered > 0
             game.ordered += 1
-    elif rules.history:
+    else:
         for place in range(game.size[seat] - count, game.size[seat]):
             _remember_put(rules, game, cards, seat, card_at(rules, game, cards, seat, place))
 
@@ -58,7 +58,8 @@ def note_put(rules: Record, game: Record, cards: Array, seat: int, count: int) -
 def put(rules: Record, game: Record, cards: Array, seat: int, rank: int) -> None:
     cards[slot(rules, game, seat, game.size[seat])] = rank
     game.size[seat] += 1
-    note_put(rules, game, cards, seat, 1)
+    if rules.notes_puts:
+        _note_put(rules, game, cards, seat, 1)
 
 
 @inline
@@ -67,8 +68,9 @@ def put_planned(rules: Record, game: Record, cards: Array, seat: int, count: int
     for place in range(count):
         cards[slot(rules, game, seat, game.size[seat] + place)] = cards[rules.plan_at + place]
     game.size[seat] += count
-    note_put(rules, game, cards, seat, count)
-    close_packet(rules, game, cards, seat)
+    if rules.notes_puts:
+        _note_put(rules, game, cards, seat, count)
+        close_packet(rules, game, cards, seat)
 
 
 @inner
