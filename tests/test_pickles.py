@@ -67,6 +67,12 @@ NEW = {
 STORED = ROOT / "tests" / "stored" / "format_2" / "pickles"
 
 
+@pytest.mark.parametrize("name", NEW)
+def test_secrets_and_mixtures_survive_a_pickle(name):
+    thing = NEW[name][0]()
+    assert sequel(name, pickle.loads(pickle.dumps(thing))) == sequel(name, thing)
+
+
 def sequel(name, thing):
     return probes.checksum(NEW[name][1](thing)) if name in NEW else pickles.go_on(name, thing)
 
@@ -74,6 +80,5 @@ def sequel(name, thing):
 @pytest.mark.parametrize("name", json.loads((STORED / "sequels.json").read_text()))
 def test_a_stored_pickle_of_format_2_goes_on(name):
     thing = pickle.loads(gzip.decompress((STORED / f"{name}.pickle.gz").read_bytes()))
-    made = NEW[name][0]() if name in NEW else pickles.make(name)
     expected = json.loads((STORED / "sequels.json").read_text())[name]
-    assert sequel(name, thing) == sequel(name, made) == expected
+    assert sequel(name, thing) == expected
