@@ -1,12 +1,19 @@
 """Agents beyond the baselines: search, trained networks, the exact solver, and training."""
 
-from war_env.agents.exact.line import Line, solve_deal
-from war_env.agents.exact.response import best_response, exploitability
-from war_env.agents.exact.solution import Solution, solve
-from war_env.agents.network.exporting import export
-from war_env.agents.training.job import train
-from war_env.policy.agent import Agent
-from war_env.policy.names import load
+from typing import TYPE_CHECKING
+
+from war_env.support import lazy
+
+if TYPE_CHECKING:
+    from war_env.agents.exact.line import Line, solve_deal
+    from war_env.agents.exact.response import best_response, exploitability
+    from war_env.agents.exact.solution import Solution, solve
+    from war_env.agents.network.exporting import export
+    from war_env.agents.training.job import train
+    from war_env.policy.agent import Agent
+    from war_env.policy.names import load
+else:
+    __getattr__, __dir__ = lazy.attributes(__name__)
 
 __all__ = [
     "Agent",

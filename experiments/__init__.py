@@ -7,18 +7,25 @@ Each layer here imports only those after it: cli, benchmarks, runs, report, kind
 measures, tables, stats.
 """
 
-from war_env.experiments.benchmarks import benchmark, benchmark_against
-from war_env.experiments.benchmarks.against import Contest
-from war_env.experiments.benchmarks.timing import Figure
-from war_env.experiments.datasets import write_dataset
-from war_env.experiments.measures.casino_edges import casino_edges
-from war_env.experiments.measures.comparison import Comparison, compare
-from war_env.experiments.measures.game_statistics import GameStatistics, game_statistics
-from war_env.experiments.measures.match_up import MatchUp
-from war_env.experiments.report import write_report
-from war_env.experiments.runs.plan import dry_run
-from war_env.experiments.runs.runner import run
-from war_env.experiments.stats.intervals import Estimate
+from typing import TYPE_CHECKING
+
+from war_env.support import lazy
+
+if TYPE_CHECKING:
+    from war_env.experiments.benchmarks import benchmark, benchmark_against
+    from war_env.experiments.benchmarks.against import Contest
+    from war_env.experiments.benchmarks.timing import Figure
+    from war_env.experiments.datasets import write_dataset
+    from war_env.experiments.measures.casino_edges import casino_edges
+    from war_env.experiments.measures.comparison import Comparison, compare
+    from war_env.experiments.measures.game_statistics import GameStatistics, game_statistics
+    from war_env.experiments.measures.match_up import MatchUp
+    from war_env.experiments.report import write_report
+    from war_env.experiments.runs.plan import dry_run
+    from war_env.experiments.runs.runner import run
+    from war_env.experiments.stats.intervals import Estimate
+else:
+    __getattr__, __dir__ = lazy.attributes(__name__)
 
 __all__ = [
     "Comparison",

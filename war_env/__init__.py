@@ -1,7 +1,6 @@
 """The card game War as a reinforcement-learning and game-theory environment."""
 
 from collections.abc import Sequence as _Sequence
-from importlib import import_module as _import_module
 from pathlib import Path as _Path
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 from typing import Any as _Any
@@ -10,27 +9,27 @@ from war_env.support import startup as _startup
 
 _startup.end_quietly()  # before the slow imports
 
-from war_env.batch.batch import Batch, Step
-from war_env.envs.aec import env
-from war_env.envs.parallel import parallel_env
-from war_env.envs.registration import register as _register
-from war_env.game.deals import read_deal
-from war_env.game.events import Event
-from war_env.game.game import Game
-from war_env.game.replays import load_replay, save_replay
-from war_env.observation import decode
-from war_env.policy.agent import Agent
-from war_env.policy.names import AgentLike as _AgentLike
-from war_env.policy.users import FunctionPolicy, Policy
-from war_env.render.animation import save_gif
-from war_env.render.telling import tell
-from war_env.ruleset import PRESETS, Rules, rules
-from war_env.simulation import Results, play_game, simulate
-from war_env.support import checks as _checks
+from war_env.support import lazy as _lazy
 from war_env.support import moved as _moved
 
 if _TYPE_CHECKING:
     from stable_baselines3.common.vec_env import VecEnv
+
+    from war_env.batch.batch import Batch, Step
+    from war_env.envs.aec import env
+    from war_env.envs.parallel import parallel_env
+    from war_env.game.deals import read_deal
+    from war_env.game.events import Event
+    from war_env.game.game import Game
+    from war_env.game.replays import load_replay, save_replay
+    from war_env.observation import decode
+    from war_env.policy.agent import Agent
+    from war_env.policy.names import AgentLike as _AgentLike
+    from war_env.policy.users import FunctionPolicy, Policy
+    from war_env.render.animation import save_gif
+    from war_env.render.telling import tell
+    from war_env.ruleset import PRESETS, Rules, rules
+    from war_env.simulation import Results, play_game, simulate
 
 __version__ = "0.2.0"
 __all__ = [
@@ -65,9 +64,9 @@ if not (_package / "agents").is_dir() and (_package.parent / "pyproject.toml").i
 
 
 def sb3_vec_env(
-    preset: str | Rules | _Sequence[str | Rules] = "classic",
+    preset: "str | Rules | _Sequence[str | Rules]" = "classic",
     n_envs: int = 256,
-    opponent: _AgentLike | _Sequence[_AgentLike] = "random",
+    opponent: "_AgentLike | _Sequence[_AgentLike]" = "random",
     seed: int | None = 0,
     **options: _Any,
 ) -> "VecEnv":
@@ -86,19 +85,18 @@ def sb3_vec_env(
         >>> envs.reset().shape, envs.action_masks().shape
         ((4, 235), (4, 14))
     """
-    _checks.require_extra("stable_baselines3", "train")
+    from war_env.support import checks
+
+    checks.require_extra("stable_baselines3", "train")
     from war_env.envs.sb3 import WarVecEnv
 
     return WarVecEnv(preset, n_envs, opponent, seed, **options)
 
 
-def __getattr__(name: str) -> _Any:
-    """The packages above this one are imported when they are first asked for."""
-    if name in ("agents", "experiments"):
-        return _import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
+__getattr__, __dir__ = _lazy.attributes(__name__)
 restore = _moved.restore  # for pickles alone
 _moved.serve_gone_modules()
-_register()
+if not _startup.only_asks_for_help():  # Gymnasium is slow to import
+    from war_env.envs.registration import register as _register
+
+    _register()

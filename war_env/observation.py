@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from war_env.choices import VIEWS
 from war_env.engine.state import MAX_HISTORY, Array
 from war_env.engine.views.forecast import MAX_PLACES
 from war_env.engine.views.observe import FIELD_NAMES, SIGHT
@@ -16,7 +17,6 @@ from war_env.ruleset import DECLARED, Rules
 from war_env.ruleset import rules as make_rules
 from war_env.support import checks
 
-VIEWS = ("table", "cards", "counting", "open")  # each shows all that those before it do
 _MEETING_PLACES = 3
 
 # The `cards` view has one shape for all rule sets that agree in these.

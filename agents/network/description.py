@@ -7,10 +7,11 @@ from typing import Any
 
 from war_env import ruleset
 from war_env.observation import Layout, layout
+from war_env.policy.catalogue import DESCRIPTION_FILE
 from war_env.support import files
 
 OBSERVATION = 0  # the -vN of the envs whose observation a network reads
-DESCRIPTION_FILE, WEIGHTS_FILE, GRAPH_FILE = "agent.json", "weights.npz", "network.onnx"
+WEIGHTS_FILE, GRAPH_FILE = "weights.npz", "network.onnx"
 RELU_FORMAT, ONNX_FORMAT = 1, 2
 MAX_WEIGHT_BYTES = 256 << 20
 

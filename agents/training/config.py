@@ -8,9 +8,8 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, model_serializer
 
 from war_env import ruleset
-from war_env.engine.drivers.learner import REWARD_NAMES
+from war_env.choices import REWARD_NAMES, VIEWS
 from war_env.engine.state import MAX_HISTORY
-from war_env.observation import VIEWS
 from war_env.policy.spelling import Part, parts_of, spelt
 from war_env.ruleset import Rules
 from war_env.support import checks

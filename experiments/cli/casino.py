@@ -4,12 +4,8 @@ from typing import Annotated
 
 import typer
 
-from war_env.casino.edges import house_edges
-from war_env.casino.table import Table
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.cli.play_casino import play_casino
-from war_env.experiments.measures.casino_edges import casino_edges
 from war_env.experiments.tables import interval_text, print_table
 
 _NAMES = {
@@ -32,6 +28,11 @@ def command(
     ] = False,
 ) -> None:
     """Show Casino War's exact house edges beside simulated ones, or play it."""
+    from war_env.casino.edges import house_edges
+    from war_env.casino.table import Table
+    from war_env.experiments.cli.play_casino import play_casino
+    from war_env.experiments.measures.casino_edges import casino_edges
+
     if play:
         typed = options.typed(context)
         if typed & {"hands", "as_json"}:

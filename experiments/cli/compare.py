@@ -7,7 +7,7 @@ import typer
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.experiments.cli.replay import save_game
-from war_env.experiments.measures import comparison
+from war_env.experiments.measures.sizes import COMPARISON_GAMES
 from war_env.ruleset import Rules
 from war_env.support import checks
 
@@ -21,7 +21,7 @@ def command(
             help="Names, folders or module:Class. By default the baselines and trained."
         ),
     ] = None,
-    games: Annotated[int, options.count_option("Games in each row.")] = comparison.DEFAULT_GAMES,
+    games: Annotated[int, options.count_option("Games in each row.")] = COMPARISON_GAMES,
     seed: options.Seed = 0,
     threads: options.Threads = None,
     as_json: options.AsJson = False,
@@ -30,6 +30,8 @@ def command(
 ) -> None:
     """Play a round robin on shared deals, with the seats rotated."""
     options.check_replay_options(save_replay, index)
+    from war_env.experiments.measures import comparison
+
     if save_replay:
         with working("games"):
             matches = comparison.plan(rules, agents, games, seed)

@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
+from war_env import experiments
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.datasets import DEFAULT_GAMES, write_dataset
+from war_env.experiments.measures.sizes import DATASET_GAMES
 from war_env.ruleset import Rules
 from war_env.support import checks
 
@@ -15,7 +16,7 @@ from war_env.support import checks
 def command(
     rules: Rules,
     agent: Annotated[str, typer.Argument(help="Whose games.")],
-    games: Annotated[int, options.count_option("How many.")] = DEFAULT_GAMES,
+    games: Annotated[int, options.count_option("How many.")] = DATASET_GAMES,
     dataset_id: Annotated[
         str | None,
         typer.Option("--id", help="Minari's name for it. By default war/PRESET/AGENT-v0."),
@@ -35,7 +36,7 @@ def command(
     """Write an agent's games as a Minari dataset, in ~/.minari or MINARI_DATASETS_PATH."""
     opponents = opponent or ["random"]
     with working("games") as report:
-        dataset = write_dataset(
+        dataset = experiments.write_dataset(
             rules,
             agent,
             games,

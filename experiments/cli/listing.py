@@ -3,13 +3,14 @@
 from war_env import ruleset
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json
-from war_env.experiments.configs.reading import study_titles
 from war_env.experiments.tables import print_table
-from war_env.policy.names import AGENTS
+from war_env.policy.catalogue import AGENTS
 
 
 def command(as_json: options.AsJson = False) -> None:
     """Show the presets, the agents and the studies."""
+    from war_env.experiments.configs.reading import study_titles
+
     agents = {name: description for name, (_, description) in AGENTS.items()}
     studies = study_titles()
     if as_json:

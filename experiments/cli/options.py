@@ -11,12 +11,9 @@ from typing import Annotated, Any
 import typer
 
 from war_env import ruleset
-from war_env.batch.blocks import rule_sets_of
-from war_env.game import replays
-from war_env.game.deals import read_deal
 from war_env.ruleset import Rules
 from war_env.support import checks
-from war_env.support.settings import as_number
+from war_env.support.numerals import as_number
 
 Command = Callable[..., None]
 
@@ -92,7 +89,7 @@ def with_rules(preset: str = "classic", several: bool = False) -> Callable[[Comm
     options = [keyword_option("preset", list[str] if several else str, help)]
     for name, declared in ruleset.DECLARED.items():
         options.append(keyword_option(name, type(declared.default), declared.explain()))
-    combine = functools.partial(rule_sets_of if several else ruleset.rules, preset=preset)
+    combine = functools.partial(_rule_sets if several else ruleset.rules, preset=preset)
 
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
@@ -104,6 +101,12 @@ def with_rules(preset: str = "classic", several: bool = False) -> Callable[[Comm
         return with_options("rules", options, combine)(wrapper)
 
     return decorate
+
+
+def _rule_sets(preset: str | list[str], **fields: Any) -> list[Rules]:
+    return [
+        ruleset.rules(name, **fields) for name in ([preset] if isinstance(preset, str) else preset)
+    ]
 
 
 def _mention_leftovers(rules: Rules) -> None:
@@ -122,6 +125,8 @@ def _mention_leftovers(rules: Rules) -> None:
 def given_deal(text: str | None, rules: Rules) -> list[list[int]] | None:
     if text is None:
         return None
+    from war_env.game.deals import read_deal
+
     names_a_file = os.path.exists(text) or Path(text).suffix.lower() in (".txt", ".json", ".csv")
     return read_deal(Path(text) if names_a_file else text, rules)
 
@@ -131,6 +136,8 @@ def check_target(path: Path, kind: str) -> None:
     if path.is_dir() or not path.parent.is_dir():
         raise ValueError(f"cannot write {path}: it must be a file in a folder that exists")
     if path.exists():
+        from war_env.game import replays
+
         with open(path, "rb") as file:
             start = file.read(200)
         signature = {"replay": f'"{replays.KIND}"', "GIF": "GIF8"}[kind]

@@ -1,34 +1,16 @@
 """`war play`"""
 
-import contextlib
 import functools
 import inspect
-import itertools
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from war_env import ruleset
-from war_env.casino.table import Table as CasinoTable
+from war_env.choices import VIEWS
 from war_env.experiments.cli import options
-from war_env.experiments.cli import play_screen as screen
-from war_env.experiments.cli.keyboard import read_key, single_keys
-from war_env.experiments.cli.play_casino import play_casino
-from war_env.experiments.cli.play_table import Table
-from war_env.experiments.tables import one_line
-from war_env.game.game import Game
-from war_env.game.replays import save_replay
-from war_env.game.seeds import fresh_seed
-from war_env.observation import VIEWS
-from war_env.policy.agent import Agent
-from war_env.policy.names import load_seats
-from war_env.render.telling import LEGEND
-from war_env.render.text import PACKET_LEGEND
 from war_env.ruleset import Rules
 from war_env.support import checks
-
-_HUMAN = "human"
 
 
 def _or_casino(play: options.Command) -> options.Command:
@@ -44,6 +26,9 @@ def _or_casino(play: options.Command) -> options.Command:
                     f"Casino War takes no --{name.replace('_', '-')}; "
                     "for its own options, see war casino --help"
                 )
+        from war_env.casino.table import Table as CasinoTable
+        from war_env.experiments.cli.play_casino import play_casino
+
         return play_casino(CasinoTable(), given["seed"], given["view"])
 
     return wrapper
@@ -81,62 +66,17 @@ def command(
     view = checks.one_of("view", view, VIEWS)
     if save:
         options.check_target(save, "replay")
-    agents, names = _seated(against or ["counter"], seat, name or "", rules)
-    stand_in = load_seats(hand_to, 1, rules)[0]
-    seed = fresh_seed() % 10**6 if seed is None else seed
-    game = Game(rules, seed, options.given_deal(deal, rules))
-    has_decisions = rules.winnings == "bottom" or rules.prisoners
-    turns_cards = not has_decisions if turn_cards is None else turn_cards
-    table = Table(game, agents, [own or "you" for own in names], stand_in, view, turns_cards)
+    from war_env.experiments.cli.play_game import play_game
 
-    with single_keys():
-        print(f"War: {ruleset.describe(rules)}, seed {seed}. Piles read from the top; ? is unseen.")
-        print(f"{LEGEND}." + f"\n{PACKET_LEGEND}." * rules.secret_order)
-        print(f"{screen.COMMANDS}\n" * has_decisions)
-        try:
-            with contextlib.suppress(EOFError):
-                table.play()
-        finally:
-            table.game.course.names = [
-                (own or _HUMAN) + f", then {stand_in.name}" * (first is not last)
-                for own, first, last in zip(names, agents, table.agents, strict=True)
-            ]
-            _offer_replay(table.game, save)
-
-
-def _seated(
-    against: list[str], seat: int, name: str, rules: Rules
-) -> tuple[list[Agent | None], list[str]]:
-    """Each seat's agent, or None for a person; and its name, which a lone person need not have."""
-    others = rules.players - 1
-    if len(against) not in (1, others):
-        raise ValueError(f"the number of agents must be {others} here, not {len(against)}")
-    wanted = against * others if len(against) == 1 else list(against)
-    wanted.insert(seat, f"{_HUMAN}:{name}")
-    parts = [text.partition(":") for text in wanted]
-    people = {
-        at: own for at, (kind, _, own) in enumerate(parts) if checks.plain_name(kind) == _HUMAN
-    }
-    named = [text for at, text in enumerate(wanted) if at not in people]
-    loaded = iter(load_seats(named, len(named), rules))
-    agents = [None if at in people else next(loaded) for at in range(rules.players)]
-    return agents, [
-        agent.name if agent else people[at].strip() or f"Player {at + 1}" * (len(people) > 1)
-        for at, agent in enumerate(agents)
-    ]
-
-
-def _offer_replay(game: Game, path: Path | None) -> None:
-    if path is None:
-        names = (Path(f"war-replay-{number}.json") for number in itertools.count(1))
-        path = next(name for name in names if not name.exists())
-        print(f"\nSave the replay as {path}? [y/n] ", end="")
-        try:
-            wanted = read_key().lower() == "y"
-        except EOFError:
-            wanted = not game.over and bool(game.course.actions)  # with no answer, lose nothing
-        print()
-        if not wanted:
-            return
-    save_replay(game, path)
-    print(f"Saved. To see it again: war replay {one_line(str(path))}")
+    play_game(
+        rules,
+        against=against or ["counter"],
+        name=name or "",
+        seat=seat,
+        view=view,
+        turn_cards=turn_cards,
+        seed=seed,
+        deal=deal,
+        hand_to=hand_to,
+        save=save,
+    )

@@ -3,24 +3,22 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+import war_env
 from war_env import ruleset
-from war_env.engine.state import SEES_ALL
+from war_env.choices import VIEWS
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.game.cards import spell
-from war_env.game.events import Event
-from war_env.game.replays import load_replay, save_replay
-from war_env.observation import VIEWS
-from war_env.policy.agent import Agent
-from war_env.render.animation import save_gif
-from war_env.render.telling import LEGEND, Teller, cards_line, seat_names, short_name
 from war_env.ruleset import Rules
-from war_env.simulation import play_until_cycle
 from war_env.support import checks
+
+if TYPE_CHECKING:
+    from war_env.game.events import Event
+    from war_env.policy.agent import Agent
 
 
 def command(
@@ -35,11 +33,15 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Tell a saved game battle by battle, or make a GIF of it."""
-    view, game = checks.one_of("view", view, VIEWS), load_replay(file)
+    view = checks.one_of("view", view, VIEWS)
+    from war_env.engine.state import SEES_ALL
+    from war_env.render.telling import LEGEND, Teller, cards_line, seat_names, short_name
+
+    game = war_env.load_replay(file)
     names, events = game.course.names, game.course.story.all_events(SEES_ALL)
     if gif:
         options.check_target(gif, "GIF")
-        save_gif(game, gif, view, fps)
+        war_env.save_gif(game, gif, view, fps)
         print_json({"gif": str(gif)}) if as_json else print(checks.printable(str(gif)))
     elif as_json:
         result = {
@@ -63,7 +65,7 @@ def command(
             )
 
 
-def _print_json_with_events(head: dict[str, Any], events: Iterable[Event]) -> None:
+def _print_json_with_events(head: dict[str, Any], events: Iterable["Event"]) -> None:
     """An event at a time, as a long game has millions."""
     print(json.dumps(head, indent=2).removesuffix("\n}"), end=',\n  "events": [')
     for count, event in enumerate(events):
@@ -73,7 +75,7 @@ def _print_json_with_events(head: dict[str, Any], events: Iterable[Event]) -> No
 
 def save_game(
     rules: Rules,
-    agents: list[Agent],
+    agents: list["Agent"],
     seed: int,
     deal: list[list[int]] | None,
     index: int,
@@ -81,9 +83,11 @@ def save_game(
     as_json: bool,
 ) -> None:
     """Store one game of a run. An endless one is cut where the run found its cycle."""
+    from war_env.simulation import play_until_cycle
+
     with working("game"):
         game, _ = play_until_cycle(rules, agents, seed, deal, index)
-    save_replay(game, path)
+    war_env.save_replay(game, path)
     names = [agent.name for agent in agents]
     if as_json:
         print_json(

@@ -8,9 +8,6 @@ import typer
 from war_env import experiments
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.configs.config import CONFIG_FILE
-from war_env.experiments.report.files import PAGE_FILE
-from war_env.experiments.runs.runner import BEST
 from war_env.experiments.tables import print_table
 
 
@@ -34,12 +31,17 @@ def command(
             plan = experiments.dry_run(config, overrides=overrides or [])
         print_json(plan) if as_json else _print_work(plan["config"]["title"], plan["work"])
         return
+    from war_env.experiments.configs.config import CONFIG_FILE
+
     is_run_folder = (Path(config) / CONFIG_FILE).is_file()
     folder = out or (Path(config) if is_run_folder else Path("runs", Path(config).stem))
     with working("shards") as report:
         results = experiments.run(
             config, folder, overrides=overrides or [], workers=workers, ray=ray, progress=report
         )
+    from war_env.experiments.report.files import PAGE_FILE
+    from war_env.experiments.runs.course import BEST
+
     written = {"results": str(results), "report": str(folder / PAGE_FILE)}
     written |= {path.stem: str(path) for path in sorted(folder.glob(f"{BEST}*.toml"))}
     if as_json:

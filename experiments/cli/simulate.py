@@ -7,12 +7,7 @@ import typer
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.experiments.cli.replay import save_game
-from war_env.experiments.measures.game_statistics import (
-    DEFAULT_GAMES,
-    game_statistics,
-    print_statistics,
-)
-from war_env.experiments.measures.series import Series
+from war_env.experiments.measures.sizes import STATISTICS_GAMES
 from war_env.ruleset import Rules
 from war_env.support import checks
 
@@ -24,7 +19,7 @@ def command(
         list[str] | None,
         typer.Argument(help="One for each seat, or one for all. By default random."),
     ] = None,
-    games: Annotated[int, options.count_option("How many.")] = DEFAULT_GAMES,
+    games: Annotated[int, options.count_option("How many.")] = STATISTICS_GAMES,
     seed: options.Seed = 0,
     deal: options.DealText = None,
     threads: options.Threads = None,
@@ -34,6 +29,9 @@ def command(
 ) -> None:
     """Play games in fixed seats, for statistics of length, wars and cycles."""
     options.check_replay_options(save_replay, index)
+    from war_env.experiments.measures.game_statistics import game_statistics, print_statistics
+    from war_env.experiments.measures.series import Series
+
     piles = options.given_deal(deal, rules)
     if save_replay:
         with working("games"):

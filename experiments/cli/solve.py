@@ -5,15 +5,10 @@ from typing import Annotated, Any
 import typer
 
 from war_env import ruleset
-from war_env.agents.exact.line import solve_deal
-from war_env.agents.exact.space import covered
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.measures.analysis import Analysis
-from war_env.experiments.measures.comparison import default_agents
 from war_env.experiments.tables import print_table
 from war_env.game.cards import spell
-from war_env.render.telling import LEGEND
 from war_env.ruleset import Rules
 
 # Past this many positions a best response takes minutes, so the agents have to be named.
@@ -31,6 +26,8 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Solve a small deck exactly, or show the winning line of one deal."""
+    from war_env.agents.exact.space import covered
+
     covered(rules)
     if agents and deal:
         raise ValueError("exploitability is over all deals, so give agents or --deal, not both")
@@ -57,6 +54,9 @@ def _given_deal(deal: str | None, rules: Rules) -> list[list[int]] | None:
 
 
 def _solve_deck(rules: Rules, agents: list[str], report: Any) -> dict[str, Any]:
+    from war_env.experiments.measures.analysis import Analysis
+    from war_env.experiments.measures.comparison import default_agents
+
     analysis = Analysis.plan(rules, agents)
     deck = analysis.play(0)
     if not agents and deck["positions"] <= _QUICK_POSITIONS:
@@ -87,12 +87,16 @@ def _print_deck(rules: Rules, deck: dict[str, Any]) -> None:
 
 
 def _solve_deal(rules: Rules, piles: list[list[int]]) -> dict[str, Any]:
+    from war_env.agents.exact.line import solve_deal
+
     line = solve_deal(rules, piles)
     found = {name: getattr(line, name) for name in ("value", "battles", "period", "actions")}
     return {"deal": piles, **found, "line": str(line).splitlines()}
 
 
 def _print_deal(rules: Rules, result: dict[str, Any]) -> None:
+    from war_env.render.telling import LEGEND
+
     for seat, pile in enumerate(result["deal"]):
         print(f"seat {seat}: {spell(rules, pile)}")
     if result["value"]:

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import typer
 
 from war_env import agents, ruleset
-from war_env.agents.training import job
 from war_env.agents.training.config import Training, with_rule_sets
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
@@ -54,6 +53,8 @@ def command(
 ) -> None:
     """Train an agent with MaskablePPO. The same command goes on with a run that was stopped."""
     first, training = rules[0], with_rule_sets(rules, Training.parse(settings))
+    from war_env.agents.training import job
+
     if resume:
         if options.typed(context) - {"resume", "steps", "as_json"}:
             raise ValueError(

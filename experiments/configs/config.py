@@ -11,8 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from war_env import ruleset
 from war_env.experiments.configs.agent_names import as_text
 from war_env.experiments.configs.toml import flatten
-from war_env.experiments.measures.comparison import DEFAULT_GAMES
-from war_env.experiments.measures.matches import MAX_GAMES
+from war_env.experiments.measures.sizes import COMPARISON_GAMES, MAX_GAMES
 from war_env.support import checks
 from war_env.support.settings import Listed, Settings, Whole, as_number, choice
 
@@ -59,6 +58,17 @@ def _inside(name: str) -> str:
     return name
 
 
+def unused(message: str) -> Any:
+    """Marks a list of agents that a kind has no use for."""
+
+    def check(names: Any) -> Any:
+        if names:
+            raise ValueError(message)
+        return names
+
+    return BeforeValidator(check)
+
+
 Rename = Callable[[str], str]
 Table = Annotated[dict[str, Any], BeforeValidator(_plain_table)]
 Names = Annotated[
@@ -76,7 +86,7 @@ class Config(Settings):
     description: str = Field("", max_length=10_000)
     kind: str = "tournament"
     preset: Annotated[str, choice("preset", ruleset.PRESETS)] = "classic"
-    games: Whole = Field(DEFAULT_GAMES, ge=1, le=MAX_GAMES)
+    games: Whole = Field(COMPARISON_GAMES, ge=1, le=MAX_GAMES)
     seed: Whole = Field(0, ge=0, lt=2**63)
     agents: Names = ()
     against: Names = ()

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from war_env.experiments.configs.agent_names import bases_of, respelt
 from war_env.experiments.configs.config import Config
 from war_env.experiments.configs.modules import named_in
 from war_env.experiments.configs.places import Places
-from war_env.policy.agent import Agent
-from war_env.policy.names import load
+from war_env.policy.catalogue import origin_of
+
+if TYPE_CHECKING:
+    from war_env.policy.agent import Agent
 
 
 def with_folders(config: Config, move: Callable[[str], str]) -> Config:
@@ -54,6 +56,15 @@ class Entrants:
         self._places = places
         self._loaded: dict[str, Agent] = {}
 
+    def check_names(self) -> None:
+        """Refuse a misspelt agent before any is loaded."""
+        try:
+            for name in sorted(self._names):
+                for base in bases_of(self.locate(name)):
+                    origin_of(base)
+        except ValueError as error:
+            raise ValueError(f"agents: {error}") from None
+
     def locate(self, name: str) -> str:
         """An agent's name with the whole path of each file in it."""
         return respelt(name, lambda base: self._places.path("", base), self._places.path)
@@ -71,7 +82,9 @@ class Entrants:
                 return value
         return self._places.path(key, value)
 
-    def load(self, names: Sequence[str]) -> list[Agent]:
+    def load(self, names: Sequence[str]) -> list["Agent"]:
+        from war_env.policy.names import load  # which imports the engine
+
         for name in names:
             if name not in self._loaded:
                 agent = self._loaded[name] = load(self.locate(name))

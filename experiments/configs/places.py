@@ -7,8 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from war_env.agents.network.description import DESCRIPTION_FILE
-from war_env.policy.names import AGENTS
+from war_env.policy.catalogue import AGENTS, DESCRIPTION_FILE
 from war_env.support import checks, files
 
 INPUTS = "inputs"  # in a run folder

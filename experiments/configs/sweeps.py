@@ -10,7 +10,7 @@ from war_env import ruleset
 from war_env.experiments.configs.agent_names import bases_of, with_parts
 from war_env.experiments.configs.config import Config
 from war_env.experiments.configs.toml import with_key
-from war_env.policy.names import AGENTS, settings_of
+from war_env.policy.catalogue import AGENTS
 from war_env.policy.spelling import Part
 from war_env.ruleset import Rules
 from war_env.support import checks
@@ -92,9 +92,15 @@ def _key(config: Config, table: str, key: str) -> str:
         )
         if owner not in (*AGENTS, *tables):
             raise ValueError(f"{table}: {key} must be an agent and one setting")
-        names = type(tables[owner]).model_fields if owner in tables else settings_of(owner)
+        names = type(tables[owner]).model_fields if owner in tables else _settings_of(owner)
         known = [f"{owner}.{name}" for name in names]
     return checks.one_of(f"key in {table}", key, known)
+
+
+def _settings_of(agent: str) -> list[str]:
+    from war_env.policy.names import settings_of  # which imports the engine
+
+    return settings_of(agent)
 
 
 def _point(config: Config, changes: dict[str, Any]) -> Point:

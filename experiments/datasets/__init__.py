@@ -13,6 +13,7 @@ import gymnasium
 import war_env
 from war_env import ruleset
 from war_env.experiments.datasets.episodes import Recorder
+from war_env.experiments.measures.sizes import DATASET_GAMES
 from war_env.game.seeds import check_seed
 from war_env.observation import layout
 from war_env.policy.names import AGENTS, AgentLike, load_seats
@@ -20,13 +21,13 @@ from war_env.policy.spelling import parts_of, spelt
 from war_env.ruleset import Rules
 from war_env.support import checks
 
-DEFAULT_GAMES, MAX_GAMES = 1000, 10_000_000
+MAX_GAMES = 10_000_000
 
 
 def write_dataset(
     rules: Rules | str,
     agent: AgentLike,
-    games: int = DEFAULT_GAMES,
+    games: int = DATASET_GAMES,
     seed: int = 0,
     *,
     dataset_id: str | None = None,

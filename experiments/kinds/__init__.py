@@ -1,24 +1,37 @@
-"""What does each kind of experiment do? A kind is one file here, and one line of `KINDS`."""
+"""What does each kind of experiment do? A kind is one file here, and one line of `KINDS`.
 
-from typing import Any
+Its keys are in `configs/`, so that they can be checked before the engine is imported.
+"""
+
+import pkgutil
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from war_env.experiments.configs.config import Config
-from war_env.experiments.kinds.job import Job
-from war_env.experiments.kinds.methods import Methods
-from war_env.experiments.kinds.solve import Solving
-from war_env.experiments.kinds.statistics import Statistics
-from war_env.experiments.kinds.tournament import Tournament
-from war_env.experiments.kinds.training import Learning
-from war_env.experiments.kinds.tuning import Tuning
+from war_env.experiments.configs.measuring_keys import MethodsConfig, SolveConfig, StatisticsConfig
+from war_env.experiments.configs.training_keys import TrainingConfig, TuningConfig
 from war_env.support import checks
 
-KINDS: dict[str, type[Job]] = {
-    "tournament": Tournament,
-    "statistics": Statistics,
-    "solve": Solving,
-    "training": Learning,
-    "methods": Methods,
-    "tuning": Tuning,
+if TYPE_CHECKING:
+    from war_env.experiments.kinds.job import Job
+
+
+class Kind(NamedTuple):
+    settings: type[Config]
+    job_path: str
+
+    @property
+    def job(self) -> type["Job"]:
+        found: type[Job] = pkgutil.resolve_name(self.job_path)
+        return found
+
+
+KINDS = {
+    "tournament": Kind(Config, f"{__name__}.tournament:Tournament"),
+    "statistics": Kind(StatisticsConfig, f"{__name__}.statistics:Statistics"),
+    "solve": Kind(SolveConfig, f"{__name__}.solve:Solving"),
+    "training": Kind(TrainingConfig, f"{__name__}.training:Learning"),
+    "methods": Kind(MethodsConfig, f"{__name__}.methods:Methods"),
+    "tuning": Kind(TuningConfig, f"{__name__}.tuning:Tuning"),
 }
 _IMPLIED_BY = {"ranges": "tuning", "trainer": "training", "methods": "methods"}
 
@@ -39,6 +52,6 @@ def parse_config(data: dict[str, Any]) -> Config:
 def _refuse_keys_of_others(kind: str, keys: list[str]) -> None:
     for key in keys:
         table = key.partition(".")[0]
-        owners = [name for name, job in KINDS.items() if table in job.settings.model_fields]
+        owners = [name for name, own in KINDS.items() if table in own.settings.model_fields]
         if owners and kind not in owners:
             raise ValueError(f'{key} would need kind = "{owners[0]}", not "{kind}"')

@@ -1,11 +1,9 @@
-"""What a kind of experiment provides: its settings, its work, its rows and its tables."""
+"""What a kind of experiment provides: its work, its rows and its tables."""
 
 import abc
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
-
-from pydantic import BeforeValidator
 
 from war_env.experiments.configs.config import Config
 from war_env.experiments.configs.entrants import Entrants
@@ -38,7 +36,6 @@ class Job(abc.ABC):
     """One round of the work at one point of a sweep. Its shards may be done in any order, and on
     other machines, so it must pickle."""
 
-    settings: ClassVar[type[Config]] = Config
     tables: ClassVar[Sequence[Table]] = ()
     blames: ClassVar[str] = "agents"  # the key that is named if the work is refused
     shard_word: ClassVar[str] = "from"  # stands before a shard's number in its name
@@ -84,17 +81,6 @@ class Job(abc.ABC):
     def best_config(self, rows: Sequence[Row]) -> Config | None:
         """What to run next, going by the rows of this point."""
         return None
-
-
-def unused(message: str) -> Any:
-    """Marks a list of agents that a kind has no use for."""
-
-    def check(names: Any) -> Any:
-        if names:
-            raise ValueError(message)
-        return names
-
-    return BeforeValidator(check)
 
 
 def row(

@@ -4,14 +4,12 @@ import copy
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any
 
-from pydantic import AfterValidator, Field
-
-from war_env.experiments.configs.config import Config, Names, Rename
 from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.measuring_keys import MethodsConfig
 from war_env.experiments.configs.sweeps import Point
-from war_env.experiments.kinds.job import PERIODS, Job, Row, Stored, Table, row, unused
+from war_env.experiments.kinds.job import PERIODS, Job, Row, Stored, Table, row
 from war_env.experiments.kinds.tournament import MATCH_UPS, match_rows
 from war_env.experiments.measures.match_up import read_match_ups
 from war_env.experiments.measures.matches import Matches
@@ -23,27 +21,6 @@ from war_env.policy.names import load_seats
 
 LEARNER = "learner"  # the method that a run trains itself
 _ALL_PAIRS = 16  # more methods than this are each set against the first only
-
-
-def _distinct_seeds(methods: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-    for name, seeds in methods.items():
-        if not seeds or len(set(seeds)) < len(seeds):
-            raise ValueError(f"{name} needs at least one agent, and none twice")
-    return methods
-
-
-class MethodsConfig(Config):
-    agents: Annotated[Names, unused("with this kind, name the opponents in `against`")] = ()
-    methods: Annotated[dict[str, Names], AfterValidator(_distinct_seeds)] = Field(
-        default_factory=dict, max_length=64
-    )
-
-    def contestants(self) -> list[str]:
-        return [*super().contestants(), *itertools.chain(*self.methods.values())]
-
-    def renamed(self, rename: Rename) -> Self:
-        methods = {name: tuple(map(rename, seeds)) for name, seeds in self.methods.items()}
-        return super().renamed(rename).model_copy(update={"methods": methods})
 
 
 class Exam:
@@ -78,7 +55,6 @@ class Exam:
 class Methods(Job):
     """A shard is one agent's matches."""
 
-    settings = MethodsConfig
     tables = (
         Table("Over training seeds", "seeds", ["win_rate_iqm", "payoff_iqm"]),
         Table("One method over another", "seeds of both", ["probability_of_improvement"]),

@@ -2,25 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
 
-from war_env.experiments.configs.config import Config, Names
 from war_env.experiments.configs.entrants import Entrants
 from war_env.experiments.configs.sweeps import Point
-from war_env.experiments.kinds.job import Job, Row, Stored, Table, row, unused
+from war_env.experiments.kinds.job import Job, Row, Stored, Table, row
 from war_env.experiments.measures.analysis import Analysis
 
 _DECK = ["deals", "won", "drawn", "lost", "positions", "longest_win", "decisions", "decisive"]
 
 
-class SolveConfig(Config):
-    against: Annotated[Names, unused('kind = "solve" has no use for it')] = ()
-
-
 class Solving(Job):
     """The first shard is the deck, and each other one an agent."""
 
-    settings = SolveConfig
     tables = (Table("Perfect play", "", _DECK), Table("Exploitability", "", ["exploitability"]))
     blames = "solve"
 

@@ -2,21 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated
 
-from war_env.experiments.configs.config import Config, Names
 from war_env.experiments.configs.entrants import Entrants
 from war_env.experiments.configs.sweeps import Point
-from war_env.experiments.kinds.job import (
-    PERIODS,
-    Job,
-    Row,
-    Stored,
-    Table,
-    histogram_rows,
-    row,
-    unused,
-)
+from war_env.experiments.kinds.job import PERIODS, Job, Row, Stored, Table, histogram_rows, row
 from war_env.experiments.measures.game_statistics import read_statistics
 from war_env.experiments.measures.series import Series
 from war_env.experiments.stats.tallies import Tally
@@ -25,14 +14,9 @@ _SEAT_RATES = [f"seat_{seat}_wins_rate" for seat in range(8)]
 _LENGTHS = ["battles_median", "battles", "battles_p90", "battles_p99", "battles_max", "wars"]
 
 
-class StatisticsConfig(Config):
-    against: Annotated[Names, unused('kind = "statistics" has no use for it')] = ()
-
-
 class Statistics(Job):
     """A shard is a span of the games."""
 
-    settings = StatisticsConfig
     tables = (
         Table("Outcomes", "games", [*_SEAT_RATES, "draws_rate", "cut_rate", "cycles_rate"]),
         Table("Lengths", "finished games", _LENGTHS),

@@ -5,7 +5,7 @@ import inspect
 import random
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, Protocol
@@ -15,13 +15,12 @@ import numpy as np
 from war_env.agents.training import job as training_job
 from war_env.agents.training.config import Training
 from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.training_keys import OURS, with_helpers
 from war_env.experiments.kinds.job import ShardError
 from war_env.experiments.kinds.trainer_calls import Curve, Report, keywords, read_answer, read_point
 from war_env.policy.agent import Agent
 from war_env.policy.names import USERS_MODULES
 from war_env.ruleset import Rules
-
-OURS = "ppo"
 
 
 class Trainer(Protocol):
@@ -38,15 +37,6 @@ def make_trainer(name: str, rules: Rules, settings: Any, entrants: Entrants) -> 
         return UsersTrainer(name, rules, entrants.locate_settings("", settings))
     training = settings if isinstance(settings, Training) else Training.parse(settings)
     return OurTrainer(rules, training, entrants)
-
-
-def with_helpers(training: Training, rename: Callable[[str], str]) -> Training:
-    helpers = {
-        "opponents": tuple(map(rename, training.opponents)),
-        "teacher": rename(training.teacher),
-        "eval_opponent": rename(training.eval_opponent),
-    }
-    return training.model_copy(update=helpers)
 
 
 class OurTrainer:

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from war_env.experiments.configs.ranges import Range, Span
 from war_env.experiments.kinds.job import Stored
-from war_env.experiments.kinds.ranges import Range, Span
 
 Draw = dict[str, Any]  # for each range a number, or the place of a choice
 

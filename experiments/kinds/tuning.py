@@ -4,48 +4,31 @@ import copy
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from pydantic import Field, field_validator
 
 from war_env import ruleset
 from war_env.agents.training.config import Training
-from war_env.experiments.configs.config import Config, open_table
+from war_env.experiments.configs.config import Config
 from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.ranges import Range, Span, read_ranges, typed
 from war_env.experiments.configs.sweeps import Point, label_of
 from war_env.experiments.configs.toml import flatten, with_key
+from war_env.experiments.configs.training_keys import OURS, SCORES, TrainingConfig, TuningConfig
 from war_env.experiments.kinds.job import Job, Row, ShardError, Stored, Table, row
 from war_env.experiments.kinds.methods import Exam
-from war_env.experiments.kinds.ranges import Range, Span, read_ranges, typed
 from war_env.experiments.kinds.trainer_calls import Curve, thinned
-from war_env.experiments.kinds.trainers import OURS, Trainer, make_trainer
-from war_env.experiments.kinds.training import TrainerConfig, TrainingConfig, examine
+from war_env.experiments.kinds.trainers import Trainer, make_trainer
+from war_env.experiments.kinds.training import examine
 from war_env.experiments.kinds.trials import Draw, next_draws, should_prune
 from war_env.experiments.measures.match_up import read_match_ups
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import Sums
 from war_env.policy.agent import Agent
 from war_env.support import checks
-from war_env.support.settings import Whole, choice
 
-_SCORES = ("payoff", "win_rate")
-_COLUMNS = [f"validation_{measure}" for measure in (*_SCORES, "cut_rate")]
-
-
-class TuningConfig(TrainerConfig):
-    seeds: Whole = Field(1, ge=1, le=100)
-    trials: Whole = Field(20, ge=1, le=10_000)
-    at_once: Whole = Field(4, ge=1, le=256)
-    score: Annotated[str, choice("score", _SCORES)] = "payoff"
-    prune: bool = True
-    ranges: dict[str, Any] = Field(default_factory=dict)
-
-    @field_validator("ranges", mode="before")
-    @classmethod
-    def _readable(cls, table: Any) -> Any:
-        read_ranges(table)
-        return open_table(table)
+_COLUMNS = [f"validation_{measure}" for measure in (*SCORES, "cut_rate")]
 
 
 class _Pruned(BaseException):
@@ -55,7 +38,6 @@ class _Pruned(BaseException):
 class Tuning(Job):
     """A shard is one trial, and a round is `at_once` of them, drawn from all earlier rounds."""
 
-    settings = TuningConfig
     tables = (
         Table("Best trial", "", ["best_settings", "best_score"]),
         Table("Trials, on validation deals", "games", ["state", "settings", *_COLUMNS]),

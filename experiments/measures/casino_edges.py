@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from war_env.casino.edges import house_edges, simulate_bet
-from war_env.experiments.measures.matches import MAX_GAMES
+from war_env.experiments.measures.sizes import MAX_GAMES
 from war_env.experiments.stats.intervals import Estimate, mean_of_sums
 from war_env.support import checks
 

@@ -7,7 +7,8 @@ from typing import Any
 from war_env import ruleset
 from war_env.agents.network.network import shipped_presets
 from war_env.experiments.measures.match_up import MatchUp, read_match_ups
-from war_env.experiments.measures.matches import MAX_GAMES, Matches, Progress, round_robin
+from war_env.experiments.measures.matches import Matches, Progress, round_robin
+from war_env.experiments.measures.sizes import COMPARISON_GAMES, MAX_GAMES
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import SHARES, Sums
 from war_env.experiments.tables import interval_text, percent_text, print_table, printed
@@ -15,8 +16,6 @@ from war_env.game.seeds import check_seed
 from war_env.policy.names import AGENTS, AgentLike, load_seats
 from war_env.ruleset import Rules
 from war_env.support import checks, moved
-
-DEFAULT_GAMES = 2000
 
 
 @moved.stored
@@ -107,7 +106,7 @@ def read_comparison(matches: Matches, sums: Sums) -> Comparison:
 def compare(
     rules: Rules | str = "classic",
     agents: Sequence[AgentLike] | None = None,
-    games: int = DEFAULT_GAMES,
+    games: int = COMPARISON_GAMES,
     seed: int = 0,
     threads: int | None = None,
     *,

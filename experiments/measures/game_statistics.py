@@ -7,6 +7,7 @@ from typing import Any
 from war_env import ruleset
 from war_env.experiments.measures.matches import Progress
 from war_env.experiments.measures.series import Series
+from war_env.experiments.measures.sizes import STATISTICS_GAMES
 from war_env.experiments.stats.intervals import Estimate, share_interval
 from war_env.experiments.stats.tallies import Tally, mean_of
 from war_env.experiments.tables import interval_text, percent_text, print_table, printed
@@ -14,8 +15,6 @@ from war_env.game.deals import Deal
 from war_env.policy.names import AgentLike
 from war_env.ruleset import Rules
 from war_env.support import moved
-
-DEFAULT_GAMES = 10_000
 
 
 @moved.stored
@@ -102,7 +101,7 @@ def read_statistics(series: Series, tally: Tally) -> GameStatistics:
 def game_statistics(
     rules: Rules | str = "classic",
     agents: AgentLike | Sequence[AgentLike] = "random",
-    games: int = DEFAULT_GAMES,
+    games: int = STATISTICS_GAMES,
     seed: int = 0,
     deal: Deal | None = None,
     threads: int | None = None,

@@ -20,7 +20,6 @@ from war_env.policy.blends import members_of
 from war_env.ruleset import Rules
 from war_env.simulation import simulate
 
-MAX_GAMES = 10**12
 MAX_MATCH_UPS = 240
 
 Progress = Callable[[int, int], None]  # is told how much is done, and of how much

@@ -4,7 +4,8 @@ import dataclasses
 from collections.abc import Sequence
 
 from war_env import ruleset
-from war_env.experiments.measures.matches import MAX_GAMES, Progress, shard_size
+from war_env.experiments.measures.matches import Progress, shard_size
+from war_env.experiments.measures.sizes import MAX_GAMES
 from war_env.experiments.stats.tallies import Tally
 from war_env.game.deals import Deal, read_deal
 from war_env.game.seeds import check_seed

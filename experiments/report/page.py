@@ -77,7 +77,7 @@ def _table(
 
 def _tables(results: StoredResults, kind: str | None) -> list[Table]:
     """Those that have rows. The results of 0.1.0 name no kind, so theirs is the one that fits."""
-    jobs = [KINDS[kind]] if kind else list(KINDS.values())
+    jobs = [KINDS[name].job for name in ([kind] if kind else KINDS)]
     filled = ([table for table in job.tables if results.rows(table.measures[0])] for job in jobs)
     return max(filled, key=len)
 

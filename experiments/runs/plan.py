@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from war_env import ruleset
 from war_env.experiments.configs.config import Config
@@ -20,7 +20,9 @@ from war_env.experiments.configs.reading import (
 )
 from war_env.experiments.configs.sweeps import Point, points
 from war_env.experiments.kinds import KINDS, parse_config
-from war_env.experiments.kinds.job import Job
+
+if TYPE_CHECKING:
+    from war_env.experiments.kinds.job import Job
 
 MAX_SHARDS = 100_000
 
@@ -29,7 +31,7 @@ MAX_SHARDS = 100_000
 class Plan:
     config: Config
     points: list[Point]
-    jobs: list[Job]  # the first round of each point
+    jobs: list["Job"]  # the first round of each point
     entrants: Entrants
     places: Places
     modules: dict[str, Module]  # the user's own
@@ -51,6 +53,7 @@ def planned(source: Source, overrides: Overrides = (), out: Path | None = None) 
         try:
             found, kept = points(config), {name: places.kept(name) for name in config.keep}
             entrants = Entrants((point.config for point in found), places)
+            entrants.check_names()
             jobs = [_job(point, entrants) for point in found]
             shards = sum(len(job.shards()) for job in jobs)
             if shards > MAX_SHARDS:
@@ -67,8 +70,8 @@ def make_plan(source: Source, overrides: Overrides = ()) -> Plan:
         return plan
 
 
-def _job(point: Point, entrants: Entrants) -> Job:
-    kind = KINDS[point.config.kind]
+def _job(point: Point, entrants: Entrants) -> "Job":
+    kind = KINDS[point.config.kind].job
     try:
         return kind(point, entrants)
     except ValueError as error:

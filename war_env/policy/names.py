@@ -2,7 +2,6 @@
 
 import inspect
 import os
-import re
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -14,6 +13,7 @@ from war_env.engine.state import PHASE_NAMES
 from war_env.policy.agent import Agent
 from war_env.policy.baselines import Baseline
 from war_env.policy.blends import ByPhase, Mixture, Slipping
+from war_env.policy.catalogue import AGENTS, origin_of
 from war_env.policy.searchers import Searcher, SearcherAgent
 from war_env.policy.spelling import Part, Setting, parts_of, spelt
 from war_env.policy.users import Policy, PolicyAgent
@@ -22,33 +22,11 @@ from war_env.support import checks
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Policy | Searcher | Mapping[Any, float]
 
-# Where each agent is made, and what it does. The strings are imported on demand, and are the
-# only references from this package to `agents`.
-_COMPILED = ""
-AGENTS = {
-    "random": (_COMPILED, "every order equally likely; uniform among plays and captures"),
-    "high_first": (_COMPILED, "the highest rank first"),
-    "low_first": (_COMPILED, "the lowest rank first"),
-    "seat_order": (_COMPILED, "seat 0's cards as laid, then seat 1's, and so on"),
-    "own_first": (_COMPILED, "its own cards as laid, then the others'"),
-    "own_last": (_COMPILED, "the others' cards, then its own"),
-    "latest_first": (_COMPILED, "the last layer first, and its own card first in each"),
-    "hoarder": (_COMPILED, "high_first, always capturing and playing its strongest"),
-    "counter": ("war_env.policy.baselines:Counter", "puts each card where it wins most (memory=K)"),
-    "search": (
-        "war_env.agents.search.search:Search",
-        "plays each choice out (rollouts=N, view=open)",
-    ),
-    "trained": ("war_env.agents.network.network:trained", "the network shipped for the preset"),
-    "exact": ("war_env.agents.exact.players:Exact", "perfect play on small decks (view=open)"),
-}
 _FROM_FOLDER = "war_env.agents.network.network:load_network"
 
 _FOR_ANY_AGENT = (*PHASE_NAMES, "epsilon")
 
 USERS_MODULES: set[str] = set()  # those that agents have been loaded from by name
-
-_IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 
 
 def load(agent: AgentLike) -> Agent:
@@ -129,23 +107,21 @@ def _from_text(text: str) -> Agent:
 def _from_part(part: Part) -> Agent:
     base, settings = part.base, part.settings
     head, _, tail = base.partition(":")
-    name, names_a_class = checks.plain_name(head), _IMPORT_PATH.fullmatch(base)
-    if name in AGENTS and not (names_a_class and os.path.isfile(f"{head}.py")):
+    name, origin = checks.plain_name(head), origin_of(base)
+    if origin == "built in":
         if tail := tail.strip(" ,:"):
             key = checks.one_of(f"setting of {name}", tail, settings_of(name))
             raise ValueError(f"{name}:{key} needs a value, as in {name}:{key}=8")
         settings = _known(name, settings, settings_of(name))
         return _with_settings(_maker(name)(**_its_own(settings)), name, settings)
-    if os.path.exists(os.path.expanduser(base)) or "/" in base or os.sep in base:
+    if origin == "folder":
         known = [*checks.keywords_of(resolve_name(_FROM_FOLDER)), *_FOR_ANY_AGENT]
         settings = _known(base, settings, known)
         agent = _from_folder(Path(base).expanduser(), **_its_own(settings))
-    elif names_a_class:
+    else:
         ours = {key: checks.plain_name(key) for key in settings}
         settings = {ours[k] if ours[k] in _FOR_ANY_AGENT else k: v for k, v in settings.items()}
         agent = _from_users_module(base.replace(".py:", ":"), _its_own(settings))
-    else:
-        raise ValueError(checks.unknown("agent", head, AGENTS))
     return _with_settings(agent, agent.name, settings)
 
 

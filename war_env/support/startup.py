@@ -7,6 +7,7 @@ import threading
 from typing import Any
 
 INTERRUPTED = 130
+HELP_FLAGS = ("-h", "--help", "--version")
 
 
 def _quit(*_details: object) -> None:
@@ -25,6 +26,11 @@ def _is_the_command() -> bool:
     if sys.argv[:1] == ["-m"]:  # Python is still importing the module that it is to run
         return sys.orig_argv[-len(sys.argv)] in ("war_env", "-mwar_env")
     return os.path.basename("".join(sys.argv[:1])) in ("war", "war.exe")
+
+
+def only_asks_for_help() -> bool:
+    """Whether this is `war --help`, `war COMMAND --help` or `war --version`."""
+    return _is_the_command() and len(sys.argv) in (2, 3) and sys.argv[-1] in HELP_FLAGS
 
 
 def end_quietly() -> None:

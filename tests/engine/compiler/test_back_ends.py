@@ -60,10 +60,12 @@ def test_house_rules_the_solver_and_a_network_with_the_jit_off(tmp_path, capsys)
 
 def test_an_unknown_pipeline_is_refused(monkeypatch):
     monkeypatch.setenv("WAR_ENV_PIPELINE", "banana")
-    done = subprocess.run([sys.executable, "-c", "import war_env"], capture_output=True, text=True)
+    code = "from war_env import Game"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.returncode
     assert "WAR_ENV_PIPELINE" in done.stderr.splitlines()[-1]
-    assert war("list", check=False).stderr.startswith("error: unknown WAR_ENV_PIPELINE 'banana'")
+    refused = war("simulate", check=False)
+    assert refused.stderr.startswith("error: unknown WAR_ENV_PIPELINE 'banana'")
 
 
 @pytest.mark.parametrize("quota", [1, 5])

@@ -8,7 +8,7 @@ import pytest
 from tests.experiments.watching import read_rows, shards_of
 from war_env import experiments
 from war_env.experiments.configs.config import Config
-from war_env.experiments.kinds import KINDS
+from war_env.experiments.kinds import KINDS, Kind
 from war_env.experiments.kinds.job import Job, Table, row
 
 CONFIG = {"kind": "doubling", "goal": 10, "sweep": {"ranks": [2, 6]}}
@@ -21,7 +21,6 @@ class DoublingConfig(Config):
 class Doubling(Job):
     """Two shards each give the number so far, and their sum is the next."""
 
-    settings = DoublingConfig
     tables = (Table("Sums so far", "", ["sum"]),)
     error = 0
 
@@ -48,7 +47,7 @@ class Doubling(Job):
 
 @pytest.fixture(autouse=True)
 def _a_new_kind(monkeypatch):
-    monkeypatch.setitem(KINDS, "doubling", Doubling)
+    monkeypatch.setitem(KINDS, "doubling", Kind(DoublingConfig, f"{__name__}:Doubling"))
 
 
 def sums(**options):

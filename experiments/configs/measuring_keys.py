@@ -1,0 +1,37 @@
+"""The keys of the kinds that measure given agents."""
+
+import itertools
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field
+
+from war_env.experiments.configs.config import Config, Names, Rename, unused
+
+
+class StatisticsConfig(Config):
+    against: Annotated[Names, unused('kind = "statistics" has no use for it')] = ()
+
+
+class SolveConfig(Config):
+    against: Annotated[Names, unused('kind = "solve" has no use for it')] = ()
+
+
+def _distinct_seeds(methods: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    for name, seeds in methods.items():
+        if not seeds or len(set(seeds)) < len(seeds):
+            raise ValueError(f"{name} needs at least one agent, and none twice")
+    return methods
+
+
+class MethodsConfig(Config):
+    agents: Annotated[Names, unused("with this kind, name the opponents in `against`")] = ()
+    methods: Annotated[dict[str, Names], AfterValidator(_distinct_seeds)] = Field(
+        default_factory=dict, max_length=64
+    )
+
+    def contestants(self) -> list[str]:
+        return [*super().contestants(), *itertools.chain(*self.methods.values())]
+
+    def renamed(self, rename: Rename) -> Self:
+        methods = {name: tuple(map(rename, seeds)) for name, seeds in self.methods.items()}
+        return super().renamed(rename).model_copy(update={"methods": methods})

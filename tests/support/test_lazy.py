@@ -1,0 +1,41 @@
+"""Packages that import their names on demand still look like ordinary ones."""
+
+import importlib
+
+import pytest
+
+from tests.support import python
+from war_env import choices
+from war_env.engine.drivers import learner
+
+PACKAGES = ["", ".agents", ".experiments", ".batch", ".casino", ".game", ".policy"]
+
+
+def test_a_bare_import_registers_the_ids_and_leads_to_every_module():
+    code = """
+import sys, war_env, gymnasium
+print("numba" in sys.modules, gymnasium.spec("war/Classic-v0").kwargs["preset"])
+print(war_env.envs.aec.WarAECEnv.__name__, war_env.observation.layout.__name__)
+print(war_env.agents.load("counter").name, war_env.experiments.compare.__name__)
+print(set(war_env.__all__) | {"simulation", "render"} <= set(dir(war_env)))
+"""
+    said = ["False", "classic", "WarAECEnv", "layout", "counter", "compare", "True"]
+    assert python(code).split() == said
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_a_star_gives_each_public_name_from_its_home(package):
+    module, found = importlib.import_module(f"war_env{package}"), {}
+    exec(f"from {module.__name__} import *", found)
+    assert found.keys() - {"__builtins__"} == set(module.__all__)
+    assert not [name for name in module.__all__ if isinstance(found[name], type(module))]
+
+
+@pytest.mark.parametrize("name", ["Gmae", "docs", "__main__", "game.game", ""])
+def test_other_names_are_missing(name):
+    with pytest.raises(AttributeError, match="'war_env' has no attribute"):
+        importlib.import_module("war_env").__getattr__(name)
+
+
+def test_configs_know_the_rewards_of_the_engine():
+    assert choices.REWARD_NAMES == learner.REWARD_NAMES
