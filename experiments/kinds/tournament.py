@@ -17,7 +17,7 @@ from war_env.experiments.kinds.job import (
     histogram_rows,
     row,
 )
-from war_env.experiments.measures import comparison
+from war_env.experiments.measures import comparison, population
 from war_env.experiments.measures.match_up import MatchUp
 from war_env.experiments.measures.matches import Matches
 from war_env.experiments.stats.intervals import Estimate
@@ -40,12 +40,25 @@ def match_rows(match: MatchUp, tally: Tally, **more: Any) -> Iterator[Row]:
         yield row(name, value, games, match.agent, match.against, **more)
 
 
+def _population_rows(found: comparison.Comparison) -> Iterator[Row]:
+    if misfit := population.elo_misfit(found.matches, found.elo):
+        yield row("elo_misfit", str(misfit), None, misfit.agent, misfit.against)
+    for measure, weights in population.mixtures(found.matches).items():
+        yield from (row(measure, weight, None, name) for name, weight in weights.items())
+    for circle in found.cycles:
+        yield row("circle", population.in_words(circle), None, ", ".join(circle))
+
+
 class Tournament(Job):
     """A shard is a span of the deals, for all match-ups."""
 
     tables = (
         MATCH_UPS,
         Table("Ratings", "games", ["elo"]),
+        Table("Elo fits these results badly", "", ["elo_misfit"]),
+        Table("Population", "", ["nash", "alpha_rank"]),
+        Table("Population of opponents", "", ["opponent_nash", "opponent_alpha_rank"]),
+        Table("Agents that beat each other in a circle", "", ["circle"]),
         Table("Differences on the same deals", "games", ["win_rate_difference"]),
         PERIODS,
     )
@@ -87,3 +100,5 @@ class Tournament(Job):
         for name, rating in found.elo.items():
             played = sum(m.games for m in found.matches if name in (m.agent, m.against))
             yield row("elo", Estimate(*(round(x, 1) for x in rating)), played, name)
+        if found.elo:
+            yield from _population_rows(found)

@@ -6,12 +6,14 @@ from typing import Any
 
 from war_env import ruleset
 from war_env.agents.network.network import shipped_presets
+from war_env.engine.state import Array
+from war_env.experiments.measures import population
 from war_env.experiments.measures.match_up import MatchUp, read_match_ups
 from war_env.experiments.measures.matches import Matches, Progress, round_robin
 from war_env.experiments.measures.sizes import COMPARISON_GAMES, MAX_GAMES
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import SHARES, Sums
-from war_env.experiments.tables import interval_text, percent_text, print_table, printed
+from war_env.experiments.tables import interval_text, one_line, percent_text, print_table, printed
 from war_env.game.seeds import check_seed
 from war_env.policy.names import AGENTS, AgentLike, load_seats
 from war_env.ruleset import Rules
@@ -30,6 +32,14 @@ class Comparison:
             there is one for each way round.
         elo: Each name's rating as an `Estimate`, the best first. Empty for more than two players.
 
+    Attributes:
+        payoffs: A matrix of each agent's mean payoff against each, in the agents' order.
+        nash: Each name's weight in the Nash mixture of that matrix: the one of most entropy,
+            in which copies of an agent share its weight.
+        alpha_rank: Each name's share by alpha-rank, with alpha 100 and a population of 50.
+        cycles: Triples of names, in which each beats the next and the last the first, with
+            every payoff's interval clear of 0. Like the two before, empty for more players.
+
     Example:
         >>> from war_env import experiments
         >>> comparison = experiments.compare("classic", ["random", "counter"], games=100)
@@ -37,6 +47,8 @@ class Comparison:
         ['counter', 'random']
         >>> comparison.to_dict()["matches"][0]["games"]
         100
+        >>> comparison.nash
+        {'random': 0.0, 'counter': 1.0}
     """
 
     rules: Rules
@@ -44,13 +56,44 @@ class Comparison:
     matches: list[MatchUp]
     elo: dict[str, Estimate]
 
+    @property
+    def payoffs(self) -> Array:
+        """Each row's agent against each column's."""
+        return population.payoff_matrix(self.matches)
+
+    @property
+    def nash(self) -> dict[str, float]:
+        """The mixture that none of the agents beats."""
+        return self._mixtures()["nash"]
+
+    @property
+    def alpha_rank(self) -> dict[str, float]:
+        """The share of time that evolution spends on each agent."""
+        return self._mixtures()["alpha_rank"]
+
+    @property
+    def cycles(self) -> list[tuple[str, str, str]]:
+        """Agents that beat each other in a circle. `MatchUp.cycles` counts endless games."""
+        return population.circles(self.matches) if self.rules.players == 2 else []
+
+    def _mixtures(self) -> dict[str, dict[str, float]]:
+        if self.rules.players == 2:
+            return population.mixtures(self.matches)
+        return {"nash": {}, "alpha_rank": {}}
+
     def to_dict(self) -> dict[str, Any]:
         """The same as plain data, with the keys of `war compare --json`."""
+        misfit = population.elo_misfit(self.matches, self.elo)
         return {
             "rules": ruleset.to_fields(self.rules),
             "seed": self.seed,
             "matches": [vars(match) for match in self.matches],
             "elo": self.elo,
+            "elo_misfit": misfit and misfit._asdict(),
+            "agents": population.names_in(self.matches),
+            "payoffs": self.payoffs.tolist(),
+            **self._mixtures(),
+            "cycles": [list(circle) for circle in self.cycles],
         }
 
     def __str__(self) -> str:
@@ -73,6 +116,9 @@ def print_comparison(comparison: Comparison, file: Any = None) -> None:
     if len(comparison.elo) > 2:
         ratings = [[name, interval_text(rating, ".0f")] for name, rating in comparison.elo.items()]
         print_table("\nRatings", ["agent", "Elo (95%)"], ratings, 1, file)
+        if misfit := population.elo_misfit(comparison.matches, comparison.elo):
+            print(one_line(f"Elo fits these results badly: {misfit}."), file=file)
+        population.print_population(comparison.matches, file)
 
 
 def default_agents(rules: Rules) -> list[str]:

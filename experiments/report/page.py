@@ -19,6 +19,7 @@ from war_env.support import checks, files
 
 _MOST_ROWS = 2000
 _OPEN_ROWS = 40
+_AT_MOST_1 = ("payoff", "probability", "score", "nash", "alpha_rank")
 
 
 def _cell(row: Row | None) -> str:
@@ -33,7 +34,7 @@ def _cell(row: Row | None) -> str:
     estimate = Estimate(*(math.nan if row[k] is None else row[k] for k in Estimate._fields))
     if "rate" in row["measure"]:
         return percent_text(estimate)
-    is_small = any(word in row["measure"] for word in ("payoff", "probability", "score"))
+    is_small = any(word in row["measure"] for word in _AT_MOST_1)
     return interval_text(estimate, ".3f" if is_small else ",.1f")
 
 

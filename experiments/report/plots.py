@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from war_env.experiments.report.curves import distribution, learning_curves
-from war_env.experiments.report.heat_map import heat_map
+from war_env.experiments.report.heat_map import heat_map, payoff_map
 from war_env.experiments.report.looks import MOST_LINES
 from war_env.experiments.report.methods_plot import methods_plot
 from war_env.experiments.report.results import StoredResults, distinct
@@ -48,6 +48,8 @@ def _figures(results: StoredResults) -> Iterator[tuple[str, str, Figure | None]]
         yield "Trials", f"settings_{point}", settings_plot(results, point)
     for point in points[:_MOST_PANELS]:
         yield "Win rates", f"win_rates_{point}", heat_map(results, point)
+    for point in points[:_MOST_PANELS]:
+        yield "Payoffs", f"payoffs_{point}", payoff_map(results, point)
     for what, heading in (("battles", "Length of games"), ("periods", "Periods of endless games")):
         for point in points[:_MOST_PANELS]:
             yield heading, f"{what}_{point}", distribution(results, point, what)

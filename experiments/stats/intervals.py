@@ -130,6 +130,11 @@ def interquartile_mean(seeds: Sequence[Estimate], bounds: tuple[float, float]) -
     return Estimate(middle, max(middle - down, bounds[0]), min(middle + up, bounds[1]))
 
 
+def payoff_by_elo(lead: float) -> float:
+    """What an agent should get from one that is rated so much lower."""
+    return math.tanh(lead / _ELO_PER_LOGIT / 2)
+
+
 def elo_ratings(
     pairs: list[tuple[int, int]], scores: Array, covariance: Array, games: int, deals: int
 ) -> list[Estimate]:
