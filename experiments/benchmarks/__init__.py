@@ -4,15 +4,17 @@ import importlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+from war_env.experiments.benchmarks import baseline
 from war_env.experiments.benchmarks.against import Contest, Copy, take_turns
 from war_env.experiments.benchmarks.timing import Figure
 from war_env.support import checks, files
 
 GROUPS = {
     "simulate": "engine.simulate_speed",
-    "startup": "engine.startup",
+    "startup": "waiting.startup",
     "envs": "envs.loops",
     "vector": "envs.vector",
+    "opponents": "vector_loop.against_trained",
     "round_robin": "costs.round_robin",
     "replays": "costs.replays",
     "agents": "players.agent_speed",
@@ -24,6 +26,8 @@ GROUPS = {
     "round_robin_large": "costs.large_round_robin",
 }
 SLOW_GROUPS = ("solve_large", "run", "round_robin_large")
+_LENT_GROUPS = ("opponents",)  # their files also run with a copy that lacks them
+_FOLDER = Path(__file__).parent
 DEFAULT_ROUNDS = 4
 
 Progress = Callable[[int, int, str], None]
@@ -38,17 +42,17 @@ def benchmark(
     """Measure speed and memory, beside peers in the same run. Keep the machine idle.
 
     Args:
-        groups: Of "simulate", "startup", "envs", "vector", "round_robin", "replays", "agents",
-            "exported", "solve" and "training", which are the default and take about five minutes;
-            the slower "solve_large", "run" and "round_robin_large"; or "all".
-        c_baseline: A C program, as source or binary, for "simulate" to be compared with. It gets a
-            number of games, and prints its battles a second first.
+        groups: Of "simulate", "startup", "envs", "vector", "opponents", "round_robin",
+            "replays", "agents", "exported", "solve" and "training", which are the default and take
+            about five minutes; the slower "solve_large", "run" and "round_robin_large"; or "all".
+        c_baseline: A C program, as source or binary, for "simulate" to be compared with in place
+            of ours. It gets a number of games, and prints its battles a second first.
         progress: Called before each group with the number done, that of all, and its name.
 
     Example:
         >>> from war_env import experiments
-        >>> [figure.what for figure in experiments.benchmark(["envs"])]  # doctest: +SKIP
-        ['AEC loop / tictactoe_v3', 'Gymnasium env / CartPole-v1']
+        >>> [figure.what for figure in experiments.benchmark(["opponents"])]  # doctest: +SKIP
+        ['make_vec against trained / against random']
     """
     peer, figures = _check_peer(c_baseline), []
     for group in _each(groups, progress):
@@ -81,8 +85,16 @@ def benchmark_against(
     """
     rounds, peer = checks.whole_number("rounds", rounds, 1), _check_peer(c_baseline)
     ours, theirs = Copy.this(), Copy.at(Path(other))
-    turns = (take_turns(group, ours, theirs, rounds, peer) for group in _each(groups, progress))
-    return [contest for contests in turns for contest in contests]
+    contests: list[Contest] = []
+    for group in _each(groups, progress):
+        if group == "simulate":
+            with baseline.built(peer) as built:  # the same program for both
+                contests += take_turns(group, ours, theirs, rounds, built.program)
+        else:
+            module, _, name = GROUPS[group].partition(".")
+            lent = (_FOLDER / f"{module}.py", name) if group in _LENT_GROUPS else None
+            contests += take_turns(group, ours, theirs, rounds, None, lent)
+    return contests
 
 
 def _check_peer(c_baseline: files.PathLike | None) -> Path | None:

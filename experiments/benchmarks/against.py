@@ -14,12 +14,21 @@ from typing import Any
 from war_env.experiments.benchmarks.timing import Figure
 from war_env.support import moved
 
+Lent = tuple[Path, str]  # a file of ours, and its function that yields figures
+
 TOLERANCE = 0.05
+# The targets that are a multiple of what a release measures.
+_GAINS = {"0.1.0": {"search v random, one core": 2, "make_vec against trained / against random": 2}}
 
 _LIST_GROUPS = """
 import json
 from war_env.experiments.benchmarks import GROUPS
 print(json.dumps(list(GROUPS)))
+"""
+_TELL_VERSION = "import json, war_env; print(json.dumps(war_env.__version__))"
+_RUN_FILE = """
+import json, runpy, sys, war_env
+print(json.dumps([vars(figure) for figure in runpy.run_path(sys.argv[1])[sys.argv[2]]()]))
 """
 
 
@@ -65,9 +74,15 @@ class Copy:
     def groups(self) -> list[str]:
         return list(self._ask("-c", _LIST_GROUPS))
 
-    def measure(self, group: str, c_baseline: Path | None) -> dict[str, Figure]:
-        peer = ["--c-baseline", str(c_baseline.absolute())] if c_baseline else []
-        found = self._ask("-m", "war_env", "benchmark", group, "--json", *peer)
+    def version(self) -> str:
+        return str(self._ask("-c", _TELL_VERSION))
+
+    def measure(self, group: str, c_baseline: Path | None, lent: Lent | None) -> dict[str, Figure]:
+        if lent:
+            found = self._ask("-c", _RUN_FILE, *map(str, lent))
+        else:
+            peer = ["--c-baseline", str(c_baseline.absolute())] if c_baseline else []
+            found = self._ask("-m", "war_env", "benchmark", group, "--json", *peer)
         fields = [field.name for field in dataclasses.fields(Figure)]
         return {each["what"]: Figure(*(each[name] for name in fields)) for each in found}
 
@@ -82,6 +97,7 @@ class Contest:
         ours, theirs: The medians of the rounds, or None for a copy that lacks the figure.
         ratio: The median of the rounds' ratios, turned so that over 1 ours is better.
         low, high: The lowest and highest of those.
+        at_least: The target for the ratio, if there is one against that release.
 
     Example:
         >>> from war_env import experiments
@@ -96,6 +112,12 @@ class Contest:
     ratio: float | None
     low: float | None
     high: float | None
+    at_least: float | None = None
+
+    @property
+    def met(self) -> bool | None:
+        """Whether the ratio meets its target; None without either."""
+        return Figure(self.what, self.ratio, "x", self.at_least).met
 
     @property
     def worse(self) -> bool | None:
@@ -103,7 +125,7 @@ class Contest:
         return None if self.ratio is None else self.ratio < 1 - TOLERANCE
 
 
-def contest_of(ours: list[Figure], theirs: list[Figure]) -> Contest:
+def contest_of(ours: list[Figure], theirs: list[Figure], at_least: float | None = None) -> Contest:
     first = ours[0]
     own, other = ([f.value for f in side if f.value is not None] for side in (ours, theirs))
     more_is_better = first.at_least is not None or first.unit.endswith("/s")
@@ -112,19 +134,29 @@ def contest_of(ours: list[Figure], theirs: list[Figure]) -> Contest:
     medians = (statistics.median(values) if values else None for values in (own, other, ratios))
     our_median, their_median, ratio = medians
     low, high = min(ratios, default=None), max(ratios, default=None)
-    return Contest(first.what, first.unit, our_median, their_median, ratio, low, high)
+    return Contest(first.what, first.unit, our_median, their_median, ratio, low, high, at_least)
 
 
 def take_turns(
-    group: str, ours: Copy, theirs: Copy, rounds: int, c_baseline: Path | None
+    group: str,
+    ours: Copy,
+    theirs: Copy,
+    rounds: int,
+    c_baseline: Path | None,
+    lent: Lent | None = None,
 ) -> Iterator[Contest]:
-    """Who goes first alternates, so that drift hits both. A group that they lack is only ours."""
+    """Who goes first alternates, so that drift hits both.
+
+    A group that they lack is only ours, unless its code is `lent` to them.
+    """
     own: list[dict[str, Figure]] = []
     other: list[dict[str, Figure]] = []
-    sides = [(ours, own), *[(theirs, other)] * (group in theirs.groups())]
+    sides = [(ours, own), *[(theirs, other)] * bool(lent or group in theirs.groups())]
+    gains = _GAINS.get(theirs.version(), {})
     for _ in range(rounds):
         for copy, found in sides:
-            found.append(copy.measure(group, c_baseline))
+            found.append(copy.measure(group, c_baseline, lent))
         sides.reverse()
     for what in own[0]:
-        yield contest_of(*([each[what] for each in side if what in each] for side in (own, other)))
+        mine, others = ([each[what] for each in side if what in each] for side in (own, other))
+        yield contest_of(mine, others, gains.get(what))

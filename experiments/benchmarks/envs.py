@@ -8,11 +8,19 @@ from typing import Any
 import gymnasium
 
 import war_env
+from war_env.experiments.benchmarks import peers
 from war_env.experiments.benchmarks.timing import Figure, Work, in_new_process, rate, ratio
+from war_env.experiments.benchmarks.vector_loop import vector_step
 
 _ID = "war/Classic-v0"
-_BATCH, _HUGE_BATCH = 1024, 65_536
-_INTO_THE_GAME = 150  # steps before timing, so that games are at all stages
+_HUGE_BATCH = 65_536
+
+_AGAINST_PGX = """
+from war_env.experiments.benchmarks import peers, timing, vector_loop
+peers.keep_to_one_core()
+ours, peer = vector_loop.vector_step(**{options!r}), peers.pgx_step({game!r}, vector_loop.BATCH)
+result = vars(timing.ratio("", ours, lambda: timing.rate(peer), "steps"))
+"""
 
 
 def _aec_episode(env: Any) -> Work:
@@ -46,44 +54,6 @@ def _gymnasium_steps(name: str) -> Work:
     return work
 
 
-def _vector_step(size: int, view: str = "counting") -> Work:
-    envs = gymnasium.make_vec(_ID, size, view=view)
-    info = envs.reset(seed=0)[1]
-
-    def work() -> int:
-        nonlocal info
-        info = envs.step(info["action_mask"].argmax(axis=1))[4]
-        return size
-
-    for _ in range(_INTO_THE_GAME):
-        work()
-    return work
-
-
-def _pgx_step(size: int) -> Work:
-    import jax
-    import pgx
-    from pgx.experimental import auto_reset
-
-    env = pgx.make("leduc_holdem")
-    keys = jax.random.split(jax.random.PRNGKey(0), size)
-    state = jax.jit(jax.vmap(env.init))(keys)
-
-    def one_step(state: Any, key: Any) -> Any:
-        key, own = jax.random.split(key)
-        return auto_reset(env.step, env.init)(state, state.legal_action_mask.argmax(), own), key
-
-    step = jax.jit(jax.vmap(one_step))
-
-    def work() -> int:
-        nonlocal state, keys
-        state, keys = step(state, keys)
-        state.observation.block_until_ready()
-        return size
-
-    return work
-
-
 def _against_tictactoe(what: str, work: Work, at_least: float) -> Figure:
     what += " / tictactoe_v3"
     if not importlib.util.find_spec("pygame"):
@@ -99,8 +69,28 @@ def _against_tictactoe(what: str, work: Work, at_least: float) -> Figure:
     )
 
 
+def _against_openspiel(what: str, work: Work, game: str) -> Figure:
+    what += f" / OpenSpiel {game}"
+    if not importlib.util.find_spec("pyspiel"):
+        return Figure(what, None, "x", 1, detail="the peer needs the openspiel extra")
+    peer = functools.partial(rate, peers.openspiel_steps(game))
+    return ratio(what, work, peer, "steps", at_least=1)
+
+
+def _against_pgx(what: str, game: str, at_least: float, **options: Any) -> Figure:
+    """In a new process, where JAX can still be held to one thread."""
+    what += f" / Pgx {game}"
+    if not importlib.util.find_spec("pgx"):
+        return Figure(what, None, "x", at_least, detail="the peer needs: pip install pgx")
+    code = _AGAINST_PGX.format(game=game, options=options)
+    found = in_new_process(code, **peers.JAX_ON_ONE_THREAD)[2]
+    return Figure(what, found["value"], "x", at_least, detail=found["detail"])
+
+
 def loops() -> Iterator[Figure]:
-    yield _against_tictactoe("AEC loop", _aec_episode(war_env.env()), 5)
+    aec = _aec_episode(war_env.env())
+    yield _against_tictactoe("AEC loop", aec, 11)
+    yield _against_openspiel("AEC loop", aec, "leduc_poker")
     cart_pole = functools.partial(rate, _gymnasium_steps("CartPole-v1"))
     yield ratio(
         "Gymnasium env / CartPole-v1", _gymnasium_steps(_ID), cart_pole, "steps", at_least=1
@@ -108,17 +98,14 @@ def loops() -> Iterator[Figure]:
 
 
 def vector() -> Iterator[Figure]:
-    work = _vector_step(_BATCH)
-    yield _against_tictactoe("make_vec, 1,024 envs", work, 250)
-    own_rate, huge = functools.partial(rate, work), _vector_step(_HUGE_BATCH)
+    work = vector_step()
+    yield _against_tictactoe("make_vec, 1,024 envs", work, 300)
+    own_rate, huge = functools.partial(rate, work), vector_step(_HUGE_BATCH)
     yield ratio("speed at 65,536 envs / at 1,024", huge, own_rate, "steps", at_least=0.5)
-    cards = _vector_step(_BATCH, "cards")
+    cards = vector_step(view="cards")
     yield ratio("make_vec under cards / under counting", cards, own_rate, "steps", at_least=1)
-    code = f"from {__name__} import _vector_step; _vector_step({{}})"
+    code = f"from {vector_step.__module__} import vector_step; vector_step({{}})"
     one, many = (in_new_process(code.format(size))[1] for size in (1, _HUGE_BATCH))
     yield Figure("memory of 65,536 envs, over one", many and one and many - one, " MB", under=300)
-    what = "make_vec, 1,024 envs / Pgx leduc_holdem"
-    if importlib.util.find_spec("pgx"):
-        yield ratio(what, work, functools.partial(rate, _pgx_step(_BATCH)), "steps", at_least=2)
-    else:
-        yield Figure(what, None, "x", 2, detail="the peer needs: pip install pgx")
+    yield _against_pgx("make_vec, 1,024 envs", "leduc_holdem", 2)
+    yield _against_pgx("make_vec under cards", "tic_tac_toe", 1, view="cards")

@@ -88,11 +88,17 @@ print(json.dumps([peak, globals().get("result")]))
 """
 
 
-def in_new_process(code: str, **variables: str) -> tuple[float, float | None, Any]:
-    """Seconds, peak megabytes (on Linux), and the `result` that the code leaves."""
-    started, command = time.perf_counter(), [sys.executable, "-c", code + _EPILOGUE]
+def run_python(*arguments: str, **variables: str) -> str:
+    """What a new process prints."""
+    command = [sys.executable, *arguments]
     child = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
     if child.returncode:
         raise OSError(f"a benchmark failed: {child.stderr.strip().rpartition(chr(10))[2]}")
-    peak, result = json.loads(child.stdout.splitlines()[-1])
+    return child.stdout
+
+
+def in_new_process(code: str, **variables: str) -> tuple[float, float | None, Any]:
+    """Seconds, peak megabytes (on Linux), and the `result` that the code leaves."""
+    started = time.perf_counter()
+    peak, result = json.loads(run_python("-c", code + _EPILOGUE, **variables).splitlines()[-1])
     return time.perf_counter() - started, peak, result

@@ -12,6 +12,8 @@ from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.experiments.tables import print_table
 
+_VERDICTS = {True: "met", False: "MISSED", None: ""}
+
 
 def command(
     groups: Annotated[
@@ -21,7 +23,7 @@ def command(
         ),
     ] = None,
     c_baseline: Annotated[
-        Path | None, typer.Option(help="A C program to compare with; see docs/benchmarks.md.")
+        Path | None, typer.Option(help="A C program in place of ours; see docs/benchmarks.md.")
     ] = None,
     as_json: options.AsJson = False,
     against: Annotated[
@@ -65,21 +67,20 @@ def _cells(figure: Figure) -> list[str]:
     bounds = {"at least": figure.at_least, "under": figure.under}
     target = "".join(f"{word} {_rounded(at, figure.unit)}" for word, at in bounds.items() if at)
     measured = _rounded(figure.value, figure.unit) or "skipped"
-    verdict = {True: "met", False: "MISSED", None: ""}[figure.met]
-    return [figure.what, measured, target, verdict, figure.detail]
+    return [figure.what, measured, target, _VERDICTS[figure.met], figure.detail]
 
 
 def _print_contests(contests: list[Contest], against: Path, as_json: bool) -> None:
     if as_json:
-        print_json([{**vars(contest), "worse": contest.worse} for contest in contests])
+        print_json([{**vars(each), "worse": each.worse, "met": each.met} for each in contests])
         return
     rows = [
         [
             *(each.what, _rounded(each.ours, each.unit), _rounded(each.theirs, each.unit)),
-            *(_rounded(ratio) for ratio in (each.ratio, each.low, each.high)),
-            "WORSE" if each.worse else "",
+            *(_rounded(ratio) for ratio in (each.ratio, each.low, each.high, each.at_least)),
+            "WORSE" if each.worse else _VERDICTS[each.met],
         ]
         for each in contests
     ]
-    header = ["what", "this", "other", "ratio", "lowest", "highest", ""]
+    header = ["what", "this", "other", "ratio", "lowest", "highest", "target", ""]
     print_table(f"Against {against}; over 1, this copy is better", header, rows, 1)

@@ -12,15 +12,21 @@ with open({log!r}, "a") as log:
 figure = dict(what=sys.argv[2], value={value}, unit=" s", at_least=None, under=9, detail="")
 print(json.dumps([figure]))
 """
+LENT = """
+import types, war_env
+def measure():
+    value = int(war_env.__version__)
+    yield types.SimpleNamespace(what="", value=value, unit="", at_least=1, under=None, detail="")
+"""
 
 
-def installed(name, value, groups):
+def installed(name, value, groups, version="9"):
     """A stand-in for a copy of war-env, which always measures `value`."""
     benchmarks = Path(name, "war_env", "experiments", "benchmarks.py")
     benchmarks.parent.mkdir(parents=True)
     benchmarks.write_text(f"GROUPS = {groups}")
     benchmarks.with_name("__init__.py").touch()
-    Path(name, "war_env", "__init__.py").touch()
+    Path(name, "war_env", "__init__.py").write_text(f"__version__ = {version!r}")
     main = MAIN.format(log=str(Path("turns").absolute()), name=name, value=value)
     Path(name, "war_env", "__main__.py").write_text(main)
     return Copy.at(Path(name))
@@ -33,6 +39,21 @@ def test_two_copies_take_turns_and_each_runs_its_own_code():
     assert Path("turns").read_text().split() == ["new", "old", "old", "new"]
     (added,) = take_turns("added", new, old, 1, None)
     assert (added.ours, added.theirs, added.worse) == (4, None, None)
+
+
+@pytest.mark.parametrize(("version", "target", "met"), [("0.1.0", 2, True), ("9", None, None)])
+def test_a_gain_is_a_target_only_against_its_release(version, target, met):
+    row = "search v random, one core"
+    new, old = installed("new", 1, [row]), installed("old", 3, [row], version)
+    (contest,) = take_turns(row, new, old, 1, None)
+    assert (contest.ratio, contest.at_least, contest.met) == (3, target, met)
+
+
+def test_a_lent_group_runs_on_the_package_of_a_copy_that_lacks_it():
+    Path("probe.py").write_text(LENT)
+    new, old = installed("new", 0, ["lent"], "4"), installed("old", 0, [], "2")
+    (contest,) = take_turns("lent", new, old, 1, None, (Path("probe.py").absolute(), "measure"))
+    assert (contest.ours, contest.theirs) == (4, 2)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,50 @@
+"""The C program that `simulate` is measured against."""
+
+import contextlib
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+SHIPPED = Path(__file__).with_name("war.c")
+_COMPILERS = ("cc", "gcc", "clang")
+_GAMES = 15_000
+
+
+class Baseline(NamedTuple):
+    program: Path | None
+    why_missing: str = ""
+
+    def rate(self) -> float:
+        """The program takes a number of games, and prints its battles a second first."""
+        done = subprocess.run([str(self.program), str(_GAMES)], capture_output=True)
+        with contextlib.suppress(ValueError, IndexError):
+            if not done.returncode and (battles := float(done.stdout.split()[0])) > 0:
+                return battles
+        raise ValueError("--c-baseline: the program must print its battles a second, and succeed")
+
+
+@contextlib.contextmanager
+def built(given: Path | None) -> Iterator[Baseline]:
+    """A given program has to build. Ours is skipped where it cannot."""
+    if given and given.suffix != ".c":
+        yield Baseline(given.resolve())
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder, "war")
+        failure = _compile(given or SHIPPED, program)
+        if failure and given:
+            raise ValueError(f"cannot compile {given}: {failure}")
+        yield Baseline(None, failure) if failure else Baseline(program)
+
+
+def _compile(source: Path, program: Path) -> str:
+    """What went wrong, if anything did."""
+    compiler = next(filter(shutil.which, _COMPILERS), None)
+    if compiler is None:
+        return f"there is no C compiler ({', '.join(_COMPILERS)})"
+    command = [compiler, "-O3", "-march=native", str(source.absolute()), "-o", str(program)]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    return f"{compiler} failed: {done.stderr.strip()}" if done.returncode else ""
