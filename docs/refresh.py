@@ -177,7 +177,7 @@ def study_tables():
 
 def solver_tables():
     rows = []
-    for ranks, suits in ((3, 2), (4, 2), (3, 3), (3, 4), (5, 2), (4, 3), (6, 2)):
+    for ranks, suits in ((3, 2), (4, 2), (3, 3), (3, 4), (5, 2), (4, 3), (6, 2), (4, 4)):
         deck = agents.solve(war_env.rules(ranks=ranks, suits=suits))
         counts = (deck.positions, deck.deals, deck.won, deck.drawn, deck.longest_win)
         decisive = f"{deck.decisive / deck.decisions:.1%}"

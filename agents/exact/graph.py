@@ -30,6 +30,7 @@ def spans(start: int, stop: int, size: int = 1 << 21) -> Iterator[tuple[int, int
 
 def build_graph(space: Space, first: int = 0, planner: tuple[int, Agent] | None = None) -> Graph:
     """Every edge. A `planner`, a seat and its baseline, orders its pots as part of each battle."""
+    space.require_graph("linking every position of this deck")
     offsets = np.zeros(space.size + 1, np.int64)
 
     def list_span(span: tuple[int, int]) -> tuple[Array, Array]:

@@ -52,7 +52,7 @@ def solve_deal(rules: Rules | str, deal: Deal) -> Line:
 
     Args:
         rules: As for `solve`.
-        deal: Of about twelve cards at most; see `war_env.read_deal`.
+        deal: Of about twelve cards at most, or sixteen of four ranks; see `war_env.read_deal`.
 
     Example:
         >>> war_env.agents.solve_deal("classic", "2 3 / A K").value
@@ -78,6 +78,6 @@ def deal_result(agent: Exact, rules: Rules, deal: Deal) -> tuple[int, int | None
         return value, game.battles if value else None
     asking.prepare(agent, rules)
     tables, _, edges, _ = agent._look_up(game.course.positions, FIRST_ROW)[-1]
-    score = int(tables.scores[edges[0] >> 1])
+    score = tables.score(edges[0])
     value = int(np.sign(score)) * (-1 if game.player else 1)
     return value, game.battles + abs(score) - 1 if value else None

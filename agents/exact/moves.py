@@ -8,7 +8,6 @@ from war_env.engine.compiler import inline, inner, kernel, stack_array
 from war_env.engine.rules.blanks import copy_game, turn
 from war_env.engine.rules.knowledge import tally_unseen
 from war_env.engine.rules.phases import apply, resolve_battle, step, write_mask
-from war_env.engine.rules.piles import card_at
 from war_env.engine.state import FIGHT, ORDER, Array, Record
 from war_env.ruleset import MAX_RANKS
 
@@ -176,19 +175,3 @@ def load_nodes(
 ) -> None:
     for row in range(len(nodes)):
         load_node(rules, games[row], cards[row], index, nodes[row], first)
-
-
-@kernel
-def split_by_colour(
-    rules: Record, games: Array, cards: Array, index: Index, nodes: Array, out: Array
-) -> None:
-    """Whether each node's first pile holds exactly half of every rank."""
-    half = 0
-    for rank in range(1, rules.top_rank + 1):
-        half += index.unit[rank] * (rules.copies[rank] // 2)
-    for place in range(len(nodes)):
-        load_node(rules, games[0], cards[0], index, nodes[place], 0)
-        pile = 0
-        for depth in range(games[0].size[0]):
-            pile += index.unit[card_at(rules, games[0], cards[0], 0, depth)]
-        out[place] = pile == half

@@ -1,5 +1,7 @@
 """The agent `exact`."""
 
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +15,26 @@ from war_env.policy.agent import Valuer, require_same_game
 from war_env.ruleset import Rules
 from war_env.support import checks, files, moved
 
+_TELL_EVERY = 30.0  # seconds
+
 
 def default_cache() -> Path:
     return files.cache_folder() / "solved"
+
+
+def _solve(space: Space) -> Tables:
+    """Nobody has asked for this work by name, so a long wait is explained."""
+    told = time.monotonic()
+
+    def tell(done: int, total: int, stage: str) -> None:
+        nonlocal told
+        if time.monotonic() - told > _TELL_EVERY:
+            told = time.monotonic()
+            print(
+                f"war-env: {space.task()} for exact, {stage}: {done / total:.0%}", file=sys.stderr
+            )
+
+    return solve_space(space, default_cache(), tell)
 
 
 @moved.stored
@@ -36,7 +55,7 @@ class Exact(Valuer):
         if rules not in self._tables:
             # With every card in sight, the cards in play are all that needs solving.
             fresh = [] if self.view == "open" else [Space(rules, fresh_deal(rules))]
-            self._tables[rules] = [solve_space(space, default_cache()) for space in fresh]
+            self._tables[rules] = [_solve(space) for space in fresh]
 
     def _look_up(
         self, positions: Positions, rows: Array
@@ -46,8 +65,12 @@ class Exact(Valuer):
         solved, missing, found = self._tables[rules], np.arange(len(rows)), []
         for place in range(len(solved) + len(rows)):
             if place == len(solved):
-                space = Space(rules, root_of(positions, rows[missing[0]], self.view))
-                solved.append(solve_space(space, default_cache()))
+                root = root_of(positions, rows[missing[0]], self.view)
+                fresh = fresh_deal(rules)
+                # The whole deck in sight is a part of what `solve` keeps.
+                is_whole = len(root.known) == sum(map(len, fresh.unseen)) == rules.deck_size
+                space = Space(rules, fresh if is_whole else root)
+                solved.append(_solve(space))
             own, actions = find(solved[place].space, positions, rows[missing], self.view)
             found.append((solved[place], missing[own >= 0], own[own >= 0], actions[own >= 0]))
             missing = missing[own < 0]

@@ -1,149 +1,141 @@
-"""Perfect play on a graph: backwards from the ends, then up through the first pass.
+"""Perfect play with all cards known: backwards from the ends, a battle at a time.
 
-A node's score is 0 if neither side can force a win. Otherwise its sign says who wins, and its
-size is one more than the battles that this takes against the longest defence.
+A position's score is 0 if neither seat can force a win. Otherwise it is positive if seat 0 can,
+and its size is one more than the battles that this takes against the longest defence.
+
+Level n finds the scores of size n + 1 from those of size n. Each position has one battle ahead,
+and so is written once, whichever thread gets there. A level can be done twice without harm.
 """
+
+from collections.abc import Iterator
+from typing import TypeAlias
 
 import numpy as np
 
-from war_env.agents.exact.graph import Graph, spans
-from war_env.agents.exact.nodes import FIRST_NODE, WON_NODE
-from war_env.engine.compiler import kernel
+from war_env.agents.exact.battles import Wins
+from war_env.agents.exact.layout import BLOCK_BITS, SCORES, Layout, Piece, blocks_of, empty_masks
+from war_env.agents.exact.orders import NO_BOOKMARK, ROW, Orders, prepend, seek
+from war_env.engine.compiler import inline, kernel, lowest_bit, stack_array, vector_kernel, widen
 from war_env.engine.state import Array
 
-_NODES_PER_CALL = 1 << 20
+_POSITIONS_PER_CALL = 1 << 22
+# As it was before a battle: a span of the cards that were laid, then one of the row after it.
+Pile: TypeAlias = tuple[int, int, int, int]
 
 
-@kernel
-def _count_parents(graph: Graph, start: int, stop: int, ends: Array) -> None:
-    for at in range(graph.offsets[start], graph.offsets[stop]):
-        ends[graph.edges[at] >> 1] += 1
+@vector_kernel
+def _find_level(scores: Array, touched: Array, level: int, masks: Array) -> None:
+    for word in range(len(masks)):
+        mask = np.uint32(0)
+        if touched[32 * word >> BLOCK_BITS]:
+            for bit in range(32):
+                score = scores[32 * word + bit]
+                mask |= np.uint32(widen((score == level) | (score == -level)) << bit)
+        masks[word] = mask
 
 
-@kernel
-def _list_parents(
-    graph: Graph, start: int, stop: int, ends: Array, parents: Array, open_edges: Array
-) -> None:
-    """Each entry is four times the parent, 2 if it is a battle, and 1 if the piles swap."""
-    for node in range(start, stop):
-        open_edges[node] = graph.offsets[node + 1] - graph.offsets[node]
-        for at in range(graph.offsets[node], graph.offsets[node + 1]):
-            child = graph.edges[at] >> 1
-            ends[child] -= 1
-            parents[ends[child]] = (
-                4 * node + 2 * graph.between_battles[node] + (graph.edges[at] & 1)
-            )
+@inline
+def _settles(scores: Array, score: int, start: int, low: int, high: int, stop: int) -> bool:
+    """Whether an order of a pot that is the best from `low` to `high` is so from `start` to `stop`,
+    for certain: the first of the quickest wins, or of the slowest losses if all orders lose."""
+    wins, size = score > 0, abs(score)
+    for at in range(start, low):
+        other = scores[start + low - 1 - at]
+        if ((other > 0) & (other <= size)) if wins else ((other >= 0) | (other <= score)):
+            return False
+    for at in range(high, stop):
+        other = scores[at]
+        if ((other > 0) & (other < size)) if wins else ((other >= 0) | (other < score)):
+            return False
+    return True
+
+
+@inline
+def _number(orders: Orders, laid: Array, row: Array, first: Pile, second: Pile) -> int:
+    rest = prepend(orders, row, second[2], second[3], (0, 0))
+    rest = prepend(orders, laid, second[0], second[1], rest)
+    rest = prepend(orders, row, first[2], first[3], rest)
+    return prepend(orders, laid, first[0], first[1], rest)[1]
 
 
 @kernel
 def _tell_parents(
-    starts: Array,
-    parents: Array,
-    open_edges: Array,
+    orders: Orders,
+    wins: Wins,
     scores: Array,
-    queue: Array,
-    start: int,
-    stop: int,
-    end: int,
-    battle: int,
+    touched: Array,
+    starts: Array,
+    known: int,
+    split: int,
+    first: int,
+    masks: Array,
 ) -> int:
-    """Pass a span of the queue's scores up to the battles, or else the pots, that lead to them."""
-    for place in range(start, stop):
-        child = queue[place]
-        for at in range(starts[child], starts[child + 1]):
-            node = parents[at] >> 2
-            if parents[at] >> 1 & 1 != battle or scores[node]:
-                continue
-            wins = (scores[child] > 0) != (parents[at] & 1 == 1)
-            open_edges[node] -= 1
-            if wins or open_edges[node] == 0:
-                scores[node] = (abs(scores[child]) + battle) * (1 if wins else -1)
-                queue[end] = node
-                end += 1
-    return end
+    """Score the positions whose battle gives a pot that one of those in `masks` settles.
+    Returns how many `masks` has."""
+    cards, row, bookmark, told = len(starts), stack_array(ROW, np.uint8), NO_BOOKMARK, 0
+    for word in range(len(masks)):
+        mask = widen(masks[word])
+        while mask:
+            number = first + 32 * word + lowest_bit(mask)
+            mask, told = mask & mask - 1, told + 1
+            bookmark = seek(orders, known, number, row, cards, bookmark)
+            at = starts[split] + number
+            score, low, high, pot = widen(scores[at]), at, at + 1, (0, 0)
+            earlier = score + 1 if score > 0 else score - 1
+            for kept in range(cards - 1, split - 1, -1):
+                pot = prepend(orders, row, kept, kept + 1, pot)
+                start = at - pot[1]
+                stop = start + orders.total[pot[0]]
+                if not _settles(scores, score, start, low, high, stop):
+                    break
+                low, high, key = start, stop, split * len(orders.total) + pot[0]
+                for win in range(wins.starts[key], wins.starts[key + 1]):
+                    laid, end = wins.laid[win], cards - kept + 1
+                    middle = 1 + widen(laid[0])
+                    loser, winner = (1, middle, 0, split), (middle, end, split, kept)
+                    one = starts[split + middle - 1] + _number(orders, laid, row, loser, winner)
+                    other = starts[cards - split - middle + 1]
+                    other += _number(orders, laid, row, winner, loser)
+                    scores[one], scores[other] = earlier, -earlier
+                    touched[one >> BLOCK_BITS] = touched[other >> BLOCK_BITS] = True
+    return told
 
 
-def score_known(graph: Graph, first_known: int) -> Array:
-    """The score of every node in which all cards are known."""
-    size = len(graph.between_battles)
-    starts, open_edges = np.zeros(size + 1, np.uint32), np.zeros(size, np.uint8)
-    for span in spans(first_known, size):
-        _count_parents(graph, *span, starts)
-    np.cumsum(starts, out=starts)
-    parents = np.empty(starts[-1], np.uint32)
-    for span in spans(first_known, size):
-        _list_parents(graph, *span, starts, parents, open_edges)
-
-    scores, queue = np.zeros(size, np.int16), np.empty(size, np.uint32)
-    scores[WON_NODE], queue[0] = 1, WON_NODE
-    state = (starts, parents, open_edges, scores, queue)
-    level, end = 0, 1
-    while level < end:
-        # Ordering a pot takes no battle, so those nodes join the level that they are found in.
-        told = level
-        while told < end:
-            stop = min(told + _NODES_PER_CALL, end)
-            told, end = stop, _tell_parents(*state, told, stop, end, 0)
-        for span in spans(level, told, _NODES_PER_CALL):
-            end = _tell_parents(*state, *span, end, 1)
-        level = told
+def first_scores(layout: Layout) -> Array:
+    """Seat 0 has won where seat 1 has no card."""
+    scores = np.zeros(layout.sizes[SCORES], np.int16)
+    for layer in layout.layers(SCORES):
+        start = layout.starts[layer, 0]
+        scores[start : start + layout.counts[layer]] = 1
     return scores
 
 
-@kernel
-def _back_up(graph: Graph, start: int, stop: int, scores: Array, values: Array) -> None:
-    for node in range(stop - 1, start - 1, -1):
-        best, mean = -1.0, 0.0
-        for at in range(graph.offsets[node], graph.offsets[node + 1]):
-            child = graph.edges[at] >> 1
-            value = values[child] if child < len(values) else float(np.sign(scores[child]))
-            value = -value if graph.edges[at] & 1 else value
-            best, mean = max(best, value), mean + graph.chances[at] * value
-        values[node] = mean if graph.between_battles[node] else best
+def score_known(layout: Layout, wins: Wins, scores: Array, level: int) -> Iterator[tuple[int, int]]:
+    """Go on from `level`. After each it yields the next, and how many scores it has passed on."""
+    pieces = list(layout.pieces(layout.layers(SCORES), _POSITIONS_PER_CALL))
+    touched = np.ones(len(scores) >> BLOCK_BITS, bool)
+    while touched.any():
+        found = np.zeros_like(touched)
+        told = _one_level(layout, wins, scores, level, pieces, touched, found)
+        touched, level = found, level + 1
+        yield level, told
 
 
-def value_first_pass(graph: Graph, first_known: int, scores: Array) -> Array:
-    """The expected payoff of every node with unseen cards."""
-    values = np.zeros(first_known)
-    values[WON_NODE] = 1
-    for span in reversed(list(spans(FIRST_NODE, first_known))):
-        _back_up(graph, *span, scores, values)
-    return values
-
-
-@kernel
-def _visit(
-    graph: Graph,
+def _one_level(
+    layout: Layout,
+    wins: Wins,
     scores: Array,
-    seen: Array,
-    queue: Array,
-    start: int,
-    stop: int,
-    end: int,
-    counts: Array,
+    level: int,
+    pieces: list[Piece],
+    touched: Array,
+    found: Array,
 ) -> int:
-    for place in range(start, stop):
-        node = queue[place]
-        lowest, highest = 1, -1
-        for at in range(graph.offsets[node], graph.offsets[node + 1]):
-            child = graph.edges[at] >> 1
-            result = np.sign(scores[child]) * (-1 if graph.edges[at] & 1 else 1)
-            lowest, highest = min(lowest, result), max(highest, result)
-            if not seen[child]:
-                seen[child], queue[end] = True, child
-                end += 1
-        counts[0] += graph.offsets[node + 1] - graph.offsets[node] > 1
-        counts[1] += lowest < highest
-    return end
+    def tell(piece: Piece) -> int:
+        span = layout.span(piece)
+        masks, starts = empty_masks(span), layout.starts[piece.layer]
+        _find_level(scores[span], touched[blocks_of(span)], level, masks)
+        section = (starts, layout.known[piece.layer], piece.split)
+        return _tell_parents(layout.orders, wins, scores, found, *section, piece.start, masks)
 
-
-def count_decisions(graph: Graph, scores: Array, deals: Array) -> tuple[int, int]:
-    """How many decisions can follow these deals, and in how many the choice changes the result."""
-    seen, queue = np.zeros(len(scores), bool), np.empty(len(scores), np.uint32)
-    seen[deals], queue[: len(deals)] = True, deals
-    counts = np.zeros(2, np.int64)
-    visited, end = 0, len(deals)
-    while visited < end:
-        stop = min(visited + _NODES_PER_CALL, end)
-        visited, end = stop, _visit(graph, scores, seen, queue, visited, stop, end, counts)
-    return int(counts[0]), int(counts[1])
+    waiting = [piece for piece in pieces if touched[blocks_of(layout.span(piece))].any()]
+    return sum(layout.in_threads(tell, waiting))

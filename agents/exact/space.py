@@ -16,8 +16,11 @@ from war_env.ruleset import Rules
 from war_env.support import moved
 from war_env.support.memory import gigabytes, require_memory
 
-BYTES_PER_NODE = 48
-_MAX_NODES = 1 << 30  # an edge, with two flags, has 32 bits
+ADVICE = "for a lower bound on an agent's exploitability on any deck, use `war exploit`"
+_BYTES_PER_POSITION = 3
+_MAX_POSITIONS = 1 << 34
+_BYTES_PER_LINKED_NODE = 48
+_MAX_LINKED_NODES = 1 << 30  # an edge, with two flags, has 32 bits
 _MAX_MULTISETS = 1 << 21
 
 
@@ -78,7 +81,7 @@ class Space:
         sizes = before[layers[:, 0], :, -1] * (lengths + 1) * (lengths != known[:, None] - 1)
         starts = FIRST_NODE + np.cumsum(sizes).reshape(sizes.shape) - sizes
         self.size = FIRST_NODE + int(sizes.sum())
-        self._refuse(self.size)
+        self._refuse(int(before[layers[known == len(cards), 0], -1, -1].sum()) * len(cards))
         self.first_known = int(starts[known == len(cards)][0, 0])
         # The nodes between battles, as (start, stop) for each layer.
         at = (np.arange(len(layers)), known)
@@ -91,16 +94,16 @@ class Space:
         """Before anything is built. A deck with one card out has as many orders as the whole."""
         if cards >= sum(most) - 1:
             orders = math.factorial(sum(most)) // math.prod(map(math.factorial, most))
-            if orders * cards > _MAX_NODES:
-                self._refuse(2 * orders * cards)
+            self._refuse(orders * cards)
         multisets = math.prod(count + 1 for count in most)
         if multisets > _MAX_MULTISETS or cards > 30:
             raise ValueError(
-                f"{self._task()} is past the solver's limit of 30 cards, of few different ranks"
+                f"{self.task()} is past the solver's limit of 30 cards, of few different ranks; "
+                + ADVICE
             )
-        require_memory(self._task(), 24 * multisets * (cards + 1) * len(most))
+        require_memory(self.task(), 24 * multisets * (cards + 1) * len(most), ADVICE)
 
-    def _task(self) -> str:
+    def task(self) -> str:
         """What a refusal names: the deck, or the given cards if only they are solved."""
         if self.root == fresh_deal(self.rules):
             jokers = f" and {self.rules.jokers} jokers" * (self.rules.jokers > 0)
@@ -108,12 +111,23 @@ class Space:
         cards = len(self.root.known) + sum(map(len, self.root.unseen))
         return f"solving this deal of {cards} cards"
 
-    def _refuse(self, nodes: int) -> None:
-        what = self._task()
-        require_memory(what, nodes * BYTES_PER_NODE)
-        if nodes > _MAX_NODES:
-            needed = gigabytes(nodes * BYTES_PER_NODE)
-            raise ValueError(f"{what} would need {needed}, past the limit of {_MAX_NODES:,} nodes")
+    def _refuse(self, positions: int) -> None:
+        needed = positions * _BYTES_PER_POSITION
+        require_memory(self.task(), needed, ADVICE)
+        if positions > _MAX_POSITIONS:
+            raise ValueError(
+                f"{self.task()} would need {gigabytes(needed)}, "
+                f"past the limit of {_MAX_POSITIONS:,} positions; {ADVICE}"
+            )
+
+    def require_graph(self, what: str, bytes_per_node: int = _BYTES_PER_LINKED_NODE) -> None:
+        """Refuse work that stores every node's edges, if those would not fit."""
+        require_memory(what, self.size * bytes_per_node, ADVICE)
+        if self.size > _MAX_LINKED_NODES:
+            raise ValueError(
+                f"{what} would need {gigabytes(self.size * bytes_per_node)}, "
+                f"past the limit of {_MAX_LINKED_NODES:,} nodes; {ADVICE}"
+            )
 
     def _layers(self, counts: Array, unit: Array) -> Iterator[tuple[int, int, int]]:
         """Both piles turn their unseen cards in step, until one has none left."""
@@ -151,11 +165,6 @@ class Space:
         for start, stop in self.battle_spans:
             flags[start:stop] = True
         return flags
-
-    def known_positions(self) -> Iterator[Array]:
-        """For each set of cards in play, its first nodes: those whose first pile is empty."""
-        for start, stop in self.battle_spans[self.battle_spans[:, 0] >= self.first_known]:
-            yield np.arange(start, stop, self.cards + 1)
 
 
 def _arrangements_before(counts: Array, unit: Array, cards: int) -> Array:

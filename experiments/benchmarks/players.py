@@ -1,4 +1,4 @@
-"""Benchmarks of the agents, the solver and training."""
+"""Benchmarks of the agents and of training."""
 
 import functools
 import importlib.util
@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import war_env
-from war_env import agents
 from war_env.experiments.benchmarks.timing import Figure, in_new_process, rate, ratio, seconds
 from war_env.experiments.measures.comparison import compare
 from war_env.simulation import simulate
@@ -39,42 +38,6 @@ def agent_speed() -> Iterator[Figure]:
     members = functools.partial(rate, lambda: battles("counter", "high_first"))
     mixture = functools.partial(battles, "counter + high_first")
     yield ratio("a mixture of baselines / its members", mixture, members, "battles", at_least=0.9)
-
-
-def _solve(
-    ranks: int, suits: int, under_seconds: float | None, under_gb: float | None
-) -> Iterator[Figure]:
-    code = f"""
-import time, war_env
-from war_env import agents
-agents.solve("mini", cache=False)
-started = time.perf_counter()
-positions = agents.solve(war_env.rules(ranks={ranks}, suits={suits}), cache=False).positions
-result = time.perf_counter() - started, positions
-"""
-    _, peak, (took, positions) = in_new_process(code)
-    yield Figure(
-        f"solve {ranks} x {suits}",
-        took,
-        " s",
-        under=under_seconds,
-        detail=f"{positions:,} positions",
-    )
-    if under_gb:
-        yield Figure(
-            f"solve {ranks} x {suits}: peak memory", peak and peak / 1024, " GB", under=under_gb
-        )
-
-
-def solve_speed() -> Iterator[Figure]:
-    agents.solve("mini", cache=False)
-    yield from _solve(4, 2, 1, None)
-    yield from _solve(3, 4, 10, None)
-    yield from _solve(4, 3, 120, 2)
-
-
-def solve_large() -> Iterator[Figure]:
-    yield from _solve(6, 2, None, 16)
 
 
 def training_speed() -> Iterator[Figure]:

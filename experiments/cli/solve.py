@@ -58,12 +58,12 @@ def _solve_deck(rules: Rules, agents: list[str], report: Any) -> dict[str, Any]:
     from war_env.experiments.measures.comparison import default_agents
 
     analysis = Analysis.plan(rules, agents)
-    deck = analysis.play(0)
+    deck = analysis.play(0, report)
     if not agents and deck["positions"] <= _QUICK_POSITIONS:
         analysis = Analysis.plan(rules, ["exact", *default_agents(rules)])
     found = {}
     for shard in analysis.shards()[1:]:
-        report(shard, len(analysis.shards()))
+        report(shard, len(analysis.shards()), "best responses")
         result = analysis.play(shard)
         found[result["agent"]] = result["exploitability"]
     return {**deck, "exploitability": found}
@@ -83,7 +83,8 @@ def _print_deck(rules: Rules, deck: dict[str, Any]) -> None:
     if rows:
         print_table("\nWhat a best response wins", ["agent", "exploitability"], rows, 1)
     else:
-        print("Name agents to have their exploitability found; on this deck each takes minutes.")
+        print("Name agents to have their exploitability found, which takes minutes and gigabytes.")
+        print("`war exploit` gives a lower bound on any deck.")
 
 
 def _solve_deal(rules: Rules, piles: list[list[int]]) -> dict[str, Any]:

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from war_env.agents import exploitability, solve
+from war_env.agents.exact.layout import Layout
 from war_env.agents.exact.response import check_analysable
 from war_env.agents.exact.solution import Solution
 from war_env.agents.exact.space import Space, covered, fresh_deal
+from war_env.agents.exact.stages import Progress
 from war_env.policy.agent import Agent
 from war_env.policy.names import AgentLike, load, load_seats
 from war_env.ruleset import Rules
@@ -23,7 +25,9 @@ class Analysis:
     @classmethod
     def plan(cls, rules: Rules, agents: Sequence[AgentLike]) -> "Analysis":
         """Raises if any part of it would be refused, before any is begun."""
-        Space(covered(rules), fresh_deal(rules))
+        space = Layout(Space(covered(rules), fresh_deal(rules))).space
+        if agents:
+            space.require_graph("a best response on this deck")
         loaded = [load(agent) for agent in agents]
         for agent in loaded:
             check_analysable(agent)
@@ -35,9 +39,9 @@ class Analysis:
         """The deck itself, then each agent."""
         return range(1 + len(self.agents))
 
-    def play(self, shard: int) -> dict[str, Any]:
+    def play(self, shard: int, progress: Progress | None = None) -> dict[str, Any]:
         if shard == 0:
-            solution = solve(self.rules)
+            solution = solve(self.rules, progress=progress)
             return {name: getattr(solution, name) for name in _NUMBERS}
         agent = self.agents[shard - 1]
         return {"agent": agent.name, "exploitability": exploitability(self.rules, agent)}

@@ -179,7 +179,7 @@ def test_a_deal_of_the_whole_game_can_be_solved_if_it_is_small():
         ({"secret_order": True}, "use OpenSpiel"),
         ({"at_limit": "most_cards"}, "use at_limit='cut'"),
         ({"ranks": 13, "suits": 4}, r"would need about 10\^\d+ GB"),
-        ({"ranks": 4, "suits": 4}, r"would need [\d,.]+ GB"),
+        ({"ranks": 5, "suits": 4}, r"would need [\d,.]+ GB.*`war exploit`"),
     ],
 )
 def test_what_cannot_be_solved_is_refused(fields, message):

@@ -18,7 +18,8 @@ def solve(*arguments):
             ["--preset", "classic", "--deal", "2 3 4 5 6 7 8 / 9 10 J Q K A"],
             "this deal of 13 cards",
         ),
-        (["--preset", "classic"], "13 ranks x 4 suits"),
+        (["--preset", "classic"], "13 ranks x 4 suits would need .* `war exploit`"),
+        (["counter", "--ranks", "4", "--suits", "4"], "would need .* `war exploit`"),
         (["--deal", "A K 2 / Q 5"], "add --preset classic"),
     ],
 )

@@ -28,7 +28,7 @@ OTHER_CASES = """if True:
         print(probes.checksum(probes.play_batch(war_env.Batch(rules, 1, **options), 40)))
     small = war_env.rules(ranks=2, suits=2, face_down=0)
     tables = agents.solve(war_env.rules(ranks=5, suits=1), cache=False)._tables
-    print(probes.checksum([tables.scores, tables.values, tables.summary]))
+    print(probes.checksum(list(tables.arrays.values())))
     for agent in ("exact", agents.best_response(small, "random")):
         print(probes.checksum(probes.read_results(war_env.simulate(small, [agent, "random"], 8))))
     print(probes.checksum(probes.replayed_by("trained", "mini", 2)))"""

@@ -161,7 +161,7 @@ def test_keys_cover_what_is_imported_and_leave_out_the_doors():
         assert lenders & set(ours) <= covered_modules
         assert not [name for name in covered_modules if ".envs" in name or ".agents" in name]
     solver = keys.imported_by(tables.__name__)
-    assert {Space.__module__, tables.build_graph.__module__, war_env.Rules.__module__} <= solver
+    assert {Space.__module__, tables.steps.__module__, war_env.Rules.__module__} <= solver
     assert not [name for name in solver if ".envs" in name or ".experiments" in name]
 
 
@@ -175,12 +175,13 @@ def test_the_cache_lies_where_the_system_keeps_caches(ask, monkeypatch):
 @pytest.fixture
 def solve(monkeypatch):
     """A tiny deck's scores, and whether the cache had them."""
-    rules, built, build = covered(war_env.rules(ranks=4, suits=1)), [], tables.build_graph
-    monkeypatch.setattr(tables, "build_graph", lambda space: built.append(1) or build(space))
+    rules, built, build = covered(war_env.rules(ranks=4, suits=1)), [], tables.steps
+    monkeypatch.setattr(tables, "steps", lambda *work: built.append(1) or build(*work))
 
     def solve():
         built.clear()
-        return tables.solve_space(Space(rules, fresh_deal(rules)), Path("solved")).scores, not built
+        solved = tables.solve_space(Space(rules, fresh_deal(rules)), Path("solved"))
+        return solved.arrays["scores"], not built
 
     return solve
 

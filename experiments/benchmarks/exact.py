@@ -1,0 +1,41 @@
+"""Benchmarks of the exact answers."""
+
+from collections.abc import Iterator
+
+from war_env import agents
+from war_env.experiments.benchmarks.timing import Figure, in_new_process
+
+_SOLVE = """
+import time, war_env
+from war_env import agents
+agents.solve("mini", cache=False)
+started, stages = time.perf_counter(), {{}}
+def note(done, total, stage):
+    stages[stage] = time.perf_counter() - started
+rules = war_env.rules(ranks={ranks}, suits={suits})
+positions = agents.solve(rules, cache=False, progress=note).positions
+result = time.perf_counter() - started, stages["open play"], positions
+"""
+
+
+def _solve(ranks: int, suits: int, seconds: float, gb: float | None = None) -> Iterator[Figure]:
+    _, peak, (took, open_play, positions) = in_new_process(_SOLVE.format(ranks=ranks, suits=suits))
+    detail = f"{positions:,} positions; the values of open play take {open_play:.1f} s of it"
+    yield Figure(f"solve {ranks} x {suits}", took, " s", under=seconds, detail=detail)
+    if gb:
+        yield Figure(f"solve {ranks} x {suits}: peak memory", peak and peak / 1024, " GB", under=gb)
+
+
+def solve_speed() -> Iterator[Figure]:
+    agents.solve("mini", cache=False)
+    yield from _solve(4, 2, 1)
+    yield from _solve(3, 4, 10)
+    yield from _solve(4, 3, 120, 2)
+
+
+def solve_large() -> Iterator[Figure]:
+    yield from _solve(6, 2, 60, 1)
+
+
+def solve_sixteen() -> Iterator[Figure]:
+    yield from _solve(4, 4, 15 * 60, 4)
