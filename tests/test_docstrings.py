@@ -21,7 +21,8 @@ def public_things():
         things += [
             thing
             for name, thing in vars(module).items()
-            if not name.startswith("_") and getattr(thing, "__module__", "") == module.__name__
+            if name in getattr(module, "__all__", ())
+            or (not name.startswith("_") and getattr(thing, "__module__", "") == module.__name__)
         ]
     return {thing.__name__: thing for thing in things if callable(thing)}
 

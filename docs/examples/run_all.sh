@@ -22,13 +22,15 @@ needs() {
         rl_zoo) echo rl_zoo3 ;;
         recurrent_self_play) echo torch ;;
         cleanrl_trainer) echo torch onnx onnxruntime onnxscript ;;
-        openspiel_cfr) echo open-spiel ;;
+        openspiel_cfr | openspiel_ismcts | openspiel_mccfr) echo open-spiel ;;
+        openspiel_deep_cfr) echo open-spiel torch dm-tree ;;
         *) echo "there is no example $1" >&2 && exit 2 ;;
     esac
 }
 
 all="sb3_ppo maskable_ppo tianshou_dqn torchrl_ppo rllib_multi_agent supersuit_self_play rl_zoo
-     recurrent_self_play behaviour_cloning cleanrl_trainer openspiel_cfr tree_search curriculum"
+     recurrent_self_play behaviour_cloning cleanrl_trainer openspiel_cfr tree_search curriculum
+     openspiel_ismcts openspiel_mccfr openspiel_deep_cfr"
 set -f
 for name in ${*:-$all}; do
     echo "== $name"
@@ -46,6 +48,12 @@ for name in ${*:-$all}; do
             --eval-env-kwargs "stream:'validation'" --verbose 0 --seed 0
     elif [ "$name" = cleanrl_trainer ]; then
         "$python" -m war_env run "$here/$name.toml"
+    elif [ "$name" = openspiel_ismcts ]; then
+        PYTHONPATH=$here "$python" -m war_env compare "$name:player" random \
+            --preset mini --secret-order --max-battles 12 --games 200
+    elif [ "$name" = openspiel_mccfr ] || [ "$name" = openspiel_deep_cfr ]; then
+        PYTHONPATH=$here "$python" -m war_env compare "$name:player" counter random \
+            --preset secret --ranks 3 --suits 2 --max-battles 6 --games 1000
     else
         "$python" "$here/$name.py"
     fi

@@ -120,24 +120,41 @@ def test_the_public_observer_shows_the_same_for_either_pick_and_to_either_seat(r
     assert len({observed(*case, "NONE", perfect_recall=recall) for case in cases}) == 1
 
 
-def test_the_observer_of_all_players_shows_a_rivals_pick():
-    seen = {observed(state, 1, "ALL_PLAYERS", perfect_recall=True) for state in after_either_pick()}
-    assert len(seen) == 2
+@pytest.mark.parametrize("recall", [False, True])
+@pytest.mark.parametrize(
+    ("player", "whose", "public", "shows"),
+    [
+        (1, "ALL_PLAYERS", True, True),
+        (1, "ALL_PLAYERS", False, True),
+        (0, "SINGLE_PLAYER", False, True),
+        (1, "SINGLE_PLAYER", False, False),
+        (1, "SINGLE_PLAYER", True, False),
+        (0, "NONE", False, False),
+    ],
+)
+def test_who_is_shown_the_pick_of_seat_0(player, whose, public, shows, recall):
+    kind = {"perfect_recall": recall, "public_info": public}
+    one, other = (observed(state, player, whose, **kind) for state in after_either_pick())
+    assert [one[0] != other[0], one[1] != other[1]] == [shows, shows]
 
 
 def test_what_cannot_be_observed_is_refused():
     state = pyspiel.load_game("war_mini").new_initial_state()
-    with pytest.raises(ValueError, match="public_info"):
-        observed(state, 0, "SINGLE_PLAYER", perfect_recall=True, public_info=False)
-    with pytest.raises(ValueError, match="perfect_recall"):
-        observed(state, 0, "ALL_PLAYERS", perfect_recall=False)
     with pytest.raises(ValueError, match="player must be"):
         observed(state, 9, "SINGLE_PLAYER", perfect_recall=False)
     with pytest.raises(ValueError, match="no parameters"):
         state.get_game().make_observer({"view": "open"})
-    for ask in (state.information_state_tensor, state.get_game().information_state_tensor_size):
-        with pytest.raises(NotImplementedError, match="observation tensor"):
-            ask()
+    with pytest.raises(ValueError, match="player must be"):
+        state.resample_from_infostate(2, random.random)
+
+
+@pytest.mark.parametrize("name", ["war_mini", "war_prisoners"])
+def test_with_open_orders_rl_environment_shows_the_observation_tensor(name):
+    env = rl_environment.Environment(pyspiel.load_game(name))
+    shown = env.reset().observations["info_state"]
+    assert not env.use_observation
+    assert shown[1] == env.get_state.observation_tensor(1)
+    assert len(shown[1]) == env.game.information_state_tensor_size() > 0
 
 
 @pytest.mark.parametrize("name", ["war_bettelmann", "war_mini"])

@@ -2,13 +2,15 @@
 
 import collections
 
+import numpy as np
 import pyspiel
 import pytest
-from open_spiel.python import policy
 from open_spiel.python.algorithms import best_response
 
 from tests.envs.test_openspiel import load, observed
-from war_env import rules
+from tests.support import SLOW
+from war_env import decode, rules
+from war_env.envs.openspiel import as_policy
 
 
 def after(moves):
@@ -23,7 +25,7 @@ def all_that_shows(state, player, whose="SINGLE_PLAYER"):
 
 
 WAR = [1, 1, 2, 3, 4, 3]  # seat 0 wins it, and seat 1 has one card left
-QUICK, SLOW = [2, 4, 3, 3], [1, 3, 1, 4, 3]
+SHORT, LONG = [2, 4, 3, 3], [1, 3, 1, 4, 3]
 
 
 def test_only_games_with_secrets_are_of_imperfect_information():
@@ -37,7 +39,7 @@ def test_only_games_with_secrets_are_of_imperfect_information():
 
 @pytest.mark.parametrize(
     "orders",
-    [[[], [2], [4], QUICK[:3], SLOW[:4]], [QUICK, SLOW], [[*QUICK, 2, 4], [*SLOW, 2, 4]]],
+    [[[], [2], [4], SHORT[:3], LONG[:4]], [SHORT, LONG], [[*SHORT, 2, 4], [*LONG, 2, 4]]],
     ids=["unfinished", "finished", "a battle later"],
 )
 def test_neither_an_order_nor_its_length_shows_to_others(orders):
@@ -51,7 +53,7 @@ def test_neither_an_order_nor_its_length_shows_to_others(orders):
 
 
 def test_a_packet_is_in_brackets_and_a_card_drawn_from_it_is_seen_by_all():
-    first, second = (after([*WAR, *order, 2, 4]) for order in (QUICK, SLOW))
+    first, second = (after([*WAR, *order, 2, 4]) for order in (SHORT, LONG))
     assert first.observation_string(1).startswith("seat 0: (A K K Q J J) |")
     first, second = first.child(2), second.child(2)
     for player, whose in ((1, "SINGLE_PLAYER"), (0, "NONE")):
@@ -90,9 +92,41 @@ def test_an_information_state_recalls_all_that_its_seat_saw_and_did(fields):
     assert max(worlds.values()) > 1
 
 
-def test_openspiels_best_response_to_random_has_the_known_value():
-    """With the order public it is 0.144444, so a leak would raise it."""
-    game = load(rules("secret", ranks=3, suits=2, max_battles=6))
-    random, root = policy.UniformRandomPolicy(game), game.new_initial_state()
-    values = [best_response.BestResponsePolicy(game, seat, random).value(root) for seat in (0, 1)]
-    assert sum(values) / 2 == pytest.approx(0.119444, abs=1e-6)
+@pytest.mark.parametrize(
+    ("ranks", "secret", "value"),
+    [
+        (3, True, 0.119444),
+        pytest.param(3, False, 0.144444, marks=SLOW),
+        pytest.param(4, True, 0.061659, marks=[SLOW, pytest.mark.timeout(3600)]),
+    ],
+)
+def test_openspiels_best_response_to_random_has_the_known_value(ranks, secret, value):
+    """A leak would raise it, and forgetting would lower it."""
+    game = load(rules(ranks=ranks, suits=2, max_battles=6, secret_order=secret))
+    response = best_response.BestResponsePolicy(game, 0, as_policy(game, "random"))
+    # The rules favour neither seat, so one of them stands for both.
+    assert response.value(game.new_initial_state()) == pytest.approx(value, abs=1e-6)
+
+
+def test_a_private_observer_shows_a_seats_own_order_and_nothing_else():
+    state = after([*WAR, *LONG, 2, 4])
+
+    def private(player, whose="SINGLE_PLAYER", recall=False):
+        return observed(state, player, whose, perfect_recall=recall, public_info=False)
+
+    assert private(0)[0] == "seat 0 picked [], ordered J K J A K Q"
+    assert private(0, recall=True)[0] == "seat 0 chose 1:1 1:3 1:1 1:4 1:3"
+    assert np.frombuffer(private(0)[1], np.float32)[5:].tolist() == [
+        rank / 4 for rank in (*LONG, 2, 0, 0)
+    ]
+    assert not any(private(1)[1])
+    assert private(1, "ALL_PLAYERS")[0] == f"{private(0)[0]}\n{private(1)[0]}"
+
+
+def test_the_information_state_tensor_recalls_the_battles_and_the_cards_put_under():
+    state = after([*WAR, *LONG, 2, 4])
+    *view, battles = state.information_state_tensor(0)
+    assert view[:-32] == state.observation_tensor(0)
+    assert battles == pytest.approx(2 / 10_000)
+    seen = decode(np.float32(view), state.get_game().rules, history=16)
+    assert seen.history_ranks[:7].tolist() == [2, *reversed(LONG), 0]

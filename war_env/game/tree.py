@@ -6,12 +6,12 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from war_env.engine import state
-from war_env.engine.rules import blanks, dealing, phases
-from war_env.engine.state import NOBODY, SEES_ALL, Array, Record
+from war_env.engine.rules import blanks, dealing, phases, secrets
+from war_env.engine.state import MAX_HISTORY, NOBODY, SEES_ALL, Array, Record
 from war_env.game.cards import spell
 from war_env.game.deals import NO_DEAL
 from war_env.game.game import payoff_table
-from war_env.game.positions import Positions
+from war_env.game.positions import FIRST_ROW, Positions
 from war_env.ruleset import Rules
 from war_env.support import moved
 
@@ -54,10 +54,44 @@ class Node:
     def player(self) -> int:
         return int(self.positions.games["player"][0])
 
+    def count(self, field: str) -> int:
+        """A number of the game's record, such as "battles"."""
+        return int(self.positions.games[field][0])
+
     @cached_property
     def is_secret_order(self) -> bool:
-        is_order = self.positions.games["phase"][0] == state.ORDER
-        return bool(is_order and self.positions.rules.secret_order)
+        return self.count("phase") == state.ORDER and self.positions.rules.secret_order
+
+    @property
+    def turned(self) -> list[int]:
+        """The ranks that chance has given so far for the coming battle."""
+        start = self.positions.rule_record["turned_at"]
+        return list(self.positions.cards[0, start : start + self.count("turned")].tolist())
+
+    def slot(self, seat: int, place: int) -> int:
+        """Where in the row the card at `place` of a pile is kept."""
+        ring = int(self.positions.rule_record["ring"])
+        return seat * ring + (int(self.positions.games["top"][0, seat]) + place) % ring
+
+    def slot_to_turn(self) -> int:
+        """At a chance node, the slot of the card, unless that is borrowed or reshuffled."""
+        trial = self.positions.copy()
+        phases.step(*_row(trial))
+        seats = [card.seat for card in trial.laid(0) if card.kind != "prisoner"]
+        unseen = self.positions.games["unseen"][0]
+        places = ((seat, seats[:index].count(seat)) for index, seat in enumerate(seats))
+        blank = [(seat, place) for seat, place in places if place < unseen[seat]]
+        return self.slot(*[*blank[self.count("turned") :], (0, 0)][0])
+
+    def puts(self, first: int) -> bytes:
+        """Seat and rank of each card put under from number `first` on, secret or not."""
+        start = self.positions.rule_record["history_at"]
+        ring = self.positions.cards[0, start : start + 2 * MAX_HISTORY].reshape(-1, 2)
+        puts = ring[np.arange(first, self.count("cards_put")) % MAX_HISTORY].tobytes()
+        if ordered := self.count("ordered"):
+            for rank in self.positions.piles(0)[self.player][-ordered:]:
+                puts += bytes((self.player, rank))
+        return bytes(puts)
 
     @cached_property
     def actions(self) -> tuple[int, ...]:
@@ -85,9 +119,10 @@ class Node:
 
     def known_to(self, seat: int) -> Positions:
         """A copy without the secret orders of others. Observing writes, so it needs one anyway."""
-        if self.positions.rules.secret_order:
-            return self.positions.as_known_to(0, seat)
-        return self.positions.copy()
+        known = with_history(self.positions)
+        if known.rules.secret_order:
+            secrets.forget_orders(*_row(known), seat, False)
+        return known
 
     @staticmethod
     def _tell(positions: Positions) -> str:
@@ -105,12 +140,40 @@ class Node:
         return "\n".join(lines)
 
 
+def with_history(positions: Positions) -> Positions:
+    """A copy of one row with room for the longest history, which a pickled node may lack."""
+    if positions.history == MAX_HISTORY:
+        return positions.copy()
+    return positions.pick(FIRST_ROW, MAX_HISTORY)
+
+
+def nodes_at(positions: Positions, rows: Array) -> list[Node]:
+    """Games in progress as nodes: without their unseen cards, and before any pick."""
+    picked = positions.pick(rows, MAX_HISTORY)
+    games, cards = picked.games[:, None], picked.cards[:, None]
+    picked.episodes = np.zeros_like(picked.episodes[:1])
+    return [_blinded(picked._with(*row)) for row in zip(games, cards, strict=True)]
+
+
+def imagined(node: Node, seat: int, key: int) -> Node:
+    """One of `nodes_at`, with the orders that `seat` does not know drawn anew."""
+    positions = node.positions.copy()
+    secrets.resample(*_row(positions), seat, np.uint64(key))
+    return _blinded(positions)
+
+
+def _blinded(positions: Positions) -> Node:
+    blanks.blank_unseen(*_row(positions))
+    if positions.games["phase"][0] == state.PLAY:
+        positions.games["phase"] = state.BETWEEN
+    return _play_on(positions, ())
+
+
 @lru_cache(maxsize=16)
 def root(rules: Rules) -> Node:
-    positions = Positions(rules, 1)
+    positions = Positions(rules, 1, MAX_HISTORY)
     dealing.deal(*_row(positions), np.uint64(0), 0, NO_DEAL)
-    blanks.blank_unseen(*_row(positions))
-    return _play_on(positions, ())
+    return _blinded(positions)
 
 
 @lru_cache(maxsize=_NODES_KEPT)

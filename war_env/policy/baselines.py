@@ -4,7 +4,7 @@ import numpy as np
 
 from war_env.engine.baselines import strategies
 from war_env.engine.baselines.values import value_rows
-from war_env.engine.state import Array
+from war_env.engine.state import ORDER, Array
 from war_env.game.positions import Positions
 from war_env.observation import decode, layout
 from war_env.policy.agent import Agent
@@ -37,10 +37,11 @@ class Baseline(Agent):
         return actions
 
     def _probabilities(self, positions: Positions, rows: Array) -> Array:
-        # Only `random` is asked, and only for its order: each card is as likely to be next.
-        observations, _ = positions.observe(rows, layout(positions.rules, "table"))
-        pot = decode(observations, positions.rules, "table").pot
-        return np.pad(pot / pot.sum(axis=1, keepdims=True), ((0, 0), (1, 0)))
+        # Only `random` is asked. Each card is as likely to be next, as is each pick or capture.
+        observations, masks = positions.observe(rows, layout(positions.rules, "table"))
+        pot = np.pad(decode(observations, positions.rules, "table").pot, ((0, 0), (1, 0)))
+        weights = np.where(positions.games["phase"][rows, None] == ORDER, pot, masks)
+        return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
     def _why_not_analysable(self) -> str | None:
         return None

@@ -17,6 +17,8 @@ HOMES = {
     "casino.table": ["Table"],
     "envs.many_games": ["ManyGames"],
     "envs.one_game": ["Episode", "OneGame"],
+    "envs.openspiel.our_agents": ["AgentPolicy"],
+    "envs.openspiel.their_policies": ["OpenSpielAgent"],
     "envs.parallel": ["_Turn", "WarParallelEnv"],
     "envs.sb3": ["WarVecEnv"],
     "experiments.benchmarks.against": ["Contest"],

@@ -2,7 +2,8 @@
 
 import dataclasses
 import math
-from typing import Any, NoReturn
+from collections.abc import Callable
+from typing import Any
 
 from war_env import ruleset
 from war_env.game import tree
@@ -14,11 +15,17 @@ checks.require_extra("pyspiel", "openspiel")
 
 import pyspiel  # noqa: E402
 
-from war_env.envs.openspiel_observer import Observer, note_of_move  # noqa: E402
+from war_env.envs.openspiel.observer import Observer  # noqa: E402
+from war_env.envs.openspiel.our_agents import as_policy  # noqa: E402
+from war_env.envs.openspiel.past import Prologue  # noqa: E402
+from war_env.envs.openspiel.recall import note_of_move  # noqa: E402
+from war_env.envs.openspiel.resampling import resample  # noqa: E402
+from war_env.envs.openspiel.their_policies import as_agent  # noqa: E402
+
+__all__ = ["WarGame", "WarState", "as_agent", "as_policy"]
 
 # OpenSpiel adds as many chance moves again, and counts them all in 32 bits with a sign.
 _LONGEST_GAME = 2**30 - 1
-_NO_TENSOR = "War has no information-state tensor; use the observation tensor"
 
 
 def _game_type(preset: str, rules: Rules) -> Any:
@@ -39,7 +46,7 @@ def _game_type(preset: str, rules: Rules) -> Any:
         max_num_players=ruleset.MAX_PLAYERS,
         min_num_players=2,
         provides_information_state_string=True,
-        provides_information_state_tensor=False,
+        provides_information_state_tensor=True,
         provides_observation_string=True,
         provides_observation_tensor=True,
         parameter_specification=dataclasses.asdict(ruleset.PRESETS[preset]),
@@ -100,13 +107,6 @@ class WarGame(pyspiel.Game):
             raise ValueError(f"War's observers take no parameters, not {parameters}")
         return Observer(self.rules, kind or pyspiel.IIGObservationType(perfect_recall=False))
 
-    # Left alone, these would describe an empty tensor, on which a network learns nothing.
-    def information_state_tensor_shape(self) -> NoReturn:
-        """Raises: a game has no bound on its past, so use the observation tensor."""
-        raise NotImplementedError(_NO_TENSOR)
-
-    information_state_tensor_size = information_state_tensor_shape
-
 
 class WarState(pyspiel.State):
     """A node of the game's tree. Actions and chance outcomes are ranks.
@@ -123,11 +123,15 @@ class WarState(pyspiel.State):
 
     _owes_a_decision = False
     _notes = ""  # under `secret_order`, a line for each move; a string is the quickest to clone
+    _prologue: Prologue | None = None  # if it begins in the middle of a game
 
     def __init__(self, game: WarGame) -> None:
         super().__init__(game)
         self._node = tree.root(game.rules)
         self._owes_a_decision = True
+
+    def _begin_after(self, prologue: Prologue) -> None:
+        self._prologue, self._node, self._owes_a_decision = prologue, prologue.end, False
 
     def _only_asks(self) -> bool:
         return self._owes_a_decision and self._node.over
@@ -166,9 +170,18 @@ class WarState(pyspiel.State):
         if not node.chances:
             self._owes_a_decision = False
 
-    def information_state_tensor(self, player: int | None = None) -> NoReturn:
-        """Raises for any `player`; use the observation tensor."""
-        raise NotImplementedError(_NO_TENSOR)
+    def resample_from_infostate(self, player_id: int, probability_sampler: Callable) -> "WarState":
+        """A state, history and all, that one seat cannot tell from this one.
+
+        Each rival's pick is drawn evenly from the legal ones, and each of its packets is shuffled.
+
+        Args:
+            player_id: The seat.
+            probability_sampler: Gives a number from 0 to 1, which seeds the draw.
+        """
+        seat = checks.whole_number("player", player_id, 0, self.num_players() - 1)
+        world: WarState = resample(self, seat, probability_sampler())
+        return world
 
     def _action_to_string(self, player: int, action: int) -> str:
         if self._only_asks():

@@ -1,0 +1,86 @@
+"""Agents as OpenSpiel's policies."""
+
+from typing import Any
+
+import numpy as np
+from open_spiel.python import policy
+
+from war_env.engine.state import MAX_HISTORY, Array
+from war_env.envs.openspiel.recall import steps_of
+from war_env.envs.openspiel.their_policies import rules_of
+from war_env.game import tree
+from war_env.game.positions import FIRST_ROW, Positions
+from war_env.game.seeds import key_for
+from war_env.policy import asking
+from war_env.policy.agent import Agent
+from war_env.policy.blends import members_of
+from war_env.policy.names import AgentLike, load_for
+from war_env.support import checks, moved
+
+_MOST_SAMPLES = 1 << 16
+
+
+def as_policy(game: Any, agent: AgentLike, *, samples: int = 16) -> "AgentPolicy":
+    """An OpenSpiel `Policy` that plays as an agent does, in every seat.
+
+    Args:
+        game: One of War's games, from `pyspiel.load_game`.
+        agent: Whatever `war_env.agents.load` takes, but for a mixture or an `open` view.
+        samples: An agent whose probabilities are unknown, as those of `search` are, is asked so
+            many times with different dice. The policy is the share of each answer.
+
+    Example:
+        >>> import pyspiel
+        >>> from war_env.envs.openspiel import as_policy
+        >>> game = pyspiel.load_game("war_mini")
+        >>> state = game.new_initial_state().child(4).child(1)
+        >>> as_policy(game, "high_first").action_probabilities(state)
+        {1: 0.0, 4: 1.0}
+    """
+    samples = checks.whole_number("samples", samples, 1, _MOST_SAMPLES)
+    loaded = load_for(agent, [rules_of(game)])
+    if loaded.view == "open":
+        raise ValueError(f"{loaded.name} sees unseen cards, and in OpenSpiel they have no rank yet")
+    if len(members_of(loaded)) > 1:
+        raise ValueError(
+            f"{loaded.name} draws a member for a whole game, which no state tells; "
+            "make a policy of each, and join them with OpenSpiel's policy_aggregator"
+        )
+    return AgentPolicy(game, loaded, samples)
+
+
+@moved.stored
+class AgentPolicy(policy.Policy):
+    def __init__(self, game: Any, agent: Agent, samples: int) -> None:
+        super().__init__(game, list(range(game.num_players())))
+        self.agent = agent
+        self._samples = 1 if agent.deterministic else samples
+
+    def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
+        node, seat = getattr(state, "_node", None), state.current_player()
+        if node is None or node.positions.rules != self.game.rules:
+            raise ValueError(f"this policy is for {self.game}, not for {state.get_game()}")
+        if seat < 0 or player_id not in (None, seat):
+            raise ValueError("a policy is asked about the seat that is to decide")
+        if node.over:
+            return {0: 1.0}
+        if self.agent.deterministic or asking.why_not_analysable(self.agent):
+            chances = self._shares(state)
+        else:
+            chances = asking.probabilities(self.agent, node.positions.copy(), FIRST_ROW)[0]
+        return {action: float(chances[action]) for action in node.actions}
+
+    def _shares(self, state: Any) -> Array:
+        """A stateful agent first goes through its earlier decisions, each time as a new episode."""
+        steps = steps_of(state) if self.agent.stateful else ()
+        nodes = [node for node, _ in steps if node.player == state._node.player]
+        rows, now = np.arange(self._samples), state._node.positions
+        asked = Positions(now.rules, len(rows), MAX_HISTORY)
+        for node in [*nodes, state._node]:
+            source = tree.with_history(node.positions)
+            asked.games[:], asked.cards[:] = source.games, source.cards
+            asked.games["strategy_dice"] = key_for(0, "evaluation") + rows.astype(np.uint64)
+            actions = asking.choose(self.agent, asked, rows)
+        if self.agent.stateful:
+            asking.forget(self.agent, asked.episode_ids(rows))
+        return np.bincount(actions, minlength=now.rules.top_rank + 1) / len(rows)
