@@ -10,6 +10,7 @@ HOMES = {
     "agents.exact.tables": ["Tables"],
     "agents.network.exported": ["Exported"],
     "agents.network.network": ["Network", "Trained"],
+    "agents.search.lookahead": ["Lookahead"],
     "agents.search.search": ["Search"],
     "batch.batch": ["Batch", "Step"],
     "batch.running": ["RunningGames"],
