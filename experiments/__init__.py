@@ -3,8 +3,8 @@
 `compare` and `game_statistics` answer at once, in memory. `run` carries out a config into a folder,
 and can be stopped and resumed. `benchmark` measures the package itself.
 
-Each layer here imports only those after it: cli, benchmarks, runs, report, kinds, configs,
-measures, tables, stats.
+Each layer here imports only those after it: cli, benchmarks, exploiting, runs, report, kinds,
+configs, measures, tables, stats.
 """
 
 from typing import TYPE_CHECKING
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from war_env.experiments.benchmarks.against import Contest
     from war_env.experiments.benchmarks.timing import Figure
     from war_env.experiments.datasets import write_dataset
+    from war_env.experiments.exploiting.job import exploit
+    from war_env.experiments.exploiting.result import Exploit
     from war_env.experiments.measures.casino_edges import casino_edges
     from war_env.experiments.measures.comparison import Comparison, compare
     from war_env.experiments.measures.game_statistics import GameStatistics, game_statistics
@@ -31,6 +33,7 @@ __all__ = [
     "Comparison",
     "Contest",
     "Estimate",
+    "Exploit",
     "Figure",
     "GameStatistics",
     "MatchUp",
@@ -39,6 +42,7 @@ __all__ = [
     "casino_edges",
     "compare",
     "dry_run",
+    "exploit",
     "game_statistics",
     "run",
     "write_dataset",

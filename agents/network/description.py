@@ -12,7 +12,7 @@ from war_env.support import files
 
 OBSERVATION = 0  # the -vN of the envs whose observation a network reads
 WEIGHTS_FILE, GRAPH_FILE = "weights.npz", "network.onnx"
-RELU_FORMAT, ONNX_FORMAT = 1, 2
+RELU_FORMAT, ONNX_FORMAT, RECIPE_FORMAT = 1, 2, 3
 MAX_WEIGHT_BYTES = 256 << 20
 
 _MAX_DESCRIPTION_BYTES = 1 << 20
@@ -30,10 +30,13 @@ _ALGORITHMS = {
 }
 
 
+def header(version: int) -> dict[str, Any]:
+    return {"kind": _KIND, "format": version}
+
+
 def describe(version: int, seen: Layout, **more: Any) -> dict[str, Any]:
     return {
-        "kind": _KIND,
-        "format": version,
+        **header(version),
         "observation": OBSERVATION,
         "rules": ruleset.to_fields(seen.rules),
         "view": seen.view,
@@ -44,7 +47,7 @@ def describe(version: int, seen: Layout, **more: Any) -> dict[str, Any]:
 
 def read_description(folder: Path) -> dict[str, Any]:
     path = folder / DESCRIPTION_FILE
-    return files.read_versioned_json(path, _KIND, ONNX_FORMAT, _MAX_DESCRIPTION_BYTES)
+    return files.read_versioned_json(path, _KIND, RECIPE_FORMAT, _MAX_DESCRIPTION_BYTES)
 
 
 def layout_in(stored: dict[str, Any]) -> Layout:

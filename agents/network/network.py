@@ -1,4 +1,4 @@
-"""Our own networks, stored as arrays and run without torch, and the loading of any folder."""
+"""Our own networks, stored as arrays and run without torch, and loading a network's folder."""
 
 from functools import cache
 from pathlib import Path
@@ -89,21 +89,23 @@ def load_network(path: Path, temperature: float = 0, any_rules: bool = False) ->
 
     require(DESCRIPTION_FILE)
     stored = description.read_description(folder)
-    is_ours = stored["format"] == RELU_FORMAT
-    network: NetworkAgent
-    origin = require(WEIGHTS_FILE if is_ours else GRAPH_FILE)
+    origin = require(WEIGHTS_FILE if stored["format"] == RELU_FORMAT else GRAPH_FILE)
     try:
-        seen = description.layout_in(stored)
-        reads = seen.rules, seen.view, seen.history
-        if is_ours:
-            network = Network(*reads, _read_layers(origin))
-        else:
-            graph = files.read_bytes(origin, MAX_WEIGHT_BYTES)
-            network = Exported(*reads, graph, stored.get("illegal", "masked"))
+        network = read_network(stored, origin)
     except ValueError as error:
         raise ValueError(f"cannot load the agent in {folder}: {error}") from None
     network.name, network.origin = str(path), origin
     return network.tuned(temperature, any_rules)
+
+
+def read_network(stored: dict[str, Any], path: Path) -> NetworkAgent:
+    """From its description, and the file of its weights or graph."""
+    seen = description.layout_in(stored)
+    reads = seen.rules, seen.view, seen.history
+    if stored["format"] == RELU_FORMAT:
+        return Network(*reads, _read_layers(path))
+    graph = files.read_bytes(path, MAX_WEIGHT_BYTES)
+    return Exported(*reads, graph, stored.get("illegal", "masked"))
 
 
 def _read_layers(path: Path) -> list[Array]:

@@ -47,7 +47,7 @@ def _steps(code: Any) -> Any:
     return sorted(map(repr, code)) if isinstance(code, frozenset) else code
 
 
-def play_hash(name: str, rule_sets: Sequence[Rules]) -> str | None:
+def play_hash(name: str | Agent, rule_sets: Sequence[Rules]) -> str | None:
     """Of some games against `random`, whichever files it reads. None if they cannot be repeated."""
     first, again = (_play(load(name), rule_sets) for _ in range(2))
     return first if first == again else None

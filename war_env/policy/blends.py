@@ -109,6 +109,10 @@ def members_of(agent: Agent) -> list[tuple[Agent, float]]:
     return [(agent, 1.0)]
 
 
+def agents_in(blend: Blend) -> list[Agent]:
+    return blend._agents
+
+
 def chances_up_to(chances: Any) -> Array:
     sums: Array = np.cumsum(chances)
     return sums / sums[-1]  # so that rounding never draws a last member of no weight

@@ -22,7 +22,7 @@ from war_env.support import checks
 
 AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Policy | Searcher | Mapping[Any, float]
 
-_FROM_FOLDER = "war_env.agents.network.network:load_network"
+_FROM_FOLDER = "war_env.agents.recipes.reading:load_folder"
 
 _FOR_ANY_AGENT = (*PHASE_NAMES, "epsilon")
 
@@ -38,7 +38,7 @@ def load(agent: AgentLike) -> Agent:
             "latest_first", "hoarder", "counter", "search", "trained" or "exact". Settings follow
             a colon, as in "search:rollouts=8"; `war list` shows them. Every agent takes
             `epsilon`, the chance of a random action, and networks `temperature` and `any_rules`.
-            The folder of a trained or exported agent.
+            The folder of a trained or exported agent, or of an exploiter.
             "module:Class", which is imported and called, with any settings that are not ours:
             "mine:Net:path=a.zip,width=64".
             An object with `act(observations, masks)`; see `war_env.Policy`.
@@ -116,7 +116,7 @@ def _from_part(part: Part) -> Agent:
         return _with_settings(_maker(name)(**_its_own(settings)), name, settings)
     if origin == "folder":
         known = [*checks.keywords_of(resolve_name(_FROM_FOLDER)), *_FOR_ANY_AGENT]
-        settings = _known(base, settings, known)
+        settings = _known(base, _with_whole_opponent(settings), known)
         agent = _from_folder(Path(base).expanduser(), **_its_own(settings))
     else:
         ours = {key: checks.plain_name(key) for key in settings}
@@ -136,6 +136,15 @@ def settings_of(name: str) -> list[str]:
 
 def _known(name: str, settings: dict[str, Setting], known: list[str]) -> dict[str, Setting]:
     return {checks.one_of(f"setting of {name}", key, known): own for key, own in settings.items()}
+
+
+def _with_whole_opponent(settings: dict[str, Setting]) -> dict[str, Setting]:
+    """All that follows `opponent=` is that agent's name, with settings of its own."""
+    if "opponent" not in settings:
+        return settings
+    listed, at = list(settings.items()), list(settings).index("opponent")
+    name = spelt([Part(1, str(settings["opponent"]), dict(listed[at + 1 :]))])
+    return {**dict(listed[:at]), "opponent": name}
 
 
 def _its_own(settings: dict[str, Setting]) -> dict[str, Setting]:

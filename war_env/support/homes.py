@@ -24,6 +24,7 @@ HOMES = {
     "envs.sb3": ["WarVecEnv"],
     "experiments.benchmarks.against": ["Contest"],
     "experiments.benchmarks.timing": ["Figure"],
+    "experiments.exploiting.result": ["Exploit"],
     "experiments.measures.comparison": ["Comparison"],
     "experiments.measures.game_statistics": ["GameStatistics"],
     "experiments.measures.match_up": ["MatchUp"],

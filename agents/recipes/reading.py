@@ -1,0 +1,106 @@
+"""From a folder of any format to its agent."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from war_env.agents.network import description
+from war_env.agents.network.description import ONNX_FORMAT, RECIPE_FORMAT
+from war_env.agents.network.network import load_network, read_network
+from war_env.agents.search.lookahead import Lookahead
+from war_env.engine.state import PHASE_NAMES
+from war_env.policy.agent import Agent
+from war_env.policy.blends import ByPhase, Mixture, Slipping
+from war_env.policy.catalogue import AGENTS, DESCRIPTION_FILE
+from war_env.policy.names import load
+from war_env.policy.spelling import parts_of
+from war_env.support import checks, files
+
+_MAX_DEPTH = 16
+_NETWORK_FILE = re.compile(r"network_\d{1,4}\.(npz|onnx)")
+
+
+def load_folder(
+    path: Path, temperature: float = 0, any_rules: bool = False, opponent: str | None = None
+) -> Agent:
+    """The agent in a folder. `opponent` names the agent that a recipe has left out."""
+    folder = path.parent if path.name == DESCRIPTION_FILE else path
+    origin = folder / DESCRIPTION_FILE
+    stored = description.read_description(folder) if origin.is_file() else {}
+    if stored.get("format") != RECIPE_FORMAT:
+        agent: Agent = load_network(path, temperature, any_rules)
+        has_gap = False
+    elif temperature or any_rules:
+        raise ValueError(f"{path} is no plain network, so it takes no temperature or any_rules")
+    else:
+        reader = _Reader(folder, None if opponent is None else load(str(opponent)))
+        try:
+            agent = reader.agent(stored.get("recipe"), 0)
+        except ValueError as error:
+            raise ValueError(f"cannot load the agent in {folder}: {error}") from None
+        agent.name, agent.origin, has_gap = str(path), origin, reader.has_gap
+    if opponent is not None and not has_gap:
+        raise ValueError(f"{path} holds all that it needs, so it takes no opponent")
+    return agent
+
+
+class _Reader:
+    def __init__(self, folder: Path, left_out: Agent | None) -> None:
+        self._folder, self._left_out, self.has_gap = folder, left_out, False
+        self._made: dict[str, Agent] = {}
+        self._networks: dict[str, Any] = {}
+
+    def agent(self, recipe: Any, depth: int) -> Agent:
+        """Equal recipes give one object, so that a search asks it once for all seats."""
+        if depth > _MAX_DEPTH:
+            raise ValueError(f"its recipe is nested deeper than the limit of {_MAX_DEPTH}")
+        if (text := json.dumps(recipe)) not in self._made:
+            self._made[text] = self._make(recipe, depth + 1)
+        return self._made[text]
+
+    def _make(self, recipe: Any, depth: int) -> Agent:
+        match recipe:
+            case str():
+                if any(part.base not in AGENTS for part in parts_of(recipe)):
+                    raise ValueError(
+                        f"a recipe has only built-in names, not {checks.shown(recipe)}"
+                    )
+                return load(recipe)
+            case {"network": dict(described), "file": str(name)} if _NETWORK_FILE.fullmatch(name):
+                tuning = recipe.get("temperature", 0), recipe.get("any_rules", False)
+                network: Agent = self._network(described, name).tuned(*tuning)
+                return network
+            case {"mixture": list(members)} if all(_is_pair(member) for member in members):
+                return Mixture([(self.agent(own, depth), chance) for chance, own in members])
+            case {"by_phase": list(parts)} if len(parts) == len(PHASE_NAMES):
+                return ByPhase([self.agent(own, depth) for own in parts])
+            case {"slipping": own, "epsilon": epsilon}:
+                return Slipping(self.agent(own, depth), checks.number("epsilon", epsilon, 0, 1))
+            case {"lookahead": [own, opponent], "rollouts": rollouts, "further": further}:
+                models = self.agent(own, depth), self.agent(opponent, depth)
+                return Lookahead(*models, rollouts, further)
+            case {"left_out": str(name)}:
+                return self._fill_gap(name)
+        raise ValueError(f"it is damaged: {checks.shown(recipe)} is no recipe")
+
+    def _network(self, described: dict[str, Any], name: str) -> Any:
+        if name not in self._networks:
+            if not (self._folder / name).is_file():
+                raise ValueError(f"it has no {name}")
+            files.check_format(name, described.get("format"), ONNX_FORMAT)
+            self._networks[name] = read_network(described, self._folder / name)
+        return self._networks[name]
+
+    def _fill_gap(self, name: str) -> Agent:
+        if self._left_out is None:
+            raise ValueError(
+                f"it searches with a model of {checks.shown(name)}, and a folder holds no code. "
+                f"Name that agent too, as in {self._folder}:opponent=module:Class"
+            )
+        self.has_gap = True
+        return self._left_out
+
+
+def _is_pair(member: Any) -> bool:
+    return isinstance(member, list) and len(member) == 2
