@@ -17,7 +17,7 @@ from war_env.support import checks, moved
 
 MAX_ROLLOUTS = 10_000
 _MAX_FURTHER = 10_000
-_MOST_KEPT = 1 << 18  # positions, of some 300 bytes each
+_MOST_KEPT = 1 << 18  # positions, of some 200 bytes each
 _TRIALS = 2048  # in play at once: enough to spread the cost of a call, few enough for the cache
 
 
@@ -48,7 +48,7 @@ class Lookahead(Valuer):
         self.seats_differ = True
         self.batch_limit = min(512, *(agent.batch_limit for agent in both))
         self._seatings: dict[int, Seating] = {}
-        self._kept: dict[Rules, dict[int, Array]] = {}
+        self._kept: dict[Rules, dict[int, bytes]] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_kept": {}}
@@ -61,31 +61,31 @@ class Lookahead(Valuer):
             self._seatings[rules.players] = Seating(table)
 
     def _values(self, positions: Positions, rows: Array) -> Array:
-        sources = positions.pick(rows, self.history)
-        keys = np.empty(len(rows), np.uint64)
-        write_keys(sources.rule_sets, sources.games, sources.cards, keys)
-        if not self.deterministic:
-            return self._search(sources, np.arange(len(rows)), keys)
+        keys, copy = np.empty(len(rows), np.uint64), positions.scratch(1)
+        source = (positions.rule_sets, positions.games, positions.cards, rows)
+        write_keys(*source, self.history, copy.games, copy.cards, keys)
 
         # Small decks and endless games bring up the same positions again and again.
-        kept = self._kept.get(sources.rules)
+        kept, listed = self._kept.get(positions.rules), keys.tolist()
         if kept is None or len(kept) > _MOST_KEPT:
-            kept = self._kept[sources.rules] = {}
-        if new := {key: row for row, key in enumerate(keys.tolist()) if key not in kept}:
-            found = self._search(sources, np.array(list(new.values())), keys)
-            kept.update(zip(new, found, strict=True))
-        return np.array([kept[key] for key in keys.tolist()])
+            kept = self._kept[positions.rules] = {}
+        if new := {key: place for place, key in enumerate(listed) if key not in kept}:
+            places = list(new.values())
+            found = self._search(positions.pick(rows[places], self.history), keys[places])
+            kept.update(zip(new, map(bytes, found), strict=True))
+        values = np.frombuffer(bytearray().join(map(kept.__getitem__, listed)))
+        return values.reshape(len(rows), positions.rules.top_rank + 1)
 
-    def _search(self, sources: Positions, rows: Array, keys: Array) -> Array:
-        legal = sources.masks(rows)
-        rollouts = np.where(self._is_certain(sources)[rows], 1, self.rollouts)
+    def _search(self, sources: Positions, keys: Array) -> Array:
+        legal = sources.masks(np.arange(len(sources)))
+        rollouts = np.where(self._is_certain(sources), 1, self.rollouts)
         # Each legal action of each row has one trial for each of that row's rollouts.
         row, action = np.nonzero(legal)
         ends, totals = np.cumsum(rollouts[row]), np.zeros(len(row))
         for start in range(0, int(rollouts[row].sum()), _TRIALS):
             numbers = np.arange(start, min(start + _TRIALS, ends[-1]))
             pair, trials = np.searchsorted(ends, numbers, "right"), np.zeros(len(numbers), TRIAL)
-            trials["row"], trials["action"] = rows[row[pair]], action[pair]
+            trials["row"], trials["action"] = row[pair], action[pair]
             trials["rollout"] = ends[pair] - 1 - numbers
             self._play(sources, keys, trials)
             np.add.at(totals, pair, trials["result"])  # in order, so no batch rounds differently

@@ -40,6 +40,15 @@ def agent_speed() -> Iterator[Figure]:
     yield ratio("a mixture of baselines / its members", mixture, members, "battles", at_least=0.9)
 
 
+def exploit_speed() -> Iterator[Figure]:
+    code = "from war_env import experiments\nresult = experiments.exploit('classic', 'trained', {})"
+    in_new_process(code.format("games=2") + ".payoff")  # which may compile
+    with tempfile.TemporaryDirectory() as folder:
+        took, _, (value, low, high) = in_new_process(code.format(f"out={folder!r}") + ".payoff")
+    detail = f"payoff {value:.3f} ({low:.3f} to {high:.3f})"
+    yield Figure("war exploit trained", took, " s", under=120, detail=detail)
+
+
 def training_speed() -> Iterator[Figure]:
     if not importlib.util.find_spec("sb3_contrib"):
         yield Figure("training", None, "", detail="it needs the train extra")
