@@ -64,3 +64,13 @@ def test_a_replay_keeps_its_names_and_secret_orders():
 def test_a_replay_is_the_same_game(stored):
     game = war_env.load_replay(stored / "replay.json")
     assert (game.winners, game.battles, game.wars) == ([2], 19, 4)
+
+
+def test_an_exploiter_plays_as_it_did_and_its_record_is_taken_up(stored):
+    folder = shutil.copytree(ROOT / "tests" / "stored" / "format_3" / "exploiter", "exploiter")
+    rules = war_env.rules("mini", max_battles=60)
+    results = war_env.simulate(rules, [folder, "random"], 200)
+    assert (results.payoffs[:, 0].sum(), results.battles.sum()) == (52, 1845)
+    shutil.copytree(stored / "agent", "net")
+    agent = "3*net:epsilon=0.1 + counter:order=low_first"
+    assert experiments.exploit(rules, agent, 200, rollouts=4, out=folder).payoff.value == 0.395

@@ -61,7 +61,7 @@ def test_a_users_code_is_left_out_and_has_to_be_named():
     model = load("shifted:Shifted:flip=true")
     search = Lookahead(load("counter"), model, 2)
     assert saved(search, left_out=model)
-    with pytest.raises(ValueError, match="holds no code.*agent:opponent=module:Class"):
+    with pytest.raises(ValueError, match=r"holds no code.*agent:opponent=module:Class"):
         load("agent")
     assert same_results(games("agent:opponent=shifted:Shifted:flip=true"), games(search))
     assert not same_results(games("agent:opponent=shifted:Shifted"), games(search))
