@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from war_env.agents.exact.beliefs import MAX_BELIEFS, MAX_SUSPECTS, against_mixture
 from war_env.agents.exact.graph import Graph, build_graph, find, spans
-from war_env.agents.exact.iteration import UNREACHED, Process, respond
+from war_env.agents.exact.iteration import Process, respond
 from war_env.agents.exact.moves import load_nodes
+from war_env.agents.exact.nodes import FIRST_NODE
 from war_env.agents.exact.players import Exact
 from war_env.agents.exact.space import Space, covered, fresh_deal
 from war_env.engine.baselines.strategies import EXTERNAL, RANDOM
@@ -13,10 +15,10 @@ from war_env.game.positions import Positions
 from war_env.observation import layout
 from war_env.policy import asking
 from war_env.policy.agent import Agent, require_same_game
+from war_env.policy.blends import members_of
 from war_env.policy.names import AgentLike, load
 from war_env.ruleset import Rules
-from war_env.support import moved
-from war_env.support.memory import require_memory
+from war_env.support import checks, moved
 
 _BYTES_PER_NODE = 120
 _NODES_PER_CALL = 8192
@@ -36,6 +38,18 @@ class BestResponse(Agent):
         self._space = space
         self._choices = np.stack([choices for _, choices in by_seat])
         self._exact = Exact()
+        self.seats_differ = not np.array_equal(*self._choices)
+
+    def to_table(self) -> tuple[Rules, Array]:
+        """By seat and node, which of the legal actions it takes."""
+        return self._space.rules, self._choices[:, ::2]
+
+    @classmethod
+    def from_table(cls, rules: Rules, table: Array, value: float) -> "BestResponse":
+        space = Space(covered(rules), fresh_deal(rules))
+        if table.shape != (2, space.size) or table.dtype != np.uint8:
+            raise ValueError("its table of choices is damaged, or of another deck")
+        return cls(space, "its opponent", [(value, choices.repeat(2)) for choices in table])
 
     def _prepare(self, rules: Rules) -> None:
         require_same_game(self.name, self._space.rules, rules)
@@ -44,15 +58,60 @@ class BestResponse(Agent):
         states, edges = find(self._space, positions, rows, "counting")
         choices = self._choices[positions.games["player"][rows], np.maximum(states, 0)]
         actions = (np.cumsum(edges >= 0, axis=1) > choices[:, None]).argmax(axis=1)
-        elsewhere = (states < 0) | (choices == UNREACHED)
+        elsewhere = (states < 0) | (choices >= (edges >= 0).sum(axis=1))  # as UNREACHED is
         if elsewhere.any():
             self._exact._prepare(positions.rules)
             actions[elsewhere] = self._exact._choose(positions, rows[elsewhere])
         return np.asarray(actions)
 
 
-def check_analysable(agent: Agent) -> None:
-    if reason := asking.why_not_analysable(agent):
+class Opposition:
+    """An agent, or the members of a mixture, as a responder meets them."""
+
+    def __init__(self, space: Space, agent: Agent) -> None:
+        self.space, self.members = space, _playing(agent)
+        self.chances = [chance for _, chance in members_of(agent) if chance]
+        require_room(space, len(self.members))
+        asking.prepare(agent, space.rules)
+        differ = space.is_uneven or any(member.seats_differ for member in self.members)
+        self.seats = range(2 if differ else 1)
+
+    def processes(self, seat: int) -> list[Process]:
+        return [_process(self.space, member, seat) for member in self.members]
+
+    def exploitability(self) -> tuple[float, bool]:
+        """And whether that is exact. If not, it is an upper bound: the responder has been told
+        who plays, where it could not work that out in few enough steps."""
+        space, total = self.space, 0.0
+        is_exact = len(self.members) == 1 or all(each.deterministic for each in self.members)
+        for seat in self.seats:
+            processes, root = self.processes(seat), 2 * space.start + seat
+            if processes[1:] and (found := against_mixture(processes, self.chances, root, True)):
+                total += respond(found[0], FIRST_NODE, FIRST_NODE, side=0)[0]
+            else:
+                told = [
+                    respond(each, space.first_known, space.start, seat)[0] for each in processes
+                ]
+                total, is_exact = total + np.dot(told, self.chances), len(processes) == 1
+        value = float(total / len(self.seats))
+        return 0.0 if abs(value) < _ROUNDING else value, is_exact
+
+
+def _playing(agent: Agent) -> list[Agent]:
+    return [member for member, chance in members_of(agent) if chance]
+
+
+def require_room(space: Space, members: int = 1) -> None:
+    space.require_graph(f"a best response among {space.size:,} nodes", _BYTES_PER_NODE * members)
+
+
+def check_analysable(agent: Agent, value_only: bool = False) -> None:
+    """A best response to a mixture has a memory, so only its value is found."""
+    members = _playing(agent)
+    if members[1:] and not (value_only and all(member.deterministic for member in members)):
+        members = [agent]
+    checks.whole_number(f"the members of {agent.name}", len(members), 1, MAX_SUSPECTS)
+    if reason := next(filter(None, map(asking.why_not_analysable, members)), None):
         raise ValueError(f"there is no exact best response to {agent.name}: {reason}")
 
 
@@ -73,11 +132,10 @@ def best_response(rules: Rules | str, agent: AgentLike) -> BestResponse:
     rules, opponent = covered(rules), load(agent)
     check_analysable(opponent)
     space = Space(rules, fresh_deal(rules))
-    require_memory("this best response", space.size * _BYTES_PER_NODE)
-    asking.prepare(opponent, rules)
+    opposition = Opposition(space, opponent)
     by_seat = [
-        respond(_process(space, opponent, seat), space.first_known, space.start, side=seat)
-        for seat in range(2 if opponent.seats_differ or space.is_uneven else 1)
+        respond(opposition.processes(seat)[0], space.first_known, space.start, side=seat)
+        for seat in opposition.seats
     ]
     return BestResponse(space, opponent.name, (by_seat * 2)[:2])
 
@@ -87,14 +145,22 @@ def exploitability(rules: Rules | str, agent: AgentLike) -> float:
 
     Args:
         rules: As for `solve`.
-        agent: As for `best_response`.
+        agent: As for `best_response`; or a mixture of deterministic agents, such as a league,
+            against which the response works out from each pot who may be playing.
 
     Example:
         >>> round(war_env.agents.exploitability("mini", "high_first"), 4)
         0.4464
     """
-    value = best_response(rules, agent).value
-    return 0.0 if abs(value) < _ROUNDING else value
+    rules, opponent = covered(rules), load(agent)
+    check_analysable(opponent, value_only=True)
+    value, is_exact = Opposition(Space(rules, fresh_deal(rules)), opponent).exploitability()
+    if not is_exact:
+        raise ValueError(
+            f"telling the members of {opponent.name} apart takes more than {MAX_BELIEFS:,} nodes; "
+            f"its exploitability is at most {value:.6f}"
+        )
+    return value
 
 
 def _process(space: Space, opponent: Agent, seat: int) -> Process:

@@ -5,8 +5,10 @@ import re
 from pathlib import Path
 from typing import Any
 
+from war_env import ruleset
+from war_env.agents.exact.response import BestResponse
 from war_env.agents.network import description
-from war_env.agents.network.description import ONNX_FORMAT, RECIPE_FORMAT
+from war_env.agents.network.description import MAX_WEIGHT_BYTES, ONNX_FORMAT, RECIPE_FORMAT
 from war_env.agents.network.network import load_network, read_network
 from war_env.agents.search.lookahead import Lookahead
 from war_env.engine.state import PHASE_NAMES
@@ -19,6 +21,7 @@ from war_env.support import checks, files
 
 _MAX_DEPTH = 16
 _NETWORK_FILE = re.compile(r"network_\d{1,4}\.(npz|onnx)")
+_RESPONSE_FILE = re.compile(r"response_\d{1,4}\.npz")
 
 
 def load_folder(
@@ -71,6 +74,8 @@ class _Reader:
                 tuning = recipe.get("temperature", 0), recipe.get("any_rules", False)
                 network: Agent = self._network(described, name).tuned(*tuning)
                 return network
+            case {"response": dict(fields), "file": str(name)} if _RESPONSE_FILE.fullmatch(name):
+                return self._response(fields, name, recipe.get("value"))
             case {"mixture": list(members)} if all(_is_pair(member) for member in members):
                 return Mixture([(self.agent(own, depth), chance) for chance, own in members])
             case {"by_phase": list(parts)} if len(parts) == len(PHASE_NAMES):
@@ -92,10 +97,22 @@ class _Reader:
             self._networks[name] = read_network(described, self._folder / name)
         return self._networks[name]
 
+    def _response(self, fields: dict[str, Any], name: str, value: Any) -> Agent:
+        if not (self._folder / name).is_file():
+            raise ValueError(f"it has no {name}")
+        if name not in self._networks:
+            table = files.read_arrays(self._folder / name, MAX_WEIGHT_BYTES).get("choices")
+            if table is None:
+                raise ValueError(f"{name} is damaged: it has no choices")
+            rules, value = ruleset.from_fields(fields), checks.number("value", value, -1, 1)
+            self._networks[name] = BestResponse.from_table(rules, table, value)
+        response: Agent = self._networks[name]
+        return response
+
     def _fill_gap(self, name: str) -> Agent:
         if self._left_out is None:
             raise ValueError(
-                f"it searches with a model of {checks.shown(name)}, and a folder holds no code. "
+                f"it is made with {checks.shown(name)}, and a folder holds no code. "
                 f"Name that agent too, as in {self._folder}:opponent=module:Class"
             )
         self.has_gap = True

@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from war_env import ruleset
 from war_env.agents.exact.players import Exact
+from war_env.agents.exact.response import BestResponse
 from war_env.agents.network import description
 from war_env.agents.network.description import ONNX_FORMAT, RECIPE_FORMAT, RELU_FORMAT
 from war_env.agents.network.exported import Exported
@@ -44,19 +46,26 @@ def save(agent: Agent, folder: Path, left_out: Agent | None = None) -> bool:
         else:
             with files.atomic(folder / name) as file:
                 file.write(network.graph)
+    for name, response in recipe.responses.values():
+        files.write_arrays(folder / name, {"choices": response.to_table()[1]})
     files.write_json(folder / DESCRIPTION_FILE, described)  # last, as it makes the folder an agent
     return recipe.has_gap
+
+
+def has_recipe(agent: Agent) -> bool:
+    try:
+        _Recipe(None).of(agent)
+    except _NoRecipeError:
+        return False
+    return True
 
 
 class _Recipe:
     def __init__(self, left_out: Agent | None) -> None:
         self.networks: dict[int, tuple[str, Network | Exported]] = {}
-        self.has_gap, self._left_out = False, None
-        try:
-            if left_out:
-                _Recipe(None).of(left_out)
-        except _NoRecipeError:
-            self._left_out = left_out
+        self.responses: dict[int, tuple[str, BestResponse]] = {}
+        self.has_gap = False
+        self._left_out: Any = left_out if left_out and not has_recipe(left_out) else None
 
     def of(self, agent: Any) -> Any:
         """By exact types, since a subclass may play otherwise."""
@@ -71,6 +80,10 @@ class _Recipe:
             return spelt([Part(1, name, {key: getattr(agent, key) for key in settings})])
         if kind in (Network, Exported):
             return self._of_network(agent) | {key: getattr(agent, key) for key in _TUNING}
+        if kind is BestResponse:
+            entry = (f"response_{len(self.responses)}.npz", agent)
+            rules, file = agent.to_table()[0], self.responses.setdefault(id(agent), entry)[0]
+            return {"response": ruleset.to_fields(rules), "value": agent.value, "file": file}
         if kind is Mixture:
             return {"mixture": [[chance, self.of(own)] for own, chance in members_of(agent)]}
         if kind is ByPhase:

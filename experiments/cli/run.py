@@ -41,9 +41,13 @@ def command(
         )
     from war_env.experiments.report.files import PAGE_FILE
     from war_env.experiments.runs.course import BEST
+    from war_env.experiments.runs.rounds import RESULT
+    from war_env.policy.catalogue import DESCRIPTION_FILE
 
     written = {"results": str(results), "report": str(folder / PAGE_FILE)}
     written |= {path.stem: str(path) for path in sorted(folder.glob(f"{BEST}*.toml"))}
+    written |= {path.name: str(path) for path in sorted(folder.glob(f"{RESULT}*"))}
+    written |= {"agent": str(folder)} if (folder / DESCRIPTION_FILE).is_file() else {}
     if as_json:
         print_json(written)
     else:

@@ -26,7 +26,7 @@ def with_helpers(training: Training, rename: Callable[[str], str]) -> Training:
     return training.model_copy(update=helpers)
 
 
-def _trainer_name(given: Any) -> str:
+def trainer_name(given: Any) -> str:
     name = f"{given.__module__}:{given.__qualname__}" if hasattr(given, "__qualname__") else given
     if isinstance(name, str) and checks.plain_name(name) == OURS:
         return OURS
@@ -37,10 +37,10 @@ def _trainer_name(given: Any) -> str:
 
 
 class TrainerConfig(Config):
-    swept_keys: ClassVar = ("trainer",)
+    swept_keys: ClassVar[tuple[str, ...]] = ("trainer",)
 
     agents: Annotated[Names, unused("with this kind, name the opponents in `against`")] = ()
-    trainer: Annotated[str, BeforeValidator(_trainer_name)] = OURS
+    trainer: Annotated[str, BeforeValidator(trainer_name)] = OURS
     # A `Training` if ours is the only trainer, and else the table as it was given.
     training: Any = Training.parse({})
 

@@ -7,6 +7,7 @@ import pkgutil
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from war_env.experiments.configs.config import Config
+from war_env.experiments.configs.league_keys import LeagueConfig
 from war_env.experiments.configs.measuring_keys import MethodsConfig, SolveConfig, StatisticsConfig
 from war_env.experiments.configs.training_keys import TrainingConfig, TuningConfig
 from war_env.support import checks
@@ -32,8 +33,9 @@ KINDS = {
     "training": Kind(TrainingConfig, f"{__name__}.training:Learning"),
     "methods": Kind(MethodsConfig, f"{__name__}.methods:Methods"),
     "tuning": Kind(TuningConfig, f"{__name__}.tuning:Tuning"),
+    "league": Kind(LeagueConfig, f"{__name__}.league:League"),
 }
-_IMPLIED_BY = {"ranges": "tuning", "trainer": "training", "methods": "methods"}
+_IMPLIED_BY = {"ranges": "tuning", "rounds": "league", "trainer": "training", "methods": "methods"}
 
 
 def parse_config(data: dict[str, Any]) -> Config:

@@ -39,7 +39,8 @@ class Job(abc.ABC):
     tables: ClassVar[Sequence[Table]] = ()
     blames: ClassVar[str] = "agents"  # the key that is named if the work is refused
     shard_word: ClassVar[str] = "from"  # stands before a shard's number in its name
-    trains: ClassVar[bool] = False  # it seeds global generators, so threads cannot share it
+    trains: bool = False  # it seeds global generators, so threads cannot share it
+    shards_to_come: int = 0  # at most, in the rounds after this one, if that is known
 
     @abc.abstractmethod
     def __init__(self, point: Point, entrants: Entrants) -> None:
@@ -80,6 +81,10 @@ class Job(abc.ABC):
 
     def best_config(self, rows: Sequence[Row]) -> Config | None:
         """What to run next, going by the rows of this point."""
+        return None
+
+    def leave_agent(self, folder: Path) -> None:
+        """Store the agent that is this point's result, if this round has made one."""
         return None
 
 

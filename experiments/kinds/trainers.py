@@ -1,6 +1,7 @@
 """Who trains: our PPO, or a function of the user's. Both are called alike."""
 
 import contextlib
+import copy
 import inspect
 import random
 import sys
@@ -30,6 +31,9 @@ class Trainer(Protocol):
 
     def train(self, seed: int, folder: Path, report: Report) -> tuple[Agent, Curve]: ...
 
+    def against(self, opponent: str) -> "Trainer":
+        """The same trainer for a league's round, given the name of its mixture."""
+
 
 def make_trainer(name: str, rules: Rules, settings: Any, entrants: Entrants) -> Trainer:
     """Raises if the settings would be refused."""
@@ -47,6 +51,12 @@ class OurTrainer:
 
     def describe(self) -> str:
         return f"{self.training.steps + self.training.imitate:,} steps"
+
+    def against(self, opponent: str) -> Trainer:
+        other, changes = copy.copy(self), {"opponents": (opponent,), "eval_opponent": opponent}
+        other.training = self.training.model_copy(update=changes)
+        other.cast = training_job.prepare(self.rules, other.training)
+        return other
 
     def train(self, seed: int, folder: Path, report: Report) -> tuple[Agent, Curve]:
         told = 0
@@ -81,6 +91,11 @@ class UsersTrainer:
 
     def describe(self) -> str:
         return self.name
+
+    def against(self, opponent: str) -> Trainer:
+        other = copy.copy(self)
+        other.settings = self.settings | {"opponent": opponent}
+        return other
 
     def _call(self, seed: int, folder: Path, report: Any) -> inspect.BoundArguments:
         return keywords(self.name, self.function, (self.rules, seed, folder), self.settings, report)

@@ -30,7 +30,7 @@ class Analysis:
             space.require_graph("a best response on this deck")
         loaded = [load(agent) for agent in agents]
         for agent in loaded:
-            check_analysable(agent)
+            check_analysable(agent, value_only=True)
             if not agent.solves:
                 load_seats(agent, 1, rules)
         return cls(rules, loaded)

@@ -14,13 +14,13 @@ from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
 from war_env.engine.state import Array
-from war_env.experiments.kinds.job import Row
 from war_env.experiments.report.looks import short
 from war_env.experiments.report.results import StoredResults, distinct
 
 _POINTS = 8  # the size of the numbers; the other three are their font's, in units of that
 _DIGIT_WIDTH, _DOT_WIDTH, _DIGIT_HEIGHT = 0.636, 0.318, 0.729
 _BRIGHTNESS = np.array([0.299, 0.587, 0.114])  # of red, green and blue
+_MOST_NAMES = 24  # of a longer league, the last ones
 _Cells = dict[tuple[str, str], float]
 
 
@@ -44,29 +44,29 @@ def heat_map(results: StoredResults, point: int) -> Figure | None:
     if rows and results.rows("elo", point):  # two players, so one's loss is the other's win
         mirrored = {(row["against"], row["agent"]): 100 * row["value"] for row in losses}
         cells = mirrored | cells if _is_round_robin(cells) else cells
-    return _draw(rows, cells, results.label(point), _WIN_RATES) if cells else None
+    names = distinct(row[side] for side in ("agent", "against") for row in rows)
+    return _draw(names, cells, results.label(point), _WIN_RATES) if cells else None
 
 
 def payoff_map(results: StoredResults, point: int) -> Figure | None:
     """The matrix behind a Nash mixture. Win rates hide who is ahead if many games are cut."""
-    rows = results.rows("payoff", point)
+    rows = results.rows("member_payoff", point) or results.rows("payoff", point)
     cells = {(row["agent"], row["against"]): row["value"] for row in rows}
-    if not (results.rows("nash", point) and len(cells) > 2 and _is_round_robin(cells)):
+    names = [row["agent"] for row in results.rows("nash", point)]
+    cells = {pair: value for pair, value in cells.items() if {*pair} <= {*names[-_MOST_NAMES:]}}
+    if len(cells) < 3 or not _is_round_robin(cells):
         return None
     cells |= {(other, one): -value for (one, other), value in cells.items()}
     reach = max(*cells.values(), 0.01)
-    return _draw(rows, cells, results.label(point), _PAYOFFS._replace(low=-reach, high=reach))
+    return _draw(names, cells, results.label(point), _PAYOFFS._replace(low=-reach, high=reach))
 
 
 def _is_round_robin(cells: _Cells) -> bool:
     return len(cells) == math.comb(len(distinct(itertools.chain(*cells))), 2)
 
 
-def _draw(rows: list[Row], cells: _Cells, title: str, scale: _Scale) -> Figure:
-    names = distinct(name for row in rows for name in (row["agent"], row["against"]))
-    down = sorted(
-        distinct(a for a, _ in cells), key=[*distinct(r["agent"] for r in rows), *names].index
-    )
+def _draw(names: list[str], cells: _Cells, title: str, scale: _Scale) -> Figure:
+    down = sorted(distinct(a for a, _ in cells), key=names.index)
     across = sorted(distinct(b for _, b in cells), key=[*down, *names].index)
     grid = np.array([[cells.get((a, b), np.nan) for b in across] for a in down])
     figure = Figure((4 + 0.55 * len(across), 1.9 + 0.34 * len(down)), layout="constrained")

@@ -27,7 +27,7 @@ def _cell(row: Row | None) -> str:
         return ""
     if isinstance(row["value"], str):
         return row["value"]
-    if row["measure"] == "exploitability":
+    if row["measure"].startswith("exploitability"):
         return f"{row['value']:.6f}"
     if isinstance(row["value"], int):
         return f"{row['value']:,}"

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from war_env.experiments.report.curves import distribution, learning_curves
 from war_env.experiments.report.heat_map import heat_map, payoff_map
+from war_env.experiments.report.league_plot import league_plot
 from war_env.experiments.report.looks import MOST_LINES
 from war_env.experiments.report.methods_plot import methods_plot
 from war_env.experiments.report.results import StoredResults, distinct
@@ -26,7 +27,7 @@ def learning_curve_png(curve: list[dict[str, Any]], judge: str) -> bytes:
 def _figures(results: StoredResults) -> Iterator[tuple[str, str, Figure | None]]:
     points = range(len(results.points))
     for measure in SWEPT if len(points) > 1 else ():
-        rows = [row for row in results.rows(measure) if "seed" not in row]
+        rows = [row for row in results.rows(measure) if not row.keys() & {"seed", "round"}]
         # One plot for each opponent, unless there are many.
         opponents = distinct(row["against"] for row in rows)
         groups = [[r for r in rows if r["against"] == each] for each in opponents]
@@ -46,6 +47,8 @@ def _figures(results: StoredResults) -> Iterator[tuple[str, str, Figure | None]]
     for point in points[:_MOST_PANELS]:
         yield "Trials", f"trials_{point}", trials_plot(results, point)
         yield "Trials", f"settings_{point}", settings_plot(results, point)
+    for point in points[:_MOST_PANELS]:
+        yield "The league", f"league_{point}", league_plot(results, point)
     for point in points[:_MOST_PANELS]:
         yield "Win rates", f"win_rates_{point}", heat_map(results, point)
     for point in points[:_MOST_PANELS]:

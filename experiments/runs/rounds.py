@@ -12,6 +12,8 @@ from war_env.experiments.runs.folder import read_shard, shard_folder, write_shar
 from war_env.experiments.runs.task import Failure, Task, Workers
 from war_env.support import checks
 
+RESULT = "agent-point"  # in a sweep; else the run folder itself becomes the agent that it makes
+
 
 def run_rounds(
     jobs: list[Job], stamps: list[str], folder: Path, workers: Workers, progress: Progress
@@ -26,8 +28,8 @@ def run_rounds(
     while rounds:
         missing = [task for tasks in rounds for task in tasks if read_shard(folder, task) is None]
         total += sum(map(len, rounds))
-        done = total - len(missing)
-        progress(done, total)
+        done, to_come = total - len(missing), sum(tasks[0].job.shards_to_come for tasks in rounds)
+        progress(done, total + to_come)
         failures = {}
         for task, result in workers(missing) if missing else ():
             if isinstance(result, Failure):
@@ -35,11 +37,13 @@ def run_rounds(
             else:
                 write_shard(folder, task, result)
             done += 1
-            progress(done, total)
+            progress(done, total + to_come)
         _settle(folder, rounds, failures)
         for tasks in rounds:
             found = tasks[0].job.rows(_results(folder, tasks))
             rows += ({"point": tasks[0].point, **row} for row in found)
+            own = f"{RESULT}{tasks[0].point}" if len(jobs) > 1 else ""
+            tasks[0].job.leave_agent(folder / own)
         rounds = [following for tasks in rounds if (following := _next_round(folder, tasks))]
     return sorted(rows, key=lambda row: row["point"])
 

@@ -38,7 +38,7 @@ def load(agent: AgentLike) -> Agent:
             "latest_first", "hoarder", "counter", "search", "trained" or "exact". Settings follow
             a colon, as in "search:rollouts=8"; `war list` shows them. Every agent takes
             `epsilon`, the chance of a random action, and networks `temperature` and `any_rules`.
-            The folder of a trained or exported agent, or of an exploiter.
+            The folder of a trained or exported agent, an exploiter or a league.
             "module:Class", which is imported and called, with any settings that are not ours:
             "mine:Net:path=a.zip,width=64".
             An object with `act(observations, masks)`; see `war_env.Policy`.

@@ -126,6 +126,7 @@ SHRUNK = {
     "memory": {"seeds": 1, "training.steps": 512, "training.n_envs": 8, "training.eval_games": 2},
     "tune_ppo": {"trials": 1, "training.steps": 512, "training.n_envs": 8},
     "endless": {"max_battles": 5000},
+    "league": {"ranks": 3},
 }
 
 
