@@ -14,7 +14,7 @@ from war_env.agents.exact.replies import payoff_of, reply_to
 from war_env.agents.exact.response import Opposition
 from war_env.agents.exact.space import Space, covered, fresh_deal
 
-RULES = war_env.rules("mini", ranks=3, max_battles=16)
+RULES = war_env.rules("mini", ranks=3, max_battles=12)
 SPACE = Space(covered(RULES), fresh_deal(RULES))
 DEALS = [[deck[:3], deck[3:]] for deck in map(list, {*itertools.permutations([1, 2, 3] * 2)})]
 

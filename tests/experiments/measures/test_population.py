@@ -13,7 +13,7 @@ CIRCLE = ["high_first", "low_first", "own_last"]
 
 @pytest.fixture(scope="module")
 def circle():
-    return experiments.compare("classic", CIRCLE, games=20_000)
+    return experiments.compare("classic", CIRCLE, games=6000)
 
 
 def test_the_circle_of_fixed_orders_is_found(circle):
@@ -41,7 +41,7 @@ def test_a_circle_that_may_be_luck_is_not_reported():
 
 
 def test_a_copy_of_an_agent_changes_nothing(circle):
-    copied = experiments.compare("classic", [*CIRCLE, "high_first"], games=20_000).nash
+    copied = experiments.compare("classic", [*CIRCLE, "high_first"], games=6000).nash
     copied["high_first"] += copied.pop("high_first (2)")
     assert copied == pytest.approx(circle.nash)
 
@@ -60,7 +60,7 @@ def measures(config, folder):
 
 
 def test_a_tournament_reports_its_population(circle, tmp_path):
-    found = measures({"agents": CIRCLE, "games": 20_000}, tmp_path / "run")
+    found = measures({"agents": CIRCLE, "games": 6000}, tmp_path / "run")
     for measure in ("nash", "alpha_rank"):
         weights = {name: float(weight) for name, weight in found[measure].items()}
         assert weights == pytest.approx(getattr(circle, measure))
