@@ -4,15 +4,17 @@ import io
 import math
 import os
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from war_env.experiments.stats.intervals import Estimate
 from war_env.support.checks import printable
+
+if TYPE_CHECKING:
+    from war_env.experiments.stats.intervals import Estimate
 
 _WIDE_ENOUGH = 100_000
 
 
-def interval_text(estimate: Estimate, form: str) -> str:
+def interval_text(estimate: "Estimate", form: str) -> str:
     value, low, high = estimate
     if math.isnan(value):
         return ""
@@ -22,8 +24,8 @@ def interval_text(estimate: Estimate, form: str) -> str:
     return f"{value:{form}} ({low:{form}}{dash}{high:{form}})"
 
 
-def percent_text(estimate: Estimate) -> str:
-    return interval_text(Estimate(*(100 * number for number in estimate)), ".1f")
+def percent_text(estimate: "Estimate") -> str:
+    return interval_text(type(estimate)(*(100 * number for number in estimate)), ".1f")
 
 
 def one_line(text: str) -> str:
@@ -63,6 +65,8 @@ def printed(show: Callable[[Any, Any], None], result: Any) -> str:
 
 def json_ready(data: Any) -> Any:
     """With estimates as objects, and null for the bounds that JSON has no number for."""
+    from war_env.experiments.stats.intervals import Estimate  # and numpy, which help does without
+
     if isinstance(data, Estimate):
         data = data._asdict()
     if isinstance(data, dict):

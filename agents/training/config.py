@@ -8,8 +8,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, model_serializer
 
 from war_env import ruleset
-from war_env.choices import REWARD_NAMES, VIEWS
-from war_env.engine.state import MAX_HISTORY
+from war_env.choices import MAX_HISTORY, REWARD_NAMES, VIEWS
 from war_env.policy.spelling import Part, parts_of, spelt
 from war_env.ruleset import Rules
 from war_env.support import checks

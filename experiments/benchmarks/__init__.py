@@ -3,11 +3,15 @@
 import importlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from war_env.experiments.benchmarks import baseline
 from war_env.experiments.benchmarks.against import Contest, Copy, take_turns
 from war_env.experiments.benchmarks.timing import Figure
-from war_env.support import checks, files
+from war_env.support import checks
+
+if TYPE_CHECKING:
+    from war_env.support.files import PathLike
 
 GROUPS = {
     "simulate": "engine.simulate_speed",
@@ -38,7 +42,7 @@ Progress = Callable[[int, int, str], None]
 def benchmark(
     groups: Sequence[str] = (),
     *,
-    c_baseline: files.PathLike | None = None,
+    c_baseline: "PathLike | None" = None,
     progress: Progress | None = None,
 ) -> list[Figure]:
     """Measure speed and memory, beside peers in the same run. Keep the machine idle.
@@ -66,11 +70,11 @@ def benchmark(
 
 
 def benchmark_against(
-    other: files.PathLike,
+    other: "PathLike",
     groups: Sequence[str] = (),
     *,
     rounds: int = DEFAULT_ROUNDS,
-    c_baseline: files.PathLike | None = None,
+    c_baseline: "PathLike | None" = None,
     progress: Progress | None = None,
 ) -> list[Contest]:
     """Take turns at `benchmark` with another installed war-env, in new processes.
@@ -100,7 +104,7 @@ def benchmark_against(
     return contests
 
 
-def _check_peer(c_baseline: files.PathLike | None) -> Path | None:
+def _check_peer(c_baseline: "PathLike | None") -> Path | None:
     if c_baseline and not Path(c_baseline).is_file():
         raise ValueError(f"--c-baseline: there is no file {c_baseline}")
     return Path(c_baseline) if c_baseline else None

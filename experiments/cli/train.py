@@ -11,10 +11,9 @@ from war_env import agents, ruleset
 from war_env.agents.training.config import Training, with_rule_sets
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.stats.intervals import share_interval
 from war_env.experiments.tables import percent_text
 from war_env.ruleset import Rules
-from war_env.support import checks, files
+from war_env.support import checks
 
 
 def _setting_options() -> list[Any]:
@@ -54,6 +53,7 @@ def command(
     """Train an agent with MaskablePPO. The same command goes on with a run that was stopped."""
     first, training = rules[0], with_rule_sets(rules, Training.parse(settings))
     from war_env.agents.training import job
+    from war_env.experiments.stats.intervals import share_interval
 
     if resume:
         if options.typed(context) - {"resume", "steps", "as_json"}:
@@ -89,6 +89,7 @@ def command(
 
 def _draw_curve(folder: Path, curve: list[dict[str, Any]], judge: str) -> None:
     from war_env.experiments.report.plots import learning_curve_png  # slow to import
+    from war_env.support import files
 
     with files.atomic(folder / "learning_curve.png") as file:
         file.write(learning_curve_png(curve, judge))

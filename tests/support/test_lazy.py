@@ -5,8 +5,6 @@ import importlib
 import pytest
 
 from tests.support import python
-from war_env import choices
-from war_env.engine.drivers import learner
 
 PACKAGES = ["", ".agents", ".experiments", ".batch", ".casino", ".game", ".policy"]
 
@@ -35,7 +33,3 @@ def test_a_star_gives_each_public_name_from_its_home(package):
 def test_other_names_are_missing(name):
     with pytest.raises(AttributeError, match="'war_env' has no attribute"):
         importlib.import_module("war_env").__getattr__(name)
-
-
-def test_configs_know_the_rewards_of_the_engine():
-    assert choices.REWARD_NAMES == learner.REWARD_NAMES

@@ -1,19 +1,22 @@
-"""Checks on what users pass in. Each error names the argument and what it takes."""
+"""Checks on what users pass in. Each error names the argument and what it takes.
+
+They take numpy's numbers without importing it, which `war --help` would have to wait for.
+"""
 
 import difflib
 import importlib.util
 import inspect
+import numbers
 import operator
 import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
-
 # Control codes but the line feed, overrides of the writing direction, and halves of characters.
 _UNPRINTABLE = re.compile(
     "[\x00-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+_WHOLE, _REAL = (int, numbers.Integral), (float, numbers.Real)  # the quick test first
 
 
 def printable(text: str) -> str:
@@ -33,7 +36,7 @@ def shown(value: object) -> str:
 
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
     """`value` as an int in `low..high`."""
-    is_whole = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    is_whole = isinstance(value, _WHOLE) and not isinstance(value, bool)
     if is_whole and low <= value and (high is None or value <= high):
         return operator.index(value)
     span = f"of at least {low:,}" if high is None else f"from {low:,} to {high:,}"
@@ -42,7 +45,7 @@ def whole_number(name: str, value: Any, low: int, high: int | None = None) -> in
 
 def number(name: str, value: Any, low: float, high: float) -> float:
     """`value` as a finite float in `low..high`."""
-    is_number = isinstance(value, int | float | np.integer | np.floating)
+    is_number = isinstance(value, _REAL)
     if is_number and not isinstance(value, bool) and low <= value <= min(high, 1e300):
         return float(value)
     span = f"of at least {low:g}" if high > 1e300 else f"from {low:g} to {high:g}"
@@ -50,7 +53,7 @@ def number(name: str, value: Any, low: float, high: float) -> float:
 
 
 def flag(name: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_):
+    if type(value).__name__ != "bool":  # Python's or numpy's
         raise ValueError(f"{name} must be true or false, not {shown(value)}")
     return bool(value)
 

@@ -84,3 +84,8 @@ def test_the_list_of_commands_imports_none_of_them():
     assert [line[:40] for line in done.stdout.splitlines()] == [
         line[:40] for line in in_full.splitlines()
     ]
+
+
+def test_no_command_needs_numpy_to_show_its_help():
+    code = "import sys; from war_env.experiments.cli import app; print('numpy' in sys.modules)"
+    assert python(f"import sys; sys.argv = ['war', '--help']; {code}") == "False\n"
