@@ -1,13 +1,16 @@
 """The caches of compiled code and solved tables, mostly tried on a tiny package of kernels."""
 
+import contextlib
 import errno
 import importlib
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 import war_env
@@ -16,6 +19,7 @@ from war_env.agents.exact import tables
 from war_env.agents.exact.space import Space, covered, fresh_deal
 from war_env.engine import compiler
 from war_env.engine.compiler import keys
+from war_env.engine.compiler.shelf import claimed
 from war_env.support import files
 
 TINY = {
@@ -206,3 +210,68 @@ def test_a_full_disk_costs_only_the_tables_cache(solve, monkeypatch):
     fill_the_disk(monkeypatch)
     assert solve()[0].any()
     assert not list(Path("solved").iterdir())
+
+
+CALLERS = """
+from war_env.engine.compiler import kernel, shared
+
+@shared
+def doubled(number):
+    return 2 * number
+
+@kernel
+def first(number):
+    return doubled(number) + 1
+
+@kernel
+def second(number):
+    return first(number) + doubled(number)
+"""
+
+
+@tuned_only
+def test_kernels_share_code_that_is_compiled_once_in_whichever_process(ask):
+    Path("tiny/calls.py").write_text(CALLERS)
+    code = """from tiny.calls import *
+print({}(5), *(len(own.stats.cache_misses) for own in (doubled, first, second)))"""
+    assert python(code.format("first")) == "11 1 1 0\n"
+    assert python(code.format("second")) == "21 0 0 1\n"
+    (callee,) = Path("cache/kernels").glob("doubled*")
+    callee.write_bytes(b"")
+    assert python(code.format("second")) == "21 1 0 0\n"
+
+
+@tuned_only
+def test_a_process_waits_for_what_another_is_compiling(ask):
+    ask()
+    (path,) = Path("cache/kernels").iterdir()
+    stored = path.read_bytes()
+    path.unlink()
+    code = f"import tiny.top; print(flush=True); {ASK}"
+    with claimed(path):
+        other = subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True)
+        other.stdout.readline()
+        with pytest.raises(subprocess.TimeoutExpired):
+            other.wait(2)
+        path.write_bytes(stored)
+    assert other.communicate()[0] == "2 1\n"
+
+
+@tuned_only
+def test_a_second_core_compiles_ahead_and_ends_with_its_parent(tmp_path):
+    code = """if True:
+        import os, pathlib, time, loky, psutil, war_env
+        loky.cpu_count = lambda: 2
+        from war_env.game.game import payoff_table
+        payoff_table(2)
+        while not list(pathlib.Path(os.environ["WAR_ENV_CACHE"]).rglob("counter_opening*.nbc")):
+            time.sleep(0.05)
+        (helper,) = psutil.Process().children()
+        print(helper.pid, flush=True)
+        os._exit(0)"""
+    helper = int(python(code, WAR_ENV_CACHE=str(tmp_path)))
+    with contextlib.suppress(psutil.NoSuchProcess):
+        process = psutil.Process(helper)
+        while process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.05)
+    assert not list(tmp_path.rglob("play_on*.nbc"))

@@ -7,6 +7,7 @@ Three back ends offer the names below, and play the same games:
 - `interpreted` compiles nothing. It serves NUMBA_DISABLE_JIT=1.
 
 `lanes` needs `tuned` and a CPU. Only fast paths import it, and only if HAS_LANES.
+`pairs` also needs the right processor, and so HAS_RUNS.
 """
 
 import os
@@ -41,6 +42,7 @@ def _choose_back_end() -> Any:
 
 _back_end = _choose_back_end()
 HAS_LANES: bool = _back_end.HAS_LANES
+HAS_RUNS: bool = HAS_LANES and _back_end.able()
 
 # numba's `int` keeps a byte unsigned, and unsigned mixed with signed would make a float.
 widen: Callable[[Any], int] = _back_end.widen
@@ -53,13 +55,26 @@ count_bits: Callable[[int], int] = _back_end.count_bits
 
 
 def kernel(function: Function) -> Function:
-    """A compiled function that Python calls. It is compiled on first use and cached."""
+    """A compiled function that Python calls. It is compiled on first use and cached.
+
+    Other kernels can call it too, and share its machine code.
+    """
     return cast(Function, _back_end.kernel(function, long_loops=False))
 
 
 def vector_kernel(function: Function) -> Function:
     """A `kernel` whose loops are long enough to gain from vector instructions."""
     return cast(Function, _back_end.kernel(function, long_loops=True))
+
+
+def shared(function: Function) -> Function:
+    """A large function that only compiled code calls. Like a kernel, it is compiled just once."""
+    return cast(Function, _back_end.shared(function, long_loops=False))
+
+
+def unrolled(function: Function) -> Function:
+    """A `shared` function whose loops gain from being unrolled, or from vector instructions."""
+    return cast(Function, _back_end.shared(function, long_loops=True))
 
 
 def inner(function: Function) -> Function:
@@ -73,3 +88,11 @@ def inner(function: Function) -> Function:
 def inline(function: Function) -> Function:
     """A small `inner` function, merged into its callers."""
     return cast(Function, _back_end.inner(function, merged=True))
+
+
+def unchecked(function: Function) -> Function:
+    """A kernel without its look at the types of the arguments, once it has been called.
+
+    That look takes longer than a battle. It is for a caller that always passes the same types.
+    """
+    return cast(Function, _back_end.unchecked(function))

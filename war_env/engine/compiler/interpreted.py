@@ -118,3 +118,11 @@ def kernel(function: Callable[..., Any], long_loops: bool) -> Any:
 
 def inner(function: Callable[..., Any], merged: bool) -> Any:
     return function
+
+
+def unchecked(compiled: Any) -> Any:
+    return compiled
+
+
+def shared(function: Callable[..., Any], long_loops: bool) -> Any:
+    return function

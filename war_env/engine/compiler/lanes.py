@@ -61,8 +61,10 @@ def _flags(context: Any, builder: Any, places: Any, count: int) -> Any:
     return builder.icmp_unsigned("==", builder.and_(spread, own_bits), own_bits)
 
 
-def _places(builder: Any, flags: Any) -> Any:
+def _places(context: Any, builder: Any, flags: Any) -> Any:
     places = builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), _WORD)
+    if flags.type.count <= NUMBER_LANES and _has(context, "avx512bw"):
+        return places
     # Empty assembly hides their origin, or LLVM would keep them as flags, which can be slow.
     return builder.asm(ir.FunctionType(_WORD, [_WORD]), "", "=r,0", [places], side_effect=False)
 
@@ -96,7 +98,7 @@ def _define_operator(function: Any, on_whole: str, on_floats: str, compares: str
         write = getattr(builder, on_floats if isinstance(kind.dtype, types.Float) else on_whole)
         if not compares:
             return write(*both)
-        return _places(builder, write(compares, *both))
+        return _places(context, builder, write(compares, *both))
 
     type_callable(function)(lambda _context: result)
     for second in (_LanesType, types.Number):
@@ -104,9 +106,14 @@ def _define_operator(function: Any, on_whole: str, on_floats: str, compares: str
 
 
 _define_operator(operator.add, "add", "fadd")
+_define_operator(operator.sub, "sub", "fsub")
+_define_operator(operator.mul, "mul", "fmul")
 _define_operator(operator.truediv, "udiv", "fdiv")
 _define_operator(operator.and_, "and_", "and_")
 _define_operator(operator.xor, "xor", "xor")
+_define_operator(operator.or_, "or_", "or_")
+_define_operator(operator.lshift, "shl", "shl")
+_define_operator(operator.rshift, "lshr", "lshr")
 for _function, _sign in ((operator.lt, "<"), (operator.eq, "=="), (operator.gt, ">")):
     _define_operator(_function, "icmp_unsigned", "fcmp_ordered", _sign)
 

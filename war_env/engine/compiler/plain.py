@@ -77,6 +77,14 @@ def inner(function: Callable[..., Any], merged: bool) -> Any:
     return register_jitable(error_model="numpy", forceinline=merged)(function)
 
 
+def unchecked(compiled: Any) -> Any:
+    return compiled
+
+
+def shared(function: Callable[..., Any], long_loops: bool) -> Any:
+    return inner(function, merged=False)
+
+
 @register_jitable
 def count_bits(bits: int) -> int:
     count = 0

@@ -1,38 +1,21 @@
 """The back end for tested versions of numba: our own pipeline, cache and intrinsics."""
 
-import pickle
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 from numba import types
-from numba.core import caching, cgutils, compiler, serialize
+from numba.core import cgutils, registry
 from numba.extending import intrinsic
 
+from war_env.engine.compiler.kernels import Kernel
 from war_env.engine.compiler.notice import announce_compiling
+from war_env.engine.compiler.pairs import able as able
 from war_env.engine.compiler.pipeline import INNER_PIPELINE, KERNEL_PIPELINE, LONG_LOOP_PIPELINE
 from war_env.engine.compiler.shelf import Shelf
 
 HAS_LANES = True
 widen, unsigned = np.int64, np.uint64
-
-
-class _CheckedCache(caching.NullCache):
-    """numba's own cache trusts its files, and misses changes to functions in other modules."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._shelf = Shelf(function)
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        data = self._shelf.load(f"{signature} {context.codegen().magic_tuple()}")
-        return data and compiler.CompileResult._rebuild(context, *pickle.loads(data))
-
-    def save_overload(self, signature: Any, result: Any) -> None:
-        if not result.library.has_dynamic_globals:  # addresses that hold in this process only
-            variant = f"{signature} {result.codegen.magic_tuple()}"
-            self._shelf.save(variant, serialize.dumps(result._reduce()))
 
 
 def _widened(argument: Any) -> Any:
@@ -41,28 +24,35 @@ def _widened(argument: Any) -> Any:
     return types.int64 if is_narrow else argument
 
 
-def _compile(function: Callable[..., Any], **options: Any) -> Any:
+def _compile(kind: type, function: Callable[..., Any], pipeline: Any, **options: Any) -> Any:
     # Kernels allocate nothing, so they can do without reference counts, which cost more
     # than a battle does.
-    options |= {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = numba.njit(**options)(function)
+    options |= {"nopython": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = kind(function, targetoptions=options, pipeline_class=pipeline)
     # Left alone, numba compiles a function anew for every constant and integer width passed in.
     template = compiled.get_call_template
     compiled.get_call_template = lambda args, kws: template(tuple(map(_widened, args)), kws)
     return compiled
 
 
-def kernel(function: Callable[..., Any], long_loops: bool) -> Any:
+def kernel(function: Callable[..., Any], long_loops: bool, for_python: bool = True) -> Any:
     pipeline = LONG_LOOP_PIPELINE if long_loops else KERNEL_PIPELINE
-    compiled = _compile(function, nogil=True, pipeline_class=pipeline)
-    compiled._cache = _CheckedCache(function)
+    compiled = _compile(Kernel, function, pipeline, nogil=True, no_cpython_wrapper=not for_python)
+    compiled.keep_on(Shelf(function))
     return compiled
 
 
+def unchecked(compiled: Any) -> Any:
+    return compiled.latest_entry or compiled
+
+
+def shared(function: Callable[..., Any], long_loops: bool) -> Any:
+    return kernel(function, long_loops, for_python=False)
+
+
 def inner(function: Callable[..., Any], merged: bool) -> Any:
-    return _compile(
-        function, no_cpython_wrapper=True, forceinline=merged, pipeline_class=INNER_PIPELINE
-    )
+    options = {"no_cpython_wrapper": True, "forceinline": merged}
+    return _compile(registry.CPUDispatcher, function, INNER_PIPELINE, **options)
 
 
 @intrinsic(prefer_literal=True)

@@ -1,0 +1,93 @@
+"""What whole runs of battles need of CARD_LANES bytes. Only for processors that are `able`."""
+
+from typing import Any
+
+import numba
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from war_env.engine.state import CARD_LANES
+
+_BYTES = ir.VectorType(ir.IntType(8), CARD_LANES)
+_PAIRS = ir.VectorType(ir.IntType(16), CARD_LANES // 2)
+_WORDS = ir.VectorType(ir.IntType(64), CARD_LANES // 8)
+
+
+def able() -> bool:
+    """Whether the code is compiled for AVX-512 with VBMI2: Ice Lake, Zen 4 and later."""
+    features = numba.config.CPU_FEATURES
+    if features is None and numba.config.ENABLE_AVX:
+        try:
+            features = binding.get_host_cpu_features().flatten()
+        except RuntimeError:  # LLVM does not know this processor
+            return False
+    return {"+avx512vbmi", "+avx512vbmi2"} <= set((features or "").split(","))
+
+
+def _call(builder: Any, name: str, *values: Any) -> Any:
+    kind = ir.FunctionType(values[0].type, [value.type for value in values])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.avx512.{name}")
+    return builder.call(function, values)
+
+
+def _numbers(numbers: list[int]) -> Any:
+    return ir.VectorType(ir.IntType(32), len(numbers))(numbers)
+
+
+@intrinsic
+def paired(_context: Any, firsts: Any, seconds: Any) -> Any:
+    """The first halves of both, by turns."""
+    order = [lane // 2 + lane % 2 * CARD_LANES for lane in range(CARD_LANES)]
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.shuffle_vector(*arguments, _numbers(order))
+
+    return firsts(firsts, seconds), generate
+
+
+@intrinsic
+def only_pairs(_context: Any, lanes: Any, _places: Any) -> Any:
+    """The pairs at a set of places, moved up to close the gaps."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        bits = builder.trunc(arguments[1], ir.IntType(_PAIRS.count))
+        flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), _PAIRS.count))
+        pairs = builder.bitcast(arguments[0], _PAIRS)
+        # Zeros in the rest would make Zen 4 wait for the register's last value.
+        return builder.bitcast(_call(builder, "mask.compress.v32i16", pairs, pairs, flags), _BYTES)
+
+    return lanes(lanes, types.int64), generate
+
+
+@intrinsic
+def picked(_context: Any, lanes: Any, places: Any) -> Any:
+    """For each lane of `places`, the one of `lanes` at that place."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return _call(builder, "permvar.qi.512", *arguments)
+
+    return lanes(lanes, places), generate
+
+
+@intrinsic
+def bytes_of(_context: Any, _word: Any, starts: Any) -> Any:
+    """For each lane of `starts`, the eight bits of a number from that bit on."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(_WORDS(None), arguments[0], ir.IntType(32)(0))
+        words = builder.shuffle_vector(first, first, _numbers([0] * _WORDS.count))
+        return _call(builder, "pmultishift.qb.512", arguments[1], builder.bitcast(words, _BYTES))
+
+    return starts(types.int64, starts), generate
+
+
+@intrinsic
+def as_number(_context: Any, lanes: Any) -> Any:
+    """Eight bytes as one number."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], ir.IntType(64))
+
+    return types.int64(lanes), generate
