@@ -9,15 +9,18 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from war_env.choices import VIEWS
-from war_env.engine.state import MAX_HISTORY, Array
+from war_env.choices import MAX_HISTORY, VIEWS
+from war_env.engine.state import Array
 from war_env.engine.views.forecast import MAX_PLACES
-from war_env.engine.views.observe import FIELD_NAMES, SIGHT
+from war_env.engine.views.observe import FIELD_NAMES, MAX_BLANK, SIGHT
+from war_env.engine.views.whole_numbers import HIGHEST
 from war_env.ruleset import DECLARED, Rules
 from war_env.ruleset import rules as make_rules
 from war_env.support import checks
 
 _MEETING_PLACES = 3
+_DTYPES = ("float32", "uint8")
+FLOATS = np.dtype(np.float32)
 
 # The `cards` view has one shape for all rule sets that agree in these.
 SHAPING = ("players", "ranks", "suits", "jokers", "prisoners", "secret_order")
@@ -153,21 +156,32 @@ class Layout:
     size: int
     actions: int
     sights: Array  # one record that says the same to the engine
+    dtype: np.dtype[Any] = FLOATS
 
     def space(self) -> spaces.Box:
-        return spaces.Box(0.0, 1.0, (self.size,), np.float32)
+        if self.dtype is FLOATS:
+            return spaces.Box(0.0, 1.0, (self.size,), np.float32)
+        return spaces.Box(0, units_of(self.fields).astype(np.uint8), dtype=np.uint8)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return layout, (self.rules, self.view, self.history)
+        dtype = () if self.dtype is FLOATS else (self.dtype.name,)
+        return layout, (self.rules, self.view, self.history, *dtype)
 
 
-def layout(rules: Rules, view: str, history: int = 0) -> Layout:
+def units_of(fields: dict[Field, slice], battles: int = HIGHEST) -> Array:
+    """What each number of the `cards` view is a share of."""
+    units = [field.unit or battles for field in fields]
+    return np.repeat(units, [span.stop - span.start for span in fields.values()])
+
+
+def layout(rules: Rules, view: str, history: int = 0, dtype: Any = "float32") -> Layout:
     """Where each field lies in the observations of one kind.
 
     Args:
         rules: A `Rules`.
         view: "table", "cards", "counting" or "open".
         history: How many of the latest cards put under piles are added, at most 128.
+        dtype: "float32" for shares from 0 to 1, or under "cards" "uint8" for whole numbers.
 
     Returns:
         A `Layout`: `size` is the length of a vector, and `fields` maps each field to its slice.
@@ -179,7 +193,28 @@ def layout(rules: Rules, view: str, history: int = 0) -> Layout:
         ('piles', (2, 52), slice(0, 104, None))
     """
     history = checks.whole_number("history", history, 0, MAX_HISTORY)
-    return _layout(rules, checks.one_of("view", view, VIEWS), history)
+    shares = _layout(rules, checks.one_of("view", view, VIEWS), history)
+    if isinstance(dtype, type | np.dtype):
+        dtype = np.dtype(dtype).name
+    return shares if checks.one_of("dtype", dtype, _DTYPES) == "float32" else _as_bytes(shares)
+
+
+@lru_cache(maxsize=256)
+def _as_bytes(shares: Layout) -> Layout:
+    if shares.view != "cards":
+        raise ValueError("dtype='uint8' needs view='cards', the one that has only whole numbers")
+    if shares.rules.deck_size > HIGHEST:
+        deck = shares.rules.deck_size
+        raise ValueError(f"dtype='uint8' counts up to {HIGHEST} cards, and this deck has {deck}")
+    sight, fields = shares.sights.copy()[0], shares.fields
+    sight["field_count"] = count = len(fields)
+    sight["field_stops"][:count] = [span.stop for span in fields.values()]
+    sight["field_units"][:count] = [field.unit or 0 for field in fields]
+    blank, first, numbers = np.zeros(shares.size), sight["rules"], sight["rule_count"]
+    blank[first : first + numbers] = sight["rule_numbers"][:numbers]
+    blank = np.rint(blank * units_of(fields))[sight["phase"] :][:MAX_BLANK]
+    sight["blank"][: len(blank)] = blank
+    return dataclasses.replace(shares, sights=np.array([sight]), dtype=np.dtype(np.uint8))
 
 
 @lru_cache(maxsize=256)
@@ -207,7 +242,7 @@ def _layout(rules: Rules, view: str, history: int) -> Layout:
         size = spans[field].stop
     sight["shows"], sight["history"], sight["size"] = VIEWS.index(view), history, size
     sight["places"], sight["meeting_places"] = places, _MEETING_PLACES
-    extras = ("battles_left", "ordered", "history_ranks")
+    extras = ("battles_left", "history_ranks")
     sight["has_extras"] = view == "open" or any(field.name in extras for field in fields)
     if view == "cards":
         shown = _rule_fields(rules)
@@ -224,6 +259,7 @@ def decode(
 
     Args:
         observation: Of shape (size,) or (..., size), or the dict that the AEC env gives.
+            Of either `dtype`.
         rules: A `Rules` or a preset's name.
         view: The one that the observation was made under.
         history: Read from the length unless it is given.
@@ -254,7 +290,6 @@ def decode(
     named: dict[str, Array] = {}
     for field, span in found.fields.items():
         values = numbers[..., span].reshape(numbers.shape[:-1] + field.shape)
-        named[field.name] = (
-            values[()] if field.unit is None else np.rint(values * field.unit).astype(int)
-        )
+        unit = 1 if numbers.dtype == np.uint8 else field.unit
+        named[field.name] = values[()] if unit is None else np.rint(values * unit).astype(int)
     return SimpleNamespace(**named)

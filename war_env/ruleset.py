@@ -277,15 +277,16 @@ def to_fields(ruleset: Rules) -> dict[str, Any]:
     }
 
 
-def _first_not_allowed(ruleset: Rules, allow_list: str) -> Declaration | None:
+def _first_not_allowed(ruleset: Rules, allow_list: str, *apart_from: str) -> Declaration | None:
     for name, declared in DECLARED.items():
-        if not declared.allows(getattr(declared, allow_list), getattr(ruleset, name)):
+        listed = ANY if name in apart_from else getattr(declared, allow_list)
+        if not declared.allows(listed, getattr(ruleset, name)):
             return declared
     return None
 
 
-def has_fast_battles(ruleset: Rules) -> bool:
-    return _first_not_allowed(ruleset, "fast") is None
+def has_fast_battles(ruleset: Rules, *apart_from: str) -> bool:
+    return _first_not_allowed(ruleset, "fast", *apart_from) is None
 
 
 def has_fast_view(ruleset: Rules) -> bool:

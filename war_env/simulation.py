@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from war_env.engine.compiler import HAS_RUNS
 from war_env.engine.drivers.series import play_series
 from war_env.engine.state import OUTCOME_NAMES, Array
 from war_env.game.course import MAX_INDEX, Course
@@ -22,6 +23,9 @@ from war_env.ruleset import rules as make_rules
 from war_env.support import checks, moved
 from war_env.support.memory import require_memory
 from war_env.support.threads import check_threads, in_threads
+
+if HAS_RUNS:
+    from war_env.engine.drivers.runs import TOGETHER, series_for
 
 _RESULT = np.dtype(
     [("battles", "i8"), ("wars", "i8"), ("period", "i8"), ("outcome", "u1"), ("sharers", "u1")]
@@ -137,7 +141,7 @@ def simulate(
 
     results, counts = np.zeros(games, _RESULT), np.zeros((games, rules.players), np.int16)
     # Compiled strategies get several shards a thread, so that a slow core holds nobody up.
-    shard = min(-(-games // (threads * (1 if seating.choosers else 16))), _SHARD)
+    shard = min(-(-games // (threads * (1 if seating.choosers or threads == 1 else 16))), _SHARD)
     shard = max(shard, min(-(-games // threads), _LEAST_SHARD))
     stopped = threading.Event()
 
@@ -198,20 +202,17 @@ def _play(
     size = min(len(results), _ROWS, *(agent.batch_limit for agent in seating.agents))
     size = size if seating.choosers else 1
     detect_cycles = all(agent.deterministic for agent in seating.agents)
-    positions = Positions(rules, size, seating.history, detect_cycles)
-    playing, actions = np.full(size, -1), np.full(size, -1)
-    state = (
-        positions.rule_sets,
-        seating.settings,
-        positions.games,
-        positions.cards,
-        playing,
-        actions,
-    )
+    positions, play = Positions(rules, size, seating.history, detect_cycles), play_series
+    aside = actions = np.full(size, -1)
+    in_kernel = HAS_RUNS and not seating.choosers
+    if in_kernel and (faster := series_for(positions.rule_record, seating.settings[0])):
+        positions, (play, aside) = positions.scratch(TOGETHER), faster
+    playing = np.full(len(positions), -1)
+    state = positions.rule_sets, seating.settings, positions.games, positions.cards, playing, aside
     started = 0
     while not is_stopped() and (started < len(results) or playing.max() >= 0):
         before = playing.copy()
-        started = play_series(*state, key, given, first, started, results, counts)
+        started = play(*state, key, given, first, started, results, counts)
         if seating.choosers:
             ended = np.flatnonzero(playing != before)
             seating.forget(positions, ended)

@@ -17,7 +17,8 @@ from war_env.agents.network.description import (
     WEIGHTS_FILE,
 )
 from war_env.agents.network.exported import Exported
-from war_env.agents.network.forward import MAX_WIDTH, forward
+from war_env.engine.baselines.network import MAX_WIDTH
+from war_env.engine.drivers.networks import WEIGHTS_PER_CALL, Networks, choose_rows, score_rows
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
 from war_env.ruleset import Rules
@@ -34,12 +35,24 @@ class Network(NetworkAgent):
     def __init__(self, rules: Rules, view: str, history: int, layers: list[Array]) -> None:
         super().__init__(rules, view, history)
         self.layers = [np.array(layer, np.float32) for layer in layers]
-        self._sizes = self._check_sizes()
-        self._parameters = np.concatenate([layer.ravel() for layer in self.layers])
-        if not np.isfinite(self._parameters).all():
+        self._check_sizes()
+        if not all(np.isfinite(layer).all() for layer in self.layers):
             raise ValueError("its weights are damaged: not all are finite numbers")
+        self._packed = Networks.of(self.layers, self._layout.sights)
 
-    def _check_sizes(self) -> Array:
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_packed"}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        self._packed = Networks.of(self.layers, self._layout.sights)
+
+    def __copy__(self) -> "Network":
+        twin = type(self).__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    def _check_sizes(self) -> None:
         if not self.layers or any(layer.ndim != 2 for layer in self.layers):
             raise ValueError("its weights are damaged: they are not a list of matrices")
         sizes = [len(self.layers[0]) - 1] + [layer.shape[1] for layer in self.layers]
@@ -52,12 +65,26 @@ class Network(NetworkAgent):
         in_bounds = all(0 < size < MAX_WIDTH - 3 for size in sizes)
         if [*inputs, self.rules.top_rank + 1] != sizes or not in_bounds:
             raise ValueError(f"its weights are damaged: the layers {sizes} do not fit together")
-        return np.array(sizes, np.int64)
 
     def scores(self, observations: Array, masks: Array) -> Array:
         scores = np.empty(masks.shape)
-        forward(self._parameters, self._sizes, observations, masks, scores)
+        score_rows(self._packed.weights, self._packed.shapes, observations, masks, scores)
         return scores
+
+    def _network(self, rules: Rules) -> Networks | None:
+        if self.temperature:
+            return None
+        return Networks(*self._packed[:2], self._layout_under(rules).sights)
+
+    def _choose(self, positions: Positions, rows: Array) -> Array:
+        if not (network := self._network(positions.rules)):
+            return super()._choose(positions, rows)
+        games, actions = (positions.rule_sets, positions.games, positions.cards), rows.copy()
+        length = max(WEIGHTS_PER_CALL // len(network.weights), 1)
+        for start in range(0, len(rows), length):
+            part = slice(start, start + length)
+            choose_rows(*games, rows[part], *network, actions[part])
+        return actions
 
     def _logits(self, observations: Array, masks: Array) -> Array:
         return self.scores(observations, masks)
@@ -155,6 +182,12 @@ class Trained(Tunable):
     def _prepare(self, rules: Rules) -> None:
         if rules.has_decisions:
             self._under(rules)
+
+    def _network(self, rules: Rules) -> Networks | None:
+        return self._under(rules)._network(rules) if rules.has_decisions else None
+
+    def _choose(self, positions: Positions, rows: Array) -> Array:
+        return self._under(positions.rules)._choose(positions, rows)
 
     def _values(self, positions: Positions, rows: Array) -> Array:
         return self._under(positions.rules)._values(positions, rows)

@@ -52,7 +52,7 @@ def _play_out(rules: Record, game: Record, cards: Array, action: int) -> float:
 
 @kernel
 def value_actions(
-    rules: Record,
+    rule_sets: Array,
     games: Array,
     cards: Array,
     rows: Array,
@@ -65,7 +65,7 @@ def value_actions(
     values: Array,
 ) -> None:
     """Fill `values` with each legal action's mean result. `worlds` and `trials` are scratch."""
-    mask = stack_array(MAX_ACTIONS, np.int8)
+    rules, mask = rule_sets[0], stack_array(MAX_ACTIONS, np.int8)
     for index in range(len(rows)):
         game = games[rows[index]]
         seat = game.player

@@ -29,7 +29,7 @@ class Search(Valuer):
         for start in range(0, len(rows), self.batch_limit):
             part = slice(start, start + self.batch_limit)
             value_actions(
-                world.rule_record,
+                world.rule_sets,
                 positions.games,
                 positions.cards,
                 rows[part],

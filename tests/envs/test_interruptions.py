@@ -13,8 +13,7 @@ from gymnasium.error import ResetNeeded
 
 import war_env
 from tests.support import Lowest, position
-from war_env.batch import shares
-from war_env.game import course
+from war_env.engine.drivers import many_games, one_game
 
 RULES = {"ranks": 5, "max_battles": 30}
 
@@ -214,8 +213,8 @@ def test_two_threads(door):
 
 def test_a_step_whose_kernel_has_run_is_undone_or_finished(monkeypatch):
     options = {"opponent": "counter"}
-    for module, name in ((course, "take_turn"), (shares, "run_rows")):
-        kernel, calls = getattr(module, name), []
+    for one, kernel in ((True, one_game.take_turn), (False, many_games.run_rows)):
+        calls = []
 
         def interrupted(*arguments, kernel=kernel, calls=calls):
             calls.append(kernel(*arguments))
@@ -223,14 +222,14 @@ def test_a_step_whose_kernel_has_run_is_undone_or_finished(monkeypatch):
                 raise KeyboardInterrupt
             return calls[-1]
 
-        one = module is course
         make = gymnasium.make if one else lambda *a, **k: gymnasium.make_vec(*a, 8, **k)
         envs = [make("war/Classic-v0", **options).unwrapped for _ in range(2)]
         for env in envs:
             env.reset(seed=1)
         action = 1 if one else np.ones(8, int)
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(module, name, interrupted)
+            owner = (envs[0].game.course, "_take_turn") if one else (many_games, "run_rows")
+            patch.setattr(*owner, interrupted)
             envs[0].step(action)
         if not one:
             envs[1].step(action)

@@ -60,6 +60,8 @@ class Batch:
         threads: How many share a step; None is one for each core. It changes no result.
         stream: "evaluation", "training" or "validation": three unrelated sequences of a seed.
         terminal_cut: Report a game that reaches `max_battles` as terminated, not truncated.
+        dtype: "float32" shows shares from 0 to 1. "uint8", under "cards", shows whole numbers.
+        copy: False reuses the arrays that `step` and `reset` return: copy what you keep.
 
     Attributes:
         rules, size: As given; of several rule sets, the first.
@@ -90,6 +92,8 @@ class Batch:
         threads: int | None = 1,
         stream: str = "evaluation",
         terminal_cut: bool = False,
+        dtype: Any = "float32",
+        copy: bool = True,
     ) -> None:
         self.games = RunningGames(
             rule_sets_of(rules),
@@ -105,6 +109,8 @@ class Batch:
             threads=threads,
             stream=stream,
             terminal_cut=terminal_cut,
+            dtype=dtype,
+            copy=copy,
         )
         self._describe()
 

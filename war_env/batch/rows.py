@@ -33,7 +33,7 @@ class Rows:
         raise NotImplementedError
 
     def _new_arrays(self, size: int) -> tuple[Array, Array]:
-        seen = np.empty((size, self.layout.size), np.float32)
+        seen = np.empty((size, self.layout.size), self.layout.dtype)
         return seen, np.empty((size, self.layout.actions), np.int8)
 
     def observe(self) -> tuple[Array, Array, Array]:

@@ -9,8 +9,9 @@ import numpy as np
 from war_env.batch.blocks import share_rows
 from war_env.batch.shares import NO_ACTIONS
 from war_env.batch.stepping import Report, SteppingRows
+from war_env.choices import REWARD_NAMES
 from war_env.engine.drivers import many_games
-from war_env.engine.drivers.learner import ANY_SEAT, OPTIONS, REWARD_NAMES, take_seats
+from war_env.engine.drivers.learner import ANY_SEAT, OPTIONS, take_seats
 from war_env.engine.state import GAME, Array, encode_rules
 from war_env.game.course import Course
 from war_env.game.deals import encode_deals
@@ -48,13 +49,15 @@ class RunningGames(SteppingRows):
         threads: int | None = 1,
         stream: str = "evaluation",
         terminal_cut: bool = False,
+        dtype: Any = "float32",
+        copy: bool = True,
         max_episode_steps: int | None = None,
     ) -> None:
         self.rules = rules = rule_sets[0]
         self.size = size = checks.whole_number("the number of envs", size, 1, MAX_BATCH)
-        self.blocks = share_rows([layout(own, view, history) for own in rule_sets], size)
+        self.blocks = share_rows([layout(own, view, history, dtype) for own in rule_sets], size)
         self.layout = self.blocks[0].layout
-        self._strict = checks.flag("strict", strict)
+        self._strict, self._copy = checks.flag("strict", strict), checks.flag("copy", copy)
         self._threads = min(check_threads(threads), size)
         self._stream = stream
         if opponent is None and seat is not None:
@@ -84,11 +87,12 @@ class RunningGames(SteppingRows):
     def _start_afresh(self) -> None:
         self.lock = threading.RLock()
         self._no_deals = np.zeros((self.size, 1), np.uint8)
-        self._under_way = None
+        self._under_way = self._spare = None
+        self._networks = self._networks_of(self._seating)
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
-            illegal = self.last.flags[2]
+            illegal = self.last.flags[2].copy()
             changing: dict[str, Any] = {
                 "positions": self.positions.copy(),
                 "finals": self._finals.copy(),
@@ -98,7 +102,7 @@ class RunningGames(SteppingRows):
         layouts = [block.layout for block in self.blocks]
         fixed = {"layouts": layouts, "seating": self._seating, "settings": settings}
         options = {"strict": self._strict, "threads": self._threads, "stream": self._stream}
-        return changing | fixed | options
+        return changing | fixed | options | {"copy": self._copy}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self.positions, self._finals = saved["positions"], saved["finals"]
@@ -106,7 +110,7 @@ class RunningGames(SteppingRows):
         self.blocks = share_rows(saved.get("layouts") or [saved["layout"]], self.size)
         self.layout, self._seating = self.blocks[0].layout, saved["seating"]
         self._strict, self._threads = saved["strict"], saved["threads"]
-        self._stream = saved["stream"]
+        self._stream, self._copy = saved["stream"], saved.get("copy", True)
         self.settings, stored = self._seating.settings.copy(), saved["settings"]
         for name in set(OPTIONS) & set(stored if isinstance(stored, dict) else stored.dtype.names):
             self.settings[name] = stored[name]
@@ -176,4 +180,8 @@ class RunningGames(SteppingRows):
             if seating.history > self.positions.history:
                 every = np.arange(self.size)
                 games = games[0].pick(every, seating.history), games[1].pick(every, seating.history)
-            self._seating, self.settings, (self.positions, self._finals) = seating, settings, games
+            table = seating, self._networks_of(seating), settings
+            (self._seating, self._networks, self.settings), (self.positions, self._finals) = (
+                table,
+                games,
+            )

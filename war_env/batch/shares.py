@@ -2,18 +2,25 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from war_env.engine.drivers import many_games
 from war_env.engine.state import Array
 from war_env.support.threads import in_threads
 
 NO_ACTIONS = np.zeros(0, np.int64)
-run_rows: Callable[..., int] = many_games.run_rows
 
-Job = tuple[tuple[Any, ...], int, int]  # the kernel's arrays, and the start and stop of rows
+
+class Job(NamedTuple):
+    """Rows under one rule set: the kernels that step and observe them, and their arguments."""
+
+    step: Callable[..., int]
+    stepped: tuple[Any, ...]
+    observe: Callable[..., None]
+    observed: tuple[Any, ...]
+    start: int
+    stop: int
 
 
 class Shares:
@@ -26,11 +33,11 @@ class Shares:
     def __init__(self, jobs: list[Job], actions: Array, threads: int) -> None:
         self._threads, self._abandoned = threads, False
         if threads > 1:
-            length = -(-jobs[-1][2] // threads)
+            length = -(-jobs[-1].stop // threads)
             jobs = [
-                (arrays, first, min(first + length, stop))
-                for arrays, start, stop in jobs
-                for first in range(start, stop, length)
+                job._replace(start=first, stop=min(first + length, job.stop))
+                for job in jobs
+                for first in range(job.start, job.stop, length)
             ]
             self._locks = [threading.Lock() for _ in jobs]
         self._jobs = jobs
@@ -50,13 +57,15 @@ class Shares:
             return 0 if self._abandoned else self._run_share(share)
 
     def _run_share(self, share: int) -> int:
-        (arrays, start, stop), actions = self._jobs[share], self._to_give[share]
+        step, stepped, observe, observed, start, stop = self._jobs[share]
+        actions = self._to_give[share]
         if actions is None:
             return 0
         # Python handles no signal between this line and the kernel.
         self._to_give[share] = NO_ACTIONS
-        unfinished = run_rows(*arrays, actions, start, stop)
+        unfinished = step(*stepped, actions, start, stop)
         if not unfinished:
+            observe(*observed, start, stop)
             self._to_give[share] = None
         return unfinished
 

@@ -7,11 +7,14 @@ import numpy as np
 from war_env.batch.rows import Rows
 from war_env.batch.shares import Job, Shares
 from war_env.engine.drivers import many_games
+from war_env.engine.drivers.networks import run_rows_against
 from war_env.engine.state import Array
+from war_env.game.positions import observer_for
 from war_env.policy.agent import check_actions
 from war_env.policy.seating import Seating
 
 _NOT_KEPT = np.empty(0)
+_OWN_ROWS = np.zeros(0, np.int64)
 
 
 class Report(NamedTuple):
@@ -35,6 +38,9 @@ class SteppingRows(Rows):
     _seating: Seating
     _strict: bool
     _threads: int
+    _copy: bool
+    _spare: Report | None  # without `_copy`: the one before the last, to be written anew
+    _networks: list[Any] | None  # for each block, if no opponent needs Python
     _no_deals: Array
     _last: Report
     _under_way: tuple[Shares, Report] | None
@@ -52,11 +58,17 @@ class SteppingRows(Rows):
             self.settle()
             if self._strict:
                 self._refuse_illegal(actions)
-            if self._seating.choosers:
+            if self._networks is None:
                 report = self._run_or_undo(actions, self._no_deals, self._rows.copy())
-                self._seating = self._seating.without_leavers(self.positions)
-                return report
-            return self._run(actions, self._no_deals)
+            else:
+                report = self._run(actions, self._no_deals)
+            if (seating := self._seating.without_leavers(self.positions)) is not self._seating:
+                self._seating, self._networks = seating, self._networks_of(seating)
+            return report
+
+    def _networks_of(self, seating: Seating) -> list[Any] | None:
+        each = [seating.networks(block.layout.rules) for block in self.blocks]
+        return None if seating.choosers and None in each else each
 
     def _refuse_illegal(self, actions: Array) -> None:
         games = self.positions.games, self.positions.cards, self._rows
@@ -99,20 +111,30 @@ class SteppingRows(Rows):
             faced,
         )
 
+    def _next_report(self) -> Report:
+        last, spare = self._last, self._spare
+        if spare is None or spare.flags is last.flags:
+            return self._new_report(last.seats, last.opponents)
+        spare.rewards.fill(0)
+        spare.flags.fill(False)
+        return Report(last.observations, *spare[1:6], last.seats, last.opponents)
+
     def _run(self, actions: Array, deals: Array) -> Report:
-        positions, finals, last = self.positions, self._finals, self._last
-        report = self._new_report(last.seats, last.opponents)
-        games = (positions.games, positions.cards, self._rows, deals, finals.games, finals.cards)
-        arrays = games + report[:6]
-        jobs: list[Job] = []
-        for own, start, stop in self.blocks:
-            fixed = (positions.rules_read_as(own.rules), self.settings, own.sights)
-            jobs.append((fixed + arrays, start, stop))
+        positions, finals, report = self.positions, self._finals, self._next_report()
+        games, jobs = (positions.games, positions.cards), []
+        state = (self.settings, *games, self._rows, deals, finals.games, finals.cards, *report[2:6])
+        for index, (own, start, stop) in enumerate(self.blocks):
+            rules = positions.rules_read_as(own.rules)
+            observed = (rules, *games, _OWN_ROWS, report.seats, own.sights, *report[:2])
+            step: Any = many_games.run_rows, (rules, *state)
+            if self._networks and self._networks[index]:
+                step = run_rows_against, (*self._networks[index], step[1])
+            jobs.append(Job(step[0], step[1], observer_for(own), observed, start, stop))
         self._under_way = Shares(jobs, actions, self._threads), report
         return self._finish()
 
     def settle(self) -> None:
-        if self._under_way and not self._seating.choosers:
+        if self._under_way and self._networks is not None:
             self._finish()
 
     def _finish(self) -> Report:
@@ -121,10 +143,13 @@ class SteppingRows(Rows):
         unfinished = 1
         while unfinished:
             unfinished = shares.run()
-            if self._seating.choosers:
+            if self._networks is None:
                 self._ask_opponents()
-        # Kept, the observations would take memory and crowd the next ones out of the cache.
-        self._last, self._under_way = Report(_NOT_KEPT, *report[1:]), None
+        if self._copy:
+            # Kept, the observations would take memory and crowd the next ones out of the cache.
+            self._last, self._under_way = Report(_NOT_KEPT, *report[1:]), None
+        else:
+            self._spare, self._last, self._under_way = self._last, report, None
         return report
 
     def _ask_opponents(self) -> None:

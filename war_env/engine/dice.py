@@ -1,12 +1,13 @@
 """Random numbers (SplitMix64). Every game has its own, so nothing depends on its neighbours."""
 
 import hashlib
+from typing import Any
 
 import numpy as np
 
-from war_env.engine.compiler import inline, inner, kernel, widen
+from war_env.engine.compiler import inline, inner, kernel, stack_array, widen
 from war_env.engine.state import Array, Record
-from war_env.ruleset import MAX_PLAYERS
+from war_env.ruleset import MAX_CARDS, MAX_PLAYERS
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST = np.uint64(0xBF58476D1CE4E5B9)
@@ -31,12 +32,17 @@ def stream_key(seed: int, stream: str) -> np.uint64:
 
 
 @inline
-def nth(key: np.uint64, index: int) -> np.uint64:
-    """The number at `index` in the sequence of `key`."""
-    bits = key + (np.uint64(index) + np.uint64(1)) * _STEP
+def _nth(key: Any, index: Any) -> Any:
+    bits = key + (index + np.uint64(1)) * _STEP
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND
     return bits ^ (bits >> np.uint64(31))
+
+
+@inline
+def nth(key: np.uint64, index: int) -> np.uint64:
+    """The number at `index` in the sequence of `key`."""
+    return np.uint64(_nth(key, np.uint64(index)))
 
 
 @inline
@@ -48,6 +54,12 @@ def below(bits: np.uint64, limit: int) -> int:
 def roll(dice: np.uint64, battle: int, purpose: int) -> np.uint64:
     """A strategy's roll. It uses nothing up, so asking an agent never changes a game."""
     return nth(dice, battle * _ROLLS_PER_BATTLE + purpose)
+
+
+@inline
+def rolls(dice: Any, battles: Any, purpose: int) -> Any:
+    """`roll`, for the games in a fast path's lanes."""
+    return _nth(dice, battles * _ROLLS_PER_BATTLE + purpose)
 
 
 @inline
@@ -91,6 +103,11 @@ def next_below(game: Record, limit: int) -> int:
 
 @inner
 def shuffle(game: Record, cards: Array, start: int, count: int) -> None:
-    for last in range(count - 1, 0, -1):
-        here, there = start + last, start + next_below(game, last + 1)
+    # All rolls first, as a compiler can make many of those at once.
+    others = stack_array(MAX_CARDS, np.uint32)
+    for turn in range(count - 1):
+        others[turn] = below(nth(game.shuffle_dice, turn), count - turn)
+    game.shuffle_dice += np.uint64(max(count - 1, 0)) * _STEP
+    for turn in range(count - 1):
+        here, there = start + count - 1 - turn, start + others[turn]
         cards[here], cards[there] = cards[there], cards[here]

@@ -45,7 +45,6 @@ PUT_IN_SECRET = 1 << 6  # in place of TAKEN, while a rival is looking
 NOBODY = -1
 SEES_ALL = -2  # in place of a seat: someone who knows every secret order
 TWO = 1  # the rank of the card that starts an automatic war
-MAX_HISTORY = 128
 CARD_LANES, NUMBER_LANES = 64, 16  # see compiler/lanes.py
 BEST_CARD = 1 << 23  # more than the points of any deck
 
@@ -75,18 +74,22 @@ RULES = np.dtype(
         *numbers("history"),  # how many of the cards put under piles are remembered
         *numbers("strength_flip", "strength_shift"),  # `low_wins` as arithmetic, for fast paths
         *numbers("upset_gap"),  # between the weakest rank and that which it beats, or -1
-        *numbers("quick", "plain_view", "in_lanes"),  # which fast paths apply
+        *numbers("quick", "crowd", "in_runs", "in_camp"),  # which fast paths apply
+        *numbers("plain_view", "in_lanes"),
+        *numbers("can_tabulate", "has_gains"),  # see fast/gains.py
         *numbers("detect_cycles"),
         *numbers("notes_puts"),  # for a history or for packets
         *numbers(*(f"{section}_at" for section in _SECTIONS), "row_size"),
         ("strength", np.int64, (MAX_RANKS + 1,)),
         ("copies", np.int16, (MAX_RANKS + 1,)),
+        ("deck", np.uint8, (MAX_CARDS,)),  # in order
         ("worth", np.float32, (MAX_RANKS + 1,)),  # of a card of each rank, for heuristics
         # The same in whole numbers, plus BEST_CARD for the strongest rank: one sum counts both.
         ("points", np.int32, (MAX_RANKS + 1,)),
         *numbers("deck_points"),
         ("per_suit", np.float64),
         ("per_point", np.float64),
+        ("gains", np.float64, (NUMBER_LANES * NUMBER_LANES,)),
         ("card_share", np.float32, (MAX_CARDS + 1,)),  # cards / deck_size
         ("rank_share", np.float32, (MAX_RANKS + 1,)),  # rank / top_rank, as observations hold it
     ],
@@ -128,6 +131,7 @@ def _describe_ranks(rules: Rules, record: Record) -> None:
         record["strength_flip"], record["strength_shift"] = -1, rules.ranks + 2
     record["upset_gap"] = rules.ranks - 1 if rules.weakest_beats_strongest else -1
     record["copies"][every], record["most_alike"] = rules.copies, max(rules.copies)
+    record["deck"][: rules.deck_size] = ranks[every].repeat(rules.copies)
     # A rough value of each rank: the strongest few cards decide most games.
     squared = np.square(record["strength"][every] / rules.top_rank)
     record["worth"][every] = worth = 1 + 8 * squared * squared
@@ -136,6 +140,24 @@ def _describe_ranks(rules: Rules, record: Record) -> None:
     record["deck_points"] = record["points"][every] @ np.array(rules.copies)
     record["per_suit"], record["per_point"] = 1 / max(rules.copies), 1 / (points @ rules.copies)
     record["rank_share"] = ranks / rules.top_rank
+
+
+def _choose_fast_paths(rules: Rules, record: Record, allowed: bool) -> None:
+    record["plain_view"] = allowed and has_fast_view(rules)
+    few_ranks, has_lanes = rules.top_rank < NUMBER_LANES, record["ring"] == CARD_LANES
+    record["in_lanes"] = has_fast_battles(rules) and record["plain_view"] and few_ranks & has_lanes
+    if not allowed or record["history"] or not has_fast_battles(rules, "players", "prisoners"):
+        return
+    record["quick"] = is_duel = has_fast_battles(rules)
+    record["can_tabulate"] = is_duel and few_ranks and not rules.secret_order
+    record["crowd"] = not (is_duel or rules.prisoners or record["detect_cycles"])
+    # In the camp, a rank and its count take four bits each, and only ranks decide a war.
+    only_ranks = not (rules.automatic_war or rules.underdog or rules.weakest_beats_strongest)
+    fits = max(rules.top_rank, rules.suits) < 15 and rules.face_down < 6
+    all_fight = rules.war_players == "all" or rules.players == 2
+    record["in_camp"] = rules.prisoners and has_lanes and only_ranks and fits and all_fight
+    sees_cycles = is_duel and not rules.secret_order
+    record["in_runs"] = has_lanes and not rules.prisoners and sees_cycles >= record["detect_cycles"]
 
 
 @lru_cache(maxsize=256)
@@ -155,10 +177,7 @@ def encode_rules(
     # With the battles left in play, no position comes again.
     record["detect_cycles"] = detect_cycles = detect_cycles and rules.at_limit == "cut"
     record["ring"] = 1 << (deck - 1).bit_length()
-    record["quick"] = allow_quick and has_fast_battles(rules) and not history
-    record["plain_view"] = allow_quick and has_fast_view(rules)
-    fits_lanes = record["ring"] == CARD_LANES and rules.top_rank < NUMBER_LANES
-    record["in_lanes"] = has_fast_battles(rules) and record["plain_view"] and fits_lanes
+    _choose_fast_paths(rules, record, allow_quick)
 
     offset = rules.players * record["ring"]
     sizes = dict.fromkeys(_SECTIONS, deck)
@@ -172,3 +191,10 @@ def encode_rules(
         offset += size
     record["row_size"] = offset
     return records
+
+
+def aligned_zeros(count: int, dtype: Any) -> Array:
+    """They begin a line of the processor's cache, so that no vector of them lies in two."""
+    size = count * np.dtype(dtype).itemsize
+    memory = np.zeros(size + CARD_LANES, np.uint8)
+    return memory[-memory.ctypes.data % CARD_LANES :][:size].view(dtype)

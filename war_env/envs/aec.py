@@ -1,20 +1,31 @@
 """War for PettingZoo: every seat is an agent."""
 
 import copy
+from collections.abc import Iterator
 from typing import Any
 
 from pettingzoo import AECEnv
+from pettingzoo.utils.env import AECIterable
 
 from war_env.engine.state import Array
 from war_env.envs.all_seats import METADATA, AllSeats, rules_for
 from war_env.envs.doors import need_reset
-from war_env.envs.one_game import OneGame
+from war_env.envs.one_game import Episode, OneGame
 from war_env.ruleset import Rules
 
 _CHANGED_BY_LEAVING = (
     *("agents", "agent_selection", "_skip_agent_selection", "rewards", "_cumulative_rewards"),
     *("terminations", "truncations", "infos"),
 )
+
+
+class _Turns(AECIterable[str, dict[str, Array], Any]):
+    def __iter__(self) -> Iterator[str]:
+        """As a generator, which takes a third of the time of PettingZoo's iterator."""
+        env, left = self.env, self.max_iter
+        while env.agents and left > 0:
+            left -= 1
+            yield env.agent_selection
 
 
 class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
@@ -86,7 +97,7 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         """The agent that is to act, again and again, at most `max_iter` times."""
         _ = self.game  # raises before the first reset
-        return super().agent_iter(max_iter)
+        return _Turns(self, max_iter)
 
     def last(self, observe: bool = True) -> Any:
         """The acting agent's observation (None unless `observe`), reward, two flags and info.
@@ -124,30 +135,39 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
             if self.terminations[agent] or self.truncations[agent]:
                 self._let_go(action)
                 return
-            course, infos = episode.course, self.infos
+            course, info = episode.course, self.infos[agent]
             before = course.snapshot()
             try:
                 illegal = course.submit(action, games.strict)
-                if illegal != infos[agent]["illegal"]:
-                    infos = {**infos, agent: {**infos[agent], "illegal": illegal}}
-                if course.still_in != self._still_in:
-                    infos = self._with_who_is_out(infos, course.still_in)
-                turn = infos, course.still_in, self.possible_agents[course.turn * (course.turn > 0)]
-                if course.turn >= 0 and not episode.pays_cards:
-                    self.infos, self._still_in, self.agent_selection = turn
+                turn, is_same = course.turn, course.still_in == self._still_in
+                if turn >= 0 and is_same and illegal == info["illegal"] and not episode.pays_cards:
+                    self.agent_selection = self.possible_agents[turn]
                 else:
-                    due, paid = episode.rewards()
-                    (
-                        (self.infos, self._still_in, self.agent_selection),
-                        (self.rewards, self._cumulative_rewards),
-                        (self.terminations, self.truncations),
-                        episode.paid,
-                    ) = turn, self._scores(agent, due), self._flags(course), paid
+                    self._report(episode, agent, illegal)
             except BaseException:
                 course.restore(before)
                 raise
         if self._display.mode == "human":
             self.render()
+
+    def _report(self, episode: Episode, agent: str, illegal: bool) -> None:
+        """After a step that changes more than whose turn it is."""
+        course, infos = episode.course, self.infos
+        if illegal != infos[agent]["illegal"]:
+            infos = {**infos, agent: {**infos[agent], "illegal": illegal}}
+        if course.still_in != self._still_in:
+            infos = self._with_who_is_out(infos, course.still_in)
+        turn = infos, course.still_in, self.possible_agents[max(course.turn, 0)]
+        if course.turn >= 0 and not episode.pays_cards:
+            self.infos, self._still_in, self.agent_selection = turn
+            return
+        due, paid = episode.rewards()
+        (
+            (self.infos, self._still_in, self.agent_selection),
+            (self.rewards, self._cumulative_rewards),
+            (self.terminations, self.truncations),
+            episode.paid,
+        ) = turn, self._scores(agent, due), self._flags(course), paid
 
     def _scores(self, acted: str, due: list[float]) -> tuple[dict[str, float], dict[str, float]]:
         rewards = dict(zip(self.agents, due, strict=True))
@@ -176,6 +196,7 @@ def env(
     stream: str = "evaluation",
     max_cycles: int | None = None,
     terminal_cut: bool = False,
+    dtype: Any = "float32",
     **rule_overrides: Any,
 ) -> WarAECEnv:
     """War as a PettingZoo AEC env, in which every seat is an agent.
@@ -191,6 +212,7 @@ def env(
         stream: "evaluation", "training" or "validation": three unrelated sequences of a seed.
         max_cycles: PettingZoo's name for `max_battles`.
         terminal_cut: Report a game that reaches `max_battles` as terminated, not truncated.
+        dtype: "float32" shows shares from 0 to 1. "uint8", under "cards", shows whole numbers.
         **rule_overrides: Any field of `Rules`.
 
     Example:
@@ -204,5 +226,5 @@ def env(
     """
     rules = rules_for(env, preset, max_cycles, rule_overrides)
     return WarAECEnv(
-        OneGame(rules, view, history, reward, strict, stream, render_mode, terminal_cut)
+        OneGame(rules, view, history, reward, strict, stream, render_mode, terminal_cut, dtype)
     )

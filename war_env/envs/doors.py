@@ -16,7 +16,15 @@ from war_env.support import checks
 
 _SETTINGS = (
     *("preset", "rules", "opponent", "seat", "view", "history", "reward", "strict", "stream"),
-    *("threads", "terminal_cut", "max_episode_steps", "autoreset_mode", *ruleset.FIELDS),
+    *(
+        "dtype",
+        "copy",
+        "threads",
+        "terminal_cut",
+        "max_episode_steps",
+        "autoreset_mode",
+        *ruleset.FIELDS,
+    ),
     *("decks", "tie_pays", "tie_bonus", "penetration"),
 )
 _BELONGS_TO_RESET = {

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from war_env.engine.drivers.learner import REWARD_NAMES, SPARSE
+from war_env.choices import REWARD_NAMES
+from war_env.engine.drivers.learner import SPARSE
 from war_env.engine.drivers.one_game import pay_out, start_paying
 from war_env.engine.state import Array, Record
 from war_env.envs.doors import check_options, need_reset
@@ -56,9 +57,10 @@ class OneGame:
         stream: str,
         render_mode: str | None,
         terminal_cut: bool,
+        dtype: Any,
     ) -> None:
         self.rules = rules
-        self.layout = layout(rules, view, history)
+        self.layout = layout(rules, view, history, dtype)
         self.reward = REWARD_NAMES.index(checks.one_of("reward", reward, REWARD_NAMES))
         self.strict = checks.flag("strict", strict)
         self.stream = checks.one_of("stream", stream, STREAMS)

@@ -186,6 +186,7 @@ def parallel_env(
     stream: str = "evaluation",
     max_cycles: int | None = None,
     terminal_cut: bool = False,
+    dtype: Any = "float32",
     **rule_overrides: Any,
 ) -> WarParallelEnv:
     """War as a PettingZoo Parallel env, in which all pick their prisoners in one step.
@@ -194,6 +195,7 @@ def parallel_env(
         preset: A name from `war_env.PRESETS`, or `Rules`.
         view, render_mode, history, reward, strict, stream, max_cycles, terminal_cut: As for
             `war_env.env`.
+        dtype: "float32" shows shares from 0 to 1. "uint8", under "cards", shows whole numbers.
         **rule_overrides: Any field of `Rules`.
 
     Example:
@@ -207,5 +209,5 @@ def parallel_env(
     """
     rules = rules_for(parallel_env, preset, max_cycles, rule_overrides)
     return WarParallelEnv(
-        OneGame(rules, view, history, reward, strict, stream, render_mode, terminal_cut)
+        OneGame(rules, view, history, reward, strict, stream, render_mode, terminal_cut, dtype)
     )

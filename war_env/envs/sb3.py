@@ -34,6 +34,8 @@ class WarVecEnv(Door, VecEnv):
     ) -> None:
         if options.setdefault("autoreset", "same_step") != "same_step":
             raise ValueError("autoreset must be same_step, which is how SB3 resets")
+        if not checks.flag("copy", options.get("copy", True)):
+            raise ValueError("copy must be True here, as SB3 keeps the arrays that it is handed")
         # A cut game is paid. Were it reported as truncated, SB3 would add its value to that.
         options = {"stream": "training", "terminal_cut": True, **options, "opponent": opponent}
         self._many = ManyGames(preset, n_envs, seed, options)

@@ -28,13 +28,14 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
         opponent: An agent, or one for each other seat: in seat order if `seat` is given, else
             clockwise from the learner.
         seat: The learner's; by default drawn for each game.
-        view: What observations show: "table", "counting" or "open".
+        view: What observations show: "table", "cards", "counting" or "open".
         history: Adds the last so many cards put under any pile to them; at most 128.
         reward: "sparse" pays at the end. "cards" pays for each card on the way, to the same sum.
         strict: Raise at an illegal action. Otherwise the nearest legal one replaces it.
         stream: "evaluation", "training" or "validation": three unrelated sequences of a seed.
         render_mode: "ansi", or with the `render` extra "rgb_array" or "human".
         terminal_cut: Report a game that reaches `max_battles` as terminated, not truncated.
+        dtype: "float32" shows shares from 0 to 1. "uint8", under "cards", shows whole numbers.
         **rule_overrides: Any field of `Rules`.
 
     Example:
@@ -61,11 +62,12 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
         stream: str = "evaluation",
         render_mode: str | None = None,
         terminal_cut: bool = False,
+        dtype: Any = "float32",
         **rule_overrides: Any,
     ) -> None:
         self.rules = rules = rules_of_env(preset, rule_overrides, checks.keywords_of(WarEnv))
         self._games = OneGame(
-            rules, view, history, reward, strict, stream, render_mode, terminal_cut
+            rules, view, history, reward, strict, stream, render_mode, terminal_cut, dtype
         )
         self._display = self._games.display
         self._seating = self._next_seating = Seating.against(opponent, seat, rules)

@@ -38,8 +38,9 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
         preset: A name from `war_env.PRESETS`, or `Rules`.
         num_envs: How many.
         autoreset_mode: "next_step", "same_step" or "disabled", or Gymnasium's `AutoresetMode`.
-        **options: The keywords of `war_env.envs.single_agent.WarEnv`, `max_episode_steps`, and
-            the number of `threads` that share a step.
+        **options: The keywords of `war_env.envs.single_agent.WarEnv`, `max_episode_steps`, the
+            number of `threads` that share a step, and `copy`. With `copy=False`, the next step
+            writes over the arrays that this one returned.
 
     Example:
         >>> import gymnasium
@@ -70,6 +71,7 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
             raise ValueError("autoreset is a keyword of Batch; here it is autoreset_mode")
         autoreset = "same_step" if mode is AutoresetMode.SAME_STEP else "next_step"
         options = {"opponent": "random", **options, "autoreset": autoreset}
+        self._copy = options.get("copy", True)
         self._many = ManyGames(preset, num_envs, None, options)
         games, self._display = self._many.games, self._many.display
         self.rules, self.num_envs = games.rules, games.size
@@ -77,11 +79,10 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
         self.single_action_space = spaces.Discrete(self.rules.top_rank + 1)
         self.observation_space = _batched(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._in_every_env = np.ones(self.num_envs, bool)
         self._was_reset = False
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update(saved)
+        vars(self).update({"_copy": True} | saved)
         if "_learners" in saved:  # from release 0.1.0
             self._many = vars(self).pop("_learners")
             self._display = self._many.display
@@ -153,16 +154,20 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
     def _infos(self, report: Report, present: Array | None = None) -> dict[str, Any]:
         if self._display.mode == "human":
             self._many.render(0)
-        present = self._in_every_env if present is None else present
+        masks, seats, opponents = report[1:4]
+        if self._copy:
+            masks, seats, opponents = masks.copy(), seats.copy(), opponents.copy()
+        marks = np.empty((4, self.num_envs), bool)
+        marks[:] = True if present is None else present
         return {
-            "action_mask": report.masks.copy(),
+            "action_mask": masks,
             "illegal": report.flags[2],
-            "seat": report.seats.copy(),
-            "opponent": report.opponents.copy(),
-            "_opponent": present.copy(),
-            "_action_mask": present.copy(),
-            "_illegal": present.copy(),
-            "_seat": present.copy(),
+            "seat": seats,
+            "opponent": opponents,
+            "_opponent": marks[0],
+            "_action_mask": marks[1],
+            "_illegal": marks[2],
+            "_seat": marks[3],
         }
 
     def _add_endings(self, infos: dict[str, Any], ended: Array, report: Report) -> None:
@@ -195,7 +200,7 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
 
 def _batched(single: spaces.Box, count: int) -> spaces.Box:
     """`batch_space` without its four full-size arrays of bounds: 160 MB at 65,536 envs."""
-    space = spaces.Box(single.low[None], single.high[None], dtype=np.float32)
+    space = spaces.Box(single.low[None], single.high[None], dtype=single.dtype.type)
     space._shape = (count, *single.shape)
     for bound in ("low", "high", "bounded_below", "bounded_above"):
         setattr(space, bound, np.broadcast_to(getattr(space, bound), space.shape))

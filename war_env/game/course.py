@@ -6,20 +6,22 @@ from typing import Any
 
 import numpy as np
 
+from war_env.choices import MAX_HISTORY
 from war_env.engine import state
 from war_env.engine.baselines.strategies import EXTERNAL
+from war_env.engine.compiler import HAS_LANES, unchecked
 from war_env.engine.drivers.learner import take_seats
-from war_env.engine.drivers.one_game import NO_ACTION, look, take_turn
+from war_env.engine.drivers.one_game import NO_ACTION, look, quick_look, take_turn
 from war_env.engine.drivers.play import FINISHED, PAUSED
 from war_env.engine.rules import dealing
 from war_env.engine.rules.secrets import resample
-from war_env.engine.state import MAX_HISTORY, NOBODY, Array, Record
+from war_env.engine.state import NOBODY, Array, Record
 from war_env.game.deals import Deal, encode_deal, read_deal
 from war_env.game.events import Event
-from war_env.game.positions import Positions
+from war_env.game.positions import FIRST_ROW, Positions
 from war_env.game.seeds import check_seed, fresh_seed, key_for
 from war_env.game.story import Story
-from war_env.observation import Layout, layout
+from war_env.observation import FLOATS, Layout, layout
 from war_env.ruleset import MAX_CARDS, Rules
 from war_env.support import checks, moved
 
@@ -31,7 +33,7 @@ _STORED = (
     *("rules", "seed", "index", "stream", "deal", "names"),
     *("start", "before", "turn", "still_in"),
 )
-_FLOAT, _BYTE = np.dtype(np.float32), np.dtype(np.int8)  # quicker to pass than their classes
+_empty, _BYTE = np.empty, np.dtype(np.int8)  # looked up once, as every step needs them
 
 
 @moved.stored
@@ -78,6 +80,9 @@ class Course:
         self.actions = bytearray(actions)  # those that came from outside the kernel
         self.story = Story(self.start, self.positions, self.actions, self.before)
         self.lock, self._top_rank = threading.RLock(), self.rules.top_rank
+        self._take_turn, self._look = unchecked(take_turn), unchecked(look)
+        in_lanes = HAS_LANES and self.positions.rule_record["in_lanes"]
+        self._quick_look = unchecked(quick_look) if in_lanes else None
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
@@ -104,7 +109,7 @@ class Course:
             action = check_action(action, self.rules.top_rank)
         was_waiting = self.turn >= 0
         rule_sets, games, cards = self.arrays
-        legal, self.turn, self.still_in = take_turn(rule_sets, games, cards, action, strict)
+        legal, self.turn, self.still_in = self._take_turn(rule_sets, games, cards, action, strict)
         if strict and legal != action:
             allowed = self.legal_actions() or [0]
             raise ValueError(f"action {action} is not legal now; the legal ones are {allowed}")
@@ -120,10 +125,14 @@ class Course:
 
     def look(self, seat: int, fields: Layout) -> tuple[Array, Array]:
         """A seat's observation and mask."""
-        seen = np.empty(fields.size, _FLOAT)
-        mask = np.empty(fields.actions, _BYTE)
+        if fields.dtype is not FLOATS:
+            observations, masks = self.positions.observe(FIRST_ROW, fields, np.array([seat]))
+            return observations[0], masks[0]
+        seen, mask = _empty(fields.size, FLOATS), _empty(fields.actions, _BYTE)
         rule_sets, games, cards = self.arrays
-        look(rule_sets, games, cards, seat, fields.sights, seen, mask)
+        quickly, sights = self._quick_look, fields.sights
+        if not (quickly and quickly(rule_sets, games, cards, seat, sights, seen, mask)):
+            self._look(rule_sets, games, cards, seat, sights, seen, mask)
         return seen, mask
 
     def legal_actions(self) -> list[int]:

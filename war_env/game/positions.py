@@ -2,22 +2,28 @@
 
 import itertools
 import os
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from war_env.engine import state
 from war_env.engine.dice import roll_for_rows
-from war_env.engine.fast.choice import observe_rows
+from war_env.engine.fast.choice import observe_rows, observe_rows_whole
+from war_env.engine.fast.gains import tabulate_gains
 from war_env.engine.rules.knowledge import read_places
 from war_env.engine.rules.payoffs import count_cards
 from war_env.engine.rules.secrets import forget_orders
 from war_env.engine.state import GAME, NOBODY, Array, Record, encode_rules
-from war_env.observation import Layout, layout
+from war_env.observation import FLOATS, Layout, layout
 from war_env.ruleset import MAX_CARDS, Rules
 from war_env.support import moved
 
 FIRST_ROW = np.zeros(1, np.int64)
+
+_NEW_GAME = np.zeros((1, 1), GAME)
+_NEW_GAME["learner"], _NEW_GAME["memory"], _NEW_GAME["agent"] = NOBODY, MAX_CARDS, NOBODY
+_NEW_GAME = _NEW_GAME.view(np.uint8)  # numpy copies records field by field
 
 _CARD_KINDS = {
     0: "face_up",
@@ -37,6 +43,19 @@ _episode_ids: "itertools.count[int]"
 _count_episodes_anew()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_count_episodes_anew)
+
+
+def _encoded(rules: Rules, history: int, detect_cycles: bool) -> Array:
+    rule_sets = encode_rules(rules, history, detect_cycles)
+    record = rule_sets[0]
+    if record["can_tabulate"] > record["has_gains"]:
+        tabulate_gains(rule_sets, np.zeros(1, GAME), np.zeros((1, 1), np.uint8))
+        record["has_gains"] = True
+    return rule_sets
+
+
+def observer_for(layout: Layout) -> Callable[..., None]:
+    return observe_rows if layout.dtype is FLOATS else observe_rows_whole
 
 
 def by_field_name(stored: Array, dtype: np.dtype[Any]) -> Array:
@@ -64,12 +83,9 @@ class Positions:
     ) -> None:
         self.rules = rules
         self._options = (history, detect_cycles)
-        self.rule_sets = encode_rules(rules, history, detect_cycles)
+        self.rule_sets = _encoded(rules, history, detect_cycles)
         self.rule_record: Record = self.rule_sets[0]
-        self.games = np.zeros(size, GAME)
-        self.games["learner"] = NOBODY
-        self.games["memory"] = MAX_CARDS
-        self.games["agent"] = NOBODY
+        self.games = _NEW_GAME.repeat(size, axis=0).view(GAME)[:, 0]
         self.cards = np.zeros((size, self.rule_record["row_size"]), np.uint8)
         # What stateful agents know each game and seat by, 0 until one is asked; and which agent.
         self.episodes = np.zeros((size, rules.players, 2), np.int64)
@@ -86,7 +102,7 @@ class Positions:
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
-        self.rule_sets = encode_rules(self.rules, *self._options)
+        self.rule_sets = _encoded(self.rules, *self._options)
         self.rule_record = self.rule_sets[0]
         stored, self.games = self.games, by_field_name(self.games, GAME)
         if "agent" not in (stored.dtype.names or ()):  # release 0.1.0 knew them by their chairs
@@ -117,7 +133,7 @@ class Positions:
 
     def rules_read_as(self, rules: Rules) -> Array:
         """Other rules of the same shape, encoded for these rows."""
-        return self.rule_sets if rules is self.rules else encode_rules(rules, *self._options)
+        return self.rule_sets if rules is self.rules else _encoded(rules, *self._options)
 
     def under(self, rules: Rules) -> "Positions":
         """The same memory, read by other rules of the same shape."""
@@ -161,11 +177,10 @@ class Positions:
         """Observations and masks of `rows`, for `seats` or whoever is to decide."""
         if seats is None:
             seats = self.games["player"][rows]
-        observations = np.empty((len(rows), layout.size), np.float32)
+        observations = np.empty((len(rows), layout.size), layout.dtype)
         masks = np.empty((len(rows), layout.actions), np.int8)
-        observe_rows(
-            self.rule_sets, self.games, self.cards, rows, seats, layout.sights, observations, masks
-        )
+        games, outputs = (self.rule_sets, self.games, self.cards, rows), (observations, masks)
+        observer_for(layout)(*games, seats, layout.sights, *outputs, 0, len(rows))
         return observations, masks
 
     def masks(self, rows: Array) -> Array:

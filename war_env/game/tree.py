@@ -5,9 +5,10 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from war_env.choices import MAX_HISTORY
 from war_env.engine import state
 from war_env.engine.rules import blanks, dealing, phases, secrets
-from war_env.engine.state import MAX_HISTORY, NOBODY, SEES_ALL, Array, Record
+from war_env.engine.state import NOBODY, SEES_ALL, Array, Record
 from war_env.game.cards import spell
 from war_env.game.deals import NO_DEAL
 from war_env.game.game import payoff_table

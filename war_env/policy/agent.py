@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from war_env.engine.baselines import strategies
+from war_env.engine.drivers.networks import Networks
 from war_env.engine.state import Array
 from war_env.game.game import Game
 from war_env.game.positions import FIRST_ROW, Positions
@@ -122,6 +123,10 @@ class Agent:
             return "it sees unseen cards, which makes the game one of imperfect information"
         if not self.deterministic:
             return "it is not declared `deterministic` and has no `probabilities` method"
+        return None
+
+    def _network(self, rules: Rules) -> Networks | None:
+        """Its network, if its choice is always the best action of one that the engine can run."""
         return None
 
     def _forget(self, episodes: Array) -> None:

@@ -4,7 +4,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from war_env.engine.state import MAX_HISTORY, Array
+from war_env.choices import MAX_HISTORY
+from war_env.engine.state import Array
 from war_env.game.course import check_action, resampled
 from war_env.game.game import Game, game_of
 from war_env.game.positions import Positions

@@ -8,6 +8,7 @@ import numpy as np
 
 from war_env.engine.baselines.strategies import EXTERNAL
 from war_env.engine.drivers.learner import ANY_SEAT, EVERY_SEAT, MAX_MEMBERS, SETTINGS
+from war_env.engine.drivers.networks import Networks
 from war_env.engine.state import BETWEEN, Array
 from war_env.game.course import Course
 from war_env.game.positions import FIRST_ROW, Positions
@@ -16,6 +17,8 @@ from war_env.policy.blends import chances_up_to, members_of
 from war_env.policy.names import AgentLike, load_seats
 from war_env.ruleset import Rules
 from war_env.support import checks, moved
+
+_MOST_BYTES_COPIED = 1 << 28  # to join the networks of a league
 
 
 @moved.stored
@@ -47,6 +50,7 @@ class Seating:
         self._chooser_of = np.full(max(self._cast, default=0) + 2, -1)
         for number, agent in self._cast.items():
             self._chooser_of[number] = places.get(id(agent), -1)
+        self._networks: dict[Rules, tuple[Array, ...] | None] = {}
         self.history = max((agent.history for agent in self.agents), default=0)
         self.thread_safe = all(agent.thread_safe for agent in self.agents)
 
@@ -125,6 +129,15 @@ class Seating:
         rest = Seating.__new__(Seating)
         rest.__setstate__(self.__getstate__() | {"staying": {}})
         return rest
+
+    def networks(self, rules: Rules) -> tuple[Array, ...] | None:
+        """If the engine can play all choosers: their `Networks`, and each number's among them."""
+        if rules not in self._networks:
+            each = [own for agent in self.choosers if (own := agent._network(rules))]
+            size = sum(own.weights.nbytes for own in each) * (len(each) > 1)
+            fits = each and len(each) == len(self.choosers) and size <= _MOST_BYTES_COPIED
+            self._networks[rules] = (*Networks.joined(each), self._chooser_of) if fits else None
+        return self._networks[rules]
 
     def play_opponents(self, course: Course) -> None:
         """Play one game on until its learner is to decide, or it is over."""

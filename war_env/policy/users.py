@@ -6,7 +6,8 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from war_env.engine.state import MAX_HISTORY, Array
+from war_env.choices import MAX_HISTORY
+from war_env.engine.state import Array
 from war_env.game.positions import Positions
 from war_env.observation import VIEWS, decode, layout
 from war_env.policy.agent import Agent, check_actions, require_same_game

@@ -6,15 +6,16 @@ from typing import Any
 import numpy as np
 import torch
 
-from war_env.observation import Layout
+from war_env.engine.views.whole_numbers import HIGHEST
+from war_env.observation import Layout, layout, units_of
 
 
 class Logits(torch.nn.Module):
     """Of an actor, or a Q-network's values."""
 
-    def __init__(self, policy: Any, normaliser: Any) -> None:
+    def __init__(self, policy: Any, normaliser: Any, units: torch.Tensor | None) -> None:
         super().__init__()
-        self.policy = policy
+        self.policy, self.units = policy, units
         self.takes_masks = "action_masks" in inspect.signature(policy.predict).parameters
         self.clip = None if normaliser is None else float(normaliser.clip_obs)
         if normaliser is not None:
@@ -23,6 +24,8 @@ class Logits(torch.nn.Module):
             self.spread = torch.tensor(spread, dtype=torch.float64)
 
     def _normalised(self, observations: torch.Tensor) -> torch.Tensor:
+        if self.units is not None:
+            observations = (observations * self.units).round().clamp(max=HIGHEST)
         if self.clip is None:
             return observations
         scaled = (observations.double() - self.mean) / self.spread
@@ -55,6 +58,11 @@ class _Recurrent(Logits):
 
 def module_of(model: Any, policy: Any, seen: Layout) -> Logits:
     """`policy` is a copy of that of `model`, which may be a bare policy itself."""
+    units = None
+    if policy.observation_space.dtype == np.uint8 and seen.view == "cards":
+        # Agents are shown shares, so its graph makes the whole numbers from those.
+        seen = layout(seen.rules, seen.view, seen.history, np.uint8)
+        units = torch.from_numpy(units_of(seen.fields, seen.rules.max_battles).astype(np.float32))
     if policy.observation_space != seen.space():
         raise ValueError(
             f"it reads {policy.observation_space}, and these rules, view and history give "
@@ -66,7 +74,7 @@ def module_of(model: Any, policy: Any, seen: Layout) -> Logits:
             f"{seen.rules.top_rank + 1}"
         )
     is_recurrent = hasattr(policy, "lstm_actor")
-    return (_Recurrent if is_recurrent else _Plain)(policy, _normaliser(model))
+    return (_Recurrent if is_recurrent else _Plain)(policy, _normaliser(model), units)
 
 
 def _normaliser(model: Any) -> Any:
@@ -79,7 +87,7 @@ def _normaliser(model: Any) -> Any:
     if last is None:
         was_wrapped = found is None and original is not None and hasattr(model, "rollout_buffer")
     else:
-        was_wrapped = np.min(last) < 0 or np.max(last) > 1
+        was_wrapped = last.dtype != np.uint8 and (np.min(last) < 0 or np.max(last) > 1)
     if was_wrapped:
         raise ValueError(
             "it was trained under VecNormalize, whose statistics it no longer has; "

@@ -273,3 +273,16 @@ def test_a_saved_model_is_answered_with_the_lines_that_export_it(exported, kind,
         exec(line.strip(), names)
     ((loaded, folder, _),) = calls
     assert (type(loaded), folder) == (type(model), "saved")
+
+
+def test_a_model_that_learnt_on_bytes_plays_as_it_did(tmp_path):
+    rules = war_env.rules(RULES, at_limit="most_cards", max_battles=270)
+    options = {"view": "cards", "dtype": "uint8"}
+    model = MaskablePPO("MlpPolicy", war_env.sb3_vec_env(rules, 8, **options), n_steps=8, seed=0)
+    agents.export(model.learn(64), tmp_path / "bytes", rules, view="cards")
+    agent, batch = agents.load(tmp_path / "bytes"), war_env.Batch(rules, 32, **options)
+    seen, masks, _ = batch.observe()
+    for _ in range(60):
+        actions = model.predict(seen, action_masks=masks != 0, deterministic=True)[0]
+        assert np.array_equal(agent.decide(batch), actions)
+        seen, masks, *_ = batch.step(actions)

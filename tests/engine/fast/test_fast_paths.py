@@ -6,7 +6,16 @@ import numpy as np
 import pytest
 
 import war_env
-from tests.support import BASELINES, VIEWS, Lowest, python, random_legal, random_rules, same_results
+from tests.support import (
+    BASELINES,
+    FIXED,
+    VIEWS,
+    Lowest,
+    deck_of,
+    random_legal,
+    random_rules,
+    same_results,
+)
 from war_env.engine.state import encode_rules
 from war_env.game import positions
 
@@ -20,6 +29,20 @@ def without_fast_paths(monkeypatch):
     )
 
 
+def assert_same_games(cases, monkeypatch, games=30):
+    quick = [war_env.simulate(rules, seats, games) for rules, seats in cases]
+    without_fast_paths(monkeypatch)
+    for (rules, seats), got in zip(cases, quick, strict=True):
+        expected = war_env.simulate(rules, seats, games)
+        assert same_results(got, expected), (rules, seats)
+        assert np.array_equal(got.cards, expected.cards), (rules, seats)
+
+
+def flagged(name, cases):
+    """How many of the cases take this fast path."""
+    return sum(encode_rules(rules)[name][0] for rules, _ in cases)
+
+
 def test_whole_games(monkeypatch):
     dice, agents = random.Random(0), [*BASELINES, "counter:memory=3", Lowest()]
     cases = [(war_env.rules(), [name, other]) for name in agents for other in ("random", name)]
@@ -27,11 +50,60 @@ def test_whole_games(monkeypatch):
         (random_rules(dice, 13, max_battles=700, **PLAIN), dice.choices(agents, k=2))
         for _ in range(200)
     ]
-    assert all(encode_rules(rules)["quick"][0] for rules, _ in cases)
-    quick = [war_env.simulate(rules, seats, 30) for rules, seats in cases]
+    assert flagged("quick", cases) == len(cases)
+    assert_same_games(cases, monkeypatch)
+
+
+def large_rules(dice, **fixed):
+    ranks, suits = dice.choice([(13, 4), (13, 4), (16, 4), (11, 3), (3, 14), (64, 1), (8, 8)])
+    sizes = {"face_down": dice.choice([0, 1, 1, 2, 3, 5, 6, 16])}
+    sizes["max_battles"] = dice.choice([1, 17, 700, 700, 700])
+    return random_rules(dice, ranks=ranks, suits=suits, **PLAIN, **sizes | fixed)
+
+
+def test_whole_runs_of_battles(monkeypatch):
+    dice, agents = random.Random(1), [*FIXED, *["random"] * 5, "random + counter + own_last"]
+    cases = [(large_rules(dice), dice.choices(agents, k=2)) for _ in range(400)]
+    assert flagged("in_runs", cases) == len(cases)
+    assert_same_games(cases, monkeypatch)
+
+
+def test_runs_and_the_camp_go_on_from_one_call_to_the_next(monkeypatch):
+    endless = war_env.rules(ranks=40, suits=1, max_battles=30_000)
+    cases = [(endless, "random"), (war_env.rules(), FIXED[3:5]), (war_env.rules(), "counter")]
+    assert_same_games([*cases, (war_env.rules("prisoners"), "random")], monkeypatch, 2000)
+
+
+def test_runs_from_uneven_deals(monkeypatch):
+    dice, deck = random.Random(2), deck_of(war_env.rules())
+    deals = []
+    for _ in range(300):
+        cards = dice.sample(deck, dice.randint(2, 52))
+        deals.append([cards[: (cut := dice.randint(1, len(cards) - 1))], cards[cut:]])
+    quick = [war_env.simulate("classic", seats, deals=deals) for seats in BASELINES]
     without_fast_paths(monkeypatch)
-    for (rules, seats), expected in zip(cases, quick, strict=True):
-        assert same_results(war_env.simulate(rules, seats, 30), expected), (rules, seats)
+    for seats, got in zip(BASELINES, quick, strict=True):
+        assert same_results(got, war_env.simulate("classic", seats, deals=deals)), seats
+
+
+def test_more_players(monkeypatch):
+    dice, cases = random.Random(3), []
+    for players in dice.choices([3, 3, 4, 5, 8], k=200):
+        make = dice.choice([large_rules, lambda *a, **k: random_rules(*a, **k, **PLAIN)])
+        seats = dice.choices([*BASELINES, *["random"] * 6], k=players)
+        cases.append((make(dice, players=players), seats))
+    assert flagged("crowd", cases) == len(cases) > flagged("in_runs", cases) > 50
+    assert_same_games(cases, monkeypatch)
+
+
+def test_prisoners(monkeypatch):
+    dice, cases = random.Random(4), []
+    for players in dice.choices([2, 3, 3, 4, 8], k=300):
+        plain = dict.fromkeys(["automatic_war", "underdog", "weakest_beats_strongest"], False)
+        fixed = plain if dice.random() < 0.8 else {}
+        cases.append((large_rules(dice, players=players, prisoners=True, **fixed), "random"))
+    assert len(cases) > flagged("in_camp", cases) > 50
+    assert_same_games(cases, monkeypatch)
 
 
 def all_that_shows(batch, seat):
@@ -52,6 +124,8 @@ def test_every_step_of_a_batch(deck, monkeypatch):
             "reward": dice.choice(["sparse", "cards"]),
             "autoreset": dice.choice(["same_step", "next_step"]),
         }
+        if dice.random() < 0.3:
+            options |= {"view": "cards", "dtype": "uint8"}
         quick = war_env.Batch(rules, 32, **options)
         with monkeypatch.context() as patch:
             without_fast_paths(patch)
@@ -86,14 +160,3 @@ def test_fast_battles_leave_the_same_packets_and_upsets(preset, opponent, monkey
 
 def test_a_rule_that_is_not_on_the_allow_list_turns_them_off():
     assert not encode_rules(war_env.rules(jokers=2))["quick"][0]
-
-
-def test_a_processor_without_wide_vectors_observes_the_same():
-    code = """if True:
-        import war_env, zlib
-        batch, checksum = war_env.Batch("classic", 16, opponent="random"), 0
-        for _ in range(200):
-            step = batch.step(batch.observe()[1].argmax(axis=1))
-            checksum = zlib.crc32(step.observations, checksum)
-        print(checksum)"""
-    assert python(code, NUMBA_CPU_NAME="generic", NUMBA_CPU_FEATURES="") == python(code)

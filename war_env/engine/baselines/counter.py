@@ -3,33 +3,20 @@
 import numpy as np
 
 from war_env.engine.baselines.gains import Opposition, gain_of, opposition_at, recalled, threatened
-from war_env.engine.compiler import inline, inner, stack_array
-from war_env.engine.rules.contest import (
-    strength,
-)
+from war_env.engine.compiler import inline, inner, shared, stack_array
+from war_env.engine.rules.contest import strength
 from war_env.engine.rules.piles import card_at, drawable, prisoner_at
 from war_env.engine.rules.pot import can_take, pot_rank
 from war_env.engine.state import Array, Record
 
 # Only this many of a pot's strongest cards are matched to places; the rest follow them.
-_WINDOW = 32
-_CELLS = _WINDOW * _WINDOW
-_WORTH_A_SWAP = 1e-4
+WINDOW = 32
+_CELLS = WINDOW * WINDOW
+WORTH_A_SWAP = 1e-4
 
 # Tuned in `prisoners` against random, hoarder and a counter that takes no prisoners.
 _STRONG, _WEAK = 0.75, 0.25
 _WORTH_A_PRISONER = 6.0
-
-
-@inner
-def weaker_first(rules: Record, game: Record, cards: Array, seat: int, a: int, b: int) -> bool:
-    """`match_places` for the ranks `a` and `b` of a two-card pot, in a game without packets."""
-    strong, weak = (a, b) if strength(rules, a) > strength(rules, b) else (b, a)
-    first = opposition_at(rules, game, cards, seat, game.size[seat], False)
-    second = opposition_at(rules, game, cards, seat, game.size[seat] + 1, False)
-    kept = gain_of(rules, game, cards, strong, first) + gain_of(rules, game, cards, weak, second)
-    swapped = gain_of(rules, game, cards, weak, first) + gain_of(rules, game, cards, strong, second)
-    return swapped - kept > _WORTH_A_SWAP
 
 
 @inline
@@ -50,22 +37,14 @@ def _write_gains(
             gains[place * count + card] = gain_of(rules, game, cards, rank, opposition)
 
 
-@inner
-def match_places(
-    rules: Record, game: Record, cards: Array, seat: int, start: int, count: int
-) -> None:
-    """Improve a plan that is sorted strongest first, by swapping cards while that gains."""
-    count = min(count, _WINDOW)
-    gains = stack_array(_CELLS, np.float64)  # of each card in each place
-    ranks = stack_array(_WINDOW, np.uint8)
-    chosen = stack_array(_WINDOW, np.uint8)
+@inline
+def improve_plan(rules: Record, cards: Array, gains: Array, count: int) -> None:
+    """Swap cards of the plan while that gains. `gains` has a row of its cards for each place."""
+    ranks = stack_array(WINDOW, np.uint8)
+    chosen = stack_array(WINDOW, np.uint8)
     for place in range(count):
         ranks[place] = cards[rules.plan_at + place]
         chosen[place] = place
-    if rules.secret_order:
-        _write_gains(rules, game, cards, seat, start, count, gains, True)
-    else:
-        _write_gains(rules, game, cards, seat, start, count, gains, False)
     improved = True
     while improved:
         improved = False
@@ -73,11 +52,25 @@ def match_places(
             for far in range(near + 1, count):
                 kept = gains[near * count + chosen[near]] + gains[far * count + chosen[far]]
                 swapped = gains[near * count + chosen[far]] + gains[far * count + chosen[near]]
-                if swapped - kept > _WORTH_A_SWAP:
+                if swapped - kept > WORTH_A_SWAP:
                     chosen[near], chosen[far] = chosen[far], chosen[near]
                     improved = True
     for place in range(count):
         cards[rules.plan_at + place] = ranks[chosen[place]]
+
+
+@shared
+def match_places(
+    rules: Record, game: Record, cards: Array, seat: int, start: int, count: int
+) -> None:
+    """Improve a plan that is sorted strongest first, for the places from `start` on."""
+    count = min(count, WINDOW)
+    gains = stack_array(_CELLS, np.float64)
+    if rules.secret_order:
+        _write_gains(rules, game, cards, seat, start, count, gains, True)
+    else:
+        _write_gains(rules, game, cards, seat, start, count, gains, False)
+    improve_plan(rules, cards, gains, count)
 
 
 @inner
@@ -124,12 +117,12 @@ def _best_opening(rules: Record, game: Record, cards: Array, secret: bool) -> in
     for index in range(game.prisoners[seat]):
         rank = prisoner_at(rules, cards, seat, index)
         gain = _opening_gain(rules, game, cards, rank, drawn, threat)
-        if gain > best + _WORTH_A_SWAP:
+        if gain > best + WORTH_A_SWAP:
             action, best = rank, gain
     return action
 
 
-@inner
+@shared
 def counter_opening(rules: Record, game: Record, cards: Array) -> int:
     """Keep prisoners back until one does much better than the top of the pile would."""
     if rules.secret_order:

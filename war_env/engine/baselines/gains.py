@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from war_env.engine.compiler import inline, inner
+from war_env.engine.compiler import inline, inner, widen
 from war_env.engine.rules.contest import (
     BOTH,
     FIRST,
@@ -59,6 +59,13 @@ def opposition_at(
             else:
                 in_packets |= 1 << rival
     return contest, unknown, loot, forced, in_packets, place
+
+
+@inline
+def against_one(rules: Record, rank: int) -> Opposition:
+    """A single rival's card, or 0 for one that is not known."""
+    contest = turn_up(rules, NO_CARDS, _RIVAL, rank) if rank else NO_CARDS
+    return contest, widen(rank == 0), 0.0 + rules.worth[rank], forces_war(rules, rank), 0, 0
 
 
 @inline

@@ -46,7 +46,7 @@ def _append(rules: Record, cards: Array, count: int, seats: int, start: int, sto
 
 
 @inner
-def _sort_plan(rules: Record, cards: Array, count: int, high_first: bool) -> None:
+def sort_plan(rules: Record, cards: Array, count: int, high_first: bool) -> None:
     for end in range(rules.plan_at + 1, rules.plan_at + count):
         rank, place = cards[end], end
         while place > rules.plan_at and (cards[place - 1] < rank) == high_first:
@@ -59,7 +59,7 @@ def _sort_plan(rules: Record, cards: Array, count: int, high_first: bool) -> Non
 def _sort_by_strength(rules: Record, cards: Array, count: int) -> None:
     for place in range(rules.plan_at, rules.plan_at + count):
         cards[place] = strength(rules, cards[place])
-    _sort_plan(rules, cards, count, True)
+    sort_plan(rules, cards, count, True)
     for place in range(rules.plan_at, rules.plan_at + count):
         cards[place] = strength(rules, cards[place])
 
@@ -118,10 +118,10 @@ def arrange(
         if rules.low_wins and rules.jokers:
             _sort_by_strength(rules, cards, count)
         else:
-            _sort_plan(rules, cards, count, not rules.low_wins)
+            sort_plan(rules, cards, count, not rules.low_wins)
         match_places(rules, game, cards, seat, first_place, count)
     else:
-        _sort_plan(rules, cards, count, strategy != LOW_FIRST)
+        sort_plan(rules, cards, count, strategy != LOW_FIRST)
 
 
 @inline

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from war_env.choices import REWARD_NAMES
 from war_env.engine.baselines.strategies import EXTERNAL
 from war_env.engine.compiler import inline, inner, kernel, stack_array
 from war_env.engine.dice import MIXTURE_ROLL, SEAT_ROLL, below, fraction, roll
@@ -12,8 +13,7 @@ from war_env.engine.rules.seats import clockwise
 from war_env.engine.state import NOBODY, ORDER, Array, Record, numbers
 from war_env.ruleset import MAX_ACTIONS, MAX_PLAYERS
 
-SPARSE, CARDS = range(2)
-REWARD_NAMES = ("sparse", "cards")
+SPARSE, CARDS = range(len(REWARD_NAMES))
 
 # `learner` of games in which every seat is played from outside, or a new seat in each game.
 EVERY_SEAT, ANY_SEAT = -1, -2

@@ -6,7 +6,7 @@ from war_env.engine.compiler import inline, kernel
 from war_env.engine.drivers.learner import SPARSE, nearest_legal, open_account, pay, take_seats
 from war_env.engine.drivers.play import BATTLES_PER_CALL, FINISHED, PAUSED, WAITING, play_on
 from war_env.engine.fast.battles import quick_battles
-from war_env.engine.fast.choice import observe_rows, quick_order
+from war_env.engine.fast.choice import quick_order
 from war_env.engine.rules.blanks import copy_game
 from war_env.engine.rules.dealing import deal
 from war_env.engine.rules.phases import apply, is_waiting
@@ -62,15 +62,12 @@ def find_illegal(
 def run_rows(
     rule_sets: Array,
     all_settings: Array,
-    sights: Array,
     games: Array,
     cards: Array,
     rows: Array,
     deals: Array,
     final_games: Array,
     final_cards: Array,
-    observations: Array,
-    masks: Array,
     seats: Array,
     opponents: Array,
     rewards: Array,
@@ -140,13 +137,9 @@ def run_rows(
                 row.stage = DEALING if settings.autoreset == SAME_STEP else SPENT
                 copy_game(rules, games, cards, index, final_games, final_cards, index)
 
-    # In a loop of its own, since reading a pile whole has to wait for the last card written.
     if not unfinished:
         for index in range(start, stop):
             game = games[index]
             seats[index] = game.learner if game.learner >= 0 else max(game.player, 0)
             opponents[index] = game.opponent
-        own = slice(start, stop)
-        outputs = observations[own], masks[own]
-        observe_rows(rule_sets, games[own], cards[own], seats[:0], seats[own], sights, *outputs)
     return unfinished

@@ -5,8 +5,8 @@ They take arrays of one record, which Python passes twenty times faster than the
 
 from war_env.engine.compiler import kernel
 from war_env.engine.drivers.learner import nearest_legal, open_account, pay
-from war_env.engine.drivers.play import BATTLES_PER_CALL, WAITING, play_on
-from war_env.engine.fast.choice import observe_one
+from war_env.engine.drivers.play import BATTLES_PER_CALL, WAITING, play_plainly
+from war_env.engine.fast.choice import observe_any, observe_quickly
 from war_env.engine.rules.phases import apply, is_waiting
 from war_env.engine.rules.piles import holders
 from war_env.engine.state import OVER, Array
@@ -29,7 +29,8 @@ def take_turn(
         legal = nearest_legal(rules, game, own_cards, action)
         if is_waiting(game) and not (strict and legal != action):
             apply(rules, game, own_cards, legal)
-    status = play_on(rules, game, own_cards, BATTLES_PER_CALL)
+    # A single game keeps a history, which no fast path does.
+    status = play_plainly(rules, game, own_cards, game.battles + BATTLES_PER_CALL)
     if status == WAITING:
         return legal, game.player, holders(rules, game) | 1 << game.player
     return legal, -status, game.sharers if game.phase == OVER else holders(rules, game)
@@ -45,7 +46,21 @@ def look(
     seen: Array,
     mask: Array,
 ) -> None:
-    observe_one(rule_sets[0], games[0], cards[0], seat, sights[0], seen, mask)
+    observe_any(rule_sets[0], games[0], cards[0], seat, sights[0], seen, mask)
+
+
+@kernel
+def quick_look(
+    rule_sets: Array,
+    games: Array,
+    cards: Array,
+    seat: int,
+    sights: Array,
+    seen: Array,
+    mask: Array,
+) -> bool:
+    """`look`, or False. It is a call of its own so that no step waits for both to compile."""
+    return observe_quickly(rule_sets[0], games[0], cards[0], seat, sights[0], seen, mask)
 
 
 @kernel

@@ -1,9 +1,10 @@
 """Playing on until someone outside the kernel is needed."""
 
 from war_env.engine.baselines.strategies import EXTERNAL, choose, order_pot
-from war_env.engine.compiler import inline, kernel
+from war_env.engine.compiler import inline, shared
 from war_env.engine.cycles import find_period, next_landmark
 from war_env.engine.fast.battles import quick_battles
+from war_env.engine.fast.crowd import crowd_battles
 from war_env.engine.rules.phases import (
     REAL_CHOICE,
     begin_battle,
@@ -57,19 +58,11 @@ def _decide(rules: Record, game: Record, cards: Array) -> bool:
     return True
 
 
-@kernel
-def play_on(rules: Record, game: Record, cards: Array, battles: int) -> int:
-    """Play, for about `battles` at most, until an external seat decides or all is FINISHED."""
-    until = game.battles + battles
+@shared
+def play_plainly(rules: Record, game: Record, cards: Array, until: int) -> int:
+    """`play_on` without a fast path, up to battle number `until`."""
     while True:
         if game.phase == BETWEEN:
-            if rules.quick:
-                limit = min(until, rules.max_battles)
-                if rules.detect_cycles:
-                    limit = min(limit, next_landmark(game))
-                quick_battles(rules, game, cards, limit)
-                if game.phase == ORDER:
-                    return WAITING
             if game.battles >= until:
                 return PAUSED
             if learner_is_out(rules, game):
@@ -96,3 +89,31 @@ def play_on(rules: Record, game: Record, cards: Array, battles: int) -> int:
                 return WAITING
         if game.phase == OVER:
             return FINISHED
+
+
+@inline
+def play_fast(rules: Record, game: Record, cards: Array, until: int) -> None:
+    """Between battles: as far as a fast path goes, up to battle number `until`."""
+    until = min(until, rules.max_battles)
+    if rules.crowd:
+        crowd_battles(rules, game, cards, until)
+    elif rules.quick:
+        stop = min(until, next_landmark(game)) if rules.detect_cycles else until
+        quick_battles(rules, game, cards, stop)
+
+
+@shared
+def play_on(rules: Record, game: Record, cards: Array, battles: int) -> int:
+    """Play, for about `battles` at most, until an external seat decides or all is FINISHED."""
+    until = game.battles + battles
+    if not (rules.quick or (rules.crowd and game.learner < 0)):
+        return play_plainly(rules, game, cards, until)
+    while True:
+        if game.phase == BETWEEN:
+            play_fast(rules, game, cards, until)
+            if game.phase == ORDER:
+                return WAITING
+        stop = min(until, game.battles + (game.phase == BETWEEN))
+        status = play_plainly(rules, game, cards, stop)
+        if status != PAUSED or game.battles >= until:
+            return status

@@ -2,13 +2,38 @@
 
 import numpy as np
 
-from war_env.engine.compiler import kernel
+from war_env.engine.compiler import inline, inner, kernel
 from war_env.engine.drivers.learner import take_seats
 from war_env.engine.drivers.play import BATTLES_PER_CALL, FINISHED, play_on
 from war_env.engine.rules.dealing import deal
 from war_env.engine.rules.payoffs import cards_of
 from war_env.engine.rules.phases import apply
-from war_env.engine.state import NOBODY, Array
+from war_env.engine.state import NOBODY, Array, Record
+
+
+@inner
+def start_game(
+    rules: Record,
+    settings: Record,
+    game: Record,
+    cards: Array,
+    stream: np.uint64,
+    given: Array,
+    first: int,
+    index: int,
+) -> None:
+    deal(rules, game, cards, stream, first + index, given[index * (len(given) > 1)])
+    if settings.mixed or game.agent[0] == NOBODY:  # else they sit as in the last game
+        take_seats(rules, game, settings)
+
+
+@inline
+def note_result(rules: Record, game: Record, results: Array, counts: Array, index: int) -> None:
+    result = results[index]
+    result.outcome, result.sharers = game.outcome, game.sharers
+    result.battles, result.wars, result.period = game.battles, game.wars, game.period
+    for seat in range(rules.players):
+        counts[index, seat] = cards_of(game, seat)
 
 
 @kernel
@@ -40,16 +65,7 @@ def play_series(
             actions[row] = -1
         while budget > 0 and (playing[row] >= 0 or started < len(results)):
             if playing[row] < 0:
-                deal(
-                    rules,
-                    game,
-                    own_cards,
-                    stream,
-                    first + started,
-                    given[started * (len(given) > 1)],
-                )
-                if settings.mixed or game.agent[0] == NOBODY:  # else they sit as in the last game
-                    take_seats(rules, game, settings)
+                start_game(rules, settings, game, own_cards, stream, given, first, started)
                 playing[row] = started
                 started += 1
             before = game.battles
@@ -57,10 +73,6 @@ def play_series(
             budget -= game.battles - before
             if status != FINISHED:
                 break
-            result = results[playing[row]]
-            result.outcome, result.sharers = game.outcome, game.sharers
-            result.battles, result.wars, result.period = game.battles, game.wars, game.period
-            for seat in range(rules.players):
-                counts[playing[row], seat] = cards_of(game, seat)
+            note_result(rules, game, results, counts, playing[row])
             playing[row] = -1
     return started

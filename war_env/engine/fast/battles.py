@@ -3,46 +3,18 @@
 It stops before anything else, which the general path then plays. Both give the same games.
 """
 
-from war_env.engine.baselines.counter import weaker_first
-from war_env.engine.baselines.strategies import (
-    COUNTER,
-    EXTERNAL,
-    HIGH_FIRST,
-    HOARDER,
-    LOW_FIRST,
-    OWN_LAST,
-    RANDOM,
-    SEAT_ORDER,
-    arrange,
-)
-from war_env.engine.compiler import inline, inner, unsigned, widen
+from war_env.engine.baselines.strategies import COUNTER, EXTERNAL, RANDOM
+from war_env.engine.compiler import inline, inner, shared, unsigned, widen
 from war_env.engine.cycles import sign
 from war_env.engine.dice import COINS_PER_ROLL, coins
-from war_env.engine.rules.piles import card_at, put, put_planned, slot
+from war_env.engine.fast.gains import lower_first, plan_against_one, row_for
+from war_env.engine.fast.orders import plan_war, swaps_of
+from war_env.engine.rules.piles import card_at, put_planned, slot
 from war_env.engine.rules.pot import lay
-from war_env.engine.state import (
-    FACE_DOWN,
-    OPENS_LAYER,
-    ORDER,
-    TWO,
-    Array,
-    Record,
-)
+from war_env.engine.state import FACE_DOWN, OPENS_LAYER, ORDER, TWO, Array, Record
 
-
-@inline
-def _swaps(rules: Record, strategy: int, winner: int, tosses: int) -> int:
-    """For each battle of a roll of coins, whether this winner puts seat 1's card first."""
-    if strategy == RANDOM:
-        return tosses
-    high_card = winner ^ rules.low_wins
-    if strategy == HIGH_FIRST or strategy == HOARDER:
-        return -high_card
-    if strategy == LOW_FIRST:
-        return high_card - 1
-    if strategy == SEAT_ORDER:
-        return 0
-    return winner - 1 if strategy == OWN_LAST else -winner
+# The loops: for random seats that only a tie stops, for any fixed order or rule, and for counters.
+_PLAIN, _CAREFUL, _COUNTING = range(3)
 
 
 @inline
@@ -79,23 +51,26 @@ def _drop_tops(rules: Record, game: Record, count: int) -> None:
 
 @inline
 def _two_card_battles(
-    rules: Record, game: Record, cards: Array, until: int, stop_for: int, careful: bool
+    rules: Record, game: Record, cards: Array, until: int, stop_for: int, loop: int
 ) -> None:
     """Play until a war, an upset, a win by a seat of `stop_for`, or a position like the landmark.
 
-    `careful` is a constant. False compiles the loop for random seats that only a tie stops.
+    `loop` is a constant, so that each is compiled with only what it needs.
     """
-    ring, wrap, low_wins = rules.ring, rules.ring - 1, rules.low_wins
+    ring, wrap, low_wins, careful = rules.ring, rules.ring - 1, rules.low_wins, loop != _PLAIN
     swaps0 = swaps1 = coins(game.strategy_dice, game.battles)
     if careful:
-        swaps0 = _swaps(rules, game.strategy[0], 0, swaps0)
-        swaps1 = _swaps(rules, game.strategy[1], 1, swaps1)
+        swaps0 = swaps_of(game.strategy[0], 0, swaps0, -low_wins)
+        swaps1 = swaps_of(game.strategy[1], 1, swaps1, low_wins - 1)
     swaps0 >>= game.battles & (COINS_PER_ROLL - 1)
     swaps1 >>= game.battles & (COINS_PER_ROLL - 1)
+    counters = (game.strategy[0] == COUNTER) | (game.strategy[1] == COUNTER) << 1
     top = start = game.top[0]
     stop = start + until - game.battles
     size0, total = game.size[0], game.size[0] + game.size[1]
-    while top < stop and unsigned(size0 - 1) < unsigned(total - 1):
+    # A counter looks at the rival's pile, which must not run out.
+    fewest = 2 if loop == _COUNTING else 1
+    while top < stop and unsigned(size0 - fewest) < unsigned(max(total + 1 - 2 * fewest, 0)):
         card0 = widen(cards[top & wrap])
         card1 = widen(cards[ring + (top & wrap)])
         winner = (card1 > card0) ^ low_wins
@@ -106,7 +81,14 @@ def _two_card_battles(
         if careful and _is_upset(rules, card0, card1):
             break
         swaps = swaps0 ^ ((swaps0 ^ swaps1) & -winner) if careful else swaps0
-        lead = card1 if swaps & 1 else card0
+        if loop == _COUNTING:
+            own, pile = size0 + (total - 2 * size0 & -winner), ring & winner - 1
+            known = total - own - 1, max(game.unseen[1 - winner] - (top + 1 - start), 0)
+            near = row_for(cards[pile + (top + own & wrap)], own - 1, *known, game.memory[winner])
+            far = row_for(cards[pile + (top + own + 1 & wrap)], own, *known, game.memory[winner])
+            counted = lower_first(rules, card0, card1, near, far) ^ (card1 > card0)
+            swaps ^= (swaps ^ counted) & counters >> winner & 1
+        lead = card0 ^ (card0 ^ card1) & -(swaps & 1)
         follow = card0 ^ card1 ^ lead
         # The pot goes under both piles and only the winner's grows to include it, so that
         # the writes need not wait for the comparison.
@@ -154,7 +136,7 @@ def _one_battle(rules: Record, game: Record, cards: Array) -> bool:
         card0, card1 = card_at(rules, game, cards, 0, last), card_at(rules, game, cards, 1, last)
     winner = (card1 > card0) ^ rules.low_wins
     strategy = game.strategy[winner]
-    if SEAT_ORDER <= strategy < COUNTER or _is_upset(rules, card0, card1):
+    if _is_upset(rules, card0, card1):
         return False
     game.battles += 1
     game.wars += wars
@@ -165,33 +147,34 @@ def _one_battle(rules: Record, game: Record, cards: Array) -> bool:
         cards[rules.plan_at + 2 * place] = card_at(rules, game, cards, 0, place)
         cards[rules.plan_at + 2 * place + 1] = card_at(rules, game, cards, 1, place)
     _drop_tops(rules, game, last + 1)
-    if strategy == COUNTER and not wars and not rules.secret_order:
-        swap = winner ^ weaker_first(rules, game, cards, winner, card0, card1)
-        put(rules, game, cards, winner, card1 if swap else card0)
-        put(rules, game, cards, winner, card0 if swap else card1)
-        return True
-    arrange(rules, game, cards, strategy, winner, game.size[winner], 2 * last + 2)
+    if strategy == COUNTER and rules.has_gains and game.size[1 - winner]:
+        plan_against_one(rules, game, cards, winner, 2 * last + 2)
+    else:
+        plan_war(rules, game, cards, winner, winner, 2 * last + 2)
     put_planned(rules, game, cards, winner, 2 * last + 2)
     return True
 
 
-@inner
+@shared
 def quick_battles(rules: Record, game: Record, cards: Array, until: int) -> None:
     """Between battles: play on while battles are ordinary, up to battle number `until`."""
     if game.top[0] != game.top[1]:
         return
-    stop_for = 0
-    for seat in range(2):
-        stop_for |= (game.strategy[seat] == EXTERNAL or game.strategy[seat] == COUNTER) << seat
+    outside = (game.strategy[0] == EXTERNAL) | (game.strategy[1] == EXTERNAL) << 1
+    counters = (game.strategy[0] == COUNTER) | (game.strategy[1] == COUNTER) << 1
+    stop_for = outside if rules.has_gains else outside | counters
     both_random = game.strategy[0] == RANDOM and game.strategy[1] == RANDOM
     special = rules.automatic_war | rules.detect_cycles | rules.weakest_beats_strongest
-    careful = not both_random or special
     while game.battles < until and game.size[0] and game.size[1]:
         stop = min(until, (game.battles | (COINS_PER_ROLL - 1)) + 1)
-        if not careful:
-            _two_card_battles(rules, game, cards, stop, 0, False)
-        elif not (stop_for and stop_for >> _top_winner(rules, game, cards) & 1):
-            _two_card_battles(rules, game, cards, stop, stop_for, True)
+        if both_random and not special:
+            _two_card_battles(rules, game, cards, stop, 0, _PLAIN)
+        elif stop_for and stop_for >> _top_winner(rules, game, cards) & 1:
+            pass
+        elif counters & ~stop_for:
+            _two_card_battles(rules, game, cards, stop, stop_for, _COUNTING)
+        else:
+            _two_card_battles(rules, game, cards, stop, stop_for, _CAREFUL)
         interrupted = game.battles < stop and game.size[0] and game.size[1]
         if interrupted and not _one_battle(rules, game, cards):
             return

@@ -7,16 +7,13 @@ from war_env.engine.compiler.lanes import Lanes, converted, load, store, where, 
 from war_env.engine.fast.forecast import quick_forecast
 from war_env.engine.fast.piles import has_plain_piles, read_pile, write_pile, write_pot_and_mask
 from war_env.engine.fast.places import before
-from war_env.engine.rules.phases import write_mask
 from war_env.engine.state import NUMBER_LANES, Array, Record
 from war_env.engine.views import forecast as ahead
-from war_env.engine.views.forecast import FORECAST_SIZE, forecast
+from war_env.engine.views.forecast import FORECAST_SIZE
 from war_env.engine.views.observe import (
     TABLE,
-    knower_for,
+    observe_but_rivals,
     write_extras,
-    write_holdings,
-    write_pot,
     write_pot_summary,
     write_seats,
     write_strength,
@@ -70,34 +67,38 @@ def _write_rivals(
 @inline
 def quick_observe(
     rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array, mask: Array
-) -> None:
+) -> bool:
+    """Returns False, having done nothing, for what it leaves to `observe`."""
+    if not (rules.in_lanes and has_plain_piles(rules, game)):
+        return False
     seen = stack_array(FORECAST_SIZE, np.int16)
-    quick = sight.shows != TABLE and rules.in_lanes != 0 and has_plain_piles(rules, game)
-    if quick:
-        own, other = read_pile(game, cards, seat), read_pile(game, cards, 1 - seat)
-    if quick and sight.places:
+    own, other = read_pile(game, cards, seat), read_pile(game, cards, 1 - seat)
+    if sight.places:
         # First, since each of its steps waits for the last: the rest is done meanwhile.
         quick_forecast(rules, game, cards, seat, sight.places, own, other, seen)
     for index in range(sight.size):
         out[index] = 0
     write_seats(rules, game, cards, seat, sight, out)
-    if rules.in_lanes:
-        high, low, pot_points = write_pot_and_mask(rules, game, cards, seat, sight, out, mask)
-    else:
-        high, low = write_pot(rules, game, cards, sight, out)
-        write_mask(rules, game, cards, seat, mask)
+    high, low, pot_points = write_pot_and_mask(rules, game, cards, seat, sight, out, mask)
     write_pot_summary(rules, game, sight, out, high, low)
-    if quick:
+    if sight.shows != TABLE:
         _write_plain_piles(rules, game, cards, sight, out, (own, other), pot_points)
-    elif sight.shows != TABLE:
-        write_holdings(rules, game, cards, seat, sight, out)
-        if sight.places:
-            forecast(rules, game, cards, seat, knower_for(sight, seat), sight.places, seen)
     if sight.places:
         write_forecast(rules, sight, seen, out)
-        if rules.plain_view:
-            _write_rivals(rules, sight, seen, out, high, low)
-        else:
-            write_rivals(rules, sight, seen, out, high, low)
+        _write_rivals(rules, sight, seen, out, high, low)
     if sight.has_extras:
         write_extras(rules, game, cards, seat, sight, out)
+    return True
+
+
+@inline
+def observe(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array, mask: Array
+) -> None:
+    """For any game."""
+    seen = stack_array(FORECAST_SIZE, np.int16)
+    high, low = observe_but_rivals(rules, game, cards, seat, sight, out, mask, seen)
+    if sight.places and rules.plain_view:
+        _write_rivals(rules, sight, seen, out, high, low)
+    else:
+        write_rivals(rules, sight, seen, out, high, low)

@@ -29,20 +29,31 @@ def plain_strength(rules: Record, ranks: Any) -> Any:
 
 
 @inline
-def write_pot_and_mask(
-    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array, mask: Array
-) -> tuple[int, int, int]:
-    """Returns the most and the least strength in the pot, or zeros, and its points."""
-    counts, ranks, points = zeros(np.float32), 0, 0
+def count_pot(rules: Record, game: Record, cards: Array, counts: Lanes) -> tuple[Lanes, int, int]:
+    """Returns `counts` plus the pot's cards of each rank from 1, its ranks, and its points."""
+    ranks = points = 0
     for index in range(game.pot_size):
         rank = pot_rank(rules, cards, index) * in_pot(rules, game, cards, index)
         counts = where(1 << rank >> 1, counts + 1, counts)
         ranks |= 1 << rank
         points += rules.points[rank]
-    ranks &= ~1
-    store(counts / rules.suits, out, sight.pot, before(rules.top_rank))
+    return counts, ranks & ~1, points
+
+
+@inline
+def write_order_mask(rules: Record, game: Record, seat: int, ranks: int, mask: Array) -> None:
     legal = ranks if (game.phase == ORDER) & (game.player == seat) else 1
     store(where(legal, 1, zeros(np.int8)), mask, 0, before(rules.top_rank + 1))
+
+
+@inline
+def write_pot_and_mask(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array, mask: Array
+) -> tuple[int, int, int]:
+    """Returns the most and the least strength in the pot, or zeros, and its points."""
+    counts, ranks, points = count_pot(rules, game, cards, zeros(np.float32))
+    store(counts / rules.suits, out, sight.pot, before(rules.top_rank))
+    write_order_mask(rules, game, seat, ranks, mask)
     first, last = (
         plain_strength(rules, first_place(ranks)),
         plain_strength(rules, last_place(ranks)),

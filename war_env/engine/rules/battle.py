@@ -1,6 +1,6 @@
 """One battle, from its first cards to the forfeits: who wins the pot."""
 
-from war_env.engine.compiler import count_bits, inline, inner, lowest_bit
+from war_env.engine.compiler import count_bits, inline, inner, lowest_bit, shared
 from war_env.engine.rules.blanks import reveal_top
 from war_env.engine.rules.contest import NO_CARDS, forces_war, is_war, leaders_of, turn_up
 from war_env.engine.rules.piles import (
@@ -150,8 +150,8 @@ def _underdog(rules: Record, game: Record, favourite: int, underdogs: int) -> in
     return clockwise(rules, favourite, steps)
 
 
-@inner
-def _fight_war(rules: Record, game: Record, cards: Array, forcers: int) -> int:
+@shared
+def fight_war(rules: Record, game: Record, cards: Array, forcers: int) -> int:
     fighters = game.contenders
     jacks = 0
     all_fight = False
@@ -201,7 +201,7 @@ def fight(rules: Record, game: Record, cards: Array) -> int:
 
     leaders = leaders_of(rules, contest)
     if is_war(leaders, forcers != 0):
-        winner = _fight_war(rules, game, cards, forcers)
+        winner = fight_war(rules, game, cards, forcers)
     else:
         winner = lowest_bit(leaders)
     forfeiting = with_prisoner & ~(1 << winner) if winner >= 0 else 0

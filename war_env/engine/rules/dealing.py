@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from war_env.engine.compiler import count_bits, inner, kernel
+from war_env.engine.compiler import count_bits, inline, inner, vector_kernel
 from war_env.engine.dice import nth, shuffle
 from war_env.engine.rules.piles import card_at, prisoner_at
 from war_env.engine.rules.pot import pot_rank
@@ -33,15 +33,12 @@ def _share_out(rules: Record, game: Record, cards: Array, count: int, seats: int
         start += share
 
 
-@inner
+@inline
 def _lay_out_deck(rules: Record, cards: Array, parts: int) -> int:
     """The whole deck, or one of its equal `parts`."""
-    count = 0
-    for rank in range(1, rules.top_rank + 1):
-        for _ in range(rules.copies[rank] // parts):
-            cards[rules.plan_at + count] = rank
-            count += 1
-    return count
+    for place in range(rules.deck_size // parts):
+        cards[rules.plan_at + place] = rules.deck[place * parts]
+    return rules.deck_size // parts
 
 
 @inner
@@ -56,7 +53,7 @@ def clear_table(rules: Record, game: Record) -> None:
     game.known_mix = game.contenders if rules.split == COLOURS else 0
 
 
-@kernel
+@vector_kernel
 def deal(
     rules: Record, game: Record, cards: Array, stream: np.uint64, index: int, given: Array
 ) -> None:

@@ -15,7 +15,7 @@ from war_env.engine.views.outlook import write_forecast, write_rivals
 from war_env.engine.views.packets import blank_packets, write_packets
 
 TABLE, CARDS_VIEW, COUNTING, OPEN = range(4)
-MAX_RULE_NUMBERS = 64
+MAX_RULE_NUMBERS, MAX_FIELDS, MAX_BLANK = 64, 64, 256
 _WORTH = BEST_CARD - 1
 
 FIELD_NAMES = (
@@ -32,6 +32,10 @@ SIGHT = np.dtype(
         *numbers("shows", "history", "size", "places", "meeting_places", *FIELD_NAMES),
         *numbers("rule_count", "has_extras"),
         ("rule_numbers", np.float32, (MAX_RULE_NUMBERS,)),
+        # For observations as bytes: each field's end and unit, and what is fixed after the piles.
+        *numbers("field_count"),
+        *((name, np.int32, (MAX_FIELDS,)) for name in ("field_stops", "field_units")),
+        ("blank", np.uint8, (MAX_BLANK,)),
     ],
     align=True,
 )
@@ -185,10 +189,6 @@ def write_extras(
         out[sight.battles_left] = (rules.max_battles - game.battles) / rules.max_battles
     for index in range(sight.rule_count):
         out[sight.rules + index] = sight.rule_numbers[index]
-    if sight.ordered >= 0:
-        out[sight.ordered] = rules.card_share[game.ordered]
-    if sight.packets >= 0:
-        write_packets(rules, game, cards, seat, sight, out)
     if sight.shows == OPEN:
         _write_unseen_cards(rules, game, cards, seat, sight, out)
     for age in range(sight.history):
@@ -200,10 +200,17 @@ def write_extras(
 
 
 @inline
-def observe(
-    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array, mask: Array
-) -> None:
-    """Write the observation of `seat`, and its mask."""
+def observe_but_rivals(
+    rules: Record,
+    game: Record,
+    cards: Array,
+    seat: int,
+    sight: Record,
+    out: Array,
+    mask: Array,
+    seen: Array,
+) -> tuple[int, int]:
+    """Returns what `write_pot` does, and leaves the forecast in `seen`."""
     for index in range(sight.size):
         out[index] = 0
     write_seats(rules, game, cards, seat, sight, out)
@@ -213,9 +220,22 @@ def observe(
     if sight.shows != TABLE:
         write_holdings(rules, game, cards, seat, sight, out)
     if sight.places:
-        seen = stack_array(FORECAST_SIZE, np.int16)
         forecast(rules, game, cards, seat, knower_for(sight, seat), sight.places, seen)
         write_forecast(rules, sight, seen, out)
-        write_rivals(rules, sight, seen, out, high, low)
+    if sight.ordered >= 0:
+        out[sight.ordered] = rules.card_share[game.ordered]
+    if sight.packets >= 0:
+        write_packets(rules, game, cards, seat, sight, out)
     if sight.has_extras:
         write_extras(rules, game, cards, seat, sight, out)
+    return high, low
+
+
+@inline
+def observe(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array, mask: Array
+) -> None:
+    """Write the observation of `seat`, and its mask."""
+    seen = stack_array(FORECAST_SIZE, np.int16)
+    high, low = observe_but_rivals(rules, game, cards, seat, sight, out, mask, seen)
+    write_rivals(rules, sight, seen, out, high, low)

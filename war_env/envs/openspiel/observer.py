@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from war_env.engine.state import MAX_HISTORY, NOBODY, PLAY, SEES_ALL
+from war_env.choices import MAX_HISTORY
+from war_env.engine.state import NOBODY, PLAY, SEES_ALL
 from war_env.envs.openspiel.recall import recall, steps_of
 from war_env.game.cards import spell
 from war_env.game.positions import FIRST_ROW

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from open_spiel.python import policy
 
-from war_env.engine.state import MAX_HISTORY, Array
+from war_env.choices import MAX_HISTORY
+from war_env.engine.state import Array
 from war_env.envs.openspiel.recall import steps_of
 from war_env.envs.openspiel.their_policies import rules_of
 from war_env.game import tree

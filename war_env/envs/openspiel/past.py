@@ -13,7 +13,8 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from war_env.engine.state import MAX_HISTORY, ORDER, PLAY
+from war_env.choices import MAX_HISTORY
+from war_env.engine.state import ORDER, PLAY
 from war_env.envs.openspiel.recall import Step, note_of_move, words_for
 from war_env.game import tree
 from war_env.game.tree import Node

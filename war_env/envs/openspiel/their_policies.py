@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pyspiel
 
-from war_env.engine.state import MAX_HISTORY, Array
+from war_env.choices import MAX_HISTORY
+from war_env.engine.state import Array
 from war_env.envs.openspiel.past import Past, Prologue
 from war_env.game import tree
 from war_env.game.positions import Positions

@@ -1,0 +1,31 @@
+"""What a second core compiles on an empty cache, while the first is busy with the rules."""
+
+import numpy as np
+
+from war_env.engine.baselines.counter import counter_opening, match_places
+from war_env.engine.compiler import second_core
+from war_env.engine.drivers.networks import best_action
+from war_env.engine.drivers.one_game import look, pay_out, quick_look, start_paying
+from war_env.engine.drivers.play import play_on
+from war_env.engine.rules.battle import fight_war
+from war_env.engine.state import GAME, RULES
+from war_env.engine.views.observe import SIGHT
+
+if __name__ == "__main__":
+    rule_sets, games, sights = (np.zeros(1, record) for record in (RULES, GAME, SIGHT))
+    cards, seen, money = np.zeros((1, 1), np.uint8), np.zeros(1, np.float32), np.zeros(1)
+    game, row = (rule_sets, games, cards), (rule_sets[0], games[0], cards[0])
+    looking = (*game, 0, sights, seen, np.zeros(1, np.int8))
+    second_core.work(
+        [
+            (counter_opening, row),
+            (fight_war, (*row, 0)),
+            (match_places, (*row, 0, 0, 0)),
+            (quick_look, looking),
+            (start_paying, (*game, 0, money, money)),
+            (look, looking),
+            (pay_out, (*game, False, money, money, money)),
+            (best_action, (*row, seen, np.zeros(1, np.int64), sights[0])),
+            (play_on, (*row, 0)),
+        ]
+    )

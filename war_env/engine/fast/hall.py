@@ -1,0 +1,80 @@
+"""Where games sit while runs play them: side by side, so that one vector holds a number of each.
+
+Packets are not kept here, so this serves games that nobody looks at.
+"""
+
+import numpy as np
+
+from war_env.engine.baselines.strategies import COUNTER, EXTERNAL
+from war_env.engine.compiler import count_bits, inline, inner, lowest_bit, widen
+from war_env.engine.compiler.lanes import load, store, turned
+from war_env.engine.cycles import next_landmark
+from war_env.engine.fast.abreast import PILE_ROOM, TOGETHER, for_each
+from war_env.engine.fast.orders import swaps_of
+from war_env.engine.fast.places import EVERYWHERE
+from war_env.engine.rules.piles import holders
+from war_env.engine.state import BETWEEN, CARD_LANES, Array, Record, numbers
+
+# A game's two sides are its last two seats, in seat order. A set of places has one bit for each.
+HALL = np.dtype(
+    [
+        ("piles", np.uint8, (TOGETHER * 2 * PILE_ROOM,)),
+        *for_each(1, "dice", "battles", "wars", "drawn", "sign"),
+        *for_each(1, "limit"),  # the battles after which the general path must look at the game
+        *for_each(2, "seat", "size"),
+        *for_each(2, "tosses", "sorts", "flips"),  # what its swaps of two cards are made of
+        # The rest is for one run. Sets of places, as the two piles compare:
+        *for_each(1, "ties", "higher", "upsets", "stops"),
+        *for_each(2, "jacks"),
+        *for_each(1, "run", "played"),  # places before the war, and with it
+        *for_each(1, "swaps", "shuffled", "order"),
+        *for_each(2, "won", "kept"),
+        *numbers("seated"),  # a set of rows
+        *numbers("is_plain"),  # whether ties and ranks decide everything
+    ],
+    align=True,
+)
+
+
+@inline
+def pile_at(row: int, side: int) -> int:
+    return (2 * row + side) * PILE_ROOM
+
+
+@inner
+def enter_hall(rules: Record, hall: Record, row: int, game: Record, cards: Array) -> None:
+    """If it is a game that runs can play."""
+    seats = holders(rules, game)
+    if game.phase != BETWEEN or count_bits(seats) != 2:
+        return
+    pair = lowest_bit(seats), lowest_bit(seats & (seats - 1))
+    for seat in pair:
+        if game.strategy[seat] == COUNTER or game.strategy[seat] == EXTERNAL:
+            return
+    for side in range(2):
+        seat, own = pair[side], side * TOGETHER + row
+        pile = turned(load(cards, seat * CARD_LANES, CARD_LANES), game.top[seat])
+        store(pile, hall.piles, pile_at(row, side), EVERYWHERE)
+        hall.seat[own], hall.size[own] = seat, game.size[seat]
+        hall.flips[own] = flips = swaps_of(game.strategy[seat], side, 0, 0)
+        hall.tosses[own] = flips ^ swaps_of(game.strategy[seat], side, -1, 0)
+        hall.sorts[own] = flips ^ swaps_of(game.strategy[seat], side, 0, -1)
+    hall.dice[row], hall.battles[row], hall.wars[row] = game.strategy_dice, game.battles, game.wars
+    hall.drawn[row], hall.sign[row], hall.limit[row] = 0, game.landmark_sign, rules.max_battles
+    if rules.detect_cycles:
+        hall.limit[row] = max(min(next_landmark(game), rules.max_battles), game.battles)
+    special = rules.automatic_war | rules.weakest_beats_strongest | rules.underdog
+    hall.is_plain = not (special | rules.detect_cycles)
+    hall.seated |= 1 << row
+
+
+@inner
+def leave_hall(rules: Record, hall: Record, row: int, game: Record, cards: Array) -> None:
+    for side in range(2):
+        own = side * TOGETHER + row
+        seat, pile = widen(hall.seat[own]), load(hall.piles, pile_at(row, side), CARD_LANES)
+        store(pile, cards, seat * CARD_LANES, EVERYWHERE)
+        game.top[seat], game.size[seat], hall.size[own] = 0, hall.size[own], 0
+        game.unseen[seat] = max(game.unseen[seat] - widen(hall.drawn[row]), 0)
+    game.battles, game.wars = hall.battles[row], hall.wars[row]
+    hall.seated &= ~(1 << row)
