@@ -14,6 +14,7 @@ from war_env.experiments.benchmarks.vector_loop import vector_step
 
 _ID = "war/Classic-v0"
 _HUGE_BATCH = 65_536
+_UINT8: dict[str, Any] = {"view": "cards", "dtype": "uint8"}
 
 _AGAINST_PGX = """
 from war_env.experiments.benchmarks import peers, timing, vector_loop
@@ -100,6 +101,10 @@ def loops() -> Iterator[Figure]:
 def vector() -> Iterator[Figure]:
     work = vector_step()
     yield _against_tictactoe("make_vec, 1,024 envs", work, 300)
+    yield _against_tictactoe("make_vec, copy=False", vector_step(copy=False), 300)
+    yield _against_tictactoe("make_vec as uint8", vector_step(**_UINT8), 500)
+    reused = vector_step(**_UINT8, copy=False)
+    yield _against_tictactoe("make_vec as uint8, copy=False", reused, 500)
     own_rate, huge = functools.partial(rate, work), vector_step(_HUGE_BATCH)
     yield ratio("speed at 65,536 envs / at 1,024", huge, own_rate, "steps", at_least=0.5)
     cards = vector_step(view="cards")
@@ -108,4 +113,5 @@ def vector() -> Iterator[Figure]:
     one, many = (in_new_process(code.format(size))[1] for size in (1, _HUGE_BATCH))
     yield Figure("memory of 65,536 envs, over one", many and one and many - one, " MB", under=300)
     yield _against_pgx("make_vec, 1,024 envs", "leduc_holdem", 2)
-    yield _against_pgx("make_vec under cards", "tic_tac_toe", 1, view="cards")
+    yield _against_pgx("make_vec as uint8", "tic_tac_toe", 1, **_UINT8)
+    yield _against_pgx("make_vec as uint8, copy=False", "tic_tac_toe", 1, **_UINT8, copy=False)
