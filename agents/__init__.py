@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from war_env.support import lazy
 
 if TYPE_CHECKING:
+    from war_env.agents.exact.expectation import Expectation, expectation
     from war_env.agents.exact.line import Line, solve_deal
     from war_env.agents.exact.response import best_response, exploitability
     from war_env.agents.exact.solution import Solution, solve
@@ -17,9 +18,11 @@ else:
 
 __all__ = [
     "Agent",
+    "Expectation",
     "Line",
     "Solution",
     "best_response",
+    "expectation",
     "exploitability",
     "export",
     "load",

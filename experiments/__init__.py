@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from war_env.experiments.exploiting.job import exploit
     from war_env.experiments.exploiting.result import Exploit
     from war_env.experiments.measures.casino_edges import casino_edges
+    from war_env.experiments.measures.census import Census, census
     from war_env.experiments.measures.comparison import Comparison, compare
     from war_env.experiments.measures.game_statistics import GameStatistics, game_statistics
     from war_env.experiments.measures.match_up import MatchUp
@@ -30,6 +31,7 @@ else:
     __getattr__, __dir__ = lazy.attributes(__name__)
 
 __all__ = [
+    "Census",
     "Comparison",
     "Contest",
     "Estimate",
@@ -40,6 +42,7 @@ __all__ = [
     "benchmark",
     "benchmark_against",
     "casino_edges",
+    "census",
     "compare",
     "dry_run",
     "exploit",

@@ -28,15 +28,14 @@ def spans(start: int, stop: int, size: int = 1 << 21) -> Iterator[tuple[int, int
     return ((begin, min(begin + size, stop)) for begin in range(start, stop, size))
 
 
-def build_graph(space: Space, first: int = 0, planner: tuple[int, Agent] | None = None) -> Graph:
-    """Every edge. A `planner`, a seat and its baseline, orders its pots as part of each battle."""
+def build_graph(space: Space, first: int = 0, *planners: tuple[int, Agent]) -> Graph:
+    """Every edge. A planner, a seat and its baseline, orders its pots as part of each battle."""
     space.require_graph("linking every position of this deck")
     offsets = np.zeros(space.size + 1, np.int64)
 
     def list_span(span: tuple[int, int]) -> tuple[Array, Array]:
         scratch = Positions(space.rules, 2)
-        if planner:
-            seat, agent = planner
+        for seat, agent in planners:
             scratch.games["strategy"][:, seat] = agent.strategy
             scratch.games["memory"][:, seat] = agent.memory
         state = (scratch.rule_record, scratch.games, scratch.cards, space.index)

@@ -86,17 +86,18 @@ def seek(
 
 
 @inline
-def next_order(row: Array, length: int) -> None:
-    """The last order stays as it is."""
+def next_order(row: Array, length: int) -> bool:
+    """After the last order comes the first, and then it returns False."""
     low, high = length - 2, length - 1
     while low >= 0 and row[low] >= row[low + 1]:
         low -= 1
-    if low < 0:
-        return
-    while row[high] <= row[low]:
-        high -= 1
-    row[low], row[high] = row[high], row[low]
+    goes_on = low >= 0
+    if goes_on:
+        while row[high] <= row[low]:
+            high -= 1
+        row[low], row[high] = row[high], row[low]
     low, high = low + 1, length - 1
     while low < high:
         row[low], row[high] = row[high], row[low]
         low, high = low + 1, high - 1
+    return goes_on

@@ -16,6 +16,7 @@ from war_env.ruleset import Rules
 from war_env.support import checks, files, moved
 
 _TELL_EVERY = 30.0  # seconds
+_LARGE = 10**7  # nodes; a smaller space waits only for the compiler
 
 
 def default_cache() -> Path:
@@ -28,7 +29,7 @@ def _solve(space: Space) -> Tables:
 
     def tell(done: int, total: int, stage: str) -> None:
         nonlocal told
-        if time.monotonic() - told > _TELL_EVERY:
+        if space.size > _LARGE and time.monotonic() - told > _TELL_EVERY:
             told = time.monotonic()
             print(
                 f"war-env: {space.task()} for exact, {stage}: {done / total:.0%}", file=sys.stderr

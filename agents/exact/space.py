@@ -62,13 +62,14 @@ class Space:
     """Numbers every node that can follow a root. Nodes with unseen cards come first, and their
     edges all lead to later nodes."""
 
-    def __init__(self, rules: Rules, root: Root) -> None:
+    def __init__(self, rules: Rules, root: Root, advice: str = ADVICE) -> None:
+        """`advice` ends a refusal."""
         self.rules, self.root = rules, root
         cards = [*root.known, *root.unseen[0], *root.unseen[1]]
         most = np.bincount(cards, minlength=rules.top_rank + 1)
         if most[0]:
             most[:] = [0, *rules.copies]
-        self._refuse_by_estimate(most.tolist(), len(cards))
+        self._refuse_by_estimate(most.tolist(), len(cards), advice)
         unit = np.cumprod([1, *(most[:-1] + 1)])
         counts = np.arange(unit[-1] * (most[-1] + 1))[:, None] // unit % (most + 1)
         before = _arrangements_before(counts, unit, len(cards))
@@ -81,7 +82,7 @@ class Space:
         sizes = before[layers[:, 0], :, -1] * (lengths + 1) * (lengths != known[:, None] - 1)
         starts = FIRST_NODE + np.cumsum(sizes).reshape(sizes.shape) - sizes
         self.size = FIRST_NODE + int(sizes.sum())
-        self._refuse(int(before[layers[known == len(cards), 0], -1, -1].sum()) * len(cards))
+        self._refuse(int(before[layers[known == len(cards), 0], -1, -1].sum()) * len(cards), advice)
         self.first_known = int(starts[known == len(cards)][0, 0])
         # The nodes between battles, as (start, stop) for each layer.
         at = (np.arange(len(layers)), known)
@@ -90,18 +91,18 @@ class Space:
         self.index = Index(unit, counts, before, layers, starts, np.sort(keys), np.argsort(keys))
         self.cards, self.most = len(cards), most
 
-    def _refuse_by_estimate(self, most: list[int], cards: int) -> None:
+    def _refuse_by_estimate(self, most: list[int], cards: int, advice: str) -> None:
         """Before anything is built. A deck with one card out has as many orders as the whole."""
         if cards >= sum(most) - 1:
             orders = math.factorial(sum(most)) // math.prod(map(math.factorial, most))
-            self._refuse(orders * cards)
+            self._refuse(orders * cards, advice)
         multisets = math.prod(count + 1 for count in most)
         if multisets > _MAX_MULTISETS or cards > 30:
             raise ValueError(
                 f"{self.task()} is past the solver's limit of 30 cards, of few different ranks; "
-                + ADVICE
+                + advice
             )
-        require_memory(self.task(), 24 * multisets * (cards + 1) * len(most), ADVICE)
+        require_memory(self.task(), 24 * multisets * (cards + 1) * len(most), advice)
 
     def task(self) -> str:
         """What a refusal names: the deck, or the given cards if only they are solved."""
@@ -111,22 +112,24 @@ class Space:
         cards = len(self.root.known) + sum(map(len, self.root.unseen))
         return f"solving this deal of {cards} cards"
 
-    def _refuse(self, positions: int) -> None:
+    def _refuse(self, positions: int, advice: str) -> None:
         needed = positions * _BYTES_PER_POSITION
-        require_memory(self.task(), needed, ADVICE)
+        require_memory(self.task(), needed, advice)
         if positions > _MAX_POSITIONS:
             raise ValueError(
                 f"{self.task()} would need {gigabytes(needed)}, "
-                f"past the limit of {_MAX_POSITIONS:,} positions; {ADVICE}"
+                f"past the limit of {_MAX_POSITIONS:,} positions; {advice}"
             )
 
-    def require_graph(self, what: str, bytes_per_node: int = _BYTES_PER_LINKED_NODE) -> None:
+    def require_graph(
+        self, what: str, bytes_per_node: int = _BYTES_PER_LINKED_NODE, advice: str = ADVICE
+    ) -> None:
         """Refuse work that stores every node's edges, if those would not fit."""
-        require_memory(what, self.size * bytes_per_node, ADVICE)
+        require_memory(what, self.size * bytes_per_node, advice)
         if self.size > _MAX_LINKED_NODES:
             raise ValueError(
                 f"{what} would need {gigabytes(self.size * bytes_per_node)}, "
-                f"past the limit of {_MAX_LINKED_NODES:,} nodes; {ADVICE}"
+                f"past the limit of {_MAX_LINKED_NODES:,} nodes; {advice}"
             )
 
     def _layers(self, counts: Array, unit: Array) -> Iterator[tuple[int, int, int]]:

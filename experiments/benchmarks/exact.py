@@ -16,6 +16,11 @@ rules = war_env.rules(ranks={ranks}, suits={suits})
 positions = agents.solve(rules, cache=False, progress=note).positions
 result = time.perf_counter() - started, stages["open play"], positions
 """
+_CENSUS = """
+import war_env
+found = war_env.experiments.census(war_env.rules(ranks={ranks}, face_down=0), "latest_first")
+result = found.deals, found.cycles
+"""
 
 
 def _solve(ranks: int, suits: int, seconds: float, gb: float | None = None) -> Iterator[Figure]:
@@ -39,3 +44,13 @@ def solve_large() -> Iterator[Figure]:
 
 def solve_sixteen() -> Iterator[Figure]:
     yield from _solve(4, 4, 15 * 60, 4)
+
+
+def census_speed() -> Iterator[Figure]:
+    in_new_process(_CENSUS.format(ranks=2))  # which may compile
+    _, few, _ = in_new_process(_CENSUS.format(ranks=3))
+    took, many, (deals, cycles) = in_new_process(_CENSUS.format(ranks=4))
+    detail = f"{cycles:,} of {deals:,} deals never end"
+    yield Figure("census of 4 x 4", took, " s", under=90, detail=detail)
+    growth = many and few and max(many - few, 0)
+    yield Figure("census of 4 x 4: memory over that of 3 x 4", growth, " MB", under=20)

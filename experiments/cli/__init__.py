@@ -28,6 +28,7 @@ _COMMANDS = {
     "train": ("train:command", "--opponents self --opponents counter --out runs/mine"),
     "dataset": ("dataset:command", "counter --preset mini --games 100"),
     "solve": ("solve:command", '--ranks 3 --suits 2 --deal "A K Q / K Q A"'),
+    "census": ("census:command", "latest_first --ranks 3 --suits 4 --face-down 0"),
     "exploit": ("exploit:command", "trained --games 1000 --out runs/exploiter"),
     "run": ("run:command", "deck_size --out runs/deck_size --set games=300"),
     "report": ("run:report_command", "runs/deck_size"),

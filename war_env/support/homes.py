@@ -1,6 +1,7 @@
 """Where the classes that pickles name are today. Add to these tables, and never drop a name."""
 
 HOMES = {
+    "agents.exact.expectation": ["Expectation"],
     "agents.exact.line": ["Line"],
     "agents.exact.nodes": ["Index"],
     "agents.exact.players": ["Exact", "SolvedExact"],
@@ -25,6 +26,7 @@ HOMES = {
     "experiments.benchmarks.against": ["Contest"],
     "experiments.benchmarks.timing": ["Figure"],
     "experiments.exploiting.result": ["Exploit"],
+    "experiments.measures.census": ["Census"],
     "experiments.measures.comparison": ["Comparison"],
     "experiments.measures.game_statistics": ["GameStatistics"],
     "experiments.measures.match_up": ["MatchUp"],

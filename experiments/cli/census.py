@@ -1,0 +1,39 @@
+"""`war census`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import war_env
+from war_env.experiments.cli import options
+from war_env.experiments.cli.output import print_json, working
+from war_env.ruleset import Rules
+from war_env.support import checks
+
+
+@options.with_rules("mini")
+def command(
+    rules: Rules,
+    agents: Annotated[
+        list[str],
+        typer.Argument(help="One for each seat, or one for all. They must be deterministic."),
+    ],
+    threads: options.Threads = None,
+    as_json: options.AsJson = False,
+    save_replay: Annotated[Path | None, typer.Option(help="Save the longest game here.")] = None,
+) -> None:
+    """Play every deal of a small deck, and count wins and endless games."""
+    if save_replay:
+        options.check_target(save_replay, "replay")
+    from war_env.experiments.measures.census import census, print_census
+
+    with working("deals") as report:
+        found = census(rules, agents if agents[1:] else agents[0], threads, progress=report)
+    print_json(found.to_dict()) if as_json else print_census(found)
+    if save_replay:
+        if found.longest is None:
+            raise ValueError("no game ends, so there is no longest one to save")
+        war_env.save_replay(found.longest, save_replay)
+        if not as_json:
+            print(checks.printable(f"Saved it as {save_replay}"))

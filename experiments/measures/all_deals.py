@@ -1,0 +1,90 @@
+"""Every deal of a deck, numbered, and played a few thousand at a time."""
+
+import math
+
+import numpy as np
+
+from war_env.agents.exact.orders import next_order
+from war_env.engine.compiler import kernel
+from war_env.engine.drivers.series import play_series
+from war_env.engine.state import Array, numbers
+from war_env.game.positions import Positions
+from war_env.game.seeds import key_for
+from war_env.policy.seating import Seating
+from war_env.ruleset import Rules
+
+# As `simulate` has it, so that one compilation serves both.
+_RESULT = np.dtype([*numbers("battles", "wars", "period"), ("outcome", "u1"), ("sharers", "u1")])
+_ROWS = 1024  # games in flight when an agent is called from Python
+
+
+@kernel
+def _write_deals(decks: Array, places: Array, deals: Array) -> None:
+    """`decks` holds the first of them, and is counted on like the wheels of a meter."""
+    length = decks.shape[1]
+    for row in range(len(deals)):
+        for part in range(len(decks)):
+            for card in range(min(length, len(places) - part * length)):
+                deals[row, places[part * length + card]] = decks[part, card]
+        part = len(decks) - 1
+        while part >= 0 and not next_order(decks[part], length):
+            part -= 1
+
+
+def _count_orders(copies: list[int]) -> int:
+    return math.factorial(sum(copies)) // math.prod(map(math.factorial, copies))
+
+
+def _order(copies: list[int], number: int) -> list[int]:
+    left, orders, cards = list(copies), _count_orders(copies), []
+    for size in range(sum(copies), 0, -1):
+        rank = 0
+        while number >= (starting := orders * left[rank] // size):
+            number, rank = number - starting, rank + 1
+        left[rank], orders = left[rank] - 1, starting
+        cards.append(rank + 1)
+    return cards
+
+
+class AllDeals:
+    """One for each order of the deck, or under `colours` of each half. All are equally likely."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+        self._parts = 2 if rules.split == "colours" else 1
+        self._copies = [count // self._parts for count in rules.copies]
+        self._orders = _count_orders(self._copies)
+        self.count: int = self._orders**self._parts
+        each, spare = divmod(rules.deck_size, rules.players)
+        spare *= rules.leftovers == "dealt"
+        seats = np.repeat(range(rules.players), each + (np.arange(rules.players) < spare))
+        self._places = np.arange(len(seats)) + seats  # a 0 ends each pile
+
+    def encoded(self, start: int, stop: int) -> Array:
+        """A row for each, as the engine takes it."""
+        firsts = divmod(start, self._orders)[-self._parts :]
+        decks = np.array([_order(self._copies, number) for number in firsts], np.uint8)
+        deals = np.zeros((stop - start, self._places[-1] + 2), np.uint8)
+        _write_deals(decks, self._places, deals)
+        return deals
+
+    def play(self, seating: Seating, start: int, stop: int) -> Array:
+        """A record for each game, with the fields of the engine's that tell how it ended."""
+        given, results = self.encoded(start, stop), np.zeros(stop - start, _RESULT)
+        size = min(_ROWS, *(agent.batch_limit for agent in seating.agents))
+        size = size if seating.choosers else 1
+        positions = Positions(self._rules, size, seating.history, detect_cycles=True)
+        playing, actions = np.full(size, -1), np.full(size, -1)
+        table = (positions.rule_sets, seating.settings, positions.games, positions.cards)
+        counts, started = np.zeros((len(given), self._rules.players), np.int16), 0
+        while started < len(given) or playing.max() >= 0:
+            before, series = playing.copy(), (key_for(0, "evaluation"), given, start, started)
+            started = play_series(*table, playing, actions, *series, results, counts)
+            if seating.choosers:
+                seating.forget(positions, np.flatnonzero(playing != before))
+                seating.answer(positions, np.flatnonzero(playing >= 0), actions)
+        return results
+
+    def piles(self, number: int) -> list[list[int]]:
+        row = self.encoded(number, number + 1).tobytes()
+        return [list(pile) for pile in row.split(b"\0")[:-1]]
