@@ -17,6 +17,7 @@ from war_env.engine.state import Array
 
 _POSITIONS_PER_CALL = 1 << 16
 _NOTES = 8 * ROW
+_LONG_RUN, _KEPT_RUNS = 100, 8191
 
 
 class Unseen(NamedTuple):
@@ -37,6 +38,20 @@ def _find_layer(unseen: Unseen, known: int, first: int, second: int) -> int:
     return int(unseen.layers[at, 3])
 
 
+@inline
+def _recall_best(
+    solved: Solved, layer: int, start: int, length: int, runs: Array, bests: Array
+) -> float:
+    """`best_value`. Long wars end in few different pots, whose runs are long, so those are kept."""
+    if length < _LONG_RUN:
+        return best_value(solved, layer, start, start + length)
+    slot = (start + length) % _KEPT_RUNS
+    if runs[2 * slot] != 4 * start + solved.table[layer] or runs[2 * slot + 1] != length:
+        runs[2 * slot], runs[2 * slot + 1] = 4 * start + solved.table[layer], length
+        bests[slot] = best_value(solved, layer, start, start + length)
+    return float(bests[slot])
+
+
 @kernel
 def _value_positions(
     orders: Orders,
@@ -46,6 +61,8 @@ def _value_positions(
     layer: Array,
     split: int,
     first: int,
+    runs: Array,
+    bests: Array,
     out: Array,
 ) -> None:
     """The mean over all ways in which each position's battle can go, lower ranks first."""
@@ -88,18 +105,16 @@ def _value_positions(
                 left0 = hidden0 - shown0 if by_colour else max(blanks0 - laid0, 0)
                 left1 = hidden1 - shown1 if by_colour else max(blanks1 - laid1, 0)
                 top0, top1 = split + max(laid0 - blanks0, 0), max(laid1 - blanks1, 0)
+                # The winner's pile comes last in the row after the battle.
+                winner, loser, sign = (top0, length), (top1, split), 1.0
                 if ending(code)[0]:
-                    after = _find_layer(unseen, known + shown0 + shown1, left1, left0)
-                    rest = prepend(orders, row, top1, split, (pot, 0))
-                    start = solved.starts[after, length - top0]
-                    start += prepend(orders, row, top0, length, rest)[1]
-                    mean -= chance * best_value(solved, after, start, start + orders.total[pot])
-                else:
-                    after = _find_layer(unseen, known + shown0 + shown1, left0, left1)
-                    rest = prepend(orders, row, top0, length, (pot, 0))
-                    start = solved.starts[after, split - top1]
-                    start += prepend(orders, row, top1, split, rest)[1]
-                    mean += chance * best_value(solved, after, start, start + orders.total[pot])
+                    winner, loser, sign, left0, left1 = loser, winner, -1.0, left1, left0
+                after = _find_layer(unseen, known + shown0 + shown1, left0, left1)
+                rest = prepend(orders, row, winner[0], winner[1], (pot, 0))
+                start = solved.starts[after, loser[1] - loser[0]]
+                start += prepend(orders, row, loser[0], loser[1], rest)[1]
+                best = _recall_best(solved, after, start, orders.total[pot], runs, bests)
+                mean += chance * (sign * best)
             if depth == 0:
                 break
             depth -= 1
@@ -122,9 +137,9 @@ def value_first_pass(
 
     def value(piece: Piece) -> None:
         out, layer = np.empty(piece.stop - piece.start), index.layers[piece.layer]
-        _value_positions(
-            layout.orders, battles, unseen, solved, layer, piece.split, piece.start, out
-        )
+        kept = np.zeros(2 * _KEPT_RUNS, np.int64), np.empty(_KEPT_RUNS)
+        section = (layer, piece.split, piece.start)
+        _value_positions(layout.orders, battles, unseen, solved, *section, *kept, out)
         if layout.table[piece.layer] == HALVES:
             solved.halves[layout.span(piece)][: len(out)] = 2 * out
         else:
