@@ -1,5 +1,6 @@
 """Every deal of a deck, numbered, and played a few thousand at a time."""
 
+import dataclasses
 import math
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from war_env.agents.exact.orders import next_order
 from war_env.engine.compiler import kernel
 from war_env.engine.drivers.series import play_series
-from war_env.engine.state import Array, numbers
+from war_env.engine.state import CUT, Array, numbers
 from war_env.game.positions import Positions
 from war_env.game.seeds import key_for
 from war_env.policy.seating import Seating
@@ -15,6 +16,7 @@ from war_env.ruleset import Rules
 
 # As `simulate` has it, so that one compilation serves both.
 _RESULT = np.dtype([*numbers("battles", "wars", "period"), ("outcome", "u1"), ("sharers", "u1")])
+_BATTLES_PER_CARD = 6
 _ROWS = 1024  # games in flight when an agent is called from Python
 
 
@@ -46,6 +48,22 @@ def _order(copies: list[int], number: int) -> list[int]:
     return cards
 
 
+def _play(rules: Rules, seating: Seating, given: Array, detect_cycles: bool) -> Array:
+    size = min(_ROWS, *(agent.batch_limit for agent in seating.agents)) if seating.choosers else 1
+    positions = Positions(rules, size, seating.history, detect_cycles)
+    playing, actions = np.full(size, -1), np.full(size, -1)
+    table = (positions.rule_sets, seating.settings, positions.games, positions.cards)
+    results, counts = np.zeros(len(given), _RESULT), np.zeros((len(given), rules.players), np.int16)
+    key, started = key_for(0, "evaluation"), 0
+    while started < len(given) or playing.max() >= 0:
+        before = playing.copy()
+        started = play_series(*table, playing, actions, key, given, 0, started, results, counts)
+        if seating.choosers:
+            seating.forget(positions, np.flatnonzero(playing != before))
+            seating.answer(positions, np.flatnonzero(playing >= 0), actions)
+    return results
+
+
 class AllDeals:
     """One for each order of the deck, or under `colours` of each half. All are equally likely."""
 
@@ -70,19 +88,15 @@ class AllDeals:
 
     def play(self, seating: Seating, start: int, stop: int) -> Array:
         """A record for each game, with the fields of the engine's that tell how it ended."""
-        given, results = self.encoded(start, stop), np.zeros(stop - start, _RESULT)
-        size = min(_ROWS, *(agent.batch_limit for agent in seating.agents))
-        size = size if seating.choosers else 1
-        positions = Positions(self._rules, size, seating.history, detect_cycles=True)
-        playing, actions = np.full(size, -1), np.full(size, -1)
-        table = (positions.rule_sets, seating.settings, positions.games, positions.cards)
-        counts, started = np.zeros((len(given), self._rules.players), np.int16), 0
-        while started < len(given) or playing.max() >= 0:
-            before, series = playing.copy(), (key_for(0, "evaluation"), given, start, started)
-            started = play_series(*table, playing, actions, *series, results, counts)
-            if seating.choosers:
-                seating.forget(positions, np.flatnonzero(playing != before))
-                seating.answer(positions, np.flatnonzero(playing >= 0), actions)
+        rules, given = self._rules, self.encoded(start, stop)
+        if seating.choosers:
+            return _play(rules, seating, given, True)
+        # Watching for cycles takes almost as long as playing, so only long games are watched.
+        limit = min(rules.max_battles, _BATTLES_PER_CARD * rules.deck_size)
+        short = dataclasses.replace(rules, max_battles=limit, at_limit="cut")
+        results = _play(short, seating, given, False)
+        if (is_long := results["outcome"] == CUT).any():
+            results[is_long] = _play(rules, seating, given[is_long], True)
         return results
 
     def piles(self, number: int) -> list[list[int]]:
