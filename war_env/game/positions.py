@@ -152,8 +152,8 @@ class Positions:
         new, old = Positions(self.rules, len(rows), history), self.rule_record
         new.games, new.episodes = by_field_name(self.games[rows], GAME), self.episodes[rows]
         new.cards[:, : old["history_at"]] = self.cards[rows, : old["history_at"]]
-        for age in range(min(history, self.history, int(new.games["cards_put"].max()))):
-            own = np.flatnonzero(new.games["cards_put"] > age)
+        if kept := min(history, self.history):
+            own, age = np.nonzero(new.games["cards_put"][:, None] > np.arange(kept))
             count = new.games["cards_put"][own] - 1 - age
             entries = [("history_at", 2, 0), ("history_at", 2, 1), ("public_history_at", 1, 0)]
             for at, width, byte in entries[: 2 + self.rules.secret_order]:
