@@ -15,7 +15,7 @@ from war_env.agents.exact.space import Space, covered, fresh_deal
 from war_env.engine.state import Array
 from war_env.policy import asking
 from war_env.policy.blends import members_of
-from war_env.policy.names import AgentLike, load, load_seats
+from war_env.policy.names import AgentLike, load_each, load_seats
 from war_env.ruleset import Rules
 from war_env.support import moved
 
@@ -66,8 +66,8 @@ def expectation(rules: Rules | str, agents: AgentLike | Sequence[AgentLike]) -> 
     rules = covered(rules)
     space = Space(rules, fresh_deal(rules), _SAMPLE)
     space.require_graph("the Markov chain of this deck", _BYTES_PER_NODE, _SAMPLE)
-    loaded = [load(each) for each in agents] if isinstance(agents, list | tuple) else load(agents)
-    for agent in loaded if isinstance(loaded, list) else [loaded]:
+    loaded = load_each(agents, 2)
+    for agent in loaded:
         for member, _ in members_of(agent):
             if reason := asking.why_not_analysable(member):
                 raise ValueError(f"{member.name} has no exact expectation: {reason}; {_SAMPLE}")

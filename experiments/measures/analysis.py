@@ -6,7 +6,7 @@ from typing import Any
 
 from war_env.agents import exploitability, solve
 from war_env.agents.exact.layout import Layout
-from war_env.agents.exact.response import check_analysable
+from war_env.agents.exact.response import check_analysable, require_room
 from war_env.agents.exact.solution import Solution
 from war_env.agents.exact.space import Space, covered, fresh_deal
 from war_env.agents.exact.stages import Progress
@@ -27,7 +27,7 @@ class Analysis:
         """Raises if any part of it would be refused, before any is begun."""
         space = Layout(Space(covered(rules), fresh_deal(rules))).space
         if agents:
-            space.require_graph("a best response on this deck")
+            require_room(space)
         loaded = [load(agent) for agent in agents]
         for agent in loaded:
             check_analysable(agent, value_only=True)

@@ -15,7 +15,7 @@ from war_env.experiments.tables import print_table, printed
 from war_env.game.cards import spell
 from war_env.game.game import Game
 from war_env.policy.blends import members_of
-from war_env.policy.names import AgentLike, load, load_seats
+from war_env.policy.names import AgentLike, load_each, load_seats
 from war_env.policy.seating import Seating
 from war_env.ruleset import Rules
 from war_env.simulation import play_game
@@ -141,9 +141,7 @@ def _seat(rules: Rules, agents: AgentLike | Sequence[AgentLike], deals: int) -> 
     _check_size(rules, deals, MAX_DEALS, "")
     if rules.winnings == "reshuffle" or rules.out_of_cards == "restart":
         raise ValueError(f"these rules shuffle in mid-game, so a deal has many games; {_SAMPLE}")
-    given: Any = agents if isinstance(agents, list | tuple) else [agents] * rules.players
-    once = {id(agent): load(agent) for agent in {id(agent): agent for agent in given}.values()}
-    loaded = [once[id(agent)] for agent in given]
+    loaded = load_each(agents, rules.players)
     for agent in loaded:
         if rules.has_decisions and (not agent.deterministic or len(members_of(agent)) > 1):
             raise ValueError(

@@ -67,8 +67,8 @@ def load(agent: AgentLike) -> Agent:
     )
 
 
-def load_seats(agents: AgentLike | Sequence[AgentLike], count: int, rules: Rules) -> list[Agent]:
-    """Agents for `count` seats, ready to play: one for each, or the same for all."""
+def load_each(agents: AgentLike | Sequence[AgentLike], count: int) -> list[Agent]:
+    """Agents for `count` seats: one for each, or the same for all."""
     if not isinstance(agents, list | tuple):
         loaded = [load(agents)] * count  # type: ignore[arg-type]
     elif len(agents) != count:
@@ -78,6 +78,12 @@ def load_seats(agents: AgentLike | Sequence[AgentLike], count: int, rules: Rules
         keys = [agent if isinstance(agent, str) else id(agent) for agent in agents]
         shared = {key: load(agent) for key, agent in dict(zip(keys, agents, strict=True)).items()}
         loaded = [shared[key] for key in keys]
+    return loaded
+
+
+def load_seats(agents: AgentLike | Sequence[AgentLike], count: int, rules: Rules) -> list[Agent]:
+    """`load_each`, ready to play."""
+    loaded = load_each(agents, count)
     for agent in loaded:
         agent._prepare(rules)
     return loaded

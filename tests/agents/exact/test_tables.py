@@ -103,6 +103,11 @@ def test_so_are_those_of_an_uneven_deal_of_a_part_of_the_deck(seed):
     check(Space(rules, Root((), ((0,) * (3 + seed % 2), (0,) * (2 - seed % 2)))), [2, 3])
 
 
+def test_so_are_those_after_wars_with_long_runs():
+    rules = covered(war_env.rules(ranks=2, suits=5, face_down=3))
+    check(Space(rules, fresh_deal(rules)), [FIRST_NODE])
+
+
 def in_small_pieces(monkeypatch):
     monkeypatch.setattr(layout, "_WORTH_THREADS", 0)
     monkeypatch.setattr("loky.cpu_count", lambda: 3)
