@@ -12,6 +12,7 @@ import war_env.envs.openspiel
 from tests.support import python
 from war_env import agents
 from war_env.agents.exact.graph import find
+from war_env.agents.exact.lookup import read_nodes
 from war_env.game.positions import FIRST_ROW
 
 
@@ -83,10 +84,9 @@ def test_openspiels_own_solver_agrees_with_ours():
             continue
         pending += [state.child(action) for action in state.legal_actions()]
         if not state.is_chance_node():
-            node = find(tables.space, state._node.positions, FIRST_ROW, "counting")[0][0] >> 1
-            ours = (
-                tables.values[node] if node < len(tables.values) else np.sign(tables.scores[node])
-            )
+            node = find(tables.space, state._node.positions, FIRST_ROW, "counting")[0] >> 1
+            score, value = read_nodes(tables._layout, tables._solved, node)
+            ours = value[0] + np.sign(score[0])
             assert theirs[str(state)] == pytest.approx(-ours if state.current_player() else ours)
             compared.add(round(float(ours), 6))
     assert len(compared) > 4
