@@ -1,10 +1,11 @@
 """Comparing agents, and running whole experiments from configs.
 
-`compare` and `game_statistics` answer at once, in memory. `run` carries out a config into a folder,
-and can be stopped and resumed. `benchmark` measures the package itself.
+`compare` and `game_statistics` answer at once, in memory, and `evaluate` scores an agent on a
+frozen task. `run` carries out a config into a folder, and can be stopped and resumed. `benchmark`
+measures the package itself.
 
-Each layer here imports only those after it: cli, benchmarks, exploiting, runs, report, kinds,
-configs, measures, tables, stats.
+Each layer here imports only those after it: cli, benchmarks, runs, report, kinds, configs,
+tasks, exploiting, measures, tables, stats.
 """
 
 from typing import TYPE_CHECKING
@@ -27,6 +28,10 @@ if TYPE_CHECKING:
     from war_env.experiments.runs.plan import dry_run
     from war_env.experiments.runs.runner import run
     from war_env.experiments.stats.intervals import Estimate
+    from war_env.experiments.tasks.catalogue import task
+    from war_env.experiments.tasks.climb import evaluate
+    from war_env.experiments.tasks.result import Evaluation
+    from war_env.experiments.tasks.task import Task
 else:
     __getattr__, __dir__ = lazy.attributes(__name__)
 
@@ -35,19 +40,23 @@ __all__ = [
     "Comparison",
     "Contest",
     "Estimate",
+    "Evaluation",
     "Exploit",
     "Figure",
     "GameStatistics",
     "MatchUp",
+    "Task",
     "benchmark",
     "benchmark_against",
     "casino_edges",
     "census",
     "compare",
     "dry_run",
+    "evaluate",
     "exploit",
     "game_statistics",
     "run",
+    "task",
     "write_dataset",
     "write_report",
 ]

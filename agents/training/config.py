@@ -103,6 +103,23 @@ class Training(Settings):
         return list(dict.fromkeys(spelt([part]) for part in parts if part.base != SELF))
 
 
+def plan_legs(training: Training) -> list[tuple[str, int, int]]:
+    """For each stage its name, its number of legs and the decisions in one."""
+    stages, done = [], 0
+
+    def add(stage: str, total: int, unit: int) -> int:
+        if total <= 0:
+            return 0
+        leg = -(-min(training.checkpoint_steps, total) // unit) * unit
+        stages.append((stage, -(-total // leg), leg))
+        return stages[-1][1] * leg
+
+    add("imitation", training.imitate, training.n_envs)
+    for steps in (*training.extended_from, training.steps):
+        done += add("ppo", steps - done, training.n_envs * training.n_steps)
+    return stages
+
+
 def with_rule_sets(rule_sets: list[Rules], training: Training) -> Training:
     """With all but the first added to `also_rules`."""
     texts = []

@@ -13,7 +13,7 @@ import torch
 from war_env.agents.network.description import MAX_WEIGHT_BYTES
 from war_env.agents.network.network import Network
 from war_env.agents.training import imitation, provenance
-from war_env.agents.training.config import Training
+from war_env.agents.training.config import Training, plan_legs
 from war_env.agents.training.evaluation import evaluate
 from war_env.agents.training.learner import Learner
 from war_env.agents.training.opponents import Opponents
@@ -24,23 +24,6 @@ from war_env.ruleset import Rules
 from war_env.support import files
 
 CHECKPOINT_FILE = "checkpoint.npz"
-
-
-def plan_legs(training: Training) -> list[tuple[str, int, int]]:
-    """For each stage its name, its number of legs and the decisions in one."""
-    stages, done = [], 0
-
-    def add(stage: str, total: int, unit: int) -> int:
-        if total <= 0:
-            return 0
-        leg = -(-min(training.checkpoint_steps, total) // unit) * unit
-        stages.append((stage, -(-total // leg), leg))
-        return stages[-1][1] * leg
-
-    add("imitation", training.imitate, training.n_envs)
-    for steps in (*training.extended_from, training.steps):
-        done += add("ppo", steps - done, training.n_envs * training.n_steps)
-    return stages
 
 
 class Trainer:

@@ -29,10 +29,19 @@ GROUPS = {
     "solve_sixteen": "exact.solve_sixteen",
     "census": "exact.census_speed",
     "exploit": "players.exploit_speed",
+    "evaluate": "scores.evaluate_speed",
     "run": "engine.long_run",
     "round_robin_large": "costs.large_round_robin",
 }
-SLOW_GROUPS = ("solve_large", "solve_sixteen", "census", "exploit", "run", "round_robin_large")
+SLOW_GROUPS = (
+    "solve_large",
+    "solve_sixteen",
+    "census",
+    "exploit",
+    "evaluate",
+    "run",
+    "round_robin_large",
+)
 _LENT_GROUPS = ("opponents",)  # their files also run with a copy that lacks them
 _FOLDER = Path(__file__).parent
 DEFAULT_ROUNDS = 4
@@ -52,7 +61,7 @@ def benchmark(
         groups: Of "simulate", "startup", "envs", "vector", "opponents", "round_robin",
             "replays", "agents", "exported", "solve" and "training", which are the default and take
             about five minutes; the slower "solve_large", "solve_sixteen", "census", "exploit",
-            "run" and "round_robin_large"; or "all".
+            "evaluate", "run" and "round_robin_large"; or "all".
         c_baseline: A C program, as source or binary, for "simulate" to be compared with in place
             of ours. It gets a number of games, and prints its battles a second first.
         progress: Called before each group with the number done, that of all, and its name.

@@ -23,6 +23,7 @@ Command = Callable[..., None]
 # Where each is, and an example of its arguments.
 _COMMANDS = {
     "compare": ("compare:command", "counter search:rollouts=4 --preset peace --games 500"),
+    "evaluate": ("evaluate:command", "trained --task classic --quick"),
     "simulate": ("simulate:command", "high_first low_first --face-down 3 --games 100000"),
     "list": ("listing:command", "--json"),
     "train": ("train:command", "--opponents self --opponents counter --out runs/mine"),

@@ -99,6 +99,10 @@ class Config(Settings):
         """Every key, defaults included, as TOML can hold it."""
         return self.model_dump(mode="json")
 
+    def frozen_rules(self) -> ruleset.Rules | None:
+        """Those that its kind puts in place of `preset` and [rules]."""
+        return None
+
     def open_tables(self) -> list[str]:
         """Those in which a sweep or case may set any key."""
         return []

@@ -66,7 +66,8 @@ def _label(point: Point, key: str, value: Any) -> str:
     """A swept value in its usual spelling."""
     if key in ruleset.FIELDS:
         return label_of(getattr(point.rules, key))
-    return checks.plain_name(value) if key in ("preset", "training.view") else label_of(value)
+    is_a_choice = key in ("preset", "budget", "training.view")
+    return checks.plain_name(value) if is_a_choice else label_of(value)
 
 
 def _tables(config: Config) -> dict[str, Settings]:
@@ -126,7 +127,7 @@ def _point(config: Config, changes: dict[str, Any]) -> Point:
             config = config.model_copy(update={name: table.parse(table.model_dump() | own)})
         except ValueError as error:
             raise ValueError(f"{name}.{error}") from None
-    return Point({}, rules, config)
+    return Point({}, config.frozen_rules() or rules, config)
 
 
 def _with_agent_setting(config: Config, key: str, value: Any) -> Config:

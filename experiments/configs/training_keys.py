@@ -38,6 +38,7 @@ def trainer_name(given: Any) -> str:
 
 class TrainerConfig(Config):
     swept_keys: ClassVar[tuple[str, ...]] = ("trainer",)
+    open_training: ClassVar[bool] = False  # whether [training] stays a table under ours, too
 
     agents: Annotated[Names, unused("with this kind, name the opponents in `against`")] = ()
     trainer: Annotated[str, BeforeValidator(trainer_name)] = OURS
@@ -49,7 +50,7 @@ class TrainerConfig(Config):
     def _settings(cls, table: Any, info: ValidationInfo) -> Any:
         tables = [info.data.get("sweep", {}), *info.data.get("cases", ())]
         varies = any("trainer" in changes for changes in tables)
-        if info.data.get("trainer") == OURS and not varies and "ranges" not in cls.model_fields:
+        if info.data.get("trainer") == OURS and not varies and not cls.open_training:
             return Training.model_validate(table)
         return {} if isinstance(table, Training) else open_table(table)
 
@@ -73,6 +74,8 @@ class TrainingConfig(TrainerConfig, MethodsConfig):
 
 
 class TuningConfig(TrainerConfig):
+    open_training: ClassVar = True
+
     seeds: Whole = Field(1, ge=1, le=100)
     trials: Whole = Field(20, ge=1, le=10_000)
     at_once: Whole = Field(4, ge=1, le=256)

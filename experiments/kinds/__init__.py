@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from war_env.experiments.configs.config import Config
 from war_env.experiments.configs.league_keys import LeagueConfig
 from war_env.experiments.configs.measuring_keys import MethodsConfig, SolveConfig, StatisticsConfig
+from war_env.experiments.configs.task_keys import TaskConfig
 from war_env.experiments.configs.training_keys import TrainingConfig, TuningConfig
 from war_env.support import checks
 
@@ -34,8 +35,15 @@ KINDS = {
     "methods": Kind(MethodsConfig, f"{__name__}.methods:Methods"),
     "tuning": Kind(TuningConfig, f"{__name__}.tuning:Tuning"),
     "league": Kind(LeagueConfig, f"{__name__}.league:League"),
+    "task": Kind(TaskConfig, f"{__name__}.scoring:Scoring"),
 }
-_IMPLIED_BY = {"ranges": "tuning", "rounds": "league", "trainer": "training", "methods": "methods"}
+_IMPLIED_BY = {
+    "task": "task",
+    "ranges": "tuning",
+    "rounds": "league",
+    "trainer": "training",
+    "methods": "methods",
+}
 
 
 def parse_config(data: dict[str, Any]) -> Config:

@@ -90,26 +90,29 @@ class Methods(Job):
 
     @classmethod
     def across(cls, points: Sequence[Point], rows: Sequence[Row]) -> Iterator[Row]:
-        """Every two methods that met the same opponent under the same rules. The learner of each
-        point is a method of its own."""
-        fields: dict[Any, dict[tuple[str, int], list[float]]] = {}
-        first_met: dict[Any, int] = {}
-        for each in rows:
-            if each["measure"] == "payoff":
-                point, name = each["point"], each["agent"]
-                field = (points[point].rules, each["against"])
-                if first_met.setdefault((field, name), point) == point or name == LEARNER:
-                    payoffs = fields.setdefault(field, {}).setdefault((name, point), [])
-                    payoffs.append(each["value"])
-        for (_, against), methods in fields.items():
-            several = sum(name == LEARNER for name, _ in methods) > 1
-            shown = {
-                (name, point): points[point].name if several and name == LEARNER else name
-                for name, point in methods
-            }
-            pairs = list(itertools.combinations(methods, 2))
-            for one, other in pairs if len(methods) <= _ALL_PAIRS else pairs[: len(methods) - 1]:
-                chance = probability_of_improvement(methods[one], methods[other])
-                who = f"{shown[one]} over {shown[other]}"
-                seeds = len(methods[one]) + len(methods[other])
-                yield row("probability_of_improvement", chance, seeds, who, against, point=one[1])
+        return improvements(points, (each for each in rows if each["measure"] == "payoff"))
+
+
+def improvements(points: Sequence[Point], rows: Iterable[Row]) -> Iterator[Row]:
+    """From a row for each seed: every two methods that met the same opponent under the same rules.
+    The learner of each point is a method of its own."""
+    fields: dict[Any, dict[tuple[str, int], list[float]]] = {}
+    first_met: dict[Any, int] = {}
+    for each in rows:
+        point, name = each["point"], each["agent"]
+        field = (points[point].rules, each["against"])
+        if first_met.setdefault((field, name), point) == point or name == LEARNER:
+            payoffs = fields.setdefault(field, {}).setdefault((name, point), [])
+            payoffs.append(each["value"])
+    for (_, against), methods in fields.items():
+        several = sum(name == LEARNER for name, _ in methods) > 1
+        shown = {
+            (name, point): points[point].name if several and name == LEARNER else name
+            for name, point in methods
+        }
+        pairs = list(itertools.combinations(methods, 2))
+        for one, other in pairs if len(methods) <= _ALL_PAIRS else pairs[: len(methods) - 1]:
+            chance = probability_of_improvement(methods[one], methods[other])
+            who = f"{shown[one]} over {shown[other]}"
+            seeds = len(methods[one]) + len(methods[other])
+            yield row("probability_of_improvement", chance, seeds, who, against, point=one[1])

@@ -29,9 +29,17 @@ _VALUES = ("value", "payoff", "win_rate", "score", "return", "reward")
 
 
 def keywords(
-    name: str, function: Any, given: tuple[Any, ...], settings: dict[str, Any], report: Any
+    name: str,
+    function: Any,
+    given: tuple[Any, ...],
+    settings: dict[str, Any],
+    offered: dict[str, Any],
+    extras: dict[str, Any],
 ) -> inspect.BoundArguments:
-    """The call that fits the function's signature, or a ValueError that says why none does."""
+    """The call that fits the function's signature, or a ValueError that says why none does.
+
+    `offered` are more settings, which it need not take. It gets those `extras` that it names.
+    """
     signature, settings = inspect.signature(function), copy.deepcopy(settings)
     kinds = {each.kind for each in signature.parameters.values()}
     named = [
@@ -40,9 +48,11 @@ def keywords(
     names = [parameter.name for parameter in named]
     by_name = {*_GIVEN} <= {*names} and inspect.Parameter.POSITIONAL_ONLY not in kinds
     first = _GIVEN if by_name else names[:3]
-    others = {p.name: p for p in named if p.name not in (*first, "report")}
+    others = {p.name: p for p in named if p.name not in (*first, *extras)}
     arguments, more = ([], dict(zip(_GIVEN, given, strict=True))) if by_name else ([*given], {})
-    more |= {"report": report} if "report" in names else {}
+    more |= {key: extra for key, extra in extras.items() if key in names}
+    takes_any = inspect.Parameter.VAR_KEYWORD in kinds
+    settings = {key: own for key, own in offered.items() if key in others or takes_any} | settings
 
     spelt = {checks.plain_name(other): other for other in others}
     keyed = {spelt.get(checks.plain_name(key), key): value for key, value in settings.items()}
@@ -52,13 +62,13 @@ def keywords(
     if not wholes and required == [*others] and len(others) == 1 and not others.keys() & keyed:
         wholes = required
     if wholes and others[wholes[0]].kind is not inspect.Parameter.POSITIONAL_ONLY:
-        more[wholes[0]] = settings
+        more[wholes[0]] = offered | settings
         more |= {key: value for key, value in keyed.items() if key in others}
     elif wholes or (inspect.Parameter.VAR_POSITIONAL in kinds and not others and not by_name):
-        arguments.append(settings)
+        arguments.append(offered | settings)
     else:
         for key in keyed:
-            if key in more or (key not in others and inspect.Parameter.VAR_KEYWORD not in kinds):
+            if key in more or (key not in others and not takes_any):
                 raise ValueError(checks.unknown(f"setting of {name}", key, others))
         more |= keyed
     try:

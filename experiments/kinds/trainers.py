@@ -78,8 +78,16 @@ class UsersTrainer:
 
     judge = ""
 
-    def __init__(self, name: str, rules: Rules, settings: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        name: str,
+        rules: Rules | list[Rules],
+        settings: dict[str, Any],
+        offered: dict[str, Any] | None = None,
+        extras: dict[str, Any] | None = None,
+    ) -> None:
         self.name, self.rules, self.settings = name, rules, settings
+        self.offered, self.extras = offered or {}, extras or {}  # as `keywords` takes them
         try:
             self.function = resolve_name(name.replace(".py:", ":"))
         except (Exception, SystemExit) as error:
@@ -98,7 +106,8 @@ class UsersTrainer:
         return other
 
     def _call(self, seed: int, folder: Path, report: Any) -> inspect.BoundArguments:
-        return keywords(self.name, self.function, (self.rules, seed, folder), self.settings, report)
+        given, extras = (self.rules, seed, folder), self.extras | {"report": report}
+        return keywords(self.name, self.function, given, self.settings, self.offered, extras)
 
     def train(self, seed: int, folder: Path, report: Report) -> tuple[Agent, Curve]:
         reported: Curve = []

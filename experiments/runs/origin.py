@@ -13,7 +13,7 @@ from war_env.experiments.configs.entrants import anywhere
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.configs.toml import flatten
 from war_env.experiments.kinds import parse_config
-from war_env.experiments.runs.fingerprints import code_hash, file_hash, play_hash
+from war_env.experiments.measures.fingerprints import code_hash, file_hash, play_hash
 from war_env.experiments.runs.inputs import Inputs
 from war_env.policy.names import AGENTS
 from war_env.ruleset import Rules

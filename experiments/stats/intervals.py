@@ -107,6 +107,26 @@ def mean_of_sums(count: int, total: float, squares: float, bounds: tuple[float, 
     return mean_interval(total / count, variance_of_mean(count, total, squares), count, bounds)
 
 
+def mean_of_shares(shares: Sequence[Estimate]) -> Estimate:
+    """Of independent ones. Their distances to each end add in quadrature, as in Newcombe's
+    interval, so a share of 0 or 1 keeps its one-sided width."""
+    values = np.array(shares)
+    down, up = np.linalg.norm(values[:, 1:] - values[:, :1], axis=0) / len(shares)
+    mean = math.fsum(values[:, 0]) / len(shares)
+    return Estimate(mean, max(mean - float(down), 0.0), min(mean + float(up), 1.0))
+
+
+def mean_over_seeds(seeds: Sequence[Estimate], bounds: tuple[float, float]) -> Estimate:
+    """Student's interval, with the luck of the deals that all seeds share added."""
+    values, count = np.array(seeds), len(seeds)
+    mean = float(values[:, 0].mean())
+    if count == 1:
+        return Estimate(mean, math.nan, math.nan)
+    reach = _critical_t(count) * values[:, 0].std(ddof=1) / math.sqrt(count)
+    down, up = np.hypot(reach, values[:, 1:].mean(axis=0) - mean).tolist()
+    return Estimate(mean, max(mean - down, bounds[0]), min(mean + up, bounds[1]))
+
+
 def interquartile_mean(seeds: Sequence[Estimate], bounds: tuple[float, float]) -> Estimate:
     """Over training seeds. They meet the same deals, so the luck of those is added to their spread.
 

@@ -31,6 +31,8 @@ HOMES = {
     "experiments.measures.game_statistics": ["GameStatistics"],
     "experiments.measures.match_up": ["MatchUp"],
     "experiments.stats.intervals": ["Estimate"],
+    "experiments.tasks.result": ["Evaluation"],
+    "experiments.tasks.task": ["Rung", "Task"],
     "game.course": ["Course"],
     "game.game": ["Game"],
     "game.positions": ["Positions"],

@@ -48,6 +48,7 @@ def test_help_and_bad_flags_import_no_numba():
             "simulate --players 9": "players must be",
             "train --view blind": "unknown view",
             "play --seat 2": "seat must be",
+            "evaluate random --task crds": "Did you mean 'cards'",
             "list": "Presets",
         }
     )
@@ -62,6 +63,7 @@ def test_errors_in_a_config_import_no_numba():
         "[rules]\nplayers = 9": "players must be",
         "[sweep]\nface_dwn = [1]": "Did you mean 'face_down'",
         'kind = "training"\n[training]\nreward = "gold"': "unknown reward",
+        'task = "cards"\ngames = 10': "a task is frozen",
         "[ranges]\ngamma = {low = 1, high = 0}": "low must be below high",
     } | {f'kind = "{kind}"\ngmes = 1': "Did you mean 'games'" for kind in KINDS}
     expected = {"run nothing.toml": "there is no file", "run deck_size --set games=0": "games:"}

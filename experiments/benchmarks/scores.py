@@ -1,0 +1,41 @@
+"""Benchmarks of `war evaluate`. Each is the whole life of a new process."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from war_env.agents.network.network import Network
+from war_env.experiments.benchmarks.timing import Figure, run_python, seconds
+from war_env.experiments.tasks.catalogue import TASKS
+from war_env.experiments.tasks.task import Task
+from war_env.observation import layout
+
+_WIDTH = 128
+
+
+def evaluate_speed() -> Iterator[Figure]:
+    for task in TASKS:
+        with tempfile.TemporaryDirectory() as folder:
+            agent = "trained" if task.view == "counting" else _untrained(task, Path(folder))
+            detail = agent if agent == "trained" else "an untrained network"
+            _evaluate(agent, task, "--quick")  # which may compile
+            for flags, most in ((["--quick"], 30), ([], 300)):
+                what = " ".join(["war evaluate --task", task.id, *flags])
+                yield Figure(what, _evaluate(agent, task, *flags), " s", under=most, detail=detail)
+
+
+def _evaluate(agent: str, task: Task, *flags: str) -> float:
+    command = ["-m", "war_env", "evaluate", agent, "--task", task.id, "--threads", "2", *flags]
+    return seconds(lambda: run_python(*command))
+
+
+def _untrained(task: Task, folder: Path) -> str:
+    """Of the size of `trained`, which wants more than this task shows."""
+    rules, dice = task.training_rules[0], np.random.default_rng(0)
+    inputs = [layout(rules, task.view, task.history).size, _WIDTH, _WIDTH]
+    outputs = [_WIDTH, _WIDTH, rules.top_rank + 1]
+    layers = [dice.normal(size=(a + 1, b)) for a, b in zip(inputs, outputs, strict=True)]
+    Network(rules, task.view, task.history, layers).save(folder, {})
+    return str(folder)

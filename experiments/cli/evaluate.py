@@ -1,0 +1,37 @@
+"""`war evaluate`"""
+
+from typing import Annotated
+
+import typer
+
+from war_env.experiments.cli import options
+from war_env.experiments.cli.output import print_json, working
+from war_env.experiments.tasks import catalogue
+
+_NAMES = ", ".join(dict.fromkeys(task.name for task in catalogue.TASKS))
+
+
+def command(
+    agent: Annotated[str, typer.Argument(help="A name, folder, module:Class or mixture.")],
+    task: Annotated[
+        str, typer.Option(help=f"One of {_NAMES}; or with its version, as in cards-v1.")
+    ] = "classic",
+    quick: Annotated[
+        bool, typer.Option("--quick", help="A check on a few of the games; not to be reported.")
+    ] = False,
+    exploit: Annotated[
+        bool, typer.Option(help="On secret, also find how much can be won from the agent.")
+    ] = True,
+    threads: options.Threads = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Score an agent on a frozen task: its mean win rate over a ladder of opponents."""
+    chosen = catalogue.task(task)
+    from war_env.experiments.tasks.climb import evaluate
+    from war_env.experiments.tasks.result import print_evaluation
+
+    with working("evaluating") as report:
+        found = evaluate(
+            agent, chosen, quick=quick, exploit=exploit, threads=threads, progress=report
+        )
+    print_json(found.to_dict()) if as_json else print_evaluation(found)

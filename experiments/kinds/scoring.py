@@ -1,0 +1,126 @@
+"""kind = "task": seeds trained within a task's budget, and given agents, each with its score."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.sweeps import Point
+from war_env.experiments.configs.task_keys import TaskConfig
+from war_env.experiments.kinds.budgets import trainer_for
+from war_env.experiments.kinds.job import Job, Row, Stored, Table, row
+from war_env.experiments.kinds.methods import LEARNER, improvements
+from war_env.experiments.kinds.tournament import MATCH_UPS, match_rows
+from war_env.experiments.kinds.trainer_calls import thinned
+from war_env.experiments.kinds.trainers import blamed_on
+from war_env.experiments.stats.intervals import interquartile_mean, mean_over_seeds
+from war_env.experiments.stats.sums import payoff_bounds
+from war_env.experiments.tasks import catalogue
+from war_env.experiments.tasks.climb import Climb
+from war_env.experiments.tasks.entry import admit
+from war_env.experiments.tasks.result import Evaluation
+
+_PERCENT = (0.0, 100.0)
+
+
+class Scoring(Job):
+    """A shard is one agent's climb of the ladder. The first ones are seeds, which train first."""
+
+    tables = (
+        Table("Scores over seeds", "seeds", ["score_mean", "score_iqm"]),
+        Table("Scores", "games", ["score", "worst_rung", "worst_win_rate", "steps"]),
+        Table("Under each rule set", "games", ["score_by_rules"]),
+        Table(
+            "Won by the best exploiter", "games", ["exploit_payoff", "exploit_by", "exploit_cut"]
+        ),
+        Table("One method over another", "seeds of both", ["probability_of_improvement"]),
+        Table("Rungs over seeds", "seeds", ["win_rate_iqm", "payoff_iqm"]),
+        MATCH_UPS,
+    )
+    blames, shard_word = "task", "seed"
+
+    def __init__(self, point: Point, entrants: Entrants) -> None:
+        assert isinstance(point.config, TaskConfig)
+        self.config = config = point.config
+        self.task = catalogue.task(config.task)
+        self.climb, self.trains = Climb(self.task, config.quick, config.exploit), bool(config.seeds)
+        if self.trains and LEARNER in config.methods:
+            raise ValueError(f"{LEARNER} is what this run trains; give the method another name")
+        try:
+            self.trainer = trainer_for(self.task, config, entrants) if self.trains else None
+        except ValueError as error:
+            raise ValueError(f"training: {error}") from None
+        given = entrants.load([*itertools.chain(*config.methods.values()), *config.agents])
+        self.given = [admit(agent, self.task) for agent in given]
+
+    def shards(self) -> range:
+        return range(self.config.seed, self.config.seed + self.config.seeds + len(self.given))
+
+    def describe(self) -> str:
+        who = [f"{self.config.seeds} seeds of {self.trainer.describe()}"] if self.trainer else []
+        who += [f"{len(self.given)} agents"] * bool(self.given)
+        return f"{' and '.join(who)}, {sum(self.climb.games):,} games each on {self.task.id}"
+
+    def run(self, shard: int, threads: int, folder: Path) -> Stored:
+        place = shard - self.config.seed - self.config.seeds
+        if place >= 0 or not self.trainer:
+            return self.climb.play(self.given[place], threads)
+        agent, curve = self.trainer.train(shard, folder, lambda steps, value: None)
+        steps, budget = [point["steps"] for point in curve], self.task.budgets[self.config.budget]
+        with blamed_on("the trained agent"):
+            if steps and max(steps) > budget:
+                raise ValueError(
+                    f"its curve reaches {max(steps):,} steps, past the budget of {budget:,}"
+                )
+            return self.climb.play(admit(agent, self.task), threads) | {"curve": thinned(curve)}
+
+    def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
+        results = iter(results)
+        seeds = {LEARNER: self.shards()[: self.config.seeds]} if self.trains else {}
+        seeds |= {name: range(len(agents)) for name, agents in self.config.methods.items()}
+        for method, numbers in seeds.items():
+            found = []
+            for seed, stored in zip(numbers, results, strict=False):
+                found.append(self.climb.read(method, stored))
+                yield from ({**own, "seed": seed} for own in self._of_one(found[-1], stored))
+            yield from self._over_seeds(method, found)
+        alone = self.given[len(self.given) - len(self.config.agents) :]
+        for agent, stored in zip(alone, results, strict=True):
+            yield from self._of_one(self.climb.read(agent.name, stored), stored)
+
+    @property
+    def _label(self) -> str:
+        """What stands in `against`, so that no score is seen without its task's version."""
+        return self.task.id + " (quick)" * self.config.quick
+
+    def _of_one(self, found: Evaluation, stored: Stored) -> Iterator[Row]:
+        who, games, worst = (found.agent, self._label), sum(self.climb.games), found.worst
+        yield row("score", found.score, games, *who)
+        yield row("worst_rung", worst.against, None, *who)
+        yield row("worst_win_rate", worst.win_rate, worst.games, *who)
+        for rules, score in found.by_rules.items() if len(found.by_rules) > 1 else ():
+            against = f"{self._label} under {rules}"
+            yield row("score_by_rules", score, games // len(found.by_rules), found.agent, against)
+        if bound := found.exploit:
+            yield row("exploit_payoff", bound.payoff, bound.games, *who)
+            yield row("exploit_by", bound.agent, None, *who)
+            yield row("exploit_cut", bound.cut, bound.games, *who)
+        for match, sums in zip(found.matches, self.climb.sums(stored), strict=True):
+            yield from match_rows(match, sums.tallies[0])
+        if self.trainer and (curve := stored.get("curve")):
+            yield row("steps", max(point["steps"] for point in curve), None, *who)
+            yield row("learning_curve", curve, None, LEARNER, self.trainer.judge)
+
+    def _over_seeds(self, method: str, found: list[Evaluation]) -> Iterator[Row]:
+        scores, who = [own.score for own in found], (len(found), method, self._label)
+        yield row("score_mean", mean_over_seeds(scores, _PERCENT), *who)
+        yield row("score_iqm", interquartile_mean(scores, _PERCENT), *who)
+        players = self.task.test_rules[0].players
+        for rung in zip(*(own.matches for own in found), strict=True):
+            for measure, bounds in {"win_rate": (0, 1), "payoff": payoff_bounds(players)}.items():
+                mean = interquartile_mean([getattr(match, measure) for match in rung], bounds)
+                yield row(f"{measure}_iqm", mean, len(rung), method, rung[0].against)
+
+    @classmethod
+    def across(cls, points: Sequence[Point], rows: Sequence[Row]) -> Iterator[Row]:
+        return improvements(points, (r for r in rows if r["measure"] == "score" and "seed" in r))

@@ -1,0 +1,128 @@
+"""`evaluate`: the games of an agent against each rung of a task's ladder."""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+from war_env import ruleset
+from war_env.experiments.exploiting.job import exploit as find_exploit
+from war_env.experiments.measures.match_up import MatchUp, read_match_ups
+from war_env.experiments.measures.matches import Matches
+from war_env.experiments.stats.intervals import Estimate, mean_of_shares
+from war_env.experiments.stats.sums import Sums
+from war_env.experiments.tasks import catalogue
+from war_env.experiments.tasks.entry import admit
+from war_env.experiments.tasks.result import Evaluation
+from war_env.experiments.tasks.task import Task
+from war_env.policy.agent import Agent
+from war_env.policy.names import AgentLike, load_for
+from war_env.support import checks
+from war_env.support.threads import check_threads
+
+Progress = Callable[[int, int, str], None]
+
+_EXPLOIT_GAMES = {False: 200, True: 16}  # by `quick`
+
+
+@dataclasses.dataclass(frozen=True)
+class Climb:
+    """How a task is played. What `play` returns is JSON, so that a run can store it."""
+
+    task: Task
+    quick: bool
+    exploit: bool
+
+    @property
+    def games(self) -> list[int]:
+        return [rung.quick_games if self.quick else rung.games for rung in self.task.ladder]
+
+    def _matches(self, agent: Agent, place: int, opponent: Agent) -> list[Matches]:
+        """Of one rung, under each rule set. All have deals of their own, so their luck adds up as
+        that of independent samples."""
+        count, games = len(self.task.test_rules), self.games[place]
+        return [
+            Matches(rules, [agent, opponent], [(0, 1)], games // count, seed)
+            for seed, rules in enumerate(self.task.test_rules, self.task.seed + place * count)
+        ]
+
+    def play(self, agent: Agent, threads: int, progress: Progress | None = None) -> dict[str, Any]:
+        rungs, done = [], 0
+        for place, rung in enumerate(self.task.ladder):
+            opponent, played = load_for(rung.opponent, self.task.test_rules), []
+            for matches in self._matches(agent, place, opponent):
+                if progress:
+                    progress(done, sum(self.games), f"games (against {rung.opponent})")
+                played.append(matches.play_all(threads).to_json())
+                done += matches.games
+            rungs.append(played)
+        if not (self.exploit and self.task.exploited):
+            return {"rungs": rungs}
+        # A search that models a slow agent would take hours.
+        rollouts = 0 if agent.batch_limit < Agent.batch_limit else 1
+        rules, games, seed = self.task.test_rules[0], _EXPLOIT_GAMES[self.quick], self.task.seed
+        found = find_exploit(
+            rules, agent, games, seed, threads, rollouts=rollouts, progress=progress
+        )
+        return {"rungs": rungs, "exploit": vars(found.match)}
+
+    def sums(self, stored: dict[str, Any]) -> list[Sums]:
+        """Each rung's, over all rule sets."""
+        return [functools.reduce(Sums.add, map(Sums.from_json, own)) for own in stored["rungs"]]
+
+    def read(self, name: str, stored: dict[str, Any]) -> Evaluation:
+        def match_up(place: int, sums: Sums) -> MatchUp:
+            (found,) = read_match_ups(self._matches(Agent(), place, Agent())[0], sums)
+            return dataclasses.replace(found, agent=name, against=self.task.ladder[place].opponent)
+
+        matches = list(itertools.starmap(match_up, enumerate(self.sums(stored))))
+        by_rules = {
+            ruleset.describe(rules): _score([Sums.from_json(own[at]) for own in stored["rungs"]])
+            for at, rules in enumerate(self.task.test_rules)
+        }
+        score, bound = _score(self.sums(stored)), None
+        if exploit := stored.get("exploit"):
+            rates = {k: Estimate(*v) for k, v in exploit.items() if isinstance(v, list | tuple)}
+            bound = MatchUp(**exploit | rates | {"against": name})
+        return Evaluation(self.task.id, name, self.quick, score, matches, by_rules, bound)
+
+
+def _score(rungs: list[Sums]) -> Estimate:
+    return Estimate(*(100 * end for end in mean_of_shares([own.share(0, "wins") for own in rungs])))
+
+
+def evaluate(
+    agent: AgentLike,
+    task: str | Task = "classic",
+    *,
+    quick: bool = False,
+    exploit: bool = True,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Score an agent on a frozen task; returns an `Evaluation`.
+
+    It meets each rung of the task's ladder on the task's own deals, with the seats rotated. One
+    that wants more than the task's view, or was made for other rules, is refused.
+
+    Args:
+        agent: Whatever `war_env.agents.load` takes.
+        task: "classic", "cards", "memory", "secret", "prisoners" or "transfer", for its latest
+            version; or with a version, as in "cards-v1".
+        quick: Play only the first tenth or so of the games. That is a check, not a score to report.
+        exploit: Whether "secret" also finds how much can be won from the agent, which takes longer
+            than its score.
+        threads: By default one for each core. They change no result.
+        progress: Called with how much is done, of how much, and of what.
+
+    Example:
+        >>> from war_env import experiments
+        >>> found = experiments.evaluate("high_first", "memory", quick=True)
+        >>> found.task, found.matches[0].against, found.score.low < found.score.value < 25
+        ('memory-v1', 'random', True)
+    """
+    task, threads = catalogue.task(task), check_threads(threads)
+    climb = Climb(task, checks.flag("quick", quick), checks.flag("exploit", exploit))
+    entrant = admit(agent, task)
+    return climb.read(entrant.name, climb.play(entrant, threads, progress))
