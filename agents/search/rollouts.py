@@ -66,6 +66,7 @@ def value_actions(
 ) -> None:
     """Fill `values` with each legal action's mean result. `worlds` and `trials` are scratch."""
     rules, mask = rule_sets[0], stack_array(MAX_ACTIONS, np.int8)
+    certain = stack_array(MAX_ACTIONS, np.float64)  # results among counters that took no dice
     for index in range(len(rows)):
         game = games[rows[index]]
         seat = game.player
@@ -73,23 +74,29 @@ def value_actions(
         dice = decision_roll(game)
         for action in range(rules.top_rank + 1):
             values[index, action] = 0 if mask[action] else -np.inf
+            certain[action] = np.inf
 
         for rollout in range(rollouts):
             copy_game(rules, games, cards, rows[index], worlds, world_cards, 0)
             world = worlds[0]
-            world.shuffle_dice = nth(dice, 2 * rollout)
+            world.shuffle_dice = unused_dice = nth(dice, 2 * rollout)
             world.strategy_dice = nth(dice, 2 * rollout + 1)
             if not sees_all:
                 imagine(rules, world, world_cards[0], seat, world.shuffle_dice)
             world.learner = world.landmark_sign = NOBODY
+            # The others are taken for counters in half the rollouts, else for random.
+            all_count = (rollout + widen(dice)) & 1
             for other in range(rules.players):
                 world.choice[other], world.memory[other] = 0, MAX_CARDS
-                # The others are taken for counters in half the rollouts, else for random.
-                counts_cards = other == seat or (rollout + widen(dice)) & 1
-                world.strategy[other] = COUNTER if counts_cards else RANDOM
+                world.strategy[other] = COUNTER if all_count or other == seat else RANDOM
             # Every action meets the same world and dice, so luck cancels in their differences.
             for action in range(rules.top_rank + 1):
-                if mask[action]:
+                if not mask[action]:
+                    continue
+                result = certain[action]
+                if not (all_count and result < np.inf):
                     copy_game(rules, worlds, world_cards, 0, trials, trial_cards, 0)
                     result = _play_out(rules, trials[0], trial_cards[0], action)
-                    values[index, action] += result / rollouts
+                    if all_count and trials[0].shuffle_dice == unused_dice:
+                        certain[action] = result
+                values[index, action] += result / rollouts
