@@ -12,7 +12,7 @@ from war_env.simulation import simulate
 
 _LONG_RUN = 10**8
 _AGAINST_C = {"classic": 3.5, "peace": 3.5, "prisoners": 0.25, "pyanitsa": 0.3}
-_GAMES = {"mini": 50_000, "classic": 5000}
+_GAMES, _SHORT_GAMES = 15_000, 100_000  # in a round; the C program plays the first number too
 
 
 def _battles(preset: str, games: int, threads: int = 1) -> Work:
@@ -30,7 +30,7 @@ def against_c(c_baseline: Path | None) -> Iterator[Figure]:
         if not peer.program:
             yield Figure("simulate / C", None, "x", detail=peer.why_missing)
         for preset in (name for name, rules in PRESETS.items() if rules.has_decisions):
-            work = _battles(preset, _GAMES.get(preset, 2000))
+            work = _battles(preset, _SHORT_GAMES if preset == "mini" else _GAMES)
             what = f"simulate {preset}, one thread"
             if peer.program:
                 yield ratio(f"{what} / C", work, peer.rate, "battles", at_least=_target(preset))
