@@ -7,16 +7,15 @@ Three back ends offer the names below, and play the same games:
 - `interpreted` compiles nothing. It serves NUMBA_DISABLE_JIT=1.
 
 `lanes` needs `tuned` and a CPU. Only fast paths import it, and only if HAS_LANES.
-`pairs` also needs the right processor, and so HAS_RUNS.
+`pairs` is for HAS_RUNS: the right processor, or in tests WAR_ENV_PIPELINE=avx512.
 """
 
-import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 
-from war_env.support import checks
+from war_env.engine.compiler.keys import LIKE_AVX512, PIPELINE
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,14 +23,12 @@ _OLDEST_TESTED, _NEWEST_TESTED = (0, 62), (0, 68)
 
 
 def _choose_back_end() -> Any:
-    asked = os.environ.get("WAR_ENV_PIPELINE") or "auto"
-    checks.one_of("WAR_ENV_PIPELINE", asked, ("auto", "numba"))
     if numba.config.DISABLE_JIT:
         from war_env.engine.compiler import interpreted
 
         return interpreted
     version = tuple(part or 0 for part in numba.version_info.short)
-    if asked == "auto" and _OLDEST_TESTED <= version <= _NEWEST_TESTED:
+    if PIPELINE != "numba" and _OLDEST_TESTED <= version <= _NEWEST_TESTED:
         from war_env.engine.compiler import tuned
 
         return tuned
@@ -42,7 +39,9 @@ def _choose_back_end() -> Any:
 
 _back_end = _choose_back_end()
 HAS_LANES: bool = _back_end.HAS_LANES
-HAS_RUNS: bool = HAS_LANES and _back_end.able()
+HAS_RUNS: bool = HAS_LANES and (LIKE_AVX512 or _back_end.able())
+if LIKE_AVX512 and not HAS_RUNS:
+    raise ValueError("WAR_ENV_PIPELINE=avx512 needs a tested version of numba, with its JIT on")
 
 # numba's `int` keeps a byte unsigned, and unsigned mixed with signed would make a float.
 widen: Callable[[Any], int] = _back_end.widen

@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib.util
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -11,6 +12,12 @@ from pathlib import Path
 import llvmlite
 import numba
 import numpy as np
+
+from war_env.support import checks
+
+PIPELINE = os.environ.get("WAR_ENV_PIPELINE") or "auto"
+checks.one_of("WAR_ENV_PIPELINE", PIPELINE, ("auto", "numba", "avx512"))
+LIKE_AVX512 = PIPELINE == "avx512"  # its paths on any processor, for tests
 
 _PACKAGE = __name__.partition(".")[0]
 _SETTINGS = (
@@ -29,7 +36,7 @@ def source_key(module: str) -> str:
 
     Ask as the module is imported: later on, the files may no longer be the code that runs.
     """
-    settings = [getattr(numba.config, name, None) for name in _SETTINGS]
+    settings = [LIKE_AVX512, *(getattr(numba.config, name, None) for name in _SETTINGS)]
     versions = [sys.version, numba.__version__, llvmlite.__version__, np.__version__]
     hashes = [(name, _read(name)[0]) for name in sorted(imported_by(module))]
     return hashlib.sha256(repr([settings, versions, hashes]).encode()).hexdigest()[:24]

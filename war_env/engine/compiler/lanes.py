@@ -13,6 +13,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from war_env.engine.compiler.keys import LIKE_AVX512
 from war_env.engine.state import NUMBER_LANES
 
 Lanes: TypeAlias = Any
@@ -46,6 +47,8 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, kind: _LanesType
 
 
 def _has(context: Any, feature: str) -> bool:
+    if LIKE_AVX512 and feature in ("avx512f", "avx512bw"):  # LLVM can spell these out anywhere
+        return True
     return f"+{feature}" in context.codegen().magic_tuple()[2]
 
 
@@ -133,13 +136,47 @@ def load(_context: Any, array: Any, _at: Any, count: Any) -> Any:
 
 
 @intrinsic
-def store(_context: Any, lanes: Any, array: Any, _at: Any, _places: Any) -> Any:
-    """Write the lanes at a set of places to an array of the same numbers, from `at`."""
+def store(_context: Any, lanes: Any, array: Any, _at: Any) -> Any:
+    """Write the lanes to an array of the same numbers, from `at`."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        values, target, at, places = arguments
+        values, target, at = arguments
+        builder.store(values, _address(context, builder, array, target, at, values.type), align=1)
+
+    fits = lanes.dtype.bitwidth == array.dtype.bitwidth
+    return (types.void(lanes, array, types.int64), generate) if fits else None
+
+
+def _store_in_pieces(builder: Any, values: Any, address: Any, count: Any, size: int) -> None:
+    """Two pieces that overlap, of the largest `size` that fits."""
+    with builder.if_else(builder.icmp_signed(">=", count, _WORD(size))) as (fits, too_large):
+        with fits:
+            piece = _shuffled(builder, values, range(size))
+            builder.store(piece, builder.bitcast(address, piece.type.as_pointer()), align=1)
+            if size < values.type.count:
+                copy = cgutils.alloca_once(builder, values.type)
+                at = builder.sub(count, _WORD(size))
+                builder.store(values, copy)
+                last = builder.load(_address_in(builder, copy, at, piece.type), align=1)
+                builder.store(last, _address_in(builder, address, at, piece.type), align=1)
+        with too_large:
+            if size > 1:
+                _store_in_pieces(builder, values, address, count, size // 2)
+
+
+@intrinsic
+def store_first(_context: Any, lanes: Any, array: Any, _at: Any, _count: Any) -> Any:
+    """`store` for the first `count` lanes only. It is no more than all, and below 1 is none."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        values, target, at, count = arguments
         address = _address(context, builder, array, target, at, values.type)
-        flags = _flags(context, builder, places, lanes.count)
+        if not _has(context, "avx512bw"):  # elsewhere, writing under a mask is slow
+            _store_in_pieces(builder, values, address, count, lanes.count)
+            return
+        some = builder.icmp_signed(">", count, _WORD(0))
+        places = builder.lshr(_WORD(-1), builder.sub(_WORD(64), count))
+        flags = _flags(context, builder, builder.select(some, places, _WORD(0)), lanes.count)
         _call(builder, "masked.store", ir.VoidType(), values, address, _INDEX(1), flags)
 
     fits = lanes.dtype.bitwidth == array.dtype.bitwidth
@@ -213,9 +250,20 @@ def part(_context: Any, lanes: Any, start: Any) -> Any:
     return _LanesType(lanes.dtype, NUMBER_LANES)(lanes, start), generate
 
 
+def _look_up_by_halves(builder: Any, table: Any, indices: Any) -> Any:
+    halves = range(8), range(8, 16)
+    lower, upper = (_shuffled(builder, table, half) for half in halves)
+    kind = ir.FunctionType(lower.type, [lower.type] * 2)
+    pick, found = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx2.permd"), []
+    for own in (_shuffled(builder, indices, half) for half in halves):
+        entries = [builder.call(pick, [half, own]) for half in (upper, lower)]
+        found.append(builder.select(builder.icmp_signed(">", own, own.type([7] * 8)), *entries))
+    return builder.shuffle_vector(*found, indices.type(list(range(16))))
+
+
 @intrinsic
 def look_up(_context: Any, table: Any, indices: Any) -> Any:
-    """An array's number for each lane. The indices are below the number of lanes."""
+    """An int32 of an array for each of NUMBER_LANES indices, which are below that number."""
     kind = _LanesType(table.dtype, indices.count)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
@@ -223,6 +271,8 @@ def look_up(_context: Any, table: Any, indices: Any) -> Any:
         data = context.make_array(table)(context, builder, arguments[0]).data
         whole = builder.load(_address_in(builder, data, _WORD(0), found.type), align=1)
         wide = builder.zext(arguments[1], ir.VectorType(_INDEX, kind.count))
+        if _has(context, "avx2") and not _has(context, "avx512f"):
+            return _look_up_by_halves(builder, whole, wide)
         for lane in map(_WORD, range(kind.count)):
             index = builder.extract_element(wide, lane)
             if _has(context, "avx512f"):  # LLVM makes one shuffle of all these

@@ -1,5 +1,11 @@
-"""What whole runs of battles need of CARD_LANES bytes. Only for processors that are `able`."""
+"""What whole runs of battles need of CARD_LANES bytes.
 
+Each is one instruction on processors that are `able`. On others it is a slow loop, with which
+WAR_ENV_PIPELINE=avx512 lets any machine test the paths that are built on these.
+"""
+
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numba
@@ -10,9 +16,10 @@ from numba.extending import intrinsic
 
 from war_env.engine.state import CARD_LANES
 
+_WORD = ir.IntType(64)
 _BYTES = ir.VectorType(ir.IntType(8), CARD_LANES)
 _PAIRS = ir.VectorType(ir.IntType(16), CARD_LANES // 2)
-_WORDS = ir.VectorType(ir.IntType(64), CARD_LANES // 8)
+_WORDS = ir.VectorType(_WORD, CARD_LANES // 8)
 
 
 def able() -> bool:
@@ -32,6 +39,25 @@ def _call(builder: Any, name: str, *values: Any) -> Any:
     return builder.call(function, values)
 
 
+def _lane_by_lane(builder: Any, places: Any, find: Callable[[Any], Any]) -> Any:
+    found = cgutils.alloca_once_value(builder, places)
+    each = builder.bitcast(found, _BYTES.element.as_pointer())
+    with cgutils.for_range(builder, _WORD(CARD_LANES)) as loop:
+        own = builder.gep(each, [loop.index])
+        place = builder.zext(builder.load(own), _WORD)
+        builder.store(find(builder.and_(place, _WORD(CARD_LANES - 1))), own)
+    return builder.load(found)
+
+
+def _closed_up(builder: Any, pairs: Any, flags: Any) -> Any:
+    kept, count = cgutils.alloca_once_value(builder, pairs), _WORD(0)
+    each = builder.bitcast(kept, _PAIRS.element.as_pointer())
+    for lane in map(_WORD, range(_PAIRS.count)):
+        builder.store(builder.extract_element(pairs, lane), builder.gep(each, [count]))
+        count = builder.add(count, builder.zext(builder.extract_element(flags, lane), _WORD))
+    return builder.load(kept)
+
+
 def _numbers(numbers: list[int]) -> Any:
     return ir.VectorType(ir.IntType(32), len(numbers))(numbers)
 
@@ -49,12 +75,14 @@ def paired(_context: Any, firsts: Any, seconds: Any) -> Any:
 
 @intrinsic
 def only_pairs(_context: Any, lanes: Any, _places: Any) -> Any:
-    """The pairs at a set of places, moved up to close the gaps."""
+    """The pairs at a set of places, moved up to close the gaps. The rest means nothing."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         bits = builder.trunc(arguments[1], ir.IntType(_PAIRS.count))
         flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), _PAIRS.count))
         pairs = builder.bitcast(arguments[0], _PAIRS)
+        if not able():
+            return builder.bitcast(_closed_up(builder, pairs, flags), _BYTES)
         # Zeros in the rest would make Zen 4 wait for the register's last value.
         return builder.bitcast(_call(builder, "mask.compress.v32i16", pairs, pairs, flags), _BYTES)
 
@@ -66,6 +94,9 @@ def picked(_context: Any, lanes: Any, places: Any) -> Any:
     """For each lane of `places`, the one of `lanes` at that place."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        if not able():
+            pick = functools.partial(builder.extract_element, arguments[0])
+            return _lane_by_lane(builder, arguments[1], pick)
         return _call(builder, "permvar.qi.512", *arguments)
 
     return lanes(lanes, places), generate
@@ -76,6 +107,13 @@ def bytes_of(_context: Any, _word: Any, starts: Any) -> Any:
     """For each lane of `starts`, the eight bits of a number from that bit on."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        def byte_at(start: Any) -> Any:
+            rest = builder.and_(builder.neg(start), _WORD(63))
+            ring = builder.or_(builder.lshr(arguments[0], start), builder.shl(arguments[0], rest))
+            return builder.trunc(ring, _BYTES.element)
+
+        if not able():
+            return _lane_by_lane(builder, arguments[1], byte_at)
         first = builder.insert_element(_WORDS(None), arguments[0], ir.IntType(32)(0))
         words = builder.shuffle_vector(first, first, _numbers([0] * _WORDS.count))
         return _call(builder, "pmultishift.qb.512", arguments[1], builder.bitcast(words, _BYTES))
@@ -88,6 +126,6 @@ def as_number(_context: Any, lanes: Any) -> Any:
     """Eight bytes as one number."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], ir.IntType(64))
+        return builder.bitcast(arguments[0], _WORD)
 
     return types.int64(lanes), generate

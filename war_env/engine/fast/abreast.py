@@ -9,7 +9,6 @@ from war_env.engine.compiler import inline, widen
 from war_env.engine.compiler.lanes import Lanes, count_places, load, store, where, zeros
 from war_env.engine.compiler.pairs import bytes_of
 from war_env.engine.dice import COIN_ROLL, COINS_PER_ROLL, ORDER_ROLL, reroll, rolls
-from war_env.engine.fast.places import EVERYWHERE
 from war_env.engine.state import CARD_LANES, NUMBER_LANES, Array
 
 TOGETHER = NUMBER_LANES
@@ -30,7 +29,7 @@ def read(field: Array, seat: int) -> Lanes:
 
 @inline
 def write(numbers: Lanes, field: Array, seat: int) -> None:
-    store(numbers, field, seat * TOGETHER, EVERYWHERE)
+    store(numbers, field, seat * TOGETHER)
 
 
 @inline
@@ -85,5 +84,5 @@ def unpacked(word: int, start: int) -> Lanes:
 
 @inline
 def renew_pile(piles: Array, at: int, drawn: int, kept: int, gained: Lanes) -> None:
-    store(load(piles, at + widen(drawn), CARD_LANES), piles, at, EVERYWHERE)
-    store(gained, piles, at + widen(kept), EVERYWHERE)
+    store(load(piles, at + widen(drawn), CARD_LANES), piles, at)
+    store(gained, piles, at + widen(kept))

@@ -18,7 +18,7 @@ from war_env.engine.compiler.lanes import (
     where,
 )
 from war_env.engine.fast.piles import plain_strength
-from war_env.engine.fast.places import EVERYWHERE, before, first_place, without_first
+from war_env.engine.fast.places import before, first_place, without_first
 from war_env.engine.state import CARD_LANES, NUMBER_LANES, TWO, Array, Record
 from war_env.engine.views import forecast as ahead
 
@@ -39,8 +39,8 @@ def _write_rivals(
         most = where(met, highs[first_place(theirs)], most)
         least = where(met, lows[first_place(theirs)], least)
         theirs &= theirs - 1
-    store(converted(most, np.int16), out, ahead.AT_MOST, EVERYWHERE)
-    store(converted(least, np.int16), out, ahead.AT_LEAST, EVERYWHERE)
+    store(converted(most, np.int16), out, ahead.AT_MOST)
+    store(converted(least, np.int16), out, ahead.AT_LEAST)
 
 
 @inline
@@ -85,8 +85,8 @@ def quick_forecast(
     # Behind unseen cards, nobody knows where a pot will lie.
     pots = before(decided * (unseen == 0))
     high_at, low_at = stack_array(CARD_LANES, np.uint8), stack_array(CARD_LANES, np.uint8)
-    store(where(pots, highs, 0), high_at, 0, EVERYWHERE)
-    store(where(pots, lows, 0), low_at, 0, EVERYWHERE)
+    store(where(pots, highs, 0), high_at, 0)
+    store(where(pots, lows, 0), low_at, 0)
     next_pot = first_place(mine)
     out[ahead.NEXT_HIGH], out[ahead.NEXT_LOW] = high_at[next_pot], low_at[next_pot]
     _write_rivals(places, own_end - other_end, rest, ~mine & pots, high_at, low_at, out)

@@ -11,7 +11,6 @@ from war_env.engine.compiler.lanes import load, store, turned
 from war_env.engine.cycles import next_landmark
 from war_env.engine.fast.abreast import PILE_ROOM, TOGETHER, for_each
 from war_env.engine.fast.orders import swaps_of
-from war_env.engine.fast.places import EVERYWHERE
 from war_env.engine.rules.piles import holders
 from war_env.engine.state import BETWEEN, CARD_LANES, Array, Record, numbers
 
@@ -54,7 +53,7 @@ def enter_hall(rules: Record, hall: Record, row: int, game: Record, cards: Array
     for side in range(2):
         seat, own = pair[side], side * TOGETHER + row
         pile = turned(load(cards, seat * CARD_LANES, CARD_LANES), game.top[seat])
-        store(pile, hall.piles, pile_at(row, side), EVERYWHERE)
+        store(pile, hall.piles, pile_at(row, side))
         hall.seat[own], hall.size[own] = seat, game.size[seat]
         hall.flips[own] = flips = swaps_of(game.strategy[seat], side, 0, 0)
         hall.tosses[own] = flips ^ swaps_of(game.strategy[seat], side, -1, 0)
@@ -73,7 +72,7 @@ def leave_hall(rules: Record, hall: Record, row: int, game: Record, cards: Array
     for side in range(2):
         own = side * TOGETHER + row
         seat, pile = widen(hall.seat[own]), load(hall.piles, pile_at(row, side), CARD_LANES)
-        store(pile, cards, seat * CARD_LANES, EVERYWHERE)
+        store(pile, cards, seat * CARD_LANES)
         game.top[seat], game.size[seat], hall.size[own] = 0, hall.size[own], 0
         game.unseen[seat] = max(game.unseen[seat] - widen(hall.drawn[row]), 0)
     game.battles, game.wars = hall.battles[row], hall.wars[row]

@@ -7,7 +7,7 @@ import numpy as np
 from war_env.engine.baselines.network import ROOM
 from war_env.engine.compiler import inline, lowest_bit, stack_array
 from war_env.engine.compiler.lanes import load, store
-from war_env.engine.fast.places import EVERYWHERE, before
+from war_env.engine.fast.places import before
 from war_env.engine.state import CARD_LANES, NUMBER_LANES, Array
 
 
@@ -48,8 +48,6 @@ def quick_layer(
     for padding in range(count, count + 3):
         rows[padding], values[padding] = bias, 0
     for unit in range(0, wide, CARD_LANES):
-        store(
-            _add_up_many(weights, start + unit, bias, rows, values, count), outs, unit, EVERYWHERE
-        )
+        store(_add_up_many(weights, start + unit, bias, rows, values, count), outs, unit)
     for unit in range(wide, width, NUMBER_LANES):
-        store(_add_up_few(weights, start + unit, bias, rows, values, count), outs, unit, EVERYWHERE)
+        store(_add_up_few(weights, start + unit, bias, rows, values, count), outs, unit)

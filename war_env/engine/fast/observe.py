@@ -3,10 +3,9 @@
 import numpy as np
 
 from war_env.engine.compiler import inline, stack_array
-from war_env.engine.compiler.lanes import Lanes, converted, load, store, where, zeros
+from war_env.engine.compiler.lanes import Lanes, converted, load, store_first, where, zeros
 from war_env.engine.fast.forecast import quick_forecast
 from war_env.engine.fast.piles import has_plain_piles, read_pile, write_pile, write_pot_and_mask
-from war_env.engine.fast.places import before
 from war_env.engine.state import NUMBER_LANES, Array, Record
 from war_env.engine.views import forecast as ahead
 from war_env.engine.views.forecast import FORECAST_SIZE
@@ -48,7 +47,7 @@ def _write_plain_piles(
 @inline
 def _write_chances(out: Array, at: int, places: int, against_most: int, against_least: int) -> None:
     half = where(against_most | against_least, 0.5, zeros(np.float32))
-    store(where(against_most & against_least, 1, half), out, at, places)
+    store_first(where(against_most & against_least, 1, half), out, at, places)
 
 
 @inline
@@ -56,8 +55,9 @@ def _write_rivals(
     rules: Record, sight: Record, seen: Array, out: Array, high: int, low: int
 ) -> None:
     most, least = load(seen, ahead.AT_MOST, NUMBER_LANES), load(seen, ahead.AT_LEAST, NUMBER_LANES)
-    places, known = before(sight.places), most > 0
-    store(converted(most + least, np.float32) / (2 * rules.top_rank), out, sight.rival, places)
+    places, known = sight.places, most > 0
+    means = converted(most + least, np.float32) / (2 * rules.top_rank)
+    store_first(means, out, sight.rival, places)
     _write_chances(out, sight.high_wins, places, known & (most < high), known & (least < high))
     _write_chances(out, sight.high_ties, places, known & (most == high), known & (least == high))
     _write_chances(out, sight.low_wins, places, known & (most < low), known & (least < low))

@@ -11,7 +11,7 @@ from war_env.engine.compiler.lanes import (
     load,
     look_up,
     part,
-    store,
+    store_first,
     total,
     turned,
     where,
@@ -19,7 +19,7 @@ from war_env.engine.compiler.lanes import (
 )
 from war_env.engine.fast.places import before, first_place, last_place
 from war_env.engine.rules.pot import in_pot, pot_rank
-from war_env.engine.state import CARD_LANES, ORDER, Array, Record
+from war_env.engine.state import CARD_LANES, NUMBER_LANES, ORDER, Array, Record
 
 
 @inline
@@ -43,7 +43,7 @@ def count_pot(rules: Record, game: Record, cards: Array, counts: Lanes) -> tuple
 @inline
 def write_order_mask(rules: Record, game: Record, seat: int, ranks: int, mask: Array) -> None:
     legal = ranks if (game.phase == ORDER) & (game.player == seat) else 1
-    store(where(legal, 1, zeros(np.int8)), mask, 0, before(rules.top_rank + 1))
+    store_first(where(legal, 1, zeros(np.int8)), mask, 0, rules.top_rank + 1)
 
 
 @inline
@@ -52,7 +52,7 @@ def write_pot_and_mask(
 ) -> tuple[int, int, int]:
     """Returns the most and the least strength in the pot, or zeros, and its points."""
     counts, ranks, points = count_pot(rules, game, cards, zeros(np.float32))
-    store(counts / rules.suits, out, sight.pot, before(rules.top_rank))
+    store_first(counts / rules.suits, out, sight.pot, rules.top_rank)
     write_order_mask(rules, game, seat, ranks, mask)
     first, last = (
         plain_strength(rules, first_place(ranks)),
@@ -77,19 +77,18 @@ def read_pile(game: Record, cards: Array, seat: int) -> Lanes:
 
 
 @inline
-def _write_cards(rules: Record, ranks: Lanes, places: int, out: Array, at: int) -> Lanes:
-    store(converted(ranks, np.float32) / rules.top_rank, out, at, places)
+def _write_cards(rules: Record, ranks: Lanes, out: Array, at: int, count: int) -> Lanes:
+    store_first(converted(ranks, np.float32) / rules.top_rank, out, at, min(count, NUMBER_LANES))
     return look_up(rules.points, ranks)
 
 
 @inline
 def write_pile(rules: Record, pile: Lanes, out: Array, at: int) -> int:
-    """Returns the pile's points."""
-    deck = before(rules.deck_size - 1) << 1 | 1
+    """Returns the pile's points. The deck has more than 32 cards."""
     points: int = total(
-        _write_cards(rules, part(pile, 0), deck, out, at)
-        + _write_cards(rules, part(pile, 16), deck >> 16, out, at + 16)
-        + _write_cards(rules, part(pile, 32), deck >> 32, out, at + 32)
-        + _write_cards(rules, part(pile, 48), deck >> 48, out, at + 48)
+        _write_cards(rules, part(pile, 0), out, at, NUMBER_LANES)
+        + _write_cards(rules, part(pile, 16), out, at + 16, NUMBER_LANES)
+        + _write_cards(rules, part(pile, 32), out, at + 32, rules.deck_size - 32)
+        + _write_cards(rules, part(pile, 48), out, at + 48, rules.deck_size - 48)
     )
     return points

@@ -6,7 +6,6 @@ from war_env.engine.compiler import inline, lowest_bit, widen
 from war_env.engine.compiler.lanes import count_places, leading_zeros, load
 from war_env.engine.state import CARD_LANES
 
-EVERYWHERE = -1
 _LAST = CARD_LANES - 1
 _HALF = CARD_LANES // 2
 _UP_TO = np.array([(2 << place) - 1 for place in range(_HALF)], np.uint32)

@@ -27,7 +27,6 @@ from war_env.engine.fast.abreast import (
     write,
 )
 from war_env.engine.fast.piles import plain_strength
-from war_env.engine.fast.places import EVERYWHERE
 from war_env.engine.rules.contest import strength
 from war_env.engine.rules.piles import imprison, prisoner_at
 from war_env.engine.state import BETWEEN, CARD_LANES, Array, Record, numbers
@@ -60,7 +59,7 @@ def enter_camp(rules: Record, camp: Record, row: int, game: Record, cards: Array
     for seat in range(rules.players):
         own, prisoners = seat * TOGETHER + row, 0
         pile = turned(load(cards, seat * CARD_LANES, CARD_LANES), game.top[seat])
-        store(pile, camp.piles, own * PILE_ROOM, EVERYWHERE)
+        store(pile, camp.piles, own * PILE_ROOM)
         for index in range(game.prisoners[seat]):
             prisoners += 1 << 4 * strength(rules, prisoner_at(rules, cards, seat, index))
         camp.size[own], camp.prisoners[own] = game.size[seat], prisoners
@@ -72,7 +71,7 @@ def enter_camp(rules: Record, camp: Record, row: int, game: Record, cards: Array
 def leave_camp(rules: Record, camp: Record, row: int, game: Record, cards: Array) -> None:
     for seat in range(rules.players):
         own = seat * TOGETHER + row
-        store(load(camp.piles, own * PILE_ROOM, CARD_LANES), cards, seat * CARD_LANES, EVERYWHERE)
+        store(load(camp.piles, own * PILE_ROOM, CARD_LANES), cards, seat * CARD_LANES)
         game.top[seat] = game.unseen[seat] = game.prisoners[seat] = 0
         game.size[seat], prisoners = camp.size[own], widen(camp.prisoners[own])
         while prisoners:

@@ -24,7 +24,7 @@ from war_env.engine.fast.abreast import (
 )
 from war_env.engine.fast.hall import pile_at
 from war_env.engine.fast.orders import plan_war
-from war_env.engine.fast.places import EVERYWHERE, before
+from war_env.engine.fast.places import before
 from war_env.engine.state import CARD_LANES, TWO, Array, Record
 
 _IN_ORDER = 0xFEDCBA9876543210 - (1 << 64)  # sixteen places
@@ -116,7 +116,7 @@ def _order_war(
     run, played = widen(hall.run[row]), widen(hall.played[row])
     side = widen(hall.won[TOGETHER + row]) >> run & 1
     game.battles = hall.battles[row]
-    store(turned(pots, 2 * run), cards, rules.plan_at, EVERYWHERE)
+    store(turned(pots, 2 * run), cards, rules.plan_at)
     plan_war(rules, game, cards, hall.seat[side * TOGETHER + row], side, 2 * (played - run))
     return where(before(2 * run), pots, turned(load(cards, rules.plan_at, CARD_LANES), -2 * run))
 

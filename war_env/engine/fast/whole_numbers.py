@@ -3,9 +3,8 @@
 import numpy as np
 
 from war_env.engine.compiler import inline
-from war_env.engine.compiler.lanes import load, store, zeros
+from war_env.engine.compiler.lanes import load, store, store_first, zeros
 from war_env.engine.fast.piles import count_pot, has_plain_piles, read_pile, write_order_mask
-from war_env.engine.fast.places import EVERYWHERE, before
 from war_env.engine.rules.knowledge import tally_unseen
 from war_env.engine.rules.phases import is_waiting
 from war_env.engine.state import CARD_LANES, Array, Record
@@ -20,19 +19,19 @@ def quick_whole_numbers(
     if not (rules.in_lanes and has_plain_piles(rules, game)) or sight.history:
         return False
     # Each pile writes past its end, where the next part then begins.
-    store(read_pile(game, cards, seat), out, 0, EVERYWHERE)
-    store(read_pile(game, cards, 1 - seat), out, rules.deck_size, EVERYWHERE)
+    store(read_pile(game, cards, seat), out, 0)
+    store(read_pile(game, cards, 1 - seat), out, rules.deck_size)
     rest = 2 * rules.deck_size
     for start in range(rest, sight.size, CARD_LANES):
-        places = before(min(sight.size - start, CARD_LANES) - 1) << 1 | 1
-        store(load(sight.blank, start - rest, CARD_LANES), out, start, places)
+        blank = load(sight.blank, start - rest, CARD_LANES)
+        store_first(blank, out, start, min(sight.size - start, CARD_LANES))
 
     if is_waiting(game):
         out[sight.phase + game.phase] = out[sight.player + (game.player ^ seat)] = 1
     out[sight.held] = out[sight.pile_sizes] = game.size[seat]
     out[sight.held + 1] = out[sight.pile_sizes + 1] = game.size[1 - seat]
     counts, ranks, _ = count_pot(rules, game, cards, zeros(np.uint8))
-    store(counts, out, sight.pot, before(rules.top_rank))
+    store_first(counts, out, sight.pot, rules.top_rank)
     write_order_mask(rules, game, seat, ranks, mask)
     out[sight.pot_size], out[sight.battles_left] = game.pot_left, battles_left(rules, game)
     if game.unseen[0]:
