@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from war_env.experiments.benchmarks import benchmark, benchmark_against
     from war_env.experiments.benchmarks.against import Contest
     from war_env.experiments.benchmarks.timing import Figure
+    from war_env.experiments.compiling import compile_all
     from war_env.experiments.datasets import write_dataset
     from war_env.experiments.exploiting.job import exploit
     from war_env.experiments.exploiting.result import Exploit
@@ -51,6 +52,7 @@ __all__ = [
     "casino_edges",
     "census",
     "compare",
+    "compile_all",
     "dry_run",
     "evaluate",
     "exploit",

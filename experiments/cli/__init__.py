@@ -36,6 +36,7 @@ _COMMANDS = {
     "play": ("play:command", "--preset mini --against exact"),
     "replay": ("replay:command", "game.json --gif game.gif"),
     "casino": ("casino:command", "--decks 6"),
+    "compile": ("compile:command", "--workers 4"),
     "benchmark": ("benchmark:command", "simulate envs"),
 }
 

@@ -6,7 +6,7 @@ import queue
 import signal
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
@@ -51,7 +51,7 @@ def _ctrl_c_held_back() -> Iterator[None]:
 
 
 def as_finished(
-    pool: ThreadPoolExecutor, job: Callable[[Item], Result], items: Iterable[Item]
+    pool: Executor, job: Callable[[Item], Result], items: Iterable[Item]
 ) -> Generator[tuple[int, Result], None, None]:
     """Each item's index and its `job`, as they finish. Closing this cancels those not begun."""
     finished: queue.SimpleQueue[Future[Result]] = queue.SimpleQueue()
