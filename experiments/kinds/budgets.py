@@ -9,29 +9,29 @@ from war_env.experiments.configs.task_keys import TaskConfig
 from war_env.experiments.configs.training_keys import OURS
 from war_env.experiments.kinds.trainers import OurTrainer, Trainer, UsersTrainer
 from war_env.experiments.tasks.task import Task, require_within_view
+from war_env.support import checks
 
-_SET_BY_THE_TASK = ("view", "history", "steps", "imitate")
+_SET_BY_THE_TASK = {"view", "history", "steps", "imitate"}
 
 
 def trainer_for(task: Task, config: TaskConfig, entrants: Entrants) -> Trainer:
     """Raises if its settings ask for more than the task gives."""
     budget = task.budgets[config.budget]
-    given = {key: config.training[key] for key in _SET_BY_THE_TASK if key in config.training}
-    asked = Training.parse({"view": task.view, "history": task.history, "steps": 0} | given)
-    require_within_view(task, "it", asked.view, asked.history)
-    if asked.steps + asked.imitate > budget:
-        raise ValueError(
-            f"{asked.steps + asked.imitate:,} steps are past the {config.budget} budget of "
-            f"{budget:,}"
-        )
-    steps = asked.steps if "steps" in given else budget - asked.imitate
-    own = {"view": asked.view, "history": asked.history, "steps": steps}
+    given: dict[str, Any] = {}
+    others: dict[str, Any] = {}
+    for key, value in config.training.items():
+        (given if checks.plain_name(key) in _SET_BY_THE_TASK else others)[key] = value
+    asked = Training.parse(given).model_dump(include=_SET_BY_THE_TASK, exclude_unset=True)
+    spent = asked.get("steps", 0) + asked.get("imitate", 0)
+    if spent > budget:
+        raise ValueError(f"{spent:,} steps are past the {config.budget} budget of {budget:,}")
+    offered = {"view": task.view, "history": task.history, "steps": budget - spent}
+    own = offered | asked
+    require_within_view(task, "it", own["view"], own["history"])
     if config.trainer == OURS:
-        training = _ours(task, config.training | own, budget)
-        return OurTrainer(task.training_rules[0], training, entrants)
-    settings = config.training | {key: own[key] for key in own.keys() & given}
-    located, rules = entrants.locate_settings("", settings), task.env_settings["preset"]
-    return UsersTrainer(config.trainer, rules, located, own, {"task": task})
+        return OurTrainer(task.training_rules[0], _ours(task, others | own, budget), entrants)
+    settings, rules = entrants.locate_settings("", others) | asked, task.env_settings["preset"]
+    return UsersTrainer(config.trainer, rules, settings, offered, {"task": task})
 
 
 def _ours(task: Task, settings: dict[str, Any], budget: int) -> Training:
@@ -41,7 +41,7 @@ def _ours(task: Task, settings: dict[str, Any], budget: int) -> Training:
     for rules in training.rule_sets(task.training_rules[0]):
         if rules not in task.training_rules:
             raise ValueError(f"the task {task.id} does not train on {ruleset.describe(rules)}")
-    if "also_rules" not in settings:
+    if "also_rules" not in training.model_fields_set:
         training = with_rule_sets(list(task.training_rules), training)
     # A run rounds up to whole checkpoints, so those that would overdraw the budget are left out.
     while sum(legs * size for _, legs, size in plan_legs(training)) > budget:

@@ -1,6 +1,7 @@
 """How does a model of SB3 or torch become an agent's folder? Only `export` loads torch."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +10,16 @@ from war_env.agents.network.base import NetworkAgent
 from war_env.agents.network.description import DESCRIPTION_FILE, GRAPH_FILE, ONNX_FORMAT
 from war_env.agents.network.exported import Exported
 from war_env.agents.network.network import load_network
+from war_env.batch.blocks import require_one_shape, rule_sets_of
 from war_env.observation import layout
 from war_env.ruleset import Rules
-from war_env.ruleset import rules as make_rules
 from war_env.support import checks, files
 
 
 def export(
     model: Any,
     folder: files.PathLike,
-    rules: Rules | str,
+    rules: Rules | str | Sequence[Rules | str],
     view: str = "counting",
     history: int = 0,
     *,
@@ -36,7 +37,8 @@ def export(
             next one last, and has a method `initial_state(rows)`.
         folder: It is made if need be. An earlier export for the same rules and view is replaced,
             and no other agent is.
-        rules, view, history: Those of the env that the model was trained in.
+        rules, view, history: Those of the env that the model was trained in. Of a list of rule
+            sets, the folder names the first.
         illegal: "masked" plays the legal action with the highest logit. "nearest" takes the highest
             of all and plays the legal action nearest to it, as the envs do. By default it is
             "nearest" for SB3's algorithms without masks, and otherwise "masked".
@@ -53,7 +55,9 @@ def export(
         >>> len(war_env.simulate("mini", ["linear", "random"], games=10))
         10
     """
-    seen, folder = layout(make_rules(rules), view, history), Path(folder).expanduser()
+    layouts = [layout(own, view, history) for own in rule_sets_of(rules)]
+    require_one_shape(layouts)
+    seen, folder = layouts[0], Path(folder).expanduser()
     if illegal is not None:
         illegal = checks.one_of("value of illegal", illegal, choices.ILLEGAL)
     if isinstance(model, str | os.PathLike):

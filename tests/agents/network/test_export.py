@@ -286,3 +286,11 @@ def test_a_model_that_learnt_on_bytes_plays_as_it_did(tmp_path):
         actions = model.predict(seen, action_masks=masks != 0, deterministic=True)[0]
         assert np.array_equal(agent.decide(batch), actions)
         seen, masks, *_ = batch.step(actions)
+
+
+def test_a_list_of_rule_sets_is_taken_as_the_envs_take_it():
+    rule_sets = ["mini", war_env.rules("mini", low_wins=True)]
+    model = torch.nn.Linear(war_env.Batch(rule_sets, 2, view="cards").observation_size, 5)
+    assert agents.export(model, "both", rule_sets, "cards").rules == war_env.rules("mini")
+    with pytest.raises(ValueError, match="one shape"):
+        agents.export(model, "other", ["mini", "classic"], "cards")

@@ -123,6 +123,7 @@ def test_a_seed_that_breaks_the_protocol_gets_no_score(trainer, reason):
         ({"cases": [{"name": "old"}, {"task": "cards"}]}, "cannot be compared"),
         ({"budget": "huge"}, "unknown budget"),
         ({"training": {"steps": 1.5e6, "imitate": 1e6}}, "2,500,000 steps are past the small"),
+        ({"trainer": "on_task:by_name", "training": {"Steps": "3e6"}}, "3,000,000 steps are past"),
         ({"training": {"view": "counting"}}, "wants the view counting"),
         ({"training": {"also_rules": ["peace"]}}, "does not train on peace"),
         ({"training": {"stepz": 1}}, "Did you mean 'steps'"),
