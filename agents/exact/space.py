@@ -1,6 +1,7 @@
 """Which positions there are to solve, from one starting point on."""
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -34,7 +35,11 @@ class Root(NamedTuple):
 
 def covered(rules: Rules | str) -> Rules:
     """The rules as the solver plays them, which is without a cut. Raises if it cannot."""
-    rules = ruleset.rules(rules)
+    return _uncut(ruleset.rules(rules))
+
+
+@functools.lru_cache(maxsize=64)  # `exact` asks at every decision
+def _uncut(rules: Rules) -> Rules:
     if reason := ruleset.why_not_solved(rules):
         raise ValueError(f"the solver does not cover {ruleset.describe(rules)}: {reason}")
     return dataclasses.replace(rules, max_battles=ruleset.NO_CUT)
