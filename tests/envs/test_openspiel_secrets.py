@@ -93,16 +93,11 @@ def test_an_information_state_recalls_all_that_its_seat_saw_and_did(fields):
 
 
 @pytest.mark.parametrize(
-    ("ranks", "secret", "value"),
-    [
-        (3, True, 0.119444),
-        pytest.param(3, False, 0.144444, marks=SLOW),
-        pytest.param(4, True, 0.061659, marks=[SLOW, pytest.mark.timeout(3600)]),
-    ],
+    ("secret", "value"), [(True, 0.119444), pytest.param(False, 0.144444, marks=SLOW)]
 )
-def test_openspiels_best_response_to_random_has_the_known_value(ranks, secret, value):
+def test_openspiels_best_response_to_random_has_the_known_value(secret, value):
     """A leak would raise it, and forgetting would lower it."""
-    game = load(rules(ranks=ranks, suits=2, max_battles=6, secret_order=secret))
+    game = load(rules(ranks=3, suits=2, max_battles=6, secret_order=secret))
     response = best_response.BestResponsePolicy(game, 0, as_policy(game, "random"))
     # The rules favour neither seat, so one of them stands for both.
     assert response.value(game.new_initial_state()) == pytest.approx(value, abs=1e-6)

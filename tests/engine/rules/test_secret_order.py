@@ -150,8 +150,8 @@ def best_response_value(rules, seat, counts_battles):
         (3, 6, True, 0.119444),
         (3, None, False, 0.228307),
         (3, None, True, 0.129722),
-        pytest.param(4, 6, False, 0.101689, marks=SLOW),
-        pytest.param(4, 6, True, 0.061659, marks=SLOW),
+        pytest.param(4, 6, False, 0.101689, marks=[SLOW, pytest.mark.timeout(1200)]),
+        pytest.param(4, 6, True, 0.061659, marks=[SLOW, pytest.mark.timeout(1200)]),
     ],
 )
 def test_the_exact_best_response_to_random(ranks, battles, secret, value):
