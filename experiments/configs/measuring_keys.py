@@ -1,11 +1,12 @@
 """The keys of the kinds that measure given agents."""
 
 import itertools
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, Field
 
 from war_env.experiments.configs.config import Config, Names, Rename, unused
+from war_env.support.settings import Whole
 
 
 class StatisticsConfig(Config):
@@ -14,6 +15,13 @@ class StatisticsConfig(Config):
 
 class SolveConfig(Config):
     against: Annotated[Names, unused('kind = "solve" has no use for it')] = ()
+
+
+class EquilibriumConfig(Config):
+    swept_keys: ClassVar[tuple[str, ...]] = ("iterations",)
+
+    against: Annotated[Names, unused('kind = "equilibrium" has no use for it')] = ()
+    iterations: Whole = Field(100, ge=1, le=100_000)
 
 
 def _distinct_seeds(methods: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:

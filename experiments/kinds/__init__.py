@@ -8,7 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from war_env.experiments.configs.config import Config
 from war_env.experiments.configs.league_keys import LeagueConfig
-from war_env.experiments.configs.measuring_keys import MethodsConfig, SolveConfig, StatisticsConfig
+from war_env.experiments.configs.measuring_keys import (
+    EquilibriumConfig,
+    MethodsConfig,
+    SolveConfig,
+    StatisticsConfig,
+)
 from war_env.experiments.configs.task_keys import TaskConfig
 from war_env.experiments.configs.training_keys import TrainingConfig, TuningConfig
 from war_env.support import checks
@@ -31,6 +36,7 @@ KINDS = {
     "tournament": Kind(Config, f"{__name__}.tournament:Tournament"),
     "statistics": Kind(StatisticsConfig, f"{__name__}.statistics:Statistics"),
     "solve": Kind(SolveConfig, f"{__name__}.solve:Solving"),
+    "equilibrium": Kind(EquilibriumConfig, f"{__name__}.equilibrium:Equilibrium"),
     "training": Kind(TrainingConfig, f"{__name__}.training:Learning"),
     "methods": Kind(MethodsConfig, f"{__name__}.methods:Methods"),
     "tuning": Kind(TuningConfig, f"{__name__}.tuning:Tuning"),

@@ -73,7 +73,7 @@ def _gives_chances(policy: Any) -> bool:
 
 
 @functools.lru_cache(maxsize=16)
-def _game_of(rules: Rules) -> Any:
+def game_of(rules: Rules) -> Any:
     return pyspiel.load_game("war_classic", dataclasses.asdict(rules))
 
 
@@ -102,7 +102,7 @@ class OpenSpielAgent(Agent):
             raise ValueError(
                 f"agent {self.name} has {len(self._policies)} policies for {rules.players} seats"
             )
-        _game_of(rules)
+        game_of(rules)
 
     def _choose(self, positions: Positions, rows: Array) -> Array:
         sums = self._probabilities(positions, rows).cumsum(axis=1)
@@ -154,7 +154,7 @@ class OpenSpielAgent(Agent):
 
 def _imagine(node: tree.Node, seat: int, key: int, past: Past) -> Any:
     """A state in which `seat` decides, and that it cannot tell from the game at `node`."""
-    state, dice = _game_of(node.positions.rules).new_initial_state(), random.Random(key)
+    state, dice = game_of(node.positions.rules).new_initial_state(), random.Random(key)
     retrace = functools.cache(lambda: past.up_to(node))
     state._begin_after(Prologue(tree.imagined(node, seat, key), seat, retrace))
     while state.current_player() != seat:
