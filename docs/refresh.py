@@ -27,6 +27,8 @@ PLOTS = {
     "prisoners": "win_rates_0",
     "endless": "periods_0",
     "house_rules": "sweep_win_rate_0",
+    "secrecy": "sweep_win_rate_0",
+    "secrecy_small": "sweep_exploitability_0",
 }
 
 
@@ -175,6 +177,26 @@ def study_tables():
     yield "studies.md", "house_rules", text.replace("| random |", "| battles |", 1)
 
 
+def secrecy_tables():
+    frame = played(run("secrecy"))
+    for against in ("random", "counter"):
+        own = frame.xs(against, level="against")
+        yield "studies.md", f"secrecy {against}", grid(own, "agent", "case", wins)
+
+    frame = run("secrecy_small")["value"].rename_axis(index={"max_battles": "battles"})
+    exploitable = frame.loc["secret order"].dropna(subset="exploitability")
+    text = grid(exploitable, "battles", "agent", lambda row: f"{row['exploitability']:.4f}")
+    yield "studies.md", "secrecy exploitability", text
+
+    def shares(measure):
+        return (100 * frame[measure].dropna()).map("{:.0f}".format).reset_index(name="share")
+
+    both = shares("mixing_rate").assign(against="decisions mixed"), shares("high_first_rate")
+    pairs = pandas.concat(both).groupby(["battles", "against"], sort=False)["share"].agg(" / ".join)
+    text = grid(pairs.to_frame(), "battles", "against", lambda row: row["share"])
+    yield "studies.md", "secrecy mixing", text
+
+
 def solver_tables():
     rows = []
     for ranks, suits in ((3, 2), (4, 2), (3, 3), (3, 4), (5, 2), (4, 3), (6, 2), (4, 4)):
@@ -205,6 +227,6 @@ def pictures():
 
 if __name__ == "__main__":
     pictures()
-    for tables in (reference_tables, strength_tables, study_tables, solver_tables):
+    for tables in (reference_tables, strength_tables, study_tables, secrecy_tables, solver_tables):
         for entry in tables():
             fill(*entry)

@@ -127,6 +127,7 @@ SHRUNK = {
     "tune_ppo": {"trials": 1, "training.steps": 512, "training.n_envs": 8},
     "endless": {"max_battles": 5000},
     "league": {"ranks": 3},
+    "secrecy_small": {"rules.ranks": 2, "sweep.max_battles": [1, 2], "iterations": 2},
 }
 
 
@@ -136,7 +137,10 @@ def test_every_study_runs_shrunk(study):
         study, "out", overrides={"games": 4, **SHRUNK.get(study, {})}, workers=1
     )
     rates = ("win_rate", "validation_win_rate")
-    assert {row["n"] for row in read_rows(results) if row["measure"] in rates} == {"4"}
+    if study == "secrecy_small":  # which plays no games
+        assert sum(row["measure"] == "exploitability" for row in read_rows(results)) == 16
+    else:
+        assert {row["n"] for row in read_rows(results) if row["measure"] in rates} == {"4"}
 
 
 def test_users_text_stays_text():
