@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from war_env.agents.exact.line import Line, solve_deal
     from war_env.agents.exact.response import best_response, exploitability
     from war_env.agents.exact.solution import Solution, solve
+    from war_env.agents.master.job import iterate
     from war_env.agents.network.exporting import export
     from war_env.agents.training.job import train
     from war_env.policy.agent import Agent
@@ -25,6 +26,7 @@ __all__ = [
     "expectation",
     "exploitability",
     "export",
+    "iterate",
     "load",
     "solve",
     "solve_deal",

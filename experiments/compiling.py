@@ -52,6 +52,8 @@ def _agents() -> None:
         agents.load(name).decide(game)
         agents.load(name).values(game)
     Lookahead(agents.load("counter"), agents.load("trained")).decide(game)
+    with tempfile.TemporaryDirectory() as folder:
+        agents.iterate("mini", Path(folder, "network.npz"), decisions=1)
 
 
 def _solver() -> None:

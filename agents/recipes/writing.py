@@ -6,6 +6,7 @@ from typing import Any
 from war_env import ruleset
 from war_env.agents.exact.players import Exact
 from war_env.agents.exact.response import BestResponse
+from war_env.agents.master.players import Expert, Master
 from war_env.agents.network import description
 from war_env.agents.network.description import ONNX_FORMAT, RECIPE_FORMAT, RELU_FORMAT
 from war_env.agents.network.exported import Exported
@@ -26,6 +27,8 @@ _BUILT_IN: dict[type, tuple[str, tuple[str, ...]]] = {
     Counter: ("counter", ("memory",)),
     Search: ("search", ("rollouts", "view")),
     Trained: ("trained", _TUNING),
+    Expert: ("expert", ("any_rules",)),
+    Master: ("master", ("rollouts", "any_rules")),
     Exact: ("exact", ("view",)),
 }
 _BASELINES = {Baseline(name).strategy: name for name, (maker, _) in AGENTS.items() if not maker}
@@ -75,7 +78,7 @@ class _Recipe:
             return {"left_out": agent.name}
         if kind is Baseline:
             return _BASELINES[agent.strategy]
-        if kind in _BUILT_IN:
+        if kind in _BUILT_IN and not agent.origin:
             name, settings = _BUILT_IN[kind]
             return spelt([Part(1, name, {key: getattr(agent, key) for key in settings})])
         if kind in (Network, Exported):

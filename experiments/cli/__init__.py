@@ -27,6 +27,7 @@ _COMMANDS = {
     "simulate": ("simulate:command", "high_first low_first --face-down 3 --games 100000"),
     "list": ("listing:command", "--json"),
     "train": ("train:command", "--opponents self --opponents counter --out runs/mine"),
+    "iterate": ("iterate:command", "--face-down 2 --start classic --out mine.npz"),
     "dataset": ("dataset:command", "counter --preset mini --games 100"),
     "solve": ("solve:command", '--ranks 3 --suits 2 --deal "A K Q / K Q A"'),
     "census": ("census:command", "latest_first --ranks 3 --suits 4 --face-down 0"),

@@ -24,6 +24,8 @@ AGENTS = {
         "plays each choice out (rollouts=N, view=open)",
     ),
     "trained": ("war_env.agents.network.network:trained", "the network shipped for the preset"),
+    "expert": ("war_env.agents.master.players:Expert", "the network that master has taught"),
+    "master": ("war_env.agents.master.players:Master", "a search that expert guides (rollouts=N)"),
     "exact": ("war_env.agents.exact.players:Exact", "perfect play on small decks (view=open)"),
 }
 DESCRIPTION_FILE = "agent.json"  # in an agent's folder

@@ -35,9 +35,10 @@ def load(agent: AgentLike) -> Agent:
     Args:
         agent: One of these:
             A name: "random", "high_first", "low_first", "seat_order", "own_first", "own_last",
-            "latest_first", "hoarder", "counter", "search", "trained" or "exact". Settings follow
-            a colon, as in "search:rollouts=8"; `war list` shows them. Every agent takes
-            `epsilon`, the chance of a random action, and networks `temperature` and `any_rules`.
+            "latest_first", "hoarder", "counter", "search", "trained", "expert", "master" or
+            "exact". Settings follow a colon, as in "search:rollouts=8"; `war list` shows them.
+            Every agent takes `epsilon`, the chance of a random action, and networks
+            `temperature` and `any_rules`.
             The folder of a trained or exported agent, an exploiter or a league.
             "module:Class", which is imported and called, with any settings that are not ours:
             "mine:Net:path=a.zip,width=64".

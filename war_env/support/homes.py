@@ -9,6 +9,7 @@ HOMES = {
     "agents.exact.solution": ["Solution"],
     "agents.exact.space": ["Root", "Space"],
     "agents.exact.tables": ["Tables"],
+    "agents.master.players": ["Expert", "Master"],
     "agents.network.exported": ["Exported"],
     "agents.network.network": ["Network", "Trained"],
     "agents.search.lookahead": ["Lookahead"],

@@ -31,6 +31,7 @@ def saved(agent, left_out=None):
     [
         "own_last",
         "3*counter:memory=1,epsilon=0.3 + search:rollouts=1,view=open + exact",
+        "expert + master:rollouts=1",
         "trained:temperature=2",
         "trained:order=low_first",
         f"{SHIPPED / 'mini'}:temperature=3",

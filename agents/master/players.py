@@ -1,0 +1,104 @@
+"""`expert`, which is the network alone, and `master`, which is the search that it guides."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from war_env import ruleset
+from war_env.agents.master import storage
+from war_env.agents.master.judging import score_rows, weigh_rows
+from war_env.agents.master.searching import effort_for_playing, search, temperature_under
+from war_env.agents.network import choices
+from war_env.engine.state import Array
+from war_env.game.positions import Positions
+from war_env.policy.agent import Valuer
+from war_env.ruleset import Rules
+from war_env.support import checks, moved
+
+_TRUST = 2  # an action's score counts as this many rollouts
+_UNTRIED = 0.1  # below the worst action that was tried, and so never drawn
+
+
+@lru_cache(maxsize=256)
+def _shipped(name: str, rules: Rules, any_rules: bool) -> Array:
+    preset = storage.nearest_preset(rules)
+    if not (any_rules or ruleset.same_game(ruleset.PRESETS[preset], rules)):
+        raise ValueError(
+            f"no `{name}` is shipped for {ruleset.describe(rules)}, only for the presets; "
+            f"{name}:any_rules=true plays it with the network of {preset}, "
+            "and `war iterate` makes one"
+        )
+    return storage.of_preset(preset).weights
+
+
+@moved.stored
+class Expert(Valuer):
+    """Scores each legal action by a network, and draws one of the best with the game's dice."""
+
+    name = "expert"
+    deterministic = False
+
+    def __init__(self, weights: str | None = None, any_rules: bool = False) -> None:
+        self.any_rules = checks.flag("any_rules", any_rules)
+        self.origin = None if weights is None else Path(str(weights)).expanduser()
+        self._own = storage.read(self.origin)[:2] if self.origin else None
+
+    def _weights_for(self, rules: Rules) -> Array:
+        if self._own is None:
+            return _shipped(type(self).name, rules, self.any_rules)
+        made_for, weights = self._own
+        if not (self.any_rules or ruleset.same_game(made_for, rules)):
+            raise ValueError(
+                f"{self.origin} was made for other rules: {ruleset.describe(made_for)}, not "
+                f"{ruleset.describe(rules)}; with any_rules=true it plays them anyway"
+            )
+        return weights
+
+    def _prepare(self, rules: Rules) -> None:
+        if rules.has_decisions:
+            storage.require_fit(rules)
+            self._weights_for(rules)
+
+    def _values(self, positions: Positions, rows: Array) -> Array:
+        values = np.full((len(rows), positions.rules.top_rank + 1), -np.inf)
+        games = (positions.rule_sets, positions.games, positions.cards, rows)
+        score_rows(*games, self._weights_for(positions.rules), values)
+        return values
+
+    def _probabilities(self, positions: Positions, rows: Array) -> Array:
+        values = self._values(positions, rows)
+        weigh_rows(values, temperature_under(positions.rules), chances := np.empty_like(values))
+        return chances
+
+    def _choose(self, positions: Positions, rows: Array) -> Array:
+        return choices.draw(self._probabilities(positions, rows), choices.dice(positions, rows))
+
+    def _why_not_analysable(self) -> str | None:
+        return None
+
+
+@moved.stored
+class Master(Expert):
+    """Has `expert` play its best actions on in every seat, in `rollouts` imagined games."""
+
+    name = "master"
+
+    def __init__(
+        self, rollouts: int = 6, weights: str | None = None, any_rules: bool = False
+    ) -> None:
+        super().__init__(weights, any_rules)
+        self.rollouts = checks.whole_number("rollouts", rollouts, 1, 1000)
+        self.batch_limit = max(1, 512 // self.rollouts)
+
+    def _values(self, positions: Positions, rows: Array) -> Array:
+        effort = effort_for_playing(positions.rules, self.rollouts)
+        weights = self._weights_for(positions.rules)
+        scores, results = search(positions, rows, weights, effort, self.batch_limit)
+        shortfalls = scores - scores.max(axis=1, keepdims=True)
+        values = results + _TRUST / self.rollouts * shortfalls
+        lowest = np.fmin.reduce(values, axis=1, keepdims=True)
+        return np.where(np.isnan(values), lowest - _UNTRIED + shortfalls, values)
+
+    def _why_not_analysable(self) -> str:
+        return "its choices rest on random rollouts, whose probabilities are unknown"

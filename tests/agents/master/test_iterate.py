@@ -1,0 +1,115 @@
+"""Making a network, and its file."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import war_env
+from tests.support import war_json
+from war_env import agents
+from war_env.agents.master import learning, storage
+from war_env.agents.master.judging import SCORE_SCALE
+from war_env.agents.master.practice import play_further
+from war_env.agents.recipes.writing import has_recipe
+from war_env.game.positions import Positions
+from war_env.policy import asking
+
+SMALL = war_env.rules(ranks=6, max_battles=500)
+
+
+def outputs(weights, seen):
+    first, second, third = storage.layers_of(weights)
+    narrow = np.maximum(np.maximum(seen @ first, 0) @ second[:-1] + second[-1], 0)
+    return narrow @ third[:, :-1].T + third[:, -1]
+
+
+def test_it_learns_to_beat_counter_from_nothing():
+    def wins(decisions):
+        expert = agents.iterate(SMALL, "mine.npz", decisions, learning_rate=0.005)
+        return (war_env.simulate(SMALL, [expert, "counter"], 400).payoffs[:, 0] == 1).mean()
+
+    assert wins(1) < 0.4 < 0.6 < wins(50_000)
+
+
+@pytest.mark.parametrize("preset", ["underdog", "prisoners"])
+def test_it_learns_on_the_inputs_that_it_plays_by(preset):
+    positions, rows = Positions(war_env.rules(preset), 64), np.arange(64)
+    weights, dealt = storage.of_preset(preset).weights, 0
+    for _ in range(20):
+        games = (positions.rule_sets, positions.games, positions.cards)
+        dealt = play_further(*games, weights, 0.01, np.uint64(1), dealt, np.zeros(0, np.uint8))
+    legal = positions.masks(rows) != 0
+    scores = outputs(weights, learning.inputs_of(positions, legal))[:, 0] / SCORE_SCALE
+    played = asking.values(agents.load("expert"), positions, rows)[legal]
+    assert scores == pytest.approx(played, abs=1e-4)
+
+
+def test_the_gradient_is_that_of_the_squared_errors():
+    dice, weights = np.random.default_rng(0), learning.untrained(0).astype(float)
+    seen = sparse.csr_array(dice.random((6, len(storage.layers_of(weights)[0]))) < 0.05) * 1.0
+    results, step = dice.random(6), 1e-6 * dice.normal(size=len(weights))
+
+    def loss(weights):
+        scores, prospects = outputs(weights, seen).T
+        apart = (scores - SCORE_SCALE * results).reshape(2, 3)
+        return (apart.var(axis=1).mean() / 4 + np.mean((prospects - results) ** 2)) / 2
+
+    slope = learning.gradient(weights, seen, np.repeat([0, 1], 3), results)
+    assert loss(weights + step) - loss(weights - step) == pytest.approx(2 * slope @ step, rel=1e-3)
+
+
+def test_the_command_makes_what_the_function_makes_and_keeps_its_own_line():
+    agents.iterate("mini", "first.npz", 600, seed=3)
+    agents.iterate(SMALL, "second.npz", 600, start="first.npz")
+    made = storage.read(Path("second.npz"))
+    assert len(made.commands) == 2
+    Path("second.npz").unlink()
+    names = war_json(*made.commands[1].split()[1:])
+    assert np.array_equal(storage.read(Path("second.npz")).weights, made.weights)
+    assert len(war_env.simulate(SMALL, [names["expert"], names["master"]], 1)) == 1
+    assert not has_recipe(agents.load(names["expert"]))
+    with pytest.raises(ValueError, match="made for other rules"):
+        war_env.simulate("classic", names["master"], 1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"rules": "bettelmann"}, "nothing to learn"),
+        ({"rules": war_env.rules(players=5)}, "at most 4 players"),
+        ({"decisions": 0}, "decisions must be"),
+        ({"learning_rate": -1}, "learning_rate must be"),
+        ({"start": "clasic"}, "no file clasic"),
+        ({"out": "nowhere/mine.npz"}, "cannot write"),
+        ({"out": "notes.txt"}, "left alone"),
+    ],
+)
+def test_bad_input_is_refused_before_any_work(arguments, message):
+    Path("notes.txt").write_text("mine")
+    with pytest.raises(ValueError, match=message):
+        agents.iterate(**{"rules": "mini", "out": "mine.npz", "decisions": 10**9} | arguments)
+    assert Path("notes.txt").read_text() == "mine"
+
+
+def about(**changes):
+    stored = {"kind": "war-env expert", "format": 1, "rules": {}, "commands": []} | changes
+    return {"about": np.frombuffer(json.dumps(stored).encode(), np.uint8)}
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"about": np.zeros(3)}, "not a file of `war iterate`"),
+        (about(format=2), "later war-env"),
+        (about(rules=None), "rules or commands are missing"),
+        ({"layer_1": np.zeros((3, 3), np.float16)}, "layer 1"),
+        ({"layer_2": np.full((2, 33), np.nan, np.float16)}, "layer 2"),
+    ],
+)
+def test_a_damaged_file_is_refused(changes, message):
+    np.savez("mine.npz", **dict(np.load(storage.SHIPPED_EXPERTS / "mini.npz")) | changes)
+    with pytest.raises(ValueError, match=message):
+        agents.load("master:weights=mine.npz")
