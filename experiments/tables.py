@@ -1,10 +1,12 @@
 """Numbers and tables as text."""
 
 import io
+import itertools
 import math
+import operator
 import os
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from war_env.support.checks import printable
 
@@ -33,8 +35,55 @@ def one_line(text: str) -> str:
     return printable(text).replace("\n", " ")
 
 
+def columns_of(text: str) -> int:
+    """How much of a terminal's line it takes."""
+    from rich.cells import cell_len
+
+    return cell_len(one_line(text))
+
+
+def shortened(name: str, columns: int, among: Iterable[str] = ()) -> str:
+    """Its start, and its end or else the part that tells it from those that it is `among`."""
+    short = whole = one_line(name)
+    others = {*map(one_line, among)} - {whole}
+    differs = max((_shared_start(whole, other) for other in others), default=0)
+    kept = min(len(whole), columns)
+    while columns_of(short) > columns:
+        kept -= 1
+        head, rest = kept // 3, kept - kept // 3
+        is_hidden = head <= differs < len(whole) - rest
+        stop = max(differs + 3, head + rest) if is_hidden else len(whole)
+        short = whole[:head] + ".." * (stop - rest > head) + whole[stop - rest : stop]
+        short += ".." * (stop < len(whole))
+    return short
+
+
+def _shared_start(one: str, other: str) -> int:
+    return sum(itertools.takewhile(bool, map(operator.eq, one, other)))
+
+
+class TextTable(NamedTuple):
+    """The first `words` columns are text and the rest numbers."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    words: int
+    gap: int = 2  # between columns, in a terminal
+
+    @property
+    def width(self) -> int:
+        columns = zip(self.header, *self.rows, strict=True)
+        return sum(max(map(columns_of, cells)) + self.gap for cells in columns) - self.gap
+
+
 def print_table(
-    title: str, header: Sequence[str], rows: Sequence[Sequence[str]], words: int, file: Any = None
+    title: str,
+    header: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    words: int,
+    file: Any = None,
+    gap: int = 2,
 ) -> None:
     """The first `words` columns are text and the rest numbers. No cell is ever cut or wrapped."""
     from rich import box, console, table
@@ -44,7 +93,8 @@ def print_table(
     output = console.Console(
         file=file, width=_WIDE_ENOUGH, color_system=styles, force_jupyter=False, **verbatim
     )
-    grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    padding = (0, 0, 0, gap - 1)
+    grid = table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=padding)
     for place, name in enumerate(header):
         grid.add_column(one_line(name), justify="left" if place < words else "right", no_wrap=True)
     for row in rows:

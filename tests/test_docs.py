@@ -78,4 +78,4 @@ def test_the_scripts_to_copy_print_a_comparison(script, options, agent):
     shown = subprocess.check_output(
         [sys.executable, ROOT / "experiments" / script, *options], text=True
     )
-    assert re.search(f"{agent} +random +\\d", shown)
+    assert re.search(f"\\d +{agent} +-?\\d", shown)

@@ -35,7 +35,8 @@ def test_a_run_folder_of_format_2_is_redrawn_and_resumed():
     expected, (kept, lost) = (folder / "results.csv").read_bytes(), sorted(folder.glob("shards/*"))
     written = kept.stat().st_mtime_ns
     lost.unlink()
-    assert experiments.run(folder, folder).read_bytes() == expected
+    lines = experiments.run(folder, folder).read_bytes().splitlines()
+    assert set(expected.splitlines()) <= set(lines)  # later versions measure more
     assert kept.stat().st_mtime_ns == written
 
 

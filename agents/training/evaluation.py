@@ -5,21 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from war_env.agents.network.network import Network
 from war_env.policy.agent import Agent
 from war_env.ruleset import Rules
 from war_env.simulation import simulate
 
 
-def evaluate(
-    network: Network, rule_sets: list[Rules], opponent: Agent, games: int
-) -> dict[str, Any]:
+def evaluate(agent: Agent, rule_sets: list[Rules], opponent: Agent, games: int) -> dict[str, Any]:
     """About `games` games against `opponent`, a share in each rule set and seat."""
-    players = network.rules.players
+    players = rule_sets[0].players
     each = -(-games // (players * len(rule_sets)))
     payoffs, outcomes = [], []
     for rules, seat in itertools.product(rule_sets, range(players)):
-        table = [network if other == seat else opponent for other in range(players)]
+        table = [agent if other == seat else opponent for other in range(players)]
         results = simulate(rules, table, each, threads=1, first=seat * each, stream="validation")
         payoffs.append(results.payoffs[:, seat])
         outcomes.append(results.outcome)

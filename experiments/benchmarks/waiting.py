@@ -34,4 +34,4 @@ def startup() -> Iterator[Figure]:
         whole = _war("compare", WAR_ENV_CACHE=cache)
     yield Figure("first ever run, compiling", cold, " s", under=20, detail="war compare --games 2")
     yield Figure("first game of a later run", warm, " s", under=2, detail="war simulate --games 1")
-    yield Figure("war compare, warm", whole, " s", under=30)
+    yield Figure("war compare, warm", whole, " s", under=10)

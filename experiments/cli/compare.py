@@ -21,15 +21,23 @@ def command(
             help="Names, folders or module:Class. By default the baselines and trained."
         ),
     ] = None,
-    games: Annotated[int, options.count_option("Games in each row.")] = COMPARISON_GAMES,
+    games: Annotated[int, options.count_option("Games in each match-up.")] = COMPARISON_GAMES,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    match_ups: Annotated[
+        bool, typer.Option("--match-ups", help="Also list every match-up, and shorten nothing.")
+    ] = False,
+    latex: Annotated[bool, typer.Option("--latex", help="Print the tables as LaTeX.")] = False,
     as_json: options.AsJson = False,
     save_replay: options.SaveReplay = None,
-    index: Annotated[int, options.count_option("A game, counting from 0 down the rows.")] = 0,
+    index: Annotated[int, options.count_option("A game, from 0 through the match-ups.")] = 0,
 ) -> None:
     """Play a round robin on shared deals, with the seats rotated."""
     options.check_replay_options(save_replay, index)
+    if latex and as_json:
+        raise ValueError("choose one of --latex and --json")
+    if save_replay and (latex or match_ups):
+        raise ValueError("--save-replay plays one game, so it has no --match-ups or --latex")
     from war_env.experiments.measures import comparison
 
     if save_replay:
@@ -41,4 +49,9 @@ def command(
         return
     with working("games") as report:
         result = comparison.compare(rules, agents, games, seed, threads, progress=report)
-    print_json(result.to_dict()) if as_json else comparison.print_comparison(result)
+    if as_json:
+        print_json(result.to_dict())
+    elif latex:
+        print(result.to_latex(match_ups), end="")
+    else:
+        comparison.print_comparison(result, match_ups=match_ups)

@@ -72,7 +72,7 @@ def command(
 
         agents.train(first, folder, seed, progress=progress, **training.model_dump())
         curve = job.read_record(folder)[3]
-        _draw_curve(folder, curve, training.eval_opponent)
+        _draw_curve(folder)
     best = job.best_point(curve)
     if as_json:
         print_json({"agent": str(folder), "validation": best, "curve": curve})
@@ -87,9 +87,14 @@ def command(
     print(checks.printable(summary))
 
 
-def _draw_curve(folder: Path, curve: list[dict[str, Any]], judge: str) -> None:
+def _draw_curve(folder: Path) -> None:
+    from war_env.agents.training import job
+    from war_env.agents.training.references import references
     from war_env.experiments.report.plots import learning_curve_png  # slow to import
     from war_env.support import files
 
+    rules, training, seed, curve = job.read_record(folder)
+    known = references(rules, training, seed, job.prepare(rules, training))
+    png = learning_curve_png([known["start"], *curve], training.eval_opponent, known["baselines"])
     with files.atomic(folder / "learning_curve.png") as file:
-        file.write(learning_curve_png(curve, judge))
+        file.write(png)

@@ -13,6 +13,16 @@ class StatisticsConfig(Config):
     against: Annotated[Names, unused('kind = "statistics" has no use for it')] = ()
 
 
+class DecisionsConfig(Config):
+    decisions: Whole = Field(0, ge=0, le=10**6)
+    rollouts: Whole = Field(1000, ge=2, le=10**6, multiple_of=2)
+
+    @property
+    def sampled(self) -> int:
+        """By default it follows `games`, so that one key sizes the whole run."""
+        return self.decisions or min(max(self.games // 40, 2), 10**6)
+
+
 class SolveConfig(Config):
     against: Annotated[Names, unused('kind = "solve" has no use for it')] = ()
 

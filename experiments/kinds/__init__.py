@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from war_env.experiments.configs.config import Config
 from war_env.experiments.configs.league_keys import LeagueConfig
 from war_env.experiments.configs.measuring_keys import (
+    DecisionsConfig,
     EquilibriumConfig,
     MethodsConfig,
     SolveConfig,
@@ -34,6 +35,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "tournament": Kind(Config, f"{__name__}.tournament:Tournament"),
+    "decisions": Kind(DecisionsConfig, f"{__name__}.decisions:Decisions"),
     "statistics": Kind(StatisticsConfig, f"{__name__}.statistics:Statistics"),
     "solve": Kind(SolveConfig, f"{__name__}.solve:Solving"),
     "equilibrium": Kind(EquilibriumConfig, f"{__name__}.equilibrium:Equilibrium"),

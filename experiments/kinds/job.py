@@ -37,6 +37,7 @@ class Job(abc.ABC):
     other machines, so it must pickle."""
 
     tables: ClassVar[Sequence[Table]] = ()
+    ranks: ClassVar[bool] = False  # the report opens with a ranking, else with the first table
     blames: ClassVar[str] = "agents"  # the key that is named if the work is refused
     shard_word: ClassVar[str] = "from"  # stands before a shard's number in its name
     trains: bool = False  # it seeds global generators, so threads cannot share it

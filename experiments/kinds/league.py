@@ -93,6 +93,7 @@ class League(Job):
             sums = functools.reduce(Sums.add, map(Sums.from_json, results))
             payoffs = payoff_matrix(met := read_match_ups(self.matches, sums))
         rows = [row("member_payoff", m.payoff, m.games, m.agent, m.against) for m in met]
+        rows += [row("member_cut", m.cut, m.games, m.agent, m.against) for m in met]
         return Standings(self.matches.names, self.matches.agents, payoffs), rows
 
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
@@ -138,8 +139,7 @@ class _Round(_Later):
         response = responder.respond(mixture, (config.seed + self.number) % 2**63, folder)
         (folder / _MEMBER).mkdir(parents=True, exist_ok=True)
         save(response, folder / _MEMBER)
-        payoffs = responder.payoffs(response, self.standings.members, threads)
-        return {"known": known, "payoffs": payoffs}
+        return {"known": known, **responder.payoffs(response, self.standings.members, threads)}
 
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
         (result,), standings = results, self.standings
@@ -154,6 +154,8 @@ class _Round(_Later):
             yield row(
                 "member_payoff", Estimate(*payoff) if games else payoff, games, self.name, member
             )
+        for member, cut in zip(standings.names, result.get("cut", []), strict=False):
+            yield row("member_cut", cut, games, self.name, member)
 
     def next_round(self, results: Iterable[Stored], folders: Sequence[Path]) -> Job:
         (result,), config = results, self.terms.config

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 from war_env.agents.exact.beliefs import MAX_SUSPECTS
 from war_env.agents.exact.replies import payoff_of, reply_to
@@ -37,8 +37,8 @@ class Responder(Protocol):
 
     def respond(self, mixture: Agent, seed: int, folder: Path) -> Agent: ...
 
-    def payoffs(self, response: Agent, members: Sequence[Agent], threads: int) -> list[Any]:
-        """Against each: a number if it is exact, and else an `Estimate`."""
+    def payoffs(self, response: Agent, members: Sequence[Agent], threads: int) -> Stored:
+        """The "payoffs" against each: exact numbers, or else an `Estimate` and the games "cut"."""
 
 
 def make_responder(
@@ -51,12 +51,13 @@ def make_responder(
         except ValueError as error:
             cause = str(error).removesuffix(f"; {ADVICE}")
             raise ValueError(f'{cause}; for trained responses, set trainer = "{OURS}"') from None
-    if config.trainer == AUTO and not config.training and _is_quick(rules, members):
+    if config.trainer == AUTO and not config.training and is_quick(rules, members):
         return Solver(rules, config, members)
     return Trained(rules, config, members, entrants)
 
 
-def _is_quick(rules: Rules, members: list[Agent]) -> bool:
+def is_quick(rules: Rules, members: list[Agent]) -> bool:
+    """Whether the solver answers them within minutes."""
     with contextlib.suppress(ValueError):
         for member, _ in (each for agent in members for each in members_of(agent)):
             check_analysable(member)
@@ -91,8 +92,8 @@ class Solver:
     def respond(self, mixture: Agent, seed: int, folder: Path) -> Agent:
         return reply_to(self.space, mixture)
 
-    def payoffs(self, response: Agent, members: Sequence[Agent], threads: int) -> list[Any]:
-        return [round(payoff_of(self.space, response, member), 9) for member in members]
+    def payoffs(self, response: Agent, members: Sequence[Agent], threads: int) -> Stored:
+        return {"payoffs": [round(payoff_of(self.space, response, each), 9) for each in members]}
 
 
 class Trained:
@@ -141,8 +142,10 @@ class Trained:
                 )
             return load_seats(agent, 1, self.rules)[0]
 
-    def payoffs(self, response: Agent, members: Sequence[Agent], threads: int) -> list[Any]:
+    def payoffs(self, response: Agent, members: Sequence[Agent], threads: int) -> Stored:
         pairs = [(0, 1 + place) for place in range(len(members))]
         games, seed = self.config.games, self.config.seed
         matches = Matches(self.rules, [response, *members], pairs, games, seed, "validation")
-        return list(map(matches.play_all(threads).payoff, range(len(members))))
+        sums, places = matches.play_all(threads), range(len(members))
+        cut = [sums.count(place, "cut") for place in places]
+        return {"payoffs": list(map(sums.payoff, places)), "cut": cut}

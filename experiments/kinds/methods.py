@@ -50,18 +50,20 @@ class Exam:
             for measure, bounds in measures.items():
                 mean = interquartile_mean([getattr(match, measure) for match in seeds], bounds)
                 yield row(f"{measure}_iqm", mean, len(seeds), method, seeds[0].against)
+            cut = sum(match.cut_rate.value for match in seeds) / len(seeds)
+            yield row("mean_cut_rate", cut, len(seeds), method, seeds[0].against)
 
 
 class Methods(Job):
     """A shard is one agent's matches."""
 
     tables = (
-        Table("Over training seeds", "seeds", ["win_rate_iqm", "payoff_iqm"]),
+        Table("Over training seeds", "seeds", ["win_rate_iqm", "payoff_iqm", "mean_cut_rate"]),
         Table("One method over another", "seeds of both", ["probability_of_improvement"]),
         MATCH_UPS,
         PERIODS,
     )
-    blames, shard_word = "methods", "agent"
+    blames, shard_word, ranks = "methods", "agent", True
 
     def __init__(self, point: Point, entrants: Entrants) -> None:
         assert isinstance(point.config, MethodsConfig)

@@ -13,6 +13,7 @@ from war_env.experiments.kinds.methods import LEARNER, improvements
 from war_env.experiments.kinds.tournament import MATCH_UPS, match_rows
 from war_env.experiments.kinds.trainer_calls import thinned
 from war_env.experiments.kinds.trainers import blamed_on
+from war_env.experiments.kinds.training import curve_rows
 from war_env.experiments.stats.intervals import interquartile_mean, mean_over_seeds
 from war_env.experiments.stats.sums import payoff_bounds
 from war_env.experiments.tasks import catalogue
@@ -34,7 +35,7 @@ class Scoring(Job):
             "Won by the best exploiter", "games", ["exploit_payoff", "exploit_by", "exploit_cut"]
         ),
         Table("One method over another", "seeds of both", ["probability_of_improvement"]),
-        Table("Rungs over seeds", "seeds", ["win_rate_iqm", "payoff_iqm"]),
+        Table("Rungs over seeds", "seeds", ["win_rate_iqm", "payoff_iqm", "mean_cut_rate"]),
         MATCH_UPS,
     )
     blames, shard_word = "task", "seed"
@@ -72,7 +73,8 @@ class Scoring(Job):
                 raise ValueError(
                     f"its curve reaches {max(steps):,} steps, past the budget of {budget:,}"
                 )
-            return self.climb.play(admit(agent, self.task), threads) | {"curve": thinned(curve)}
+            result = self.climb.play(admit(agent, self.task), threads)
+        return result | {"curve": thinned(curve), **self.trainer.references(shard, curve)}
 
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
         results = iter(results)
@@ -109,7 +111,7 @@ class Scoring(Job):
             yield from match_rows(match, sums.tallies[0])
         if self.trainer and (curve := stored.get("curve")):
             yield row("steps", max(point["steps"] for point in curve), None, *who)
-            yield row("learning_curve", curve, None, LEARNER, self.trainer.judge)
+            yield from curve_rows(stored, self.trainer.judge)
 
     def _over_seeds(self, method: str, found: list[Evaluation]) -> Iterator[Row]:
         scores, who = [own.score for own in found], (len(found), method, self._label)
@@ -120,6 +122,8 @@ class Scoring(Job):
             for measure, bounds in {"win_rate": (0, 1), "payoff": payoff_bounds(players)}.items():
                 mean = interquartile_mean([getattr(match, measure) for match in rung], bounds)
                 yield row(f"{measure}_iqm", mean, len(rung), method, rung[0].against)
+            cut = sum(match.cut_rate.value for match in rung) / len(rung)
+            yield row("mean_cut_rate", cut, len(rung), method, rung[0].against)
 
     @classmethod
     def across(cls, points: Sequence[Point], rows: Sequence[Row]) -> Iterator[Row]:

@@ -2,9 +2,9 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from war_env.experiments.configs.entrants import Entrants
 from war_env.experiments.configs.sweeps import Point
@@ -20,6 +20,7 @@ from war_env.experiments.kinds.job import (
 from war_env.experiments.measures import comparison, population
 from war_env.experiments.measures.match_up import MatchUp
 from war_env.experiments.measures.matches import Matches
+from war_env.experiments.measures.ranking import Record, both_ways, ranking
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import Sums
 from war_env.experiments.stats.tallies import Tally
@@ -30,6 +31,8 @@ MATCH_UPS = Table(
     "games",
     ["wins", "draws", "losses", "cut", "cycles", "win_rate", "payoff", "battles"],
 )
+_TOTALS = ["mean_payoff", "all_cut"]
+_DIFFERENCES = ["win_rate_difference", "payoff_difference", "cut_difference"]
 
 
 def match_rows(match: MatchUp, tally: Tally, **more: Any) -> Iterator[Row]:
@@ -38,6 +41,13 @@ def match_rows(match: MatchUp, tally: Tally, **more: Any) -> Iterator[Row]:
     for name, value in measures.items():
         games = match.finished if name == "battles" else match.games
         yield row(name, value, games, match.agent, match.against, **more)
+
+
+def _total_rows(matches: list[MatchUp]) -> Iterator[Row]:
+    """Of two players: over all the games that an agent was in, on either side."""
+    for total in ranking(both_ways([Record.of(match) for match in matches])):
+        yield row("mean_payoff", total.payoff, total.games, total.agent)
+        yield row("all_cut", total.cut, total.games, total.agent)
 
 
 def _population_rows(found: comparison.Comparison) -> Iterator[Row]:
@@ -52,16 +62,17 @@ def _population_rows(found: comparison.Comparison) -> Iterator[Row]:
 class Tournament(Job):
     """A shard is a span of the deals, for all match-ups."""
 
-    tables = (
+    tables: ClassVar[Sequence[Table]] = (
         MATCH_UPS,
-        Table("Ratings", "games", ["elo"]),
+        Table("Ratings", "games", ["elo", *_TOTALS]),
         Table("Elo fits these results badly", "", ["elo_misfit"]),
-        Table("Population", "", ["nash", "alpha_rank"]),
-        Table("Population of opponents", "", ["opponent_nash", "opponent_alpha_rank"]),
+        Table("Population", "", ["nash", "alpha_rank", *_TOTALS]),
+        Table("Population of opponents", "", ["opponent_nash", "opponent_alpha_rank", *_TOTALS]),
         Table("Agents that beat each other in a circle", "", ["circle"]),
-        Table("Differences on the same deals", "games", ["win_rate_difference"]),
+        Table("Differences on the same deals", "games", _DIFFERENCES),
         PERIODS,
     )
+    ranks = True
 
     def __init__(self, point: Point, entrants: Entrants) -> None:
         rules, config = point.rules, point.config
@@ -96,9 +107,12 @@ class Tournament(Job):
         for (one, own), (two, other) in itertools.combinations(enumerate(found.matches), 2):
             if own.against == other.against:
                 who = (f"{own.agent} minus {other.agent}", own.against)
-                yield row("win_rate_difference", sums.win_difference(one, two), sums.games, *who)
+                leads = sums.win_difference(one, two), sums.payoff_difference(one, two)
+                for measure, lead in zip(_DIFFERENCES, (*leads, own.cut - other.cut), strict=True):
+                    yield row(measure, lead, sums.games, *who)
         for name, rating in found.elo.items():
             played = sum(m.games for m in found.matches if name in (m.agent, m.against))
             yield row("elo", Estimate(*(round(x, 1) for x in rating)), played, name)
         if found.elo:
+            yield from _total_rows(found.matches)
             yield from _population_rows(found)

@@ -25,7 +25,8 @@ MAX_CURVE_POINTS = 2000  # a longer curve is thinned
 _GIVEN = ("rules", "seed", "folder")
 _FOR_ALL_SETTINGS = ("settings", "config", "cfg", "options", "params", "hparams")
 _STEPS = ("steps", "step", "global_step", "timesteps")
-_VALUES = ("value", "payoff", "win_rate", "score", "return", "reward")
+_MEASURES = ("payoff", "win_rate")  # those that baselines can be measured in
+_VALUES = ("value", *_MEASURES, "score", "return", "reward")
 
 
 def keywords(
@@ -123,12 +124,15 @@ def thinned(curve: Curve) -> Curve:
 
 def read_point(point: Any, place: int) -> dict[str, Any] | None:
     """A pair, a dict, or a bare value. None if the value is not finite, as before any game ends."""
+    about = {}
     try:
         if isinstance(point, Mapping):
             steps = next((point[key] for key in _STEPS if key in point), place)
             rest = [key for key in point if key not in _STEPS]
             (key,) = [key for key in _VALUES if key in point][:1] or rest
             value = point[key]
+            if key in _MEASURES and isinstance(point.get("against"), str):
+                about = {"measure": key, "against": point["against"]}
         else:
             steps, value = (
                 point if isinstance(point, tuple | list) or np.ndim(point) else (place, point)
@@ -141,4 +145,4 @@ def read_point(point: Any, place: int) -> dict[str, Any] | None:
         ) from None
     if not math.isfinite(steps + value):
         return None
-    return {"steps": int(steps) if steps.is_integer() else steps, "value": value}
+    return {"steps": int(steps) if steps.is_integer() else steps, "value": value, **about}

@@ -15,13 +15,16 @@ import numpy as np
 
 from war_env.agents.training import job as training_job
 from war_env.agents.training.config import Training
+from war_env.agents.training.references import baselines, references
 from war_env.experiments.configs.entrants import Entrants
 from war_env.experiments.configs.training_keys import OURS, with_helpers
 from war_env.experiments.kinds.job import ShardError
 from war_env.experiments.kinds.trainer_calls import Curve, Report, keywords, read_answer, read_point
 from war_env.policy.agent import Agent
-from war_env.policy.names import USERS_MODULES
+from war_env.policy.names import USERS_MODULES, load_for
 from war_env.ruleset import Rules
+
+_BASELINE_GAMES = 1000
 
 
 class Trainer(Protocol):
@@ -30,6 +33,9 @@ class Trainer(Protocol):
     def describe(self) -> str: ...
 
     def train(self, seed: int, folder: Path, report: Report) -> tuple[Agent, Curve]: ...
+
+    def references(self, seed: int, curve: Curve) -> dict[str, Any]:
+        """The "start" and the "baselines" of its curve, if they are known."""
 
     def against(self, opponent: str) -> "Trainer":
         """The same trainer for a league's round, given the name of its mixture."""
@@ -51,6 +57,9 @@ class OurTrainer:
 
     def describe(self) -> str:
         return f"{self.training.steps + self.training.imitate:,} steps"
+
+    def references(self, seed: int, curve: Curve) -> dict[str, Any]:
+        return references(self.rules, self.training, seed, self.cast)
 
     def against(self, opponent: str) -> Trainer:
         other, changes = copy.copy(self), {"opponents": (opponent,), "eval_opponent": opponent}
@@ -99,6 +108,16 @@ class UsersTrainer:
 
     def describe(self) -> str:
         return self.name
+
+    def references(self, seed: int, curve: Curve) -> dict[str, Any]:
+        if not (curve and "against" in curve[-1]):
+            return {}
+        with blamed_on(f"the curve of {self.name}"):
+            rule_sets = self.rules if isinstance(self.rules, list) else [self.rules]
+            judge = load_for(curve[-1]["against"], rule_sets)
+            points = baselines(rule_sets, judge, _BASELINE_GAMES)
+        values = {name: {"value": point[curve[-1]["measure"]]} for name, point in points.items()}
+        return {"baselines": values}
 
     def against(self, opponent: str) -> Trainer:
         other = copy.copy(self)

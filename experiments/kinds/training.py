@@ -20,11 +20,20 @@ def examine(exam: Exam, agent: Agent, rules: Rules, threads: int) -> Stored:
         return exam.matches(load_seats(agent, 1, rules)[0]).play_all(threads).to_json()
 
 
+def curve_rows(result: Stored, judge: str) -> Iterator[Row]:
+    """Of one seed: its "curve", and what its trainer's `references` gave."""
+    if curve := result["curve"]:
+        start = [result["start"]] if "start" in result else []
+        yield row("learning_curve", start + curve, None, LEARNER, judge)
+    for name, point in result.get("baselines", {}).items():
+        yield row("learning_baseline", [point], None, name, judge)
+
+
 class Learning(Job):
     """A shard is one seed: its training, then its matches on deals that it has not met. Any
     `methods` follow in a second round."""
 
-    tables = Methods.tables
+    tables, ranks = Methods.tables, True
     blames, shard_word, trains = "training", "seed", True
 
     def __init__(self, point: Point, entrants: Entrants) -> None:
@@ -48,14 +57,14 @@ class Learning(Job):
 
     def run(self, shard: int, threads: int, folder: Path) -> Stored:
         agent, curve = self.trainer.train(shard, folder, lambda steps, value: None)
-        return {"sums": examine(self.exam, agent, self.rules, threads), "curve": thinned(curve)}
+        sums = examine(self.exam, agent, self.rules, threads)
+        return {"sums": sums, "curve": thinned(curve), **self.trainer.references(shard, curve)}
 
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
         by_seed = dict(zip(self.shards(), results, strict=True))
         yield from self.exam.rows(LEARNER, {seed: each["sums"] for seed, each in by_seed.items()})
         for seed, result in by_seed.items():
-            if curve := result["curve"]:
-                yield row("learning_curve", curve, None, LEARNER, self.trainer.judge, seed=seed)
+            yield from ({**own, "seed": seed} for own in curve_rows(result, self.trainer.judge))
 
     def next_round(self, results: Iterable[Stored], folders: Sequence[Path]) -> Job | None:
         return self.methods

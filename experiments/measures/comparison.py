@@ -1,19 +1,22 @@
 """A round robin: `compare`, and what it returns."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 from war_env import ruleset
 from war_env.agents.network.network import shipped_presets
 from war_env.engine.state import Array
-from war_env.experiments.measures import population
+from war_env.experiments.latex import as_latex
+from war_env.experiments.measures import population, screen
 from war_env.experiments.measures.match_up import MatchUp, read_match_ups
 from war_env.experiments.measures.matches import Matches, Progress, round_robin
+from war_env.experiments.measures.ranking import Record, both_ways, ranking, ranking_table
 from war_env.experiments.measures.sizes import COMPARISON_GAMES, MAX_GAMES
 from war_env.experiments.stats.intervals import Estimate
-from war_env.experiments.stats.sums import SHARES, Sums
-from war_env.experiments.tables import interval_text, one_line, percent_text, print_table, printed
+from war_env.experiments.stats.sums import Sums
+from war_env.experiments.tables import TextTable, print_table, printed, shortened
 from war_env.game.seeds import check_seed
 from war_env.policy.names import AGENTS, AgentLike, load_seats
 from war_env.ruleset import Rules
@@ -23,7 +26,7 @@ from war_env.support import checks, moved
 @moved.stored
 @dataclasses.dataclass(frozen=True)
 class Comparison:
-    """What `compare` returns. Printed, it is the table of `war compare`.
+    """What `compare` returns. Printed, it is the screen of `war compare`.
 
     Args:
         rules: Those of all games.
@@ -33,6 +36,8 @@ class Comparison:
         elo: Each name's rating as an `Estimate`, the best first. Empty for more than two players.
 
     Attributes:
+        ranking: For each agent, from the best payoff down, a dict of its `agent`, `games`, `wins`,
+            `draws`, `losses`, `cut`, `win_rate`, `loss_rate` and `payoff` against all others.
         payoffs: A matrix of each agent's mean payoff against each, in the agents' order.
         nash: Each name's weight in the Nash mixture of that matrix: the one of most entropy,
             in which copies of an agent share its weight.
@@ -55,6 +60,12 @@ class Comparison:
     seed: int
     matches: list[MatchUp]
     elo: dict[str, Estimate]
+
+    @property
+    def ranking(self) -> list[dict[str, Any]]:
+        """Each agent's games against all others, from the best payoff down."""
+        totals = (total._asdict() for total in ranking(_records(self)))
+        return [{key: own for key, own in total.items() if key != "against"} for total in totals]
 
     @property
     def payoffs(self) -> Array:
@@ -94,31 +105,68 @@ class Comparison:
             "payoffs": self.payoffs.tolist(),
             **self._mixtures(),
             "cycles": [list(circle) for circle in self.cycles],
+            "ranking": self.ranking,
         }
 
     def __str__(self) -> str:
-        return printed(print_comparison, self)
+        return self.to_text()
+
+    def to_text(self, match_ups: bool = False) -> str:
+        """What `war compare` prints: a ranking and a matrix, within 36 lines of 100 columns.
+
+        Args:
+            match_ups: Shorten nothing, and add the population and every match-up.
+        """
+        return printed(functools.partial(print_comparison, match_ups=match_ups), self)
+
+    def to_latex(self, match_ups: bool = False) -> str:
+        """The ranking and the whole matrix, as tabulars that need the package booktabs.
+
+        Args:
+            match_ups: Add the population and every match-up.
+        """
+        return "\n".join(map(as_latex, _whole_tables(self, match_ups)))
 
 
-def print_comparison(comparison: Comparison, file: Any = None) -> None:
-    title = f"{ruleset.describe(comparison.rules)}: {comparison.matches[0].games:,} games a row"
-    header = ["agent", "against", "wins", "draws", "losses", "cut", "win % (95%)", "battles"]
-    rows = [
-        [
-            *(match.agent, match.against),
-            *(f"{getattr(match, column):,}" for column in SHARES),
-            percent_text(match.win_rate),
-            f"{match.battles.value:,.0f}" if match.finished else "",
-        ]
-        for match in comparison.matches
-    ]
-    print_table(f"{title}, seats rotated, seed {comparison.seed}", header, rows, 2, file)
-    if len(comparison.elo) > 2:
-        ratings = [[name, interval_text(rating, ".0f")] for name, rating in comparison.elo.items()]
-        print_table("\nRatings", ["agent", "Elo (95%)"], ratings, 1, file)
-        if misfit := population.elo_misfit(comparison.matches, comparison.elo):
-            print(one_line(f"Elo fits these results badly: {misfit}."), file=file)
-        population.print_population(comparison.matches, file)
+def _records(comparison: Comparison) -> list[Record]:
+    records = [Record.of(match) for match in comparison.matches]
+    return both_ways(records) if comparison.rules.players == 2 else records
+
+
+def _title(comparison: Comparison, rules: str) -> str:
+    players, games = comparison.rules.players, comparison.matches[0].games
+    sides = f", one against {players - 1} alike" * (players > 2)
+    return f"{rules}: {games:,} games a match-up{sides}, seats rotated, seed {comparison.seed}"
+
+
+def _whole_tables(comparison: Comparison, match_ups: bool) -> list[TextTable]:
+    totals = ranking(records := _records(comparison))
+    first = ranking_table(_title(comparison, ruleset.describe(comparison.rules)), totals)
+    tables = [screen.with_elo(first, comparison.elo), screen.whole_matrix(records, totals)]
+    if match_ups and len(comparison.elo) > 2:
+        tables.append(screen.population_table(comparison.matches, totals))
+    return tables + [screen.match_up_table(comparison.matches)] * match_ups
+
+
+def _fitted_tables(comparison: Comparison, lines: int) -> list[TextTable]:
+    totals, room = ranking(records := _records(comparison)), screen.COLUMNS
+    rules = shortened(ruleset.describe(comparison.rules), room - len(_title(comparison, "")))
+    first = screen.fitted_ranking(ranking_table(_title(comparison, rules), totals), comparison.elo)
+    return [first, screen.fitted_matrix(records, totals, lines - screen.HEAD - len(totals))]
+
+
+def print_comparison(comparison: Comparison, file: Any = None, match_ups: bool = False) -> None:
+    matches, elo = comparison.matches, comparison.elo
+    remarks = screen.remarks(matches, elo, brief=not match_ups) if len(elo) > 2 else []
+    if match_ups:
+        tables = _whole_tables(comparison, match_ups)
+    else:
+        remarks.append("For every match-up and name in full: --match-ups, or to_text(True).")
+        tables = _fitted_tables(comparison, screen.LINES - len(remarks))
+    for place, (title, header, rows, words, gap) in enumerate(tables):
+        print_table("\n" * bool(place) + title, header, rows, words, file, gap)
+    if remarks:
+        print("", *remarks, sep="\n", file=file)
 
 
 def default_agents(rules: Rules) -> list[str]:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,12 +10,11 @@ from war_env.engine.state import Array
 from war_env.experiments.measures.match_up import MatchUp
 from war_env.experiments.stats import equilibria
 from war_env.experiments.stats.intervals import Estimate, payoff_by_elo
-from war_env.experiments.tables import interval_text, one_line, print_table
+from war_env.experiments.tables import interval_text
 
 # Elo fits badly if it is off by this many half-widths of a payoff's interval, which chance all
 # but never is in 240 match-ups, and by enough to matter: one game in a hundred.
 _HALF_WIDTHS, _LEAST_MISS = 2, 0.02
-_CIRCLES_SHOWN = 3
 
 
 class Misfit(NamedTuple):
@@ -104,20 +103,3 @@ def elo_misfit(matches: Sequence[MatchUp], elo: Mapping[str, Estimate]) -> Misfi
         if miss > max(_HALF_WIDTHS * reach, _LEAST_MISS):
             misses[Misfit(match.agent, match.against, match.payoff, predicted)] = miss
     return max(misses, key=misses.__getitem__, default=None)
-
-
-def print_population(matches: Sequence[MatchUp], file: Any = None) -> None:
-    """Of a round robin."""
-    names, weights, found = names_in(matches), mixtures(matches), circles(matches)
-    numbers = [str(number + 1) for number in range(len(names))]
-    rows = [
-        [number, name, *(f"{100 * each[name]:.1f}" for each in weights.values())]
-        + ["" if other == name else f"{x:z.2f}" for other, x in zip(names, own, strict=True)]
-        for number, name, own in zip(numbers, names, payoff_matrix(matches), strict=True)
-    ]
-    header = ["", "agent", "Nash %", "alpha-rank %", *numbers]
-    print_table("\nPopulation, with the payoff against each number", header, rows, 2, file)
-    for circle in found[:_CIRCLES_SHOWN]:
-        print(one_line(f"A circle: {in_words(circle)}."), file=file)
-    if more := len(found[_CIRCLES_SHOWN:]):
-        print(f"Circles not shown: {more}.", file=file)

@@ -5,11 +5,13 @@ from pathlib import Path
 from war_env.support import files
 
 
-def write_report(run: files.PathLike) -> Path:
-    """Draw report.html and plots/ again from a run's stored results. Returns the page's path.
+def write_report(run: files.PathLike, vector: bool = True) -> Path:
+    """Draw report.html, plots/ and tables/ again from a run's results. Returns the page's path.
 
     Args:
         run: The folder of a finished run.
+        vector: Also write each plot as SVG and PDF. That takes three times as long, so `run`
+            leaves them out.
 
     Example:
         >>> from war_env import experiments
@@ -19,4 +21,4 @@ def write_report(run: files.PathLike) -> Path:
     """
     from war_env.experiments.report.page import write_page  # matplotlib is slow to import
 
-    return write_page(Path(run))
+    return write_page(Path(run), vector)

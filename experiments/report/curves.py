@@ -1,13 +1,10 @@
-"""Plots of how long games take, and of how a training went."""
-
-from typing import Any
+"""Plots of how long games take."""
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from war_env.experiments.report.looks import MOST_LINES, legend, look, short
+from war_env.experiments.report.looks import MOST_LINES, legend, look
 from war_env.experiments.report.results import StoredResults, who
-from war_env.experiments.stats.intervals import share_interval
 
 
 def distribution(results: StoredResults, point: int, what: str) -> Figure | None:
@@ -33,33 +30,5 @@ def distribution(results: StoredResults, point: int, what: str) -> Figure | None
         axes.set(xlabel="length of the game (battles)", ylabel="games ended by then (%)")
     else:
         axes.set(xlabel="period (battles)", ylabel="cycles no longer than that (%)")
-    legend(figure, handles)
-    return figure
-
-
-def learning_curves(curves: dict[str, list[list[dict[str, Any]]]], judge: str) -> Figure:
-    """For each name, one line for each seed. Without a `judge`, they are a user's trainer's, and
-    have plain values. A single run of ours also gets its interval."""
-    figure = Figure((8, 3.8), layout="constrained")
-    axes, handles = figure.subplots(), {}
-    for place, (name, runs) in enumerate(curves.items()):
-        for curve in runs:
-            steps = [point["steps"] / (1e6 if judge else 1) for point in curve]
-            if judge:
-                values = 100 * np.array([share_interval(p["wins"], p["games"]) for p in curve])
-            else:
-                values = np.array([[point["value"]] for point in curve])
-            marker = "." if len(curve) <= 100 else ""
-            (handles[name],) = axes.plot(steps, values[:, 0], marker=marker, **look(place))
-            if judge and len(runs) == 1:
-                axes.fill_between(
-                    steps, *values[:, 1:].T, color=look(place)["color"], alpha=0.2, lw=0
-                )
-    if judge:
-        axes.set(xlabel="decisions trained on (millions)", xlim=(0, None))
-        axes.set(ylabel=f"validation games won against {short(judge)} (%)")
-    else:
-        axes.set(xlabel="steps", ylabel="as reported by the trainer")
-        axes.xaxis.set_major_formatter("{x:,.10g}")
     legend(figure, handles)
     return figure

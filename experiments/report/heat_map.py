@@ -1,11 +1,10 @@
-"""The win rates or payoffs of all match-ups in one picture."""
+"""All match-ups in one picture: coloured by payoff, with the games won, lost and cut."""
 
 import functools
-import itertools
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.figure import Figure
@@ -14,101 +13,109 @@ from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
 from war_env.engine.state import Array
-from war_env.experiments.report.looks import short
+from war_env.experiments.measures.ranking import is_round_robin, ranking
+from war_env.experiments.report.records import records_at
 from war_env.experiments.report.results import StoredResults, distinct
+from war_env.experiments.tables import shortened
 
-_POINTS = 8  # the size of the numbers; the other three are their font's, in units of that
-_DIGIT_WIDTH, _DOT_WIDTH, _DIGIT_HEIGHT = 0.636, 0.318, 0.729
+_POINTS = 8  # the size of a cell's first line
+_SECOND_LINE = 0.85  # and of its second, in units of that
 _BRIGHTNESS = np.array([0.299, 0.587, 0.114])  # of red, green and blue
 _MOST_NAMES = 24  # of a longer league, the last ones
-_Cells = dict[tuple[str, str], float]
+_NAME_COLUMNS = 40
 
 
-class _Scale(NamedTuple):
-    label: str
-    colours: str
-    form: str
-    low: float
-    high: float
-
-
-_WIN_RATES = _Scale("games won (%)", "cividis", ".1f", 0, 100)
-_PAYOFFS = _Scale("mean payoff", "RdBu", "z.3f", -1, 1)
+class _Cell(NamedTuple):
+    payoff: float
+    games: str  # what became of them
 
 
 def heat_map(results: StoredResults, point: int) -> Figure | None:
-    """Agents down, and their opponents across."""
-    rows = [row for row in results.rows("win_rate", point) if "seed" not in row]
-    cells = {(row["agent"], row["against"]): 100 * row["value"] for row in rows}
-    losses = results.rows("loss_rate", point)
-    if rows and results.rows("elo", point):  # two players, so one's loss is the other's win
-        mirrored = {(row["against"], row["agent"]): 100 * row["value"] for row in losses}
-        cells = mirrored | cells if _is_round_robin(cells) else cells
-    names = distinct(row[side] for side in ("agent", "against") for row in rows)
-    return _draw(names, cells, results.label(point), _WIN_RATES) if cells else None
-
-
-def payoff_map(results: StoredResults, point: int) -> Figure | None:
-    """The matrix behind a Nash mixture. Win rates hide who is ahead if many games are cut."""
-    rows = results.rows("member_payoff", point) or results.rows("payoff", point)
-    cells = {(row["agent"], row["against"]): row["value"] for row in rows}
-    names = [row["agent"] for row in results.rows("nash", point)]
-    cells = {pair: value for pair, value in cells.items() if {*pair} <= {*names[-_MOST_NAMES:]}}
-    if len(cells) < 3 or not _is_round_robin(cells):
+    """Agents down from the best, and their opponents across."""
+    records = records_at(results, point)
+    cells = {(r.agent, r.against): _Cell(r.payoff.value, r.in_percent()) for r in records}
+    is_one_method = results.rows("payoff_iqm", point) and len({a for a, _ in cells}) == 1
+    if not cells or is_one_method:
         return None
-    cells |= {(other, one): -value for (one, other), value in cells.items()}
-    reach = max(*cells.values(), 0.01)
-    return _draw(names, cells, results.label(point), _PAYOFFS._replace(low=-reach, high=reach))
+    title = f"payoff, over won-lost-cut in % of {records[0].games:,} games"
+    return _draw([total.agent for total in ranking(records)], cells, results.label(point), title)
 
 
-def _is_round_robin(cells: _Cells) -> bool:
-    return len(cells) == math.comb(len(distinct(itertools.chain(*cells))), 2)
+def league_map(results: StoredResults, point: int) -> Figure | None:
+    """The matrix behind a league's Nash mixture. Exact payoffs have no games, so none is cut."""
+    names = [row["agent"] for row in results.rows("nash", point)][-_MOST_NAMES:]
+    rows = results.rows("member_cut", point)
+    cut = {(row["agent"], row["against"]): f"{row['value']:,} cut" for row in rows}
+    cells = {
+        pair: _Cell(row["value"], cut.get(pair, ""))
+        for row in results.rows("member_payoff", point)
+        if {*(pair := (row["agent"], row["against"]))} <= {*names}
+    }
+    if len(cells) < 3 or not is_round_robin(cells):
+        return None
+    cells |= {(other, one): _Cell(-own.payoff, own.games) for (one, other), own in cells.items()}
+    title = "payoff" + (f", over the cut games of {rows[0]['n']:,}" if rows else "")
+    return _draw(names, cells, results.label(point), title)
 
 
-def _draw(names: list[str], cells: _Cells, title: str, scale: _Scale) -> Figure:
+def _draw(names: list[str], cells: dict[tuple[str, str], _Cell], label: str, title: str) -> Figure:
     down = sorted(distinct(a for a, _ in cells), key=names.index)
-    across = sorted(distinct(b for _, b in cells), key=[*down, *names].index)
-    grid = np.array([[cells.get((a, b), np.nan) for b in across] for a in down])
-    figure = Figure((4 + 0.55 * len(across), 1.9 + 0.34 * len(down)), layout="constrained")
-    axes = figure.subplots()
-    image = axes.imshow(grid, cmap=scale.colours, vmin=scale.low, vmax=scale.high, aspect="auto")
-    _write_numbers(axes, grid, scale.form, image.to_rgba(grid)[..., :3] @ _BRIGHTNESS > 0.52)
-    axes.set_xticks(range(len(across)), list(map(short, across)), rotation=35, ha="right")
-    axes.set_yticks(range(len(down)), list(map(short, down)))
-    axes.set(xlabel="against", ylabel="agent", title=title)
+    across = distinct(b for _, b in cells)
+    across.sort(key=[*down, *across].index)
+    grid = np.array([[cells.get((a, b), [np.nan])[0] for b in across] for a in down])
+    shown = {name: shortened(name, _NAME_COLUMNS, [*down, *across]) for name in [*down, *across]}
+    margin = 0.07 * max(map(len, shown.values()))
+    size = (2.6 + margin + 0.62 * len(across), 1.5 + 0.55 * margin + 0.38 * len(down))
+    figure = Figure(size, layout="constrained")
+    axes, reach = figure.subplots(), max(np.nanmax(abs(grid)), 0.1)
+    image = axes.imshow(grid, cmap="RdBu", vmin=-reach, vmax=reach, aspect="auto")
+    image.set_interpolation("none")  # so that a vector file holds one pixel a cell
+    placed = {(across.index(b), down.index(a)): cell for (a, b), cell in cells.items()}
+    _write(axes, placed, image.to_rgba(grid)[..., :3] @ _BRIGHTNESS > 0.52)
+    axes.set_xticks(range(len(across)), [shown[b] for b in across], rotation=35, ha="right")
+    axes.set_yticks(range(len(down)), [shown[a] for a in down])
+    axes.set(xlabel="against", ylabel="agent")
     axes.grid(False)
-    figure.colorbar(image, label=scale.label)
+    figure.suptitle(f"{label}\n{title}".strip(), size="medium")
+    figure.colorbar(image, label="mean payoff", aspect=max(3 * len(down), 8))
     return figure
 
 
-def _write_numbers(axes: Axes, grid: Array, form: str, is_bright: Array) -> None:
+def _write(axes: Axes, cells: dict[tuple[int, int], _Cell], is_bright: Array) -> None:
     """As one collection of outlines, since hundreds of texts take longer than a run's games."""
-    rows, columns = np.nonzero(~np.isnan(grid))
-    values = grid[rows, columns]
     numbers = PathCollection(
-        [_outline(f"{value:{form}}") for value in values],
+        [_outline(cell) for cell in cells.values()],
         sizes=[_POINTS**2],
-        offsets=np.column_stack([columns, rows]),
+        offsets=list(cells),
         offset_transform=axes.transData,
         transform=Affine2D(),
-        facecolors=["black" if bright else "white" for bright in is_bright[rows, columns]],
+        facecolors=["black" if is_bright[row, column] else "white" for column, row in cells],
         linewidths=0,
     )
     numbers.set_in_layout(False)
     axes.add_collection(numbers, autolim=False)
 
 
-def _outline(number: str) -> Path:
+def _outline(cell: _Cell) -> Path:
     """Centred on the origin."""
-    edges = np.cumsum([0, *(_DIGIT_WIDTH if each.isdigit() else _DOT_WIDTH for each in number)])
-    return Path.make_compound_path(
-        *(
-            _glyph(each).transformed(Affine2D().translate(left, -_DIGIT_HEIGHT / 2))
-            for each, left in zip(number, edges - edges[-1] / 2, strict=False)
-        )
-    )
+    payoff = f"{cell.payoff:+z.3f}".replace("-", "\N{MINUS SIGN}")
+    lines = [(payoff, 1.0, 0.2 if cell.games else -0.36), (cell.games, _SECOND_LINE, -0.95)]
+    points, codes = [], []
+    for text, scale, height in lines:
+        glyphs = [_glyph(character) for character in text]
+        left = -sum(width for _, width in glyphs) / 2
+        for path, width in glyphs:
+            points.append(path.vertices * scale + (left * scale, height))
+            codes.append(path.codes)
+            left += width
+    return Path(np.concatenate(points), np.concatenate(codes))
 
 
 @functools.cache
-def _glyph(character: str) -> Path:
-    return TextPath((0, 0), character, size=1)
+def _glyph(character: str) -> tuple[Any, float]:
+    """Its outline and its width, at a size of 1."""
+    font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
+    font.set_size(100, 72)
+    width = font.load_char(ord(character)).linearHoriAdvance / 65536 / 100
+    blank = Path([(0, 0)], [Path.MOVETO])
+    return blank if character == " " else TextPath((0, 0), character, size=1), width

@@ -1,32 +1,41 @@
-"""Which plots a report has, as PNGs."""
+"""Which plots a report has, and their files."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from matplotlib.figure import Figure
 
-from war_env.experiments.report.curves import distribution, learning_curves
-from war_env.experiments.report.heat_map import heat_map, payoff_map
+from war_env.experiments.report.curves import distribution
+from war_env.experiments.report.heat_map import heat_map, league_map
 from war_env.experiments.report.league_plot import league_plot
-from war_env.experiments.report.looks import MOST_LINES
+from war_env.experiments.report.learning import Curve, Lesson, learning_curves, lessons_of
 from war_env.experiments.report.methods_plot import methods_plot
 from war_env.experiments.report.results import StoredResults, distinct
-from war_env.experiments.report.style import drawing
-from war_env.experiments.report.sweep_plot import SWEPT, sweep_plot
+from war_env.experiments.report.stakes_plot import stakes_plot
+from war_env.experiments.report.style import VECTOR_FORMATS, drawing
+from war_env.experiments.report.sweep_plot import sweep_plot, swept_measures
 from war_env.experiments.report.trial_plots import settings_plot, trials_plot
 
 _MOST_PANELS = 24
 
 
-def learning_curve_png(curve: list[dict[str, Any]], judge: str) -> bytes:
-    with drawing() as png:
+class Plot(NamedTuple):
+    section: str
+    name: str
+    description: str
+    files: dict[str, bytes]  # by format
+
+
+def learning_curve_png(curve: Curve, judge: str, baselines: dict[str, Any] | None = None) -> bytes:
+    with drawing() as render:
         name = f"{curve[0]['games']:,} games a point,\nwith 95% interval"
-        return png(learning_curves({name: [curve]}, judge))
+        return render(learning_curves({name: Lesson([curve], baselines or {})}, judge), ())["png"]
 
 
 def _figures(results: StoredResults) -> Iterator[tuple[str, str, Figure | None]]:
     points = range(len(results.points))
-    for measure in SWEPT if len(points) > 1 else ():
+    yield "One decision, and all of them", "stakes", stakes_plot(results)
+    for measure in swept_measures(results):
         rows = [row for row in results.rows(measure) if not row.keys() & {"seed", "round"}]
         # One plot for each opponent, unless there are many.
         opponents = distinct(row["against"] for row in rows)
@@ -35,13 +44,8 @@ def _figures(results: StoredResults) -> Iterator[tuple[str, str, Figure | None]]
             yield "Over the sweep", f"sweep_{measure}_{place}", sweep_plot(results, group, measure)
     curves = results.rows("learning_curve")
     for place, judge in enumerate(distinct(row["against"] for row in curves)[:_MOST_PANELS]):
-        by_point: dict[str, list[Any]] = {}
-        for row in curves:
-            if row["against"] == judge and row["point"] < MOST_LINES:
-                name = results.label(row["point"]) or "one line a seed"
-                by_point.setdefault(name, []).append(row["value"])
-        name = "learning_curves" + f"_{place}" * bool(place)
-        yield "Learning curves", name, learning_curves(by_point, judge) if by_point else None
+        name, lessons = "learning_curves" + f"_{place}" * bool(place), lessons_of(results, judge)
+        yield "Learning curves", name, learning_curves(lessons, judge) if lessons else None
     for point in points[:_MOST_PANELS]:
         yield "Methods", f"methods_{point}", methods_plot(results, point)
     for point in points[:_MOST_PANELS]:
@@ -50,24 +54,22 @@ def _figures(results: StoredResults) -> Iterator[tuple[str, str, Figure | None]]
     for point in points[:_MOST_PANELS]:
         yield "The league", f"league_{point}", league_plot(results, point)
     for point in points[:_MOST_PANELS]:
-        yield "Win rates", f"win_rates_{point}", heat_map(results, point)
+        yield "Who beats whom", f"win_rates_{point}", heat_map(results, point)
     for point in points[:_MOST_PANELS]:
-        yield "Payoffs", f"payoffs_{point}", payoff_map(results, point)
+        yield "Payoffs", f"payoffs_{point}", league_map(results, point)
     for what, heading in (("battles", "Length of games"), ("periods", "Periods of endless games")):
         for point in points[:_MOST_PANELS]:
             yield heading, f"{what}_{point}", distribution(results, point, what)
 
 
-def draw_all(results: StoredResults) -> list[tuple[str, str, str, bytes]]:
-    """Each plot's section, file name, description and PNG."""
-    with drawing() as png:
+def draw_all(results: StoredResults, vector: bool) -> list[Plot]:
+    with drawing() as render:
         return [
-            (
-                section,
-                name,
-                f"{figure.axes[0].get_ylabel()} by {figure.axes[0].get_xlabel()}",
-                png(figure),
-            )
+            Plot(section, name, _description(figure), render(figure, VECTOR_FORMATS * vector))
             for section, name, figure in _figures(results)
             if figure
         ]
+
+
+def _description(figure: Figure) -> str:
+    return f"{figure.axes[0].get_ylabel()} by {figure.axes[0].get_xlabel()}"

@@ -3,7 +3,7 @@
 import contextlib
 import io
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -24,15 +24,23 @@ _STYLE: dict[Any, Any] = {
     "grid.alpha": 0.25,
     "font.size": 9,
     "legend.frameon": False,
+    "svg.hashsalt": "war-env",  # else its ids are random
+    "pdf.fonttype": 42,  # many journals refuse the default, Type 3
 }
+# Without dates, so that the same results give the same files.
+_VECTOR = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None, "Creator": None}}
+VECTOR_FORMATS = tuple(_VECTOR)
+
+Render = Callable[[Figure, Sequence[str]], dict[str, bytes]]
 
 
 @contextlib.contextmanager
-def drawing() -> Iterator[Callable[[Figure], bytes]]:
-    """Make figures within it. Yields the function that turns one into a PNG."""
+def drawing() -> Iterator[Render]:
+    """Make figures within it. Yields `render(figure, formats)`, which gives the bytes of
+    a "png" and of each of those."""
     lacking: set[str] = set()
 
-    def png(figure: Figure) -> bytes:
+    def render(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
         texts = figure.findobj(Text)
         for text in texts:
             text.set_text(checks.printable(text.get_text()))
@@ -44,11 +52,16 @@ def drawing() -> Iterator[Callable[[Figure], bytes]]:
         image = io.BytesIO()
         # Not savefig, which draws it twice.
         FigureCanvasAgg(figure).print_png(image, metadata={"Software": None})
-        return image.getvalue()
+        made = {"png": image.getvalue()}
+        figure.set_layout_engine("none")  # it has been laid out
+        for name in formats:
+            figure.savefig(image := io.BytesIO(), format=name, metadata=_VECTOR[name])
+            made[name] = image.getvalue()
+        return made
 
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"(?s)Glyph \d+ .*missing from|Matplotlib currently does")
-        yield png
+        yield render
     if lacking:
         warnings.warn(
             f"no installed font has {''.join(sorted(lacking)[:20])}, so the plots show boxes "

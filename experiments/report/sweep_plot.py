@@ -15,16 +15,31 @@ _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]\d+)?")
 SWEPT = {
     "win_rate": ("games won (%)", 100),
     "win_rate_iqm": ("games won (%), interquartile mean of seeds", 100),
+    "payoff": ("mean payoff", 1),
+    "payoff_iqm": ("payoff, interquartile mean of seeds", 1),
+    "cut_rate": ("games cut (%)", 100),
     "battles": ("mean length (battles)", 1),
     "exploitability": ("exploitability (payoff)", 1),
 }
+_IF_CUT, _OFTEN = ("payoff", "payoff_iqm", "cut_rate"), 0.01
+
+
+def swept_measures(results: StoredResults) -> list[str]:
+    """Win rates tell who is ahead unless games are cut, so only then do payoffs get plots."""
+    is_cut = any(row["value"] >= _OFTEN for row in results.rows("cut_rate"))
+    wanted = [measure for measure in SWEPT if is_cut or measure not in _IF_CUT]
+    return wanted if len(results.points) > 1 else []
+
+
+def numeric_key(points: list[dict[str, str]]) -> str:
+    """The first swept key that can be an axis, if there is one."""
+    numeric = [key for key in points[0] if all(_NUMBER.fullmatch(point[key]) for point in points)]
+    return next((key for key in numeric if len({point[key] for point in points}) > 2), "")
 
 
 def sweep_plot(results: StoredResults, rows: list[Row], measure: str) -> Figure:
     """A measure over the first swept key that is a number, or else over the points."""
-    points = results.points
-    numeric = [key for key in points[0] if all(_NUMBER.fullmatch(point[key]) for point in points)]
-    key = next((key for key in numeric if len({point[key] for point in points}) > 2), "")
+    points, key = results.points, numeric_key(results.points)
     series: dict[str, list[Row]] = {}
     for row in rows:
         name = who(row)

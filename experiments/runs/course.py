@@ -56,7 +56,7 @@ def _conclude(folder: Path, plan: Plan, rows: list[Row]) -> None:
             name = BEST if len(plan.points) == 1 else f"{BEST}-point{point}"
             write_config(folder / f"{name}.toml", best)
     write_results(folder, plan.config, [point.labels for point in plan.points], rows)
-    write_report(folder)
+    write_report(folder, vector=False)
 
 
 @contextlib.contextmanager

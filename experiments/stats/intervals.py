@@ -103,6 +103,17 @@ def variance_of_mean(count: int, total: float, squares: float) -> float:
     return (squares - total * total / count) / max(count - 1, 1) / count
 
 
+def student_interval(samples: Array) -> tuple[Array, Array, Array]:
+    """The mean of each column and its ends, leaving out NaN. One sample has no width."""
+    from scipy import special
+
+    counts, means = (~np.isnan(samples)).sum(axis=0), np.nanmean(samples, axis=0)
+    freedom = np.maximum(counts - 1, 1)
+    errors = np.sqrt(np.nansum((samples - means) ** 2, axis=0) / freedom / counts)
+    reaches = special.stdtrit(freedom, _UPPER) * errors
+    return means, means - reaches, means + reaches
+
+
 def mean_of_sums(count: int, total: float, squares: float, bounds: tuple[float, float]) -> Estimate:
     return mean_interval(total / count, variance_of_mean(count, total, squares), count, bounds)
 

@@ -155,10 +155,17 @@ class Sums:
 
     def win_difference(self, one: int, other: int) -> Estimate:
         """Between two match-ups, deal by deal."""
-        variance = self._covariance("wins", one, one) + self._covariance("wins", other, other)
-        variance -= 2 * self._covariance("wins", one, other)
-        difference = (self.count(one, "wins") - self.count(other, "wins")) / self.games
-        return intervals.mean_interval(difference, variance, self.deals, (-1.0, 1.0))
+        return self._difference("wins", one, other, 1, 1.0)
+
+    def payoff_difference(self, one: int, other: int) -> Estimate:
+        least, most = payoff_bounds(self.players)
+        return self._difference("payoff", one, other, _payoff_unit(self.players), most - least)
+
+    def _difference(self, column: str, one: int, other: int, unit: int, most: float) -> Estimate:
+        variance = self._covariance(column, one, one) + self._covariance(column, other, other)
+        variance -= 2 * self._covariance(column, one, other)
+        difference = (self.count(one, column) - self.count(other, column)) / (self.games * unit)
+        return intervals.mean_interval(difference, variance / unit**2, self.deals, (-most, most))
 
     def ratings(self, pairs: list[tuple[int, int]]) -> list[Estimate]:
         """For two players. A draw or a cut game is half a point."""

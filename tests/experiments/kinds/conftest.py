@@ -11,4 +11,4 @@ def _a_trainer(_in_an_empty_folder):
 @pytest.fixture(autouse=True)
 def _no_pictures(request, monkeypatch):
     if "plot" not in request.node.name:
-        monkeypatch.setattr("war_env.experiments.report.page.draw_all", lambda results: [])
+        monkeypatch.setattr("war_env.experiments.report.page.draw_all", lambda results, vector: [])

@@ -164,7 +164,8 @@ def test_methods_get_the_means_and_plots_of_trained_seeds():
     beside = read_rows(run(methods=methods))
     assert all(row in beside for row in listed)
     assert "learner over weak" in Path("out/report.html").read_text()
-    assert {path.stem for path in Path("out/plots").iterdir()} == {"methods_0", "learning_curves"}
+    plots = {path.stem for path in Path("out/plots").iterdir()}
+    assert plots == {"methods_0", "learning_curves", "win_rates_0"}
 
 
 def test_the_example_trainer_leaves_an_exported_agent():

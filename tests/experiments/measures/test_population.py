@@ -21,7 +21,7 @@ def test_the_circle_of_fixed_orders_is_found(circle):
     assert min(circle.nash.values()) > 0.1
     assert circle.payoffs @ list(circle.nash.values()) == pytest.approx([0, 0, 0], abs=1e-9)
     assert "A circle: high_first beats low_first, which beats own_last, which" in str(circle)
-    assert "Elo fits these results badly" in str(circle)
+    assert "Elo fits badly" in str(circle)
 
 
 def test_the_matrix_and_the_json_follow_the_match_ups(circle):
@@ -67,7 +67,7 @@ def test_a_tournament_reports_its_population(circle, tmp_path):
     page = (tmp_path / "run" / "report.html").read_text()
     assert found["circle"][", ".join(CIRCLE)] in page
     assert "Elo fits these results badly" in page
-    assert (tmp_path / "run" / "plots" / "payoffs_0.png").exists()
+    assert (tmp_path / "run" / "plots" / "win_rates_0.png").exists()
 
 
 def test_agents_and_their_opponents_are_two_populations(tmp_path):

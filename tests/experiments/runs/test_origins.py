@@ -54,7 +54,7 @@ def notebook(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _no_pictures(monkeypatch):
-    monkeypatch.setattr("war_env.experiments.report.page.draw_all", lambda results: [])
+    monkeypatch.setattr("war_env.experiments.report.page.draw_all", lambda results, vector: [])
 
 
 def edit(path, old, new):

@@ -126,6 +126,7 @@ SHRUNK = {
     "memory": {"seeds": 1, "training.steps": 512, "training.n_envs": 8, "training.eval_games": 2},
     "tune_ppo": {"trials": 1, "training.steps": 512, "training.n_envs": 8},
     "endless": {"max_battles": 5000},
+    "deck_size": {"sweep.ranks": [2, 4, 5]},
     "league": {"ranks": 3},
     "secrecy_small": {"rules.ranks": 2, "sweep.max_battles": [1, 2], "iterations": 2},
 }
@@ -158,7 +159,8 @@ def test_the_report_needs_no_other_file_and_is_redrawn_from_the_results():
     page = Path("out/report.html").read_text()
     assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)"', page))
     assert all(
-        f"<h2>{part}</h2>" in page for part in ("Over the sweep", "Win rates", "Length of games")
+        f"<h2>{part}</h2>" in page
+        for part in ("Over the sweep", "Who beats whom", "Length of games")
     )
     for path in [Path("out/report.html"), *Path("out/shards").iterdir()]:
         path.unlink()

@@ -32,7 +32,7 @@ def peeking(rules, seed, folder):
 @pytest.fixture(autouse=True)
 def _trainers(_in_an_empty_folder, monkeypatch):
     Path("on_task.py").write_text(TRAINERS)
-    monkeypatch.setattr("war_env.experiments.runs.course.write_report", lambda folder: None)
+    monkeypatch.setattr("war_env.experiments.runs.course.write_report", lambda folder, vector: None)
 
 
 def run(**config):
