@@ -29,10 +29,10 @@ class Scoring(Job):
 
     tables = (
         Table("Scores over seeds", "seeds", ["score_mean", "score_iqm"]),
-        Table("Scores", "games", ["score", "worst_rung", "worst_win_rate", "steps"]),
+        Table("Scores", "games", ["worst_rung", "score", "worst_win_rate", "steps"]),
         Table("Under each rule set", "games", ["score_by_rules"]),
         Table(
-            "Won by the best exploiter", "games", ["exploit_payoff", "exploit_by", "exploit_cut"]
+            "Won by the best exploiter", "games", ["exploit_by", "exploit_payoff", "exploit_cut"]
         ),
         Table("One method over another", "seeds of both", ["probability_of_improvement"]),
         Table("Rungs over seeds", "seeds", ["win_rate_iqm", "payoff_iqm", "mean_cut_rate"]),
@@ -77,18 +77,17 @@ class Scoring(Job):
         return result | {"curve": thinned(curve), **self.trainer.references(shard, curve)}
 
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
-        results = iter(results)
+        """The methods and lone agents by their scores, the best first."""
+        results, entrants = iter(results), []
         seeds = {LEARNER: self.shards()[: self.config.seeds]} if self.trains else {}
         seeds |= {name: range(len(agents)) for name, agents in self.config.methods.items()}
         for method, numbers in seeds.items():
-            found = []
-            for seed, stored in zip(numbers, results, strict=False):
-                found.append(self.climb.read(method, stored))
-                yield from ({**own, "seed": seed} for own in self._of_one(found[-1], stored))
-            yield from self._over_seeds(method, found)
+            by_seed = dict(zip(numbers, results, strict=False))
+            entrants.append(list(self._of_method(method, by_seed)))
         alone = self.given[len(self.given) - len(self.config.agents) :]
         for agent, stored in zip(alone, results, strict=True):
-            yield from self._of_one(self.climb.read(agent.name, stored), stored)
+            entrants.append(list(self._of_one(self.climb.read(agent.name, stored), stored)))
+        return itertools.chain(*sorted(entrants, key=lambda rows: -rows[0]["value"]))
 
     @property
     def _label(self) -> str:
@@ -98,14 +97,14 @@ class Scoring(Job):
     def _of_one(self, found: Evaluation, stored: Stored) -> Iterator[Row]:
         who, games, worst = (found.agent, self._label), sum(self.climb.games), found.worst
         yield row("score", found.score, games, *who)
-        yield row("worst_rung", worst.against, None, *who)
+        yield row("worst_rung", worst.against, games, *who)
         yield row("worst_win_rate", worst.win_rate, worst.games, *who)
         for rules, score in found.by_rules.items() if len(found.by_rules) > 1 else ():
             against = f"{self._label} under {rules}"
             yield row("score_by_rules", score, games // len(found.by_rules), found.agent, against)
         if bound := found.exploit:
             yield row("exploit_payoff", bound.payoff, bound.games, *who)
-            yield row("exploit_by", bound.agent, None, *who)
+            yield row("exploit_by", bound.agent, bound.games, *who)
             yield row("exploit_cut", bound.cut, bound.games, *who)
         for match, sums in zip(found.matches, self.climb.sums(stored), strict=True):
             yield from match_rows(match, sums.tallies[0])
@@ -113,10 +112,13 @@ class Scoring(Job):
             yield row("steps", max(point["steps"] for point in curve), None, *who)
             yield from curve_rows(stored, self.trainer.judge)
 
-    def _over_seeds(self, method: str, found: list[Evaluation]) -> Iterator[Row]:
+    def _of_method(self, method: str, by_seed: dict[int, Stored]) -> Iterator[Row]:
+        found = [self.climb.read(method, stored) for stored in by_seed.values()]
         scores, who = [own.score for own in found], (len(found), method, self._label)
         yield row("score_mean", mean_over_seeds(scores, _PERCENT), *who)
         yield row("score_iqm", interquartile_mean(scores, _PERCENT), *who)
+        for own, (seed, stored) in zip(found, by_seed.items(), strict=True):
+            yield from ({**each, "seed": seed} for each in self._of_one(own, stored))
         players = self.task.test_rules[0].players
         for rung in zip(*(own.matches for own in found), strict=True):
             for measure, bounds in {"win_rate": (0, 1), "payoff": payoff_bounds(players)}.items():

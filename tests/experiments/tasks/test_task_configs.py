@@ -61,9 +61,10 @@ def test_a_trainer_gets_only_the_keywords_that_it_names():
 
 
 def test_given_agents_and_methods_are_scored_without_training():
-    methods = {"orders": ["high_first", "own_first"], "poor": ["low_first", "random"]}
-    rows = run(task="cards", agents=["own_last"], methods=methods, quick=True)
-    assert rows("score", "agent", "seed")[2:] == [("poor", "0"), ("poor", "1"), ("own_last", "")]
+    methods = {"poor": ["low_first", "random"], "orders": ["high_first", "own_first"]}
+    rows = run(task="cards", agents=["hoarder"], methods=methods, quick=True)
+    ranked = [("hoarder", ""), ("orders", "0"), ("orders", "1"), ("poor", "0"), ("poor", "1")]
+    assert rows("score", "agent", "seed") == ranked
     assert rows("score_iqm", "agent", "against")[0] == ("orders", "cards-v2 (quick)")
     assert rows("probability_of_improvement", "agent") == [("orders over poor",)]
     before = Path("out/results.csv").read_bytes()
@@ -75,6 +76,15 @@ def test_the_bound_on_secret_is_stored_and_read_back():
     rows, bound = run(task="secret", agents=["random"]), experiments.evaluate("random", "secret")
     assert rows("exploit_by", "value") == [(bound.exploit.agent,)]
     assert float(rows("exploit_payoff", "low")[0][0]) == pytest.approx(bound.exploit.payoff.low)
+
+
+def test_the_report_shows_each_score_with_its_version(monkeypatch):
+    monkeypatch.setattr("war_env.experiments.report.page.draw_all", lambda *arguments: [])
+    rows = run(task="memory", agents=["high_first"], methods={"poor": ["low_first", "random"]})
+    experiments.write_report("out")
+    table = Path("out/tables/scores.tex").read_text()
+    assert table.count("memory-v1") == 3
+    assert all(f"& {int(float(value))}." in table for (value,) in rows("score", "value"))
 
 
 def test_our_ppo_trains_on_the_task():
