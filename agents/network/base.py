@@ -100,7 +100,8 @@ class NetworkAgent(Tunable):
     # Other rules
 
     def _layout_under(self, rules: Rules) -> Layout:
-        return self._layout if rules is self.rules else layout(rules, self.view, self.history)
+        is_own = rules is self.rules or rules == self.rules  # `layout` takes longer to ask
+        return self._layout if is_own else layout(rules, self.view, self.history)
 
     def misfit(self, rules: Rules) -> str | None:
         """Why it cannot read the observations of `rules`, or name their actions."""
