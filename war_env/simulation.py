@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from war_env.engine.compiler import HAS_RUNS
+from war_env.engine.drivers.networks import play_series_against
 from war_env.engine.drivers.series import play_series
 from war_env.engine.state import OUTCOME_NAMES, Array
 from war_env.game.course import MAX_INDEX, Course
@@ -200,7 +201,8 @@ def _play(
     is_stopped: Callable[[], bool],
 ) -> None:
     size = min(len(results), _ROWS, *(agent.batch_limit for agent in seating.agents))
-    size = size if seating.choosers else 1
+    networks = seating.networks(rules)
+    size = size if seating.choosers and not networks else 1
     detect_cycles = all(agent.deterministic for agent in seating.agents)
     positions, play = Positions(rules, size, seating.history, detect_cycles), play_series
     aside = actions = np.full(size, -1)
@@ -211,6 +213,10 @@ def _play(
     state = positions.rule_sets, seating.settings, positions.games, positions.cards, playing, aside
     started = 0
     while not is_stopped() and (started < len(results) or playing.max() >= 0):
+        if networks:
+            against: Any = (*networks, (*state, key, given, first), started, results, counts)
+            started = play_series_against(*against)
+            continue
         before = playing.copy()
         started = play(*state, key, given, first, started, results, counts)
         if seating.choosers:

@@ -90,3 +90,16 @@ def test_a_step_of_a_large_network_takes_several_calls(monkeypatch):
     got = war_env.Batch("classic", size, opponent=large).observe()
     monkeypatch.setattr(Seating, "networks", lambda *_: None)
     assert all(map(np.array_equal, got, war_env.Batch("classic", size, opponent=large).observe()))
+
+
+@pytest.mark.parametrize("case", range(3))
+def test_a_simulation_plays_the_same_without_python(case, monkeypatch):
+    rules, own, _ = opponents()[case]
+    table = [*own, "random"] if isinstance(own, list) else ["own_last", own]
+    with monkeypatch.context() as patch:
+        patch.setattr(Seating, "networks", lambda *_: None)
+        expected = war_env.simulate(rules, table, 40, first=5)
+    monkeypatch.delattr(Seating, "answer")
+    got = war_env.simulate(rules, table, 40, first=5)
+    for name in ("payoffs", "outcome", "battles", "period", "cards"):
+        assert np.array_equal(getattr(got, name), getattr(expected, name)), name

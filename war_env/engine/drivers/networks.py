@@ -8,6 +8,7 @@ import numpy as np
 from war_env.engine.baselines.network import ROOM, padded
 from war_env.engine.compiler import inline, kernel, shared, stack_array, unrolled
 from war_env.engine.drivers.many_games import READY, run_rows
+from war_env.engine.drivers.series import play_series
 from war_env.engine.fast.choice import apply_layer, observe_one
 from war_env.engine.rules.phases import is_waiting
 from war_env.engine.state import NUMBER_LANES, Array, Record, aligned_zeros
@@ -15,6 +16,7 @@ from war_env.ruleset import MAX_ACTIONS
 
 WEIGHTS_PER_CALL = 1 << 28  # a few milliseconds' work, after which Ctrl-C gets its turn
 _run_rows: Callable[..., int] = run_rows  # a type checker cannot count the arrays of a tuple
+_play_series: Callable[..., int] = play_series
 
 # A network's shape: where its weights start and stop, how many layers, and all their sizes.
 _START, _STOP, _LAYERS, _SIZES = range(4)
@@ -145,3 +147,28 @@ def run_rows_against(
                     answered += 1
         unfinished = _run_rows(*arrays, actions[:0], start, stop)
     return unfinished
+
+
+@kernel
+def play_series_against(
+    weights: Array,
+    shapes: Array,
+    sights: Array,
+    network_of: Array,
+    arrays: Any,
+    started: int,
+    results: Array,
+    counts: Array,
+) -> int:
+    """`play_series` of `arrays` in one row, where all agents from outside are in `network_of`."""
+    rules, (games, cards, playing, actions), budget = arrays[0][0], arrays[2:6], WEIGHTS_PER_CALL
+    game = games[0]
+    while budget > 0:
+        started = _play_series(*arrays, started, results, counts)
+        waits = playing[0] >= 0 and is_waiting(game)
+        network = network_of[game.agent[game.player]] if waits else -1
+        if network < 0:
+            break
+        actions[0] = best_action(rules, game, cards[0], weights, shapes[network], sights[network])
+        budget -= shapes[network, _STOP] - shapes[network, _START] + (1 << 14)
+    return started
