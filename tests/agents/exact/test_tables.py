@@ -1,6 +1,7 @@
 """The solver stores no edges. Here it is held to the graph that the engine makes move by move."""
 
 import gzip
+import math
 import pickle
 import random
 
@@ -15,6 +16,7 @@ from war_env.agents.exact import first_pass, layout, retrograde, stages, summary
 from war_env.agents.exact.graph import build_graph
 from war_env.agents.exact.lookup import read_nodes
 from war_env.agents.exact.nodes import FIRST_NODE, WON_NODE
+from war_env.agents.exact.players import SolvedExact
 from war_env.agents.exact.space import Root, Space, covered, fresh_deal
 
 DECK = war_env.rules(ranks=3, suits=4)
@@ -170,6 +172,44 @@ def test_a_level_that_was_stopped_half_way_can_be_repeated():
             break
     assert list(stages.steps(plan, work))
     assert work["scores"].tobytes() == arrays_of(agents.solve("mini"))["scores"]
+
+
+def place_among_orders(row):
+    """How many orders of the same cards come before this one."""
+
+    def orders(cards):
+        repeats = (math.factorial(cards.count(rank)) for rank in set(cards))
+        return math.factorial(len(cards)) // math.prod(repeats)
+
+    before = 0
+    for at, own in enumerate(row):
+        for lower in {rank for rank in row[at:] if rank < own}:
+            (rest := row[at:]).remove(lower)
+            before += orders(rest)
+    return before
+
+
+def test_exact_reads_the_right_place_in_tables_of_sixteen_cards(monkeypatch):
+    """Solving them takes minutes, so one win is put into empty ones, which take little memory."""
+    for module in ("layout", "space"):
+        monkeypatch.setattr(f"war_env.agents.exact.{module}.require_memory", lambda *_: None)
+    rules, dice, checked = covered(war_env.rules(ranks=4)), random.Random(0), 0
+    plan = layout.Layout(Space(rules, fresh_deal(rules)))
+    assert plan.space.size > 2**31
+    scores, halves, values = map(np.zeros, plan.sizes, (np.int16, np.int8, float))
+    work = {"scores": scores, "halves": halves, "values": values, "summary": None}
+    exact, (layer,) = SolvedExact(tables.Tables(plan, work)), plan.layers(layout.SCORES)
+    for game in (war_env.Game(rules, seed) for seed in range(5)):
+        while not game.over:
+            pot, action = [rank for _, rank in game.pot], dice.choice(game.legal_actions())
+            if len(pot) == 2 and game.battles > 8 and (loser := game.piles[1 - game.player]):
+                row = [*loser, *game.piles[game.player], action, sum(pot) - action]
+                place = plan.starts[layer, len(loser)] + place_among_orders(row)
+                scores[place] = 3
+                assert exact.decide(game) == action
+                scores[place], checked = 0, checked + 1
+            game.apply(action)
+    assert checked > 12
 
 
 def test_a_stored_solution_without_edges_opens():
