@@ -1,6 +1,7 @@
 """Worker processes that end with their parent, and do not import the user's main script again."""
 
 import contextlib
+import importlib
 import multiprocessing
 import os
 import signal
@@ -45,6 +46,9 @@ def _start_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends its workers
     os.dup2(2, 1)  # standard output is for the parent's results
     sys.stdout = sys.stderr
+    # torch draws progress bars, whose own lock is a semaphore that a killed worker would leak.
+    with contextlib.suppress(ImportError):
+        importlib.import_module("tqdm").tqdm.set_lock(threading.RLock())
     threading.Thread(target=_end_with, args=[parent], daemon=True).start()
 
 

@@ -27,7 +27,8 @@ except KeyboardInterrupt:
     sys.exit(130)
 """
 CHATTY = """
-import os
+import os, tqdm
+list(tqdm.tqdm([1]))
 print("from Python")
 os.write(1, b"from C\\n")
 
@@ -54,6 +55,7 @@ def test_a_notebooks_class_and_a_module_that_prints_both_work():
     with start(CHATTY) as session:
         printed, complaints = session.communicate()
     assert session.returncode == 0, complaints
+    assert "leaked" not in complaints
     assert printed.count("from") == 2  # the parent's own import
     assert {row["against"] for row in read_rows("out/results.csv")} == {
         "__main__:Lowest",
