@@ -2,6 +2,8 @@
 
     war compare openspiel_deep_cfr:player counter random --preset secret --ranks 3 --suits 2 \\
         --max-battles 6 --games 1000
+
+OpenSpiel's code needs two more packages: pip install torch dm-tree
 """
 
 import pyspiel
