@@ -3,7 +3,7 @@
 import itertools
 from typing import Annotated, ClassVar, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from war_env.experiments.configs.config import Config, Names, Rename, unused
 from war_env.support.settings import Whole
@@ -32,6 +32,15 @@ class EquilibriumConfig(Config):
 
     against: Annotated[Names, unused('kind = "equilibrium" has no use for it')] = ()
     iterations: Whole = Field(100, ge=1, le=100_000)
+
+    @model_validator(mode="after")
+    def _samples_nothing(self) -> Self:
+        for key in ("games", "seed"):
+            if getattr(self, key) != Config.model_fields[key].default:
+                raise ValueError(
+                    f'{key}: kind = "equilibrium" plays no games, so has no use for it'
+                )
+        return self
 
 
 def _distinct_seeds(methods: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:

@@ -24,6 +24,7 @@ from war_env.ruleset import Rules
 from war_env.support import checks
 
 _QUICK_NODES = 1 << 22  # an exact round takes minutes at most; 10 cards, or 12 of three ranks
+_MAX_STEPS = 10**11  # of all rounds, which is about a month of one core
 _SET_BY_A_LEAGUE = {"opponent", "opponents", "eval_opponent"}
 
 
@@ -105,6 +106,11 @@ class Trained:
         self.rules, self.config, settings = rules, config, config.training
         self.name = OURS if config.trainer == AUTO else config.trainer
         if isinstance(settings, Training):
+            if (steps := config.rounds * (settings.steps + settings.imitate)) > _MAX_STEPS:
+                raise ValueError(
+                    f"its {config.rounds} rounds would train for {steps:,} steps, one after "
+                    f"another, past the limit of {_MAX_STEPS:,}; lower rounds or training.steps"
+                )
             settings = settings.model_dump(exclude_defaults=True)
         for key in _SET_BY_A_LEAGUE & {*map(checks.plain_name, settings)}:
             raise ValueError(f"training.{key} cannot be set, as each round's is the Nash mixture")

@@ -103,7 +103,7 @@ class SmallGame:
 def _too_large(size: str) -> ValueError:
     return ValueError(
         f"this game's tree has {size}, and CFR takes {MAX_STATES:,} states in games of "
-        f"{_MAX_MOVES} moves; lower max_battles, or use `war solve` or `war exploit`"
+        f"{_MAX_MOVES} moves; lower max_battles, or use `war exploit`, which takes any game"
     )
 
 

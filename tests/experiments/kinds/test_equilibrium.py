@@ -39,6 +39,7 @@ def test_perfect_public_play_is_exploitable_only_in_secret_and_cfr_mixes(tmp_pat
         ({"agents": ["counter + random"]}, "policy_aggregator"),
         ({"against": ["random"]}, "no use"),
         ({"rules": {"ranks": 3, "suits": 2, "max_battles": 6}, "iterations": 10**5}, "at most 4"),
+        ({"seed": 1}, "seed: .*no use"),
         ({"iterations": 0}, "iterations"),
     ],
 )

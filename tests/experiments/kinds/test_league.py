@@ -118,6 +118,7 @@ def test_a_lost_member_says_how_to_make_it_again():
         ({"trainer": "exact", "agents": ["search"]}, "no exact best response to search"),
         ({"trainer": "exact", "training": {"steps": 5}}, r"no use for \[training\]"),
         ({"rounds": 100}, "past the limit of 62"),
+        ({"rounds": 20, "training": {"steps": 10**10}}, "200,000,000,000 steps.*lower rounds"),
         ({"rules": {"players": 4}}, "two players, not 4"),
         ({"rules": {"winnings": "reshuffle"}}, "no decisions"),
         ({"training": {"opponents": ["counter"]}}, "training.opponents cannot be set"),

@@ -128,7 +128,7 @@ SHRUNK = {
     "endless": {"max_battles": 5000},
     "deck_size": {"sweep.ranks": [2, 4, 5]},
     "league": {"ranks": 3},
-    "secrecy_small": {"rules.ranks": 2, "sweep.max_battles": [1, 2], "iterations": 2},
+    "secrecy_small": {"rules.ranks": 2, "sweep.max_battles": [1, 2], "games": 2000},
 }
 
 
