@@ -9,7 +9,10 @@ import pytest
 
 import war_env
 
-PACKAGES = ["war_env", "war_env.agents", "war_env.casino", "war_env.experiments"]
+PACKAGES = [
+    *("war_env", "war_env.agents", "war_env.agents.learners"),
+    *("war_env.casino", "war_env.experiments"),
+]
 ENVS = ["aec", "parallel", "single_agent", "vector", "casino", "openspiel"]
 
 

@@ -1,1 +1,1 @@
-"""Training networks. Only this package imports torch, and only once training starts."""
+"""Training networks. It imports torch only once training starts."""

@@ -132,7 +132,8 @@ SHRUNK = {
 }
 
 
-@pytest.mark.parametrize("study", study_names())
+# A task takes no `games`, so its baselines are run in test_baselines.py.
+@pytest.mark.parametrize("study", [n for n in study_names() if not n.startswith("baselines_")])
 def test_every_study_runs_shrunk(study):
     results = experiments.run(
         study, "out", overrides={"games": 4, **SHRUNK.get(study, {})}, workers=1

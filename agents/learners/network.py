@@ -1,0 +1,93 @@
+"""Networks on what a reader returns, with weights that are shared over places and over ranks."""
+
+import torch
+from torch import Tensor, nn
+
+from war_env.agents.learners.readers import AHEAD, BEHIND, PLACES, Reader
+
+_CHANNELS, _KERNEL, _FILTERS = 5, 3, 8
+_WINDOWS = 2 * PLACES
+# Of an action with each rival card ahead: higher or lower, and equal. One more is a constant.
+_COMPARISONS = 2 * AHEAD + 1
+
+
+class Actor(nn.Module):
+    """A convolution along the aligned piles, which can notice wars, and a dense layer say what it
+    is worth to be higher than the rival's card at each place ahead, or equal to it. Every action
+    is scored by those same numbers."""
+
+    def __init__(self, reader: Reader, width: int) -> None:
+        super().__init__()
+        self.ranks, self.first_rule = reader.ranks, reader.size - reader.rule_numbers
+        # On patches, since Conv1d is slow with so few channels.
+        self.convolution = nn.Linear(_CHANNELS * _KERNEL, _FILTERS)
+        self.dense = nn.Linear(_FILTERS * (PLACES - _KERNEL + 1) + reader.size - _WINDOWS, width)
+        self.worths = nn.Linear(width + reader.rule_numbers, 2 * _COMPARISONS + 1)
+        nn.init.zeros_(self.worths.weight)
+        nn.init.zeros_(self.worths.bias)
+
+    def forward(self, read: Tensor) -> Tensor:
+        own, rival = read[:, :PLACES], read[:, PLACES:_WINDOWS]
+        is_known = rival.clamp(max=1)
+        channels = own / self.ranks, rival / self.ranks, is_known, *_compare(own, rival, own)
+        along = torch.stack(channels, dim=2).flatten(1).unfold(1, _CHANNELS * _KERNEL, _CHANNELS)
+        filtered = self.convolution(along).relu().flatten(1)
+        hidden = self.dense(torch.cat([filtered, read[:, _WINDOWS:]], dim=1)).relu()
+        worths = self.worths(torch.cat([hidden, read[:, self.first_rule :]], dim=1))
+
+        actions = torch.arange(self.ranks + 1.0)
+        order, ties = _compare(actions, rival[:, BEHIND:, None], 1)
+        comparisons = torch.cat([order, ties, torch.ones_like(order[:, :1])], dim=1)
+        # A logit is a parabola in the action's rank, whose terms depend on the comparisons.
+        level, slope = (worths[:, :-1].reshape(-1, 2, _COMPARISONS) @ comparisons).unbind(1)
+        height = actions / self.ranks * 2 - 1
+        return level + (slope + worths[:, -1:] * height) * height
+
+
+def _compare(own: Tensor, rival: Tensor, own_known: Tensor | int) -> tuple[Tensor, Tensor]:
+    """1 if higher and -1 if lower; 1 if equal. Both are 0 unless both cards are known."""
+    known = (rival * own_known).clamp(max=1)
+    order = (own - rival).sign() * known
+    return order, known - order.abs()
+
+
+class ActorAndCritic(nn.Module):
+    """In the form of SB3's `MlpExtractor`. The actor's outputs are the logits themselves."""
+
+    def __init__(self, reader: Reader, width: int) -> None:
+        super().__init__()
+        self.forward_actor = Actor(reader, width)
+        self.critic = nn.Linear(reader.size - _WINDOWS, width)
+        self.latent_dim_pi, self.latent_dim_vf = reader.ranks + 1, width
+
+    def forward_critic(self, read: Tensor) -> Tensor:
+        return self.critic(read[:, _WINDOWS:]).relu()
+
+    def forward(self, read: Tensor) -> tuple[Tensor, Tensor]:
+        return self.forward_actor(read), self.forward_critic(read)
+
+
+class Player(nn.Module):
+    """From observations to logits, as `export` takes it."""
+
+    def __init__(self, reader: Reader, actor: Actor) -> None:
+        super().__init__()
+        self.reader, self.actor = reader, actor
+
+    def forward(self, observations: Tensor) -> Tensor:
+        return self.actor(self.reader(observations, None)[0])
+
+
+class RememberingPlayer(nn.Module):
+    """The same for a reader with a state."""
+
+    def __init__(self, reader: Reader, actor: Actor) -> None:
+        super().__init__()
+        self.reader, self.actor = reader, actor
+
+    def initial_state(self, rows: int) -> Tensor:
+        return self.reader.initial_state(rows)
+
+    def forward(self, observations: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        read, state = self.reader(observations, state)
+        return self.actor(read), state
