@@ -8,7 +8,12 @@ import numpy as np
 from war_env import ruleset
 from war_env.agents.master import storage
 from war_env.agents.master.judging import score_rows, weigh_rows
-from war_env.agents.master.searching import effort_for_playing, search, temperature_under
+from war_env.agents.master.searching import (
+    effort_for_playing,
+    search,
+    temperature_under,
+    trust_under,
+)
 from war_env.agents.network import choices
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
@@ -16,7 +21,6 @@ from war_env.policy.agent import Valuer
 from war_env.ruleset import Rules
 from war_env.support import checks, moved
 
-_TRUST = 2  # an action's score counts as this many rollouts
 _UNTRIED = 0.1  # below the worst action that was tried, and so never drawn
 
 
@@ -85,18 +89,18 @@ class Master(Expert):
     name = "master"
 
     def __init__(
-        self, rollouts: int = 6, weights: str | None = None, any_rules: bool = False
+        self, rollouts: int = 4, weights: str | None = None, any_rules: bool = False
     ) -> None:
         super().__init__(weights, any_rules)
         self.rollouts = checks.whole_number("rollouts", rollouts, 1, 1000)
-        self.batch_limit = max(1, 512 // self.rollouts)
+        self.batch_limit = max(1, 256 // self.rollouts)
 
     def _values(self, positions: Positions, rows: Array) -> Array:
         effort = effort_for_playing(positions.rules, self.rollouts)
         weights = self._weights_for(positions.rules)
         scores, results = search(positions, rows, weights, effort, self.batch_limit)
         shortfalls = scores - scores.max(axis=1, keepdims=True)
-        values = results + _TRUST / self.rollouts * shortfalls
+        values = results + trust_under(positions.rules) / self.rollouts * shortfalls
         lowest = np.fmin.reduce(values, axis=1, keepdims=True)
         return np.where(np.isnan(values), lowest - _UNTRIED + shortfalls, values)
 

@@ -17,21 +17,28 @@ def temperature_under(rules: Rules) -> float:
     return 0.006 if rules.secret_order else 0.0005
 
 
-def _reach(rules: Rules, usual: int) -> int:
-    """Prisoners soon shift the piles against each other, and a packet has to be played to tell."""
-    return 6 if rules.prisoners else usual + 10 * rules.secret_order
+def trust_under(rules: Rules) -> int:
+    """As how many rollouts an action's score counts. Packets make a rollout tell less."""
+    return 8 if rules.secret_order else 1
 
 
 def effort_for_learning(rules: Rules) -> Array:
     heat = max(temperature_under(rules), 0.002)
+    reach = 6 if rules.prisoners else 24 if rules.secret_order else 14
     choice = {"width": 3, "margin": np.inf, "curiosity": 0.05}
-    return _effort(rollouts=1, reach=_reach(rules, 14), further=2, own=heat, others=heat, **choice)
+    return _effort(rollouts=1, reach=reach, further=2, own=heat, others=heat, **choice)
 
 
 def effort_for_playing(rules: Rules, rollouts: int) -> Array:
-    heat = {"own": max(temperature_under(rules), 0.002), "others": 0.006}
-    choice = {"width": 3, "margin": 0.08, "curiosity": 0}
-    return _effort(rollouts=rollouts, reach=_reach(rules, 24), further=8, **heat, **choice)
+    """Long rollouts pay where little is left to chance."""
+    if rules.prisoners:
+        span = {"reach": 6, "further": 8, "margin": 0.1}
+    elif rules.secret_order:
+        span = {"reach": 30, "further": 4, "margin": 0.015}
+    else:
+        span = {"reach": 24, "further": 32 if rules.players == 2 else 16, "margin": 0.04}
+    own = temperature_under(rules)
+    return _effort(rollouts=rollouts, width=3, curiosity=0, own=own, others=max(own, 0.004), **span)
 
 
 def search(
