@@ -21,8 +21,9 @@ from war_env.observation import layout
 
 DOCS = Path(__file__).parent
 RUNS = DOCS.parent / "runs" / "docs"
+NAMES = ("agent", "against", "seed")
 PLOTS = {
-    "deck_size": "sweep_win_rate_0",
+    "deck_size": "stakes",
     "memory": "learning_curves",
     "prisoners": "win_rates_0",
     "endless": "periods_0",
@@ -102,7 +103,8 @@ def run(study, name=None, **overrides):
         shutil.copy(
             results.parent / "plots" / f"{PLOTS[study]}.png", DOCS / "images" / f"{study}.png"
         )
-    rows = pandas.read_csv(results, dtype={"seed": str}).fillna({"seed": "", "against": ""})
+    rows = pandas.read_csv(results, dtype={"seed": str}).fillna(dict.fromkeys(NAMES, ""))
+    rows["value"] = pandas.to_numeric(rows["value"], errors="coerce")  # some are words
     keys = list(rows.columns[: rows.columns.get_loc("measure")])
     return rows.pivot_table(["value", "low", "high"], keys, "measure", sort=False)
 
@@ -115,6 +117,12 @@ def percent(row, measure="win_rate"):
 def wins(row):
     cut = row["value", "cut"]
     return percent(row) + (f" [{cut:,.0f}]" if cut else "")
+
+
+def outcome(row, over="", cut=None):
+    """Games won, the payoff, and any that were cut."""
+    cut, payoff = row["value", "cut"] if cut is None else cut, row["value", f"payoff{over}"]
+    return f"{percent(row, f'win_rate{over}')}, {payoff:+z.2f}" + f" [{cut:,.0f}]" * bool(cut)
 
 
 def grid(frame, down, across, cell):
@@ -145,33 +153,56 @@ def strength_tables():
     )
 
 
-def study_tables():
-    frame = played(run("deck_size")).rename(lambda ranks: 4 * ranks, level="ranks")
+def deck_size_tables():
+    frame = run("deck_size").rename(lambda ranks: 4 * ranks, level="ranks")
     frame = frame.rename_axis(index={"ranks": "cards"})
-    some = frame.index.isin(
-        ["counter", "counter:memory=10", "counter:memory=4", "high_first", "random"], "agent"
-    )
-    yield "studies.md", "deck_size", grid(frame[some], "cards", "agent", wins)
+    rows = [
+        [
+            cards,
+            f"{row['value', 'pots_to_order']:,.1f}",
+            *(percent(row, f"win_rate_change_{how}") for how in ("rms", "at_most")),
+        ]
+        for (cards, *_), row in frame.xs("", level="agent").iterrows()
+    ]
+    header = ["cards", "such decisions a game", "root mean square", "mean, at most"]
+    yield "studies.md", "one decision", table(header, rows)
+    best, frame = frame["value", "exact_payoff"].dropna().groupby("cards").first(), played(frame)
+    names = ["counter", "counter:memory=10", "high_first"]
+    rows = [
+        [
+            cards,
+            f"{best[cards]:+.3f}" if cards in best else "",
+            *(outcome(frame.loc[cards, name, "random", ""]) for name in names),
+        ]
+        for cards in frame.index.unique("cards")
+    ]
+    yield "studies.md", "deck_size", table(["cards", "best response", *names], rows)
 
+
+def memory_tables():
     frame = run("memory")
     cuts = frame["value", "cut"].groupby(["case", "against"]).sum()
 
     def over_seeds(row):
-        cut = cuts[row.name[0], row.name[2]]
-        return percent(row, "win_rate_iqm") + (f" [{cut:,.0f}]" if cut else "")
+        return outcome(row, "_iqm", cuts[row.name[0], row.name[2]])
 
-    yield "studies.md", "memory", grid(frame.xs("", level="seed"), "case", "against", over_seeds)
-    yield "studies.md", "prisoners", grid(played(run("prisoners")), "agent", "against", wins)
+    means = frame.dropna(subset=[("value", "win_rate_iqm")])
+    yield "studies.md", "memory", grid(means, "case", "against", over_seeds)
+
+
+def study_tables():
+    yield "studies.md", "prisoners", grid(played(run("prisoners")), "agent", "against", outcome)
 
     def never_ends(row):
         period = row["value", "period_median"]
-        return percent(row, "cut_rate") + (f"; {period:,.0f}" if period > 0 else "")
+        cut = f"{percent(row, 'cut_rate')}, {row['value', 'payoff']:+z.2f}"
+        return cut + (f"; {period:,.0f}" if period > 0 else "")
 
     yield "studies.md", "endless", grid(played(run("endless")), "agent", "against", never_ends)
 
     def length_or_skill(row):
         value, low, high = (row[part, "battles"] for part in ("value", "low", "high"))
-        return f"{value:.1f} ({low:.1f}-{high:.1f})" if row.name[1] == "random" else wins(row)
+        return f"{value:.1f} ({low:.1f}-{high:.1f})" if row.name[1] == "random" else outcome(row)
 
     text = grid(played(run("house_rules")), "case", "agent", length_or_skill)
     yield "studies.md", "house_rules", text.replace("| random |", "| battles |", 1)
@@ -181,7 +212,7 @@ def secrecy_tables():
     frame = played(run("secrecy"))
     for against in ("random", "counter"):
         own = frame.xs(against, level="against")
-        yield "studies.md", f"secrecy {against}", grid(own, "agent", "case", wins)
+        yield "studies.md", f"secrecy {against}", grid(own, "agent", "case", outcome)
 
     frame = run("secrecy_small")["value"].rename_axis(index={"max_battles": "battles"})
     exploitable = frame.loc["secret order"].dropna(subset="exploitability")
@@ -227,6 +258,14 @@ def pictures():
 
 if __name__ == "__main__":
     pictures()
-    for tables in (reference_tables, strength_tables, study_tables, secrecy_tables, solver_tables):
+    for tables in (
+        reference_tables,
+        strength_tables,
+        deck_size_tables,
+        memory_tables,
+        study_tables,
+        secrecy_tables,
+        solver_tables,
+    ):
         for entry in tables():
             fill(*entry)

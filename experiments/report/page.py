@@ -28,7 +28,7 @@ def write_page(folder: Path, vector: bool) -> Path:
             _store(folder / "plots" / f"{plot.name}.{suffix}", data)
         image = {"alt": plot.description, "data": base64.b64encode(plot.files["png"]).decode()}
         sections.setdefault(plot.section, []).append(image)
-    for table, _, _ in tables:
+    for table, *_ in tables:
         name = "_".join(re.findall("[a-z0-9]+", table.title.lower()))
         _store(folder / "tables" / f"{name}.tex", as_latex(table).encode())
     source = (Path(__file__).parent / "page.html").read_text()

@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 from war_env.experiments.kinds import KINDS
 from war_env.experiments.kinds.job import Row
-from war_env.experiments.report.records import estimate_of, overall_ranking
-from war_env.experiments.report.results import StoredResults
+from war_env.experiments.report.records import estimate_of, overall_ranking, records_at
+from war_env.experiments.report.results import StoredResults, distinct
 from war_env.experiments.tables import TextTable, interval_text, percent_text
 
 _MOST_ROWS = 2000
 _MOST_LEADING = 24  # rows of a table that stands before the pictures
+_MOST_NAMED = 3
 _AT_MOST_1 = ("payoff", "probability", "score", "nash", "alpha_rank")
 
 
@@ -18,6 +19,7 @@ class Shown(NamedTuple):
     table: TextTable
     left_out: int  # rows
     leads: bool
+    note: str = ""
 
 
 def _cell(row: Row | None) -> str:
@@ -65,6 +67,15 @@ def _table(results: StoredResults, title: str, unit: str, measures: Sequence[str
     return Shown(TextTable(title, header, lines, words), len(leading) - len(lines), False)
 
 
+def _scope(results: StoredResults) -> str:
+    """What a ranking is the mean of."""
+    records, points = records_at(results, 0), len(results.points)
+    names = distinct(record.against for record in records)
+    is_own_field = {*names} == {record.agent for record in records}
+    against = "the field" if is_own_field or len(names) > _MOST_NAMED else " and ".join(names)
+    return f"against {against}" + f", over the sweep's {points} points" * (points > 1)
+
+
 def tables_of(results: StoredResults, kind: str | None) -> list[Shown]:
     """Those that have rows. The results of 0.1.0 name no kind, so theirs is the one that fits."""
     jobs = [KINDS[name].job for name in ([kind] if kind else KINDS)]
@@ -74,7 +85,7 @@ def tables_of(results: StoredResults, kind: str | None) -> list[Shown]:
     if job.ranks and (ranking := overall_ranking(results)):
         best, more = ranking.rows[:_MOST_LEADING], len(ranking.rows) > _MOST_LEADING
         whole = [Shown(ranking._replace(title="The whole ranking"), 0, False)] * more
-        return [Shown(ranking._replace(rows=best), 0, True), *whole, *tables]
+        return [Shown(ranking._replace(rows=best), 0, True, _scope(results)), *whole, *tables]
     if tables and len(tables[0].table.rows) <= _MOST_LEADING:
         tables[0] = tables[0]._replace(leads=True)
     return tables

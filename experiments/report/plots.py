@@ -34,6 +34,10 @@ def learning_curve_png(curve: Curve, judge: str, baselines: dict[str, Any] | Non
 
 def _figures(results: StoredResults) -> Iterator[tuple[str, str, Figure | None]]:
     points = range(len(results.points))
+    curves = results.rows("learning_curve")
+    for place, judge in enumerate(distinct(row["against"] for row in curves)[:_MOST_PANELS]):
+        name, lessons = "learning_curves" + f"_{place}" * bool(place), lessons_of(results, judge)
+        yield "Learning curves", name, learning_curves(lessons, judge) if lessons else None
     yield "One decision, and all of them", "stakes", stakes_plot(results)
     for measure in swept_measures(results):
         rows = [row for row in results.rows(measure) if not row.keys() & {"seed", "round"}]
@@ -42,10 +46,6 @@ def _figures(results: StoredResults) -> Iterator[tuple[str, str, Figure | None]]
         groups = [[r for r in rows if r["against"] == each] for each in opponents]
         for place, group in enumerate(groups if len(groups) <= 3 else [rows]):
             yield "Over the sweep", f"sweep_{measure}_{place}", sweep_plot(results, group, measure)
-    curves = results.rows("learning_curve")
-    for place, judge in enumerate(distinct(row["against"] for row in curves)[:_MOST_PANELS]):
-        name, lessons = "learning_curves" + f"_{place}" * bool(place), lessons_of(results, judge)
-        yield "Learning curves", name, learning_curves(lessons, judge) if lessons else None
     for point in points[:_MOST_PANELS]:
         yield "Methods", f"methods_{point}", methods_plot(results, point)
     for point in points[:_MOST_PANELS]:
