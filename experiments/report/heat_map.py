@@ -37,7 +37,9 @@ def heat_map(results: StoredResults, point: int) -> Figure | None:
     is_one_method = results.rows("payoff_iqm", point) and len({a for a, _ in cells}) == 1
     if not cells or is_one_method:
         return None
-    title = f"payoff, over won-lost-cut in % of {records[0].games:,} games"
+    counts = sorted(record.games for record in records)
+    games = " to ".join(distinct(f"{count:,}" for count in (counts[0], counts[-1])))
+    title = f"payoff, over won-lost-cut in % of {games} games"
     return _draw([total.agent for total in ranking(records)], cells, results.label(point), title)
 
 

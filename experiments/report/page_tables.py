@@ -12,7 +12,7 @@ from war_env.experiments.tables import TextTable, interval_text, percent_text
 _MOST_ROWS = 2000
 _MOST_LEADING = 24  # rows of a table that stands before the pictures
 _MOST_NAMED = 3
-_AT_MOST_1 = ("payoff", "probability", "score", "nash", "alpha_rank")
+_AT_MOST_1 = ("payoff", "probability", "best_score", "nash", "alpha_rank")
 
 
 class Shown(NamedTuple):
