@@ -15,6 +15,7 @@ from PIL import Image
 
 import war_env
 from war_env import agents, casino, experiments
+from war_env.agents.master import storage
 from war_env.agents.network.network import SHIPPED
 from war_env.agents.training.config import Training
 from war_env.observation import layout
@@ -93,6 +94,9 @@ def reference_tables():
     stored = (json.loads(path.read_text()) for path in sorted(SHIPPED.glob("*/agent.json")))
     commands = "\n".join(agent["training"]["command"] for agent in stored)
     yield "training.md", "training commands", f"```sh\n{commands}\n```"
+    made = (storage.of_preset(name) for name, own in war_env.PRESETS.items() if own.has_decisions)
+    commands = "\n".join(dict.fromkeys(line for own in made for line in own.commands))
+    yield "training.md", "iterating commands", f"```sh\n{commands}\n```"
 
 
 def run(study, name=None, **overrides):

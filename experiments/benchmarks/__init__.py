@@ -22,6 +22,7 @@ GROUPS = {
     "round_robin": "costs.round_robin",
     "replays": "costs.replays",
     "agents": "players.agent_speed",
+    "master": "players.master_speed",
     "exported": "exported.exported_speed",
     "solve": "exact.solve_speed",
     "training": "players.training_speed",
@@ -59,9 +60,9 @@ def benchmark(
 
     Args:
         groups: Of "simulate", "startup", "envs", "vector", "opponents", "round_robin",
-            "replays", "agents", "exported", "solve" and "training", which are the default and take
-            about five minutes; the slower "solve_large", "solve_sixteen", "census", "exploit",
-            "evaluate", "run" and "round_robin_large"; or "all".
+            "replays", "agents", "master", "exported", "solve" and "training", which are the default
+            and take about five minutes; the slower "solve_large", "solve_sixteen", "census",
+            "exploit", "evaluate", "run" and "round_robin_large"; or "all".
         c_baseline: A C program, as source or binary, for "simulate" to be compared with in place
             of ours. It gets a number of games, and prints its battles a second first.
         progress: Called before each group with the number done, that of all, and its name.

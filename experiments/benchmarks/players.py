@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import war_env
+from war_env.agents.master.storage import SHIPPED_EXPERTS
 from war_env.experiments.benchmarks.timing import Figure, in_new_process, rate, ratio, seconds
 from war_env.experiments.measures.comparison import compare
 from war_env.simulation import simulate
@@ -38,6 +39,17 @@ def agent_speed() -> Iterator[Figure]:
     members = functools.partial(rate, lambda: battles("counter", "high_first"))
     mixture = functools.partial(battles, "counter + high_first")
     yield ratio("a mixture of baselines / its members", mixture, members, "battles", at_least=0.9)
+
+
+def master_speed() -> Iterator[Figure]:
+    simulate("classic", ["master", "search"], 1)
+    for rival in ("random", "search"):
+        took = seconds(functools.partial(simulate, "classic", ["master", rival], 40, threads=1))
+        yield Figure(f"master v {rival}, one core", 40 / took, " games/s", at_least=2)
+    took = seconds(lambda: simulate("classic", ["expert", "random"], 10_000, threads=1))
+    yield Figure("expert v random, 10,000 games, one core", took, " s", under=30)
+    size = max(path.stat().st_size for path in SHIPPED_EXPERTS.iterdir())
+    yield Figure("expert's largest network", size / 1e6, " MB", under=2)
 
 
 def exploit_speed() -> Iterator[Figure]:

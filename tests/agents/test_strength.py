@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import WITH_TRAINED
+from tests.support import WITH_DECISIONS
 from war_env import agents
 from war_env.agents.network.network import SHIPPED
 from war_env.experiments.measures import comparison
@@ -40,7 +40,7 @@ def test_trained_is_nearly_perfect_on_mini():
     assert agents.exploitability("mini", "trained") < 0.05
 
 
-@pytest.mark.parametrize("preset", WITH_TRAINED)
+@pytest.mark.parametrize("preset", WITH_DECISIONS)
 def test_shipped_agents_are_small_and_say_what_made_them(preset):
     assert sum(path.stat().st_size for path in (SHIPPED / preset).iterdir()) < 500_000
     assert f"war train --preset {preset} --seed" in (SHIPPED / preset / "agent.json").read_text()

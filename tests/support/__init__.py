@@ -17,7 +17,6 @@ from war_env.ruleset import DECLARED
 
 ROOT = Path(__file__).parents[2]
 WITH_DECISIONS = [name for name, rules in war_env.PRESETS.items() if rules.has_decisions]
-WITH_TRAINED = [name for name in WITH_DECISIONS if name not in ("secret", "pyanitsa")]
 SLOW = pytest.mark.skipif("WAR_ENV_SLOW" not in os.environ, reason="run by .ci/release")
 FIXED = [
     "high_first",

@@ -44,8 +44,7 @@ def test_a_deck_whose_last_card_is_dealt_is_solved_whole_and_without_a_warning()
     [
         ("exact", war_env.rules("mini", secret_order=True), "use OpenSpiel"),
         ("exact", war_env.rules("mini", at_limit="most_cards"), "use at_limit='cut'"),
-        ("trained", "secret", "war train"),
-        ("trained", "pyanitsa", "war train"),
+        ("trained", war_env.rules("secret", face_down=2), "war train"),
     ],
 )
 def test_an_agent_that_cannot_play_the_rules_says_what_to_use(agent, rules, instead):
@@ -55,4 +54,5 @@ def test_an_agent_that_cannot_play_the_rules_says_what_to_use(agent, rules, inst
 
 @pytest.mark.parametrize("preset", ["secret", "pyanitsa"])
 def test_a_comparison_leaves_trained_out_where_none_is_shipped(preset):
-    assert "trained" not in default_agents(war_env.rules(preset))
+    assert "trained" in default_agents(war_env.rules(preset))
+    assert "trained" not in default_agents(war_env.rules(preset, face_down=2))

@@ -104,7 +104,7 @@ def test_they_are_opponents_in_a_batch_with_a_history(name):
 
 
 def test_expert_can_be_analysed_exactly_and_master_says_why_not():
-    assert agents.exploitability("mini", "expert") < agents.exploitability("mini", "counter")
+    assert agents.exploitability("mini", "expert") < agents.exploitability("mini", "counter") / 2
     with pytest.raises(ValueError, match="rollouts"):
         agents.exploitability("mini", "master")
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import war_env
-from tests.support import BASELINES, VIEWS, WITH_DECISIONS, WITH_TRAINED, any_rules, random_rules
+from tests.support import BASELINES, VIEWS, WITH_DECISIONS, any_rules, random_rules
 from war_env.engine.state import PLAY
 from war_env.observation import SHAPING, layout
 from war_env.policy import load
@@ -59,7 +59,7 @@ def test_hidden_cards_change_no_observation_and_no_choice(rules, seed):
 
 @pytest.mark.parametrize("preset", WITH_DECISIONS)
 def test_hidden_cards_change_no_choice_of_the_strong_agents(preset):
-    names = [*["trained"] * (preset in WITH_TRAINED), "search", *["exact"] * (preset == "mini")]
+    names = ["trained", "search", *["exact"] * (preset == "mini")]
     games = (war_env.Game(preset, seed) for seed in range(30 if preset == "mini" else 2))
     assert sum(assert_nothing_leaks(game, names, random.Random(0), 40) for game in games)
 
