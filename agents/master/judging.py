@@ -78,11 +78,12 @@ def judge(
         for unit in range(NARROW):
             narrow[unit] = weights[_SECOND + WIDE * NARROW + unit]
         _add_narrow(weights, units, active, 0, count, narrow)
+        for unit in range(NARROW):
+            narrow[unit] = narrow[unit] if narrow[unit] > zero else zero
         score, prospect = weights[_THIRD + NARROW], weights[_THIRD + 2 * NARROW + 1]
         for unit in range(NARROW):
-            amount = narrow[unit] if narrow[unit] > zero else zero
-            score += amount * weights[_THIRD + unit]
-            prospect += amount * weights[_THIRD + NARROW + 1 + unit]
+            score += narrow[unit] * weights[_THIRD + unit]
+            prospect += narrow[unit] * weights[_THIRD + NARROW + 1 + unit]
         out[SCORE + option], out[PROSPECT + option] = np.float64(score) / SCORE_SCALE, prospect
 
 
