@@ -32,13 +32,14 @@ def convolutional(
         report: Is told each point of the curve.
 
     Returns:
-        The folder, and a curve of steps and the mean payoff of the latest training games.
+        The folder, and a curve: dicts of "steps", the mean "payoff" of the latest training games,
+        and whom they were "against".
 
     Example:
         >>> from war_env.agents.learners import convolutional
         >>> folder, curve = convolutional("mini", 0, "lined_up", {"steps": 512, "n_envs": 8})
-        >>> curve[-1][0]
-        512
+        >>> [point["steps"] for point in curve]
+        [0, 512]
     """
     return job.carry_out(rules, seed, folder, settings, report, remembers=False)
 
@@ -60,12 +61,13 @@ def recurrent(
         settings: The same, but `view` is "table" and `history` 32 unless they are given.
 
     Returns:
-        The folder, and a curve of steps and the mean payoff of the latest training games.
+        The folder, and a curve: dicts of "steps", the mean "payoff" of the latest training games,
+        and whom they were "against".
 
     Example:
         >>> from war_env.agents.learners import recurrent
         >>> folder, curve = recurrent("mini", 0, "remembers", {"steps": 512, "n_envs": 8})
-        >>> curve[-1][0]
-        512
+        >>> [point["steps"] for point in curve]
+        [0, 512]
     """
     return job.carry_out(rules, seed, folder, settings, report, remembers=True)

@@ -7,14 +7,17 @@ from typing import Any
 import war_env
 from war_env.agents.network.exporting import export
 from war_env.agents.training.config import Training, with_rule_sets
+from war_env.agents.training.evaluation import evaluate
 from war_env.agents.training.job import prepare
 from war_env.batch.blocks import rule_sets_of
 from war_env.observation import layout
+from war_env.policy.names import load_for
 from war_env.ruleset import Rules
 from war_env.support import checks, files
 
-Report = Callable[[int, float], None]
-Curve = list[tuple[int, float]]
+Point = dict[str, Any]
+Report = Callable[[Point], None]
+Curve = list[Point]
 
 DEFAULTS: dict[str, Any] = {"reward": "cards", "layers": [32], "learning_rate": 3e-3}
 _AS_IN_PPO = (
@@ -22,6 +25,7 @@ _AS_IN_PPO = (
     *("n_epochs", "gamma", "gae_lambda", "clip_range", "ent_coef", "threads"),
 )
 _KEYS = (*DEFAULTS, *_AS_IN_PPO, "opponent")
+_UNTRAINED = "random:epsilon=1"  # the network's first logits are all zero
 
 
 def carry_out(
@@ -52,10 +56,12 @@ def carry_out(
     curve: Curve = []
 
     def note(steps: int, payoff: float) -> None:
-        curve.append((steps, payoff))
+        curve.append({"steps": steps, "payoff": payoff, "against": opponent})
         if report:
-            report(steps, payoff)
+            report(curve[-1])
 
+    untrained, judge = (load_for(own, rule_sets) for own in (_UNTRAINED, opponent))
+    note(0, evaluate(untrained, rule_sets, judge, training.eval_games)["payoff"])
     seen = layout(rule_sets[0], **shown)
     reader = (readers.RememberingReader if remembers else readers.Reader)(seen)
     actor = fitting.fit(env, reader, training, teacher, seed, note)

@@ -4,6 +4,7 @@ import torch
 import war_env
 from war_env import agents
 from war_env.agents.learners import convolutional, fitting, job, recurrent
+from war_env.agents.learners.network import Actor
 from war_env.agents.learners.readers import Reader
 from war_env.agents.training.config import Training
 from war_env.observation import layout
@@ -36,8 +37,12 @@ def test_it_learns(stage):
 
 def test_the_convolutional_one_trains_on_several_rule_sets_and_plays_another(tmp_path):
     told, rule_sets = [], ["mini", war_env.rules("mini", low_wins=True)]
-    folder, curve = convolutional(rule_sets, 0, tmp_path / "a", TINY, lambda *p: told.append(p))
-    assert told == curve != []
+    folder, curve = convolutional(rule_sets, 0, tmp_path / "a", TINY, told.append)
+    assert told == curve
+    assert [(point["steps"], point["against"]) for point in curve] == [
+        (0, "random"),
+        (512, "random"),
+    ]
     assert len(war_env.simulate(war_env.rules("mini", face_down=0), [folder, "random"], 8)) == 8
 
 
@@ -63,3 +68,8 @@ def test_what_it_cannot_learn_is_refused(trainer, rules, settings, cause, tmp_pa
     with pytest.raises(ValueError, match=cause):
         trainer(rules, 0, tmp_path / "agent", settings)
     assert not (tmp_path / "agent").exists()
+
+
+def test_an_untrained_network_draws_evenly_as_the_start_of_its_curve_assumes():
+    reader = Reader(layout(war_env.rules("classic"), "cards"))
+    assert not Actor(reader, 8)(torch.rand(5, reader.size)).any()
