@@ -20,22 +20,39 @@ _UNSEEN = tuple(map(rules, ("three_cards", "peace", "automatic", "underdog")))
 # The dearer an opponent's games, the fewer. All are whole deals under each rule set.
 _LADDER = (
     Rung("random", 2000, 200),
-    Rung("high_first", 1000, 80),
-    Rung("counter:epsilon=0.2", 600, 80),
-    Rung("counter", 600, 80),
+    Rung("high_first", 400, 40),
+    Rung("counter:epsilon=0.3", 400, 40),
+    Rung("counter", 400, 40),
     Rung("trained:epsilon=0.4", 400, 40),
+    Rung("trained:epsilon=0.2", 400, 40),
     Rung("trained", 400, 40),
-    Rung("search:rollouts=1", 120, 16),
-    Rung("search", 120, 16),
+    Rung("expert:epsilon=0.3", 400, 40),
+    Rung("expert:epsilon=0.18", 400, 40),
+    Rung("expert:epsilon=0.08", 400, 40),
+    Rung("expert", 400, 40),
+    Rung("master:rollouts=1,epsilon=0.15", 160, 16),
+    Rung("master", 160, 16),
 )
-_SECRET_LADDER = tuple(rung for rung in _LADDER if "trained" not in rung.opponent)
+_SECRET_LADDER = (
+    Rung("random", 2000, 200),
+    Rung("counter", 800, 80),
+    Rung("trained:epsilon=0.4", 800, 80),
+    Rung("trained", 800, 80),
+    Rung("expert", 800, 80),
+    Rung("master", 160, 16),
+)
 _PRISONERS_LADDER = (
     Rung("random", 1200, 120),
+    Rung("counter:epsilon=0.45", 600, 60),
+    Rung("counter:epsilon=0.25", 600, 60),
+    Rung("counter:epsilon=0.12", 600, 60),
     Rung("counter", 600, 60),
-    Rung("trained", 300, 30),
-    Rung("search", 60, 6),
+    Rung("trained:epsilon=0.1", 600, 60),
+    Rung("trained", 600, 60),
+    Rung("expert", 600, 60),
+    Rung("master:rollouts=1,epsilon=0.04", 120, 12),
+    Rung("master", 120, 12),
 )
-_TRANSFER_LADDER = _LADDER
 
 # fmt: off
 TASKS = (
@@ -50,7 +67,7 @@ TASKS = (
     Task("prisoners", 1, "three players, and simultaneous picks",
          "counting", 0, _PRISONERS, _PRISONERS, _PRISONERS_LADDER, seed=103_000),
     Task("transfer", 1, "training on some rule sets, and playing others",
-         "cards", 0, _SEEN, _UNSEEN, _TRANSFER_LADDER, seed=104_000),
+         "cards", 0, _SEEN, _UNSEEN, _LADDER, seed=104_000),
 )
 # fmt: on
 
