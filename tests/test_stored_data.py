@@ -1,6 +1,8 @@
 """What each release stored opens, whole, in every later one. Never change a file in stored/."""
 
+import gzip
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -75,3 +77,19 @@ def test_an_exploiter_plays_as_it_did_and_its_record_is_taken_up(stored):
     shutil.copytree(stored / "agent", "net")
     agent = "3*net:epsilon=0.1 + counter:order=low_first"
     assert experiments.exploit(rules, agent, 200, rollouts=4, out=folder).payoff.value == 0.395
+
+
+def test_a_network_of_iterate_plays_as_it_did(stored):
+    results = war_env.simulate("mini", [f"expert:weights={stored / 'expert.npz'}", "random"], 200)
+    assert (results.payoffs[:, 0].sum(), results.battles.sum()) == (-13, 1415)
+
+
+def test_a_run_on_a_task_is_resumed_and_its_pickled_score_is_that_of_today():
+    samples = ROOT / "tests" / "stored" / "format_2"
+    folder = shutil.copytree(samples / "task_run", Path("run"))
+    assert measures_in(samples / "task_run" / "results.csv") <= measures_in(
+        experiments.run(folder, folder)
+    )
+    task, found, master = pickle.loads(gzip.decompress((samples / "task.pickle.gz").read_bytes()))
+    assert (task, master.rollouts) == (experiments.task("memory-v1"), 2)
+    assert found == experiments.evaluate("high_first", task, quick=True)
