@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from war_env.experiments.kinds.job import Row
 from war_env.experiments.report.looks import MARKERS, MOST_LINES, legend, look, short
@@ -78,6 +79,8 @@ def sweep_plot(results: StoredResults, rows: list[Row], measure: str) -> Figure:
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter("{x:g}")
             axes.xaxis.set_minor_formatter("")
+        elif all(number.is_integer() for number in numbers):
+            axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
     else:
         axes.set_yticks(range(len(points)), [short(results.label(p)) for p in range(len(points))])
         axes.set(xlabel=title, ylabel=", ".join(points[0]), ylim=(len(points) - 0.5, -0.5))

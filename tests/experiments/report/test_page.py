@@ -14,6 +14,7 @@ from war_env.experiments.latex import as_latex
 from war_env.experiments.report import heat_map
 from war_env.experiments.report.learning import learning_curves, lessons_of, mean_and_band
 from war_env.experiments.report.results import StoredResults
+from war_env.experiments.report.sweep_plot import sweep_plot
 from war_env.experiments.tables import TextTable
 
 
@@ -99,3 +100,11 @@ def test_a_users_curve_that_names_its_opponent_gets_baselines():
     assert axes.get_ylabel() == "win rate against low_first"
     heights = [line.get_ydata()[0] for line in axes.lines]
     assert heights == pytest.approx([0.45, 0.65, 0.27, 0.46], abs=0.04)
+
+
+def test_a_sweep_of_whole_numbers_has_no_ticks_between_them():
+    row = {"measure": "payoff", "agent": "a", "against": "b", "value": 0, "low": -1, "high": 1}
+    rows = [row | {"point": point} for point in range(3)]
+    points = [{"face_down": str(point)} for point in range(3)]
+    results = StoredResults({"title": "", "description": "", "points": points, "rows": rows})
+    assert not any(sweep_plot(results, rows, "payoff").axes[0].get_xticks() % 1)
