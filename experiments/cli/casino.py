@@ -27,7 +27,7 @@ def command(
         bool, typer.Option("--play", help="Play a shoe; a new one unless --seed is given.")
     ] = False,
 ) -> None:
-    """Show Casino War's exact house edges beside simulated ones, or play it."""
+    """Show Casino War's exact and simulated house edges, or play it."""
     from war_env.casino.edges import house_edges
     from war_env.casino.table import Table
     from war_env.experiments.cli.play_casino import play_casino

@@ -23,7 +23,7 @@ def command(
     as_json: options.AsJson = False,
     save_replay: Annotated[Path | None, typer.Option(help="Save the longest game here.")] = None,
 ) -> None:
-    """Play every deal of a small deck, and count wins and endless games."""
+    """Count wins and endless games over every deal of a small deck."""
     if save_replay:
         options.check_target(save_replay, "replay")
     from war_env.experiments.measures.census import census, print_census

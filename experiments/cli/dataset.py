@@ -33,7 +33,7 @@ def command(
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
 ) -> None:
-    """Write an agent's games as a Minari dataset, in ~/.minari or MINARI_DATASETS_PATH."""
+    """Write an agent's games as a Minari dataset. It goes to ~/.minari or MINARI_DATASETS_PATH."""
     opponents = opponent or ["random"]
     with working("games") as report:
         dataset = experiments.write_dataset(

@@ -25,7 +25,7 @@ def command(
     threads: options.Threads = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Score an agent on a frozen task: its mean win rate over a ladder of opponents."""
+    """Score an agent on a frozen task. That is its mean win rate over a ladder of opponents."""
     chosen = catalogue.task(task)
     from war_env.experiments.tasks.climb import evaluate
     from war_env.experiments.tasks.result import print_evaluation

@@ -60,5 +60,5 @@ def _print_work(title: str, work: list[dict[str, Any]]) -> None:
 
 
 def report_command(run: Annotated[Path, typer.Argument(help="A run folder.")]) -> None:
-    """Draw a run's report again, with its plots also as SVG and PDF, and its tables as LaTeX."""
+    """Draw a run's report again. Its plots also come as SVG and PDF, and its tables as LaTeX."""
     print(experiments.write_report(run))

@@ -27,7 +27,7 @@ def command(
     save_replay: options.SaveReplay = None,
     index: Annotated[int, options.count_option("A game, counting from 0.")] = 0,
 ) -> None:
-    """Play games in fixed seats, for statistics of length, wars and cycles."""
+    """Play in fixed seats, and show lengths, wars and cycles."""
     options.check_replay_options(save_replay, index)
     from war_env.experiments.measures.game_statistics import game_statistics, print_statistics
     from war_env.experiments.measures.series import Series

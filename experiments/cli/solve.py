@@ -25,7 +25,7 @@ def command(
     deal: options.DealText = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Solve a small deck exactly, or show the winning line of one deal."""
+    """Solve a small deck exactly, or show one deal's winning line."""
     from war_env.agents.exact.space import covered
 
     covered(rules)
