@@ -1,12 +1,15 @@
 """Rewrites the generated tables and the pictures of docs/. It needs the `test` extra.
 
-It takes half an hour and 12 GB. The runs are kept in runs/docs; delete that to measure anew.
+All of it takes an hour and a half, and 4 GB; `refresh.py strength ladder` does just those parts.
+The runs are kept in runs/docs; delete that to measure anew.
 """
 
+import functools
 import itertools
 import json
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import gymnasium
@@ -18,10 +21,15 @@ from war_env import agents, casino, experiments
 from war_env.agents.master import storage
 from war_env.agents.network.network import SHIPPED
 from war_env.agents.training.config import Training
+from war_env.experiments.measures.match_up import read_match_ups
+from war_env.experiments.measures.matches import Matches
+from war_env.experiments.stats.sums import Sums
+from war_env.experiments.tables import interval_text, percent_text
 from war_env.observation import layout
 
 DOCS = Path(__file__).parent
 RUNS = DOCS.parent / "runs" / "docs"
+FRESH_SEED = 16_000  # no agent or ladder was tuned on its deals, and no task has them
 NAMES = ("agent", "against", "seed")
 PLOTS = {
     "deck_size": "stakes",
@@ -118,11 +126,6 @@ def percent(row, measure="win_rate"):
     return f"{value:.1f} ({low:.1f}-{high:.1f})"
 
 
-def wins(row):
-    cut = row["value", "cut"]
-    return percent(row) + (f" [{cut:,.0f}]" if cut else "")
-
-
 def outcome(row, over="", cut=None):
     """Games won, the payoff, and any that were cut."""
     cut, payoff = row["value", "cut"] if cut is None else cut, row["value", f"payoff{over}"]
@@ -141,20 +144,84 @@ def played(frame):
 
 
 def strength_tables():
-    frame = played(run("tournament"))
-    presets = list(frame.index.unique("preset"))
+    def tournament(name, **overrides):
+        frame = played(run("tournament", name, seed=FRESH_SEED, **overrides))
+        return frame.drop(["bettelmann", "tod_und_leben"], level="preset")
+
+    master = tournament("master", agents=["master"], against=["search"], games=400)
+    expert = tournament("expert", agents=["expert"], against=["trained", "search"])
+    best = pandas.concat([master, expert])
+    pairs = [f"{agent} against {against}" for _, agent, against, _ in best.index]
+    best = best.set_index(pandas.Index(pairs, name="pair"), append=True)
+    yield "strength.md", "strongest", grid(best, "preset", "pair", outcome)
+
+    frame = tournament("tournament")
+    leaders = frame.index.isin(["expert", "search", "trained", "counter", "high_first"], "agent")
     for against in ("random", "counter"):
-        own = frame.xs(against, level="against")
-        parts = (own.loc[presets[start : start + 4]] for start in range(0, len(presets), 4))
-        yield "strength.md", against, "\n\n".join(grid(p, "agent", "preset", wins) for p in parts)
-    frame = played(run("tournament", "trained", games=10_000, agents=["trained", "counter"]))
-    frame = frame.drop(["bettelmann", "tod_und_leben"], level="preset")
-    frame = frame.rename(lambda name: f"against {name}", level="against")
-    yield (
-        "strength.md",
-        "trained",
-        grid(frame.xs("trained", level="agent"), "preset", "against", wins),
-    )
+        own = (
+            frame[leaders]
+            .xs(against, level="against")
+            .drop(against, level="agent", errors="ignore")
+        )
+        yield "strength.md", against, grid(own, "preset", "agent", outcome)
+    others = frame[~leaders].drop(["hoarder", "random"], level="agent").loc["classic"]
+    others = others.rename(lambda name: f"against {name}", level="against")
+    yield "strength.md", "orders", grid(others, "agent", "against", outcome)
+
+
+def step_up(task, below, rung):
+    """How a rung does against the one below."""
+    games = (400 if "master" in rung.opponent else 1000) // len(task.test_rules)
+    pair, parts = [agents.load(rung.opponent), agents.load(below.opponent)], []
+    for seed, rules in enumerate(task.test_rules, FRESH_SEED):
+        matches = Matches(rules, pair, [(0, 1)], games, seed)
+        parts.append(matches.play_all(None))
+    (match,) = read_match_ups(matches, functools.reduce(Sums.add, parts))
+    cut = f" [{match.cut}]" * bool(match.cut)
+    return f"{percent_text(match.win_rate)}, {match.payoff.value:+z.2f}{cut}"
+
+
+def ladder_tables():
+    for names in (("classic", "transfer"), ("secret",), ("prisoners",)):
+        tasks = [experiments.task(name) for name in names]
+        rows = [[f"`{rung.opponent}`", f"{rung.games:,}"] for rung in tasks[0].ladder]
+        for task in tasks:
+            steps = [step_up(task, *pair) for pair in itertools.pairwise(task.ladder)]
+            rows = [[*row, step] for row, step in zip(rows, ["", *steps], strict=True)]
+        header = ["rung", "games", *(f"its step in `{name}`" for name in names)]
+        yield "tasks.md", f"{names[0]} ladder", table(header, rows)
+
+
+def spanned(row, scale=1, digits=1):
+    value, low, high = (f"{scale * row[part]:.{digits}f}" for part in ("value", "low", "high"))
+    return f"{value} ({low}-{high})"
+
+
+def baseline_tables():
+    lines, bounds = [], []
+    for task in ("classic", "cards", "memory", "secret", "prisoners", "transfer"):
+        rows = pandas.read_csv(experiments.run(f"baselines_{task}", RUNS / f"baselines_{task}"))
+        rows["value"] = pandas.to_numeric(rows["value"], errors="coerce")
+        for case, own in rows.groupby("case", sort=False):
+            of = dict(list(own.groupby("measure")))
+            scores, rungs = of["score"].value, of["win_rate_iqm"]
+            cells = [spanned(of["score_mean"].iloc[0]), f"{scores.min():.1f}-{scores.max():.1f}"]
+            cells += [spanned(rungs.iloc[place], 100) for place in (0, -1)]
+            cut = f"{of['cut'].value.sum():,.0f} of {of['score'].n.sum():,.0f}"
+            lines.append([f"`{of['score'].against.iloc[0]}`", case, *cells, cut])
+            if "exploit_payoff" in of:
+                bounds += [spanned(row, digits=2) for _, row in of["exploit_payoff"].iterrows()]
+    header = ["task", "learner", "score", "its seeds", "against `random`", "`master`", "games cut"]
+    yield "tasks.md", "baselines", table(header, lines)
+    yield "tasks.md", "bounds", table([f"seed {seed}" for seed in range(len(bounds))], [bounds])
+
+
+def landmark_tables():
+    names = ("counter", "trained", "expert")
+    scores = [
+        interval_text(experiments.evaluate(name, "classic-v1").score, ".1f") for name in names
+    ]
+    yield "tasks.md", "landmarks", table([f"`{name}`" for name in names], [scores])
 
 
 def deck_size_tables():
@@ -260,16 +327,18 @@ def pictures():
     Image.fromarray(env.render()).save(DOCS / "images" / "casino_env.png", optimize=True)
 
 
-if __name__ == "__main__":
-    pictures()
+TABLES = {
+    tables.__name__.removesuffix("_tables"): tables
     for tables in (
-        reference_tables,
-        strength_tables,
-        deck_size_tables,
-        memory_tables,
-        study_tables,
-        secrecy_tables,
-        solver_tables,
-    ):
-        for entry in tables():
-            fill(*entry)
+        *(reference_tables, strength_tables, ladder_tables, baseline_tables, landmark_tables),
+        *(deck_size_tables, memory_tables, study_tables, secrecy_tables, solver_tables),
+    )
+}
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["pictures", *TABLES]:
+        if part == "pictures":
+            pictures()
+        else:
+            for entry in TABLES[part]():
+                fill(*entry)

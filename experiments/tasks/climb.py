@@ -110,7 +110,7 @@ def evaluate(
         agent: Whatever `war_env.agents.load` takes.
         task: "classic", "cards", "memory", "secret", "prisoners" or "transfer", for its latest
             version; or with a version, as in "cards-v1".
-        quick: Play only the first tenth or so of the games. That is a check, not a score to report.
+        quick: Play only the first tenth of the games. That is a check, not a score to report.
         exploit: Whether "secret" also finds how much can be won from the agent, which takes longer
             than its score.
         threads: By default one for each core. They change no result.
