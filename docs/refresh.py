@@ -211,7 +211,8 @@ def baseline_tables():
             lines.append([f"`{of['score'].against.iloc[0]}`", case, *cells, cut])
             if "exploit_payoff" in of:
                 bounds += [spanned(row, digits=2) for _, row in of["exploit_payoff"].iterrows()]
-    header = ["task", "learner", "score", "its seeds", "against `random`", "`master`", "games cut"]
+    header = ["task", "learner", "score", "its seeds", "against `random`"]
+    header += ["against `master`", "games cut"]
     yield "tasks.md", "baselines", table(header, lines)
     yield "tasks.md", "bounds", table([f"seed {seed}" for seed in range(len(bounds))], [bounds])
 
