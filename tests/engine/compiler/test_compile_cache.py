@@ -242,12 +242,13 @@ print({}(5), *(len(own.stats.cache_misses) for own in (doubled, first, second)))
 
 
 @tuned_only
-def test_a_process_waits_for_what_another_is_compiling(ask):
+def test_a_process_waits_for_what_another_is_compiling_and_says_so(ask, capfd):
     ask()
     (path,) = Path("cache/kernels").iterdir()
     stored = path.read_bytes()
     path.unlink()
-    code = f"import tiny.top; print(flush=True); {ASK}"
+    as_ours = "tiny.top.answer.py_func.__module__ = 'war_env.tiny'"
+    code = f"import tiny.top; {as_ours}; print(flush=True); {ASK}"
     with claimed(path):
         other = subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True)
         other.stdout.readline()
@@ -255,6 +256,7 @@ def test_a_process_waits_for_what_another_is_compiling(ask):
             other.wait(2)
         path.write_bytes(stored)
     assert other.communicate()[0] == "2 1\n"
+    assert "compiling" in capfd.readouterr().err
 
 
 @tuned_only

@@ -15,6 +15,7 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from war_env.engine.compiler import second_core
 from war_env.engine.compiler.libraries import Export
+from war_env.engine.compiler.notice import announce
 from war_env.engine.compiler.shelf import Shelf, claimed
 
 
@@ -66,6 +67,7 @@ class Kernel(registry.CPUDispatcher):
         shelf, variant = self._cache.shelf, variant_for(signature, self.targetctx)
         claim: Any = contextlib.nullcontext()
         if not os.path.exists(shelf.path(variant)):
+            announce(self.py_func)
             claim = claimed(shelf.path(variant))
             if self.py_func.__module__.startswith("war_env.engine."):
                 second_core.start()

@@ -1,22 +1,28 @@
 """Saying once why the first run is slow."""
 
 import contextlib
+import functools
 import sys
 from typing import Any
 
 from numba.core import event  # numba documents this one
 
 
-class _Announcer(event.Listener):
-    announced = False
+@functools.cache
+def _say_once() -> None:
+    with contextlib.suppress(OSError):  # it may be a file on a full disk
+        print("war-env: compiling what this needs; that happens only once.", file=sys.stderr)
 
+
+def announce(function: Any) -> None:
+    """That it is about to be compiled, by this process or by one that it will wait for."""
+    if function.__module__.startswith("war_env.") and sys.stderr:
+        _say_once()
+
+
+class _Announcer(event.Listener):
     def on_start(self, started: Any) -> None:
-        ours = started.data["dispatcher"].py_func.__module__.startswith("war_env.")
-        if ours and not self.announced and sys.stderr:
-            self.announced = True
-            with contextlib.suppress(OSError):  # it may be a file on a full disk
-                message = "war-env: compiling what this needs; that happens only once."
-                print(message, file=sys.stderr)
+        announce(started.data["dispatcher"].py_func)
 
     def on_end(self, ended: Any) -> None:
         pass
