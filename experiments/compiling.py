@@ -32,7 +32,8 @@ def _games() -> None:
         game.apply(game.legal_actions()[0])
         game.resample(0).observe(0)
         game.events_for(0)
-    war_env.simulate("classic", "counter:epsilon=0.5 + random", 1)
+    for agent in ("counter:epsilon=0.5 + random", "trained"):
+        war_env.simulate("classic", agent, 1)
 
 
 def _envs() -> None:

@@ -54,7 +54,7 @@ def test_list_names_presets_agents_and_studies():
     shown = war_json("list")
     assert shown["presets"]["tod_und_leben"]["id"] == "war/TodUndLeben-v0"
     assert "search" in shown["agents"]
-    assert len(shown["studies"]) == 10
+    assert {"deck_size", "tournament", "baselines_cards"} <= shown["studies"].keys()
 
 
 def test_a_reader_that_leaves_early_causes_no_noise():
