@@ -7,7 +7,8 @@ Three back ends offer the names below, and play the same games:
 - `interpreted` compiles nothing. It serves NUMBA_DISABLE_JIT=1.
 
 `lanes` needs `tuned` and a CPU. Only fast paths import it, and only if HAS_LANES.
-`pairs` is for HAS_RUNS: the right processor, or in tests WAR_ENV_PIPELINE=avx512.
+`pairs` is for HAS_RUNS, which takes AVX2. Its wide shuffles are for HAS_VBMI2: AVX-512 with that
+extension, or in tests WAR_ENV_PIPELINE=avx512.
 """
 
 from collections.abc import Callable
@@ -39,8 +40,9 @@ def _choose_back_end() -> Any:
 
 _back_end = _choose_back_end()
 HAS_LANES: bool = _back_end.HAS_LANES
-HAS_RUNS: bool = HAS_LANES and (LIKE_AVX512 or _back_end.able())
-if LIKE_AVX512 and not HAS_RUNS:
+HAS_VBMI2: bool = HAS_LANES and (LIKE_AVX512 or _back_end.able())
+HAS_RUNS: bool = HAS_VBMI2 or (HAS_LANES and _back_end.is_compiled_for("avx2"))
+if LIKE_AVX512 and not HAS_VBMI2:
     raise ValueError("WAR_ENV_PIPELINE=avx512 needs a tested version of numba, with its JIT on")
 
 # numba's `int` keeps a byte unsigned, and unsigned mixed with signed would make a float.
@@ -64,6 +66,11 @@ def kernel(function: Function) -> Function:
 def vector_kernel(function: Function) -> Function:
     """A `kernel` whose loops are long enough to gain from vector instructions."""
     return cast(Function, _back_end.kernel(function, long_loops=True))
+
+
+def dice_kernel(function: Function) -> Function:
+    """A `kernel` whose loops roll dice. Only AVX-512 multiplies many of those at once."""
+    return cast(Function, _back_end.kernel(function, long_loops=HAS_VBMI2))
 
 
 def shared(function: Function) -> Function:

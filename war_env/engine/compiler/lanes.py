@@ -21,15 +21,15 @@ Lanes: TypeAlias = Any
 _INDEX, _WORD = ir.IntType(32), ir.IntType(64)
 
 
-class _LanesType(types.Type):
+class LanesType(types.Type):
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
         super().__init__(f"Lanes({dtype}, {count})")
 
 
-@register_model(_LanesType)
+@register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _LanesType) -> None:
+    def __init__(self, manager: Any, kind: LanesType) -> None:
         item = manager.lookup(kind.dtype).get_value_type()
         super().__init__(manager, kind, ir.VectorType(item, kind.count))
 
@@ -38,7 +38,7 @@ def _shuffled(builder: Any, lanes: Any, order: Any) -> Any:
     return builder.shuffle_vector(lanes, lanes, ir.VectorType(_INDEX, len(order))(list(order)))
 
 
-def _spread(context: Any, builder: Any, value: Any, given: Any, kind: _LanesType) -> Any:
+def _spread(context: Any, builder: Any, value: Any, given: Any, kind: LanesType) -> Any:
     if given == kind:
         return value
     number = context.cast(builder, value, given, kind.dtype)
@@ -52,9 +52,15 @@ def _has(context: Any, feature: str) -> bool:
     return f"+{feature}" in context.codegen().magic_tuple()[2]
 
 
-def _flags(context: Any, builder: Any, places: Any, count: int) -> Any:
+def _keeps_flags(context: Any, kind: LanesType) -> bool:
+    """Whether LLVM does well with flags: in registers for them, or as lanes of 64 bits."""
+    return _has(context, "avx512bw") or kind.dtype.bitwidth == 64
+
+
+def _flags(context: Any, builder: Any, places: Any, kind: LanesType) -> Any:
     """A set of places as one flag for each lane."""
-    if _has(context, "avx512bw"):
+    count = kind.count
+    if _keeps_flags(context, kind):
         bits = builder.trunc(places, ir.IntType(count))
         return builder.bitcast(bits, ir.VectorType(ir.IntType(1), count))
     # Without registers for flags, LLVM would move them one by one.
@@ -64,9 +70,9 @@ def _flags(context: Any, builder: Any, places: Any, count: int) -> Any:
     return builder.icmp_unsigned("==", builder.and_(spread, own_bits), own_bits)
 
 
-def _places(context: Any, builder: Any, flags: Any) -> Any:
+def _places(context: Any, builder: Any, flags: Any, kind: LanesType) -> Any:
     places = builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), _WORD)
-    if flags.type.count <= NUMBER_LANES and _has(context, "avx512bw"):
+    if kind.count <= NUMBER_LANES and _keeps_flags(context, kind):
         return places
     # Empty assembly hides their origin, or LLVM would keep them as flags, which can be slow.
     return builder.asm(ir.FunctionType(_WORD, [_WORD]), "", "=r,0", [places], side_effect=False)
@@ -91,7 +97,7 @@ def _call(builder: Any, name: str, result: Any, lanes: Any, *rest: Any) -> Any:
 
 def _define_operator(function: Any, on_whole: str, on_floats: str, compares: str = "") -> None:
     def result(first: Any, second: Any) -> Any:
-        if isinstance(first, _LanesType) and (second == first or isinstance(second, types.Number)):
+        if isinstance(first, LanesType) and (second == first or isinstance(second, types.Number)):
             return types.int64 if compares else first
         return None
 
@@ -101,11 +107,11 @@ def _define_operator(function: Any, on_whole: str, on_floats: str, compares: str
         write = getattr(builder, on_floats if isinstance(kind.dtype, types.Float) else on_whole)
         if not compares:
             return write(*both)
-        return _places(context, builder, write(compares, *both))
+        return _places(context, builder, write(compares, *both), kind)
 
     type_callable(function)(lambda _context: result)
-    for second in (_LanesType, types.Number):
-        lower_builtin(function, _LanesType, second)(generate)
+    for second in (LanesType, types.Number):
+        lower_builtin(function, LanesType, second)(generate)
 
 
 _define_operator(operator.add, "add", "fadd")
@@ -126,7 +132,7 @@ def load(_context: Any, array: Any, _at: Any, count: Any) -> Any:
     """A constant `count` of numbers from `at`."""
     if not isinstance(count, types.IntegerLiteral):
         return None
-    kind = _LanesType(array.dtype, count.literal_value)
+    kind = LanesType(array.dtype, count.literal_value)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         (source, at, _), vector = arguments, context.get_value_type(kind)
@@ -176,7 +182,7 @@ def store_first(_context: Any, lanes: Any, array: Any, _at: Any, _count: Any) ->
             return
         some = builder.icmp_signed(">", count, _WORD(0))
         places = builder.lshr(_WORD(-1), builder.sub(_WORD(64), count))
-        flags = _flags(context, builder, builder.select(some, places, _WORD(0)), lanes.count)
+        flags = _flags(context, builder, builder.select(some, places, _WORD(0)), lanes)
         _call(builder, "masked.store", ir.VoidType(), values, address, _INDEX(1), flags)
 
     fits = lanes.dtype.bitwidth == array.dtype.bitwidth
@@ -186,12 +192,12 @@ def store_first(_context: Any, lanes: Any, array: Any, _at: Any, _count: Any) ->
 @intrinsic
 def where(_context: Any, _places: Any, chosen: Any, others: Any) -> Any:
     """`chosen` at a set of places, and `others` elsewhere."""
-    kind = chosen if isinstance(chosen, _LanesType) else others
+    kind = chosen if isinstance(chosen, LanesType) else others
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         first = _spread(context, builder, arguments[1], chosen, kind)
         second = _spread(context, builder, arguments[2], others, kind)
-        return builder.select(_flags(context, builder, arguments[0], kind.count), first, second)
+        return builder.select(_flags(context, builder, arguments[0], kind), first, second)
 
     return kind(types.int64, chosen, others), generate
 
@@ -199,14 +205,14 @@ def where(_context: Any, _places: Any, chosen: Any, others: Any) -> Any:
 @intrinsic
 def zeros(_context: Any, dtype: Any) -> Any:
     """NUMBER_LANES of them."""
-    kind = _LanesType(dtype.dtype, NUMBER_LANES)
+    kind = LanesType(dtype.dtype, NUMBER_LANES)
     return kind(dtype), lambda context, *_: context.get_constant_null(kind)
 
 
 @intrinsic
 def converted(_context: Any, lanes: Any, dtype: Any) -> Any:
     """Whole numbers as floats, or as wider whole numbers."""
-    kind = _LanesType(dtype.dtype, lanes.count)
+    kind = LanesType(dtype.dtype, lanes.count)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         convert = builder.uitofp if isinstance(kind.dtype, types.Float) else builder.zext
@@ -247,7 +253,7 @@ def part(_context: Any, lanes: Any, start: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return _shuffled(builder, arguments[0], places)
 
-    return _LanesType(lanes.dtype, NUMBER_LANES)(lanes, start), generate
+    return LanesType(lanes.dtype, NUMBER_LANES)(lanes, start), generate
 
 
 def _look_up_by_halves(builder: Any, table: Any, indices: Any) -> Any:
@@ -264,7 +270,7 @@ def _look_up_by_halves(builder: Any, table: Any, indices: Any) -> Any:
 @intrinsic
 def look_up(_context: Any, table: Any, indices: Any) -> Any:
     """An int32 of an array for each of NUMBER_LANES indices, which are below that number."""
-    kind = _LanesType(table.dtype, indices.count)
+    kind = LanesType(table.dtype, indices.count)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         found = context.get_constant_null(kind)

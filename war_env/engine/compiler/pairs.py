@@ -1,6 +1,6 @@
-"""What whole runs of battles need of CARD_LANES bytes.
+"""What whole runs of battles need of bytes.
 
-Each is one instruction on processors that are `able`. On others it is a slow loop, with which
+On CARD_LANES of them, each is one instruction with VBMI2. Without, it is a slow loop, with which
 WAR_ENV_PIPELINE=avx512 lets any machine test the paths that are built on these.
 """
 
@@ -14,7 +14,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from war_env.engine.state import CARD_LANES
+from war_env.engine.compiler.lanes import LanesType
+from war_env.engine.state import CARD_LANES, NUMBER_LANES
 
 _WORD = ir.IntType(64)
 _BYTES = ir.VectorType(ir.IntType(8), CARD_LANES)
@@ -22,20 +23,25 @@ _PAIRS = ir.VectorType(ir.IntType(16), CARD_LANES // 2)
 _WORDS = ir.VectorType(_WORD, CARD_LANES // 8)
 
 
-def able() -> bool:
-    """Whether the code is compiled for AVX-512 with VBMI2: Ice Lake, Zen 4 and later."""
+def is_compiled_for(*wanted: str) -> bool:
+    """Whether the code may use all these features of a processor."""
     features = numba.config.CPU_FEATURES
     if features is None and numba.config.ENABLE_AVX:
         try:
             features = binding.get_host_cpu_features().flatten()
         except RuntimeError:  # LLVM does not know this processor
             return False
-    return {"+avx512vbmi", "+avx512vbmi2"} <= set((features or "").split(","))
+    return {f"+{feature}" for feature in wanted} <= set((features or "").split(","))
+
+
+def able() -> bool:
+    """Whether the code is compiled for AVX-512 with VBMI2: Ice Lake, Zen 4 and later."""
+    return is_compiled_for("avx512vbmi", "avx512vbmi2")
 
 
 def _call(builder: Any, name: str, *values: Any) -> Any:
     kind = ir.FunctionType(values[0].type, [value.type for value in values])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.avx512.{name}")
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.{name}")
     return builder.call(function, values)
 
 
@@ -65,7 +71,7 @@ def _numbers(numbers: list[int]) -> Any:
 @intrinsic
 def paired(_context: Any, firsts: Any, seconds: Any) -> Any:
     """The first halves of both, by turns."""
-    order = [lane // 2 + lane % 2 * CARD_LANES for lane in range(CARD_LANES)]
+    order = [lane // 2 + lane % 2 * firsts.count for lane in range(firsts.count)]
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.shuffle_vector(*arguments, _numbers(order))
@@ -84,7 +90,8 @@ def only_pairs(_context: Any, lanes: Any, _places: Any) -> Any:
         if not able():
             return builder.bitcast(_closed_up(builder, pairs, flags), _BYTES)
         # Zeros in the rest would make Zen 4 wait for the register's last value.
-        return builder.bitcast(_call(builder, "mask.compress.v32i16", pairs, pairs, flags), _BYTES)
+        kept = _call(builder, "avx512.mask.compress.v32i16", pairs, pairs, flags)
+        return builder.bitcast(kept, _BYTES)
 
     return lanes(lanes, types.int64), generate
 
@@ -94,10 +101,12 @@ def picked(_context: Any, lanes: Any, places: Any) -> Any:
     """For each lane of `places`, the one of `lanes` at that place."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        if lanes.count == NUMBER_LANES:
+            return _call(builder, "ssse3.pshuf.b.128", *arguments)
         if not able():
             pick = functools.partial(builder.extract_element, arguments[0])
             return _lane_by_lane(builder, arguments[1], pick)
-        return _call(builder, "permvar.qi.512", *arguments)
+        return _call(builder, "avx512.permvar.qi.512", *arguments)
 
     return lanes(lanes, places), generate
 
@@ -116,7 +125,8 @@ def bytes_of(_context: Any, _word: Any, starts: Any) -> Any:
             return _lane_by_lane(builder, arguments[1], byte_at)
         first = builder.insert_element(_WORDS(None), arguments[0], ir.IntType(32)(0))
         words = builder.shuffle_vector(first, first, _numbers([0] * _WORDS.count))
-        return _call(builder, "pmultishift.qb.512", arguments[1], builder.bitcast(words, _BYTES))
+        spread = builder.bitcast(words, _BYTES)
+        return _call(builder, "avx512.pmultishift.qb.512", arguments[1], spread)
 
     return starts(types.int64, starts), generate
 
@@ -129,3 +139,14 @@ def as_number(_context: Any, lanes: Any) -> Any:
         return builder.bitcast(arguments[0], _WORD)
 
     return types.int64(lanes), generate
+
+
+@intrinsic
+def as_bytes(_context: Any, _number: Any) -> Any:
+    """A number's eight bytes, and as many zeros."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        words = builder.insert_element(ir.VectorType(_WORD, 2)(None), arguments[0], _WORD(0))
+        return builder.bitcast(words, ir.VectorType(_BYTES.element, NUMBER_LANES))
+
+    return LanesType(types.uint8, NUMBER_LANES)(types.int64), generate

@@ -11,6 +11,7 @@ from numba.extending import intrinsic
 from war_env.engine.compiler.kernels import Kernel
 from war_env.engine.compiler.notice import announce_compiling
 from war_env.engine.compiler.pairs import able as able
+from war_env.engine.compiler.pairs import is_compiled_for as is_compiled_for
 from war_env.engine.compiler.pipeline import INNER_PIPELINE, KERNEL_PIPELINE, LONG_LOOP_PIPELINE
 from war_env.engine.compiler.shelf import Shelf
 

@@ -97,7 +97,7 @@ def play_fast(rules: Record, game: Record, cards: Array, until: int) -> None:
     until = min(until, rules.max_battles)
     if rules.crowd:
         crowd_battles(rules, game, cards, until)
-    elif rules.quick:
+    elif rules.quick and game.size[0] and game.size[1]:
         stop = min(until, next_landmark(game)) if rules.detect_cycles else until
         quick_battles(rules, game, cards, stop)
 

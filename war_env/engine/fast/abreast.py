@@ -7,14 +7,13 @@ import numpy as np
 
 from war_env.engine.compiler import inline, widen
 from war_env.engine.compiler.lanes import Lanes, count_places, load, store, where, zeros
-from war_env.engine.compiler.pairs import bytes_of
+from war_env.engine.compiler.pairs import as_bytes, paired
 from war_env.engine.dice import COIN_ROLL, COINS_PER_ROLL, ORDER_ROLL, reroll, rolls
 from war_env.engine.state import CARD_LANES, NUMBER_LANES, Array
 
 TOGETHER = NUMBER_LANES
 PLACES_IN_A_WORD = 16
 PILE_ROOM = 2 * CARD_LANES  # a pile lies from its top, and whole lanes are written behind it
-_FOURS = np.arange(-4 * CARD_LANES, 4 * CARD_LANES, 4).astype(np.uint8)
 
 
 def for_each(seats: int, *names: str) -> list[tuple[str, type, tuple[int]]]:
@@ -77,9 +76,9 @@ def shuffled(words: Lanes, counts: Lanes, dice: Lanes, battles: Lanes) -> Lanes:
 
 
 @inline
-def unpacked(word: int, start: int) -> Lanes:
-    """The places of one number as bytes, from the lane `start` on."""
-    return bytes_of(word, load(_FOURS, CARD_LANES - start, CARD_LANES)) & 15
+def unpacked(word: int) -> Lanes:
+    """The places of one number, as bytes."""
+    return paired(as_bytes(word), as_bytes(word >> 4)) & 15
 
 
 @inline

@@ -3,7 +3,7 @@
 It stops before anything else, which the general path then plays. Both give the same games.
 """
 
-from war_env.engine.baselines.strategies import COUNTER, EXTERNAL, RANDOM
+from war_env.engine.baselines.strategies import COUNTER, EXTERNAL, RANDOM, arrange
 from war_env.engine.compiler import inline, inner, shared, unsigned, widen
 from war_env.engine.cycles import sign
 from war_env.engine.dice import COINS_PER_ROLL, coins
@@ -147,7 +147,9 @@ def _one_battle(rules: Record, game: Record, cards: Array) -> bool:
         cards[rules.plan_at + 2 * place] = card_at(rules, game, cards, 0, place)
         cards[rules.plan_at + 2 * place + 1] = card_at(rules, game, cards, 1, place)
     _drop_tops(rules, game, last + 1)
-    if strategy == COUNTER and rules.has_gains and game.size[1 - winner]:
+    if strategy == RANDOM:  # which is too quick to be worth a call
+        arrange(rules, game, cards, RANDOM, winner, 0, 2 * last + 2)
+    elif strategy == COUNTER and rules.has_gains and game.size[1 - winner]:
         plan_against_one(rules, game, cards, winner, 2 * last + 2)
     else:
         plan_war(rules, game, cards, winner, winner, 2 * last + 2)

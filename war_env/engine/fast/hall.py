@@ -7,10 +7,11 @@ import numpy as np
 
 from war_env.engine.baselines.strategies import COUNTER, EXTERNAL
 from war_env.engine.compiler import count_bits, inline, inner, lowest_bit, widen
-from war_env.engine.compiler.lanes import load, store, turned
+from war_env.engine.compiler.lanes import Lanes, load, store, turned, where
+from war_env.engine.compiler.pairs import paired
 from war_env.engine.cycles import next_landmark
 from war_env.engine.fast.abreast import PILE_ROOM, TOGETHER, for_each
-from war_env.engine.fast.orders import swaps_of
+from war_env.engine.fast.orders import plan_war, swaps_of
 from war_env.engine.rules.piles import holders
 from war_env.engine.state import BETWEEN, CARD_LANES, Array, Record, numbers
 
@@ -38,6 +39,28 @@ HALL = np.dtype(
 @inline
 def pile_at(row: int, side: int) -> int:
     return (2 * row + side) * PILE_ROOM
+
+
+@inline
+def pots_of(hall: Record, row: int) -> Lanes:
+    """The cards of a run, a pair for each place. Those before its war are in their final order."""
+    first = load(hall.piles, pile_at(row, 0), CARD_LANES)
+    second = load(hall.piles, pile_at(row, 1), CARD_LANES)
+    swaps = hall.swaps[row]
+    return paired(where(swaps, second, first), where(swaps, first, second))
+
+
+@inline
+def ordered_war(
+    rules: Record, hall: Record, row: int, game: Record, cards: Array, pot: Lanes
+) -> Lanes:
+    """The pot of a run's war in its winner's order, where the hall has not worked that out."""
+    run, played = widen(hall.run[row]), widen(hall.played[row])
+    side = widen(hall.won[TOGETHER + row]) >> run & 1
+    game.battles = hall.battles[row]
+    store(pot, cards, rules.plan_at)
+    plan_war(rules, game, cards, hall.seat[side * TOGETHER + row], side, 2 * (played - run))
+    return load(cards, rules.plan_at, CARD_LANES)
 
 
 @inner

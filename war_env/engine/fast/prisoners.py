@@ -211,6 +211,6 @@ def play_in_camp(rules: Record, camp: Record, games: Array, cards: Array) -> int
             # The pot goes under every pile, and only the winner's has grown to include it.
             row = lowest_bit(rows)
             own, rows = seat * TOGETHER + row, rows & (rows - 1)
-            pot = unpacked(camp.pot[row], 0)
+            pot = unpacked(widen(camp.pot[row]))
             renew_pile(camp.piles, own * PILE_ROOM, camp.drawn[own], camp.kept[own], pot)
     return camp.seated & ~played

@@ -6,9 +6,8 @@ length of the run, its dice and its orders are worked out for all games of the `
 one in each lane. Last, a few shuffles of lanes give each game its new piles.
 """
 
-from war_env.engine.compiler import inline, lowest_bit, shared, widen
-from war_env.engine.compiler.lanes import Lanes, count_places, load, store, turned, where
-from war_env.engine.compiler.pairs import only_pairs, paired, picked
+from war_env.engine.compiler import HAS_VBMI2, inline, lowest_bit, shared, widen
+from war_env.engine.compiler.lanes import Lanes, count_places, load, where
 from war_env.engine.fast.abreast import (
     PLACES_IN_A_WORD,
     TOGETHER,
@@ -17,15 +16,17 @@ from war_env.engine.fast.abreast import (
     each_first,
     next_coins,
     read,
-    renew_pile,
     shuffled,
-    unpacked,
     write,
 )
 from war_env.engine.fast.hall import pile_at
-from war_env.engine.fast.orders import plan_war
 from war_env.engine.fast.places import before
-from war_env.engine.state import CARD_LANES, TWO, Array, Record
+from war_env.engine.state import TWO, Array, Record
+
+if HAS_VBMI2:
+    from war_env.engine.fast.settle_wide import COMPARED, settle
+else:
+    from war_env.engine.fast.settle_narrow import COMPARED, settle
 
 _IN_ORDER = 0xFEDCBA9876543210 - (1 << 64)  # sixteen places
 
@@ -37,8 +38,8 @@ def _least(numbers: Lanes, others: Lanes) -> Lanes:
 
 @inline
 def _compare(rules: Record, hall: Record, row: int) -> None:
-    first = load(hall.piles, pile_at(row, 0), CARD_LANES)
-    second = load(hall.piles, pile_at(row, 1), CARD_LANES)
+    first = load(hall.piles, pile_at(row, 0), COMPARED)
+    second = load(hall.piles, pile_at(row, 1), COMPARED)
     hall.ties[row], hall.higher[row] = first == second, second > first
     if hall.is_plain:
         return
@@ -109,37 +110,6 @@ def _work_out_runs(rules: Record, hall: Record) -> tuple[int, int]:
     return played > 0, at_war & ~is_shuffled
 
 
-@inline
-def _order_war(
-    rules: Record, hall: Record, row: int, game: Record, cards: Array, pots: Lanes
-) -> Lanes:
-    run, played = widen(hall.run[row]), widen(hall.played[row])
-    side = widen(hall.won[TOGETHER + row]) >> run & 1
-    game.battles = hall.battles[row]
-    store(turned(pots, 2 * run), cards, rules.plan_at)
-    plan_war(rules, game, cards, hall.seat[side * TOGETHER + row], side, 2 * (played - run))
-    return where(before(2 * run), pots, turned(load(cards, rules.plan_at, CARD_LANES), -2 * run))
-
-
-@inline
-def _pots(hall: Record, row: int) -> Lanes:
-    """One after another, each in its winner's order."""
-    first = load(hall.piles, pile_at(row, 0), CARD_LANES)
-    second = load(hall.piles, pile_at(row, 1), CARD_LANES)
-    swaps, start = hall.swaps[row], 2 * widen(hall.run[row])
-    pots = paired(where(swaps, second, first), where(swaps, first, second))
-    places = unpacked(hall.order[row], start)
-    return where(hall.shuffled[row], picked(pots, places + start), pots)
-
-
-@inline
-def _settle(hall: Record, row: int, side: int, pots: Lanes) -> None:
-    """A pile loses the cards that were played, and gains the pots that it won."""
-    own = side * TOGETHER + row
-    gained = only_pairs(pots, hall.won[own])
-    renew_pile(hall.piles, pile_at(row, side), hall.played[row], hall.kept[own], gained)
-
-
 @shared
 def play_runs(rules: Record, hall: Record, games: Array, cards: Array) -> int:
     """One in each seated game. Returns the rows that could not, and need the general path."""
@@ -151,10 +121,6 @@ def play_runs(rules: Record, hall: Record, games: Array, cards: Array) -> int:
     rows = moved
     while rows:
         row = lowest_bit(rows)
-        pots = _pots(hall, row)
-        if unordered >> row & 1:
-            pots = _order_war(rules, hall, row, games[row], cards[row], pots)
-        _settle(hall, row, 0, pots)
-        _settle(hall, row, 1, pots)
+        settle(rules, hall, row, games[row], cards[row], unordered >> row & 1)
         rows &= rows - 1
     return hall.seated & ~moved

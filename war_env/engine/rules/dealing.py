@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from war_env.engine.compiler import count_bits, inline, inner, vector_kernel
+from war_env.engine.compiler import count_bits, dice_kernel, inline, inner
 from war_env.engine.dice import nth, shuffle
 from war_env.engine.rules.piles import card_at, prisoner_at
 from war_env.engine.rules.pot import pot_rank
@@ -53,7 +53,7 @@ def clear_table(rules: Record, game: Record) -> None:
     game.known_mix = game.contenders if rules.split == COLOURS else 0
 
 
-@vector_kernel
+@dice_kernel
 def deal(
     rules: Record, game: Record, cards: Array, stream: np.uint64, index: int, given: Array
 ) -> None:
