@@ -14,6 +14,14 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from war_env.engine.compiler.keys import LIKE_AVX512
+from war_env.engine.compiler.pieces import (
+    address_in,
+    call_x86,
+    look_up_by_halves,
+    read_from,
+    shuffled,
+    store_in_pieces,
+)
 from war_env.engine.state import NUMBER_LANES
 
 Lanes: TypeAlias = Any
@@ -34,16 +42,12 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, kind, ir.VectorType(item, kind.count))
 
 
-def _shuffled(builder: Any, lanes: Any, order: Any) -> Any:
-    return builder.shuffle_vector(lanes, lanes, ir.VectorType(_INDEX, len(order))(list(order)))
-
-
 def _spread(context: Any, builder: Any, value: Any, given: Any, kind: LanesType) -> Any:
     if given == kind:
         return value
     number = context.cast(builder, value, given, kind.dtype)
     first = builder.insert_element(context.get_value_type(kind)(None), number, _WORD(0))
-    return _shuffled(builder, first, [0] * kind.count)
+    return shuffled(builder, first, [0] * kind.count)
 
 
 def _has(context: Any, feature: str) -> bool:
@@ -65,7 +69,7 @@ def _flags(context: Any, builder: Any, places: Any, kind: LanesType) -> Any:
         return builder.bitcast(bits, ir.VectorType(ir.IntType(1), count))
     # Without registers for flags, LLVM would move them one by one.
     eights = builder.bitcast(places, ir.VectorType(ir.IntType(8), 8))
-    spread = _shuffled(builder, eights, [lane // 8 for lane in range(count)])
+    spread = shuffled(builder, eights, [lane // 8 for lane in range(count)])
     own_bits = spread.type([1 << lane % 8 for lane in range(count)])
     return builder.icmp_unsigned("==", builder.and_(spread, own_bits), own_bits)
 
@@ -78,13 +82,8 @@ def _places(context: Any, builder: Any, flags: Any, kind: LanesType) -> Any:
     return builder.asm(ir.FunctionType(_WORD, [_WORD]), "", "=r,0", [places], side_effect=False)
 
 
-def _address_in(builder: Any, data: Any, at: Any, vector: Any) -> Any:
-    first = builder.bitcast(data, vector.element.as_pointer())
-    return builder.bitcast(builder.gep(first, [at]), vector.as_pointer())
-
-
 def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, vector: Any) -> Any:
-    return _address_in(builder, context.make_array(kind)(context, builder, array).data, at, vector)
+    return address_in(builder, context.make_array(kind)(context, builder, array).data, at, vector)
 
 
 def _call(builder: Any, name: str, result: Any, lanes: Any, *rest: Any) -> Any:
@@ -153,23 +152,6 @@ def store(_context: Any, lanes: Any, array: Any, _at: Any) -> Any:
     return (types.void(lanes, array, types.int64), generate) if fits else None
 
 
-def _store_in_pieces(builder: Any, values: Any, address: Any, count: Any, size: int) -> None:
-    """Two pieces that overlap, of the largest `size` that fits."""
-    with builder.if_else(builder.icmp_signed(">=", count, _WORD(size))) as (fits, too_large):
-        with fits:
-            piece = _shuffled(builder, values, range(size))
-            builder.store(piece, builder.bitcast(address, piece.type.as_pointer()), align=1)
-            if size < values.type.count:
-                copy = cgutils.alloca_once(builder, values.type)
-                at = builder.sub(count, _WORD(size))
-                builder.store(values, copy)
-                last = builder.load(_address_in(builder, copy, at, piece.type), align=1)
-                builder.store(last, _address_in(builder, address, at, piece.type), align=1)
-        with too_large:
-            if size > 1:
-                _store_in_pieces(builder, values, address, count, size // 2)
-
-
 @intrinsic
 def store_first(_context: Any, lanes: Any, array: Any, _at: Any, _count: Any) -> Any:
     """`store` for the first `count` lanes only. It is no more than all, and below 1 is none."""
@@ -178,7 +160,7 @@ def store_first(_context: Any, lanes: Any, array: Any, _at: Any, _count: Any) ->
         values, target, at, count = arguments
         address = _address(context, builder, array, target, at, values.type)
         if not _has(context, "avx512bw"):  # elsewhere, writing under a mask is slow
-            _store_in_pieces(builder, values, address, count, lanes.count)
+            store_in_pieces(builder, values, address, count, lanes.count, _has(context, "avx2"))
             return
         some = builder.icmp_signed(">", count, _WORD(0))
         places = builder.lshr(_WORD(-1), builder.sub(_WORD(64), count))
@@ -230,15 +212,8 @@ def turned(_context: Any, lanes: Any, _first: Any) -> Any:
         if _has(context, "avx512vbmi"):
             start = _spread(context, builder, first, types.int64, lanes)
             order = builder.add(ring.type(list(range(lanes.count))), start)
-            kind = ir.FunctionType(ring.type, [ring.type] * 2)
-            name = "llvm.x86.avx512.permvar.qi.512"
-            pick = cgutils.get_or_insert_function(builder.module, kind, name)
-            return builder.call(pick, [ring, order])
-        # Other processors cannot pick so many bytes at once.
-        twice = _shuffled(builder, ring, [*range(lanes.count)] * 2)
-        copy = cgutils.alloca_once(builder, twice.type)
-        builder.store(twice, copy)
-        return builder.load(_address_in(builder, copy, first, ring.type), align=1)
+            return call_x86(builder, "avx512.permvar.qi.512", ring, order)
+        return read_from(builder, ring, first, _has(context, "avx2"))
 
     return lanes(lanes, types.int64), generate
 
@@ -251,20 +226,9 @@ def part(_context: Any, lanes: Any, start: Any) -> Any:
     places = range(start.literal_value, start.literal_value + NUMBER_LANES)
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return _shuffled(builder, arguments[0], places)
+        return shuffled(builder, arguments[0], places)
 
     return LanesType(lanes.dtype, NUMBER_LANES)(lanes, start), generate
-
-
-def _look_up_by_halves(builder: Any, table: Any, indices: Any) -> Any:
-    halves = range(8), range(8, 16)
-    lower, upper = (_shuffled(builder, table, half) for half in halves)
-    kind = ir.FunctionType(lower.type, [lower.type] * 2)
-    pick, found = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx2.permd"), []
-    for own in (_shuffled(builder, indices, half) for half in halves):
-        entries = [builder.call(pick, [half, own]) for half in (upper, lower)]
-        found.append(builder.select(builder.icmp_signed(">", own, own.type([7] * 8)), *entries))
-    return builder.shuffle_vector(*found, indices.type(list(range(16))))
 
 
 @intrinsic
@@ -275,10 +239,10 @@ def look_up(_context: Any, table: Any, indices: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         found = context.get_constant_null(kind)
         data = context.make_array(table)(context, builder, arguments[0]).data
-        whole = builder.load(_address_in(builder, data, _WORD(0), found.type), align=1)
+        whole = builder.load(address_in(builder, data, _WORD(0), found.type), align=1)
         wide = builder.zext(arguments[1], ir.VectorType(_INDEX, kind.count))
         if _has(context, "avx2") and not _has(context, "avx512f"):
-            return _look_up_by_halves(builder, whole, wide)
+            return look_up_by_halves(builder, whole, wide)
         for lane in map(_WORD, range(kind.count)):
             index = builder.extract_element(wide, lane)
             if _has(context, "avx512f"):  # LLVM makes one shuffle of all these

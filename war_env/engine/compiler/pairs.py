@@ -15,6 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from war_env.engine.compiler.lanes import LanesType
+from war_env.engine.compiler.pieces import call_x86, shuffled
 from war_env.engine.state import CARD_LANES, NUMBER_LANES
 
 _WORD = ir.IntType(64)
@@ -39,12 +40,6 @@ def able() -> bool:
     return is_compiled_for("avx512vbmi", "avx512vbmi2")
 
 
-def _call(builder: Any, name: str, *values: Any) -> Any:
-    kind = ir.FunctionType(values[0].type, [value.type for value in values])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.x86.{name}")
-    return builder.call(function, values)
-
-
 def _lane_by_lane(builder: Any, places: Any, find: Callable[[Any], Any]) -> Any:
     found = cgutils.alloca_once_value(builder, places)
     each = builder.bitcast(found, _BYTES.element.as_pointer())
@@ -64,17 +59,13 @@ def _closed_up(builder: Any, pairs: Any, flags: Any) -> Any:
     return builder.load(kept)
 
 
-def _numbers(numbers: list[int]) -> Any:
-    return ir.VectorType(ir.IntType(32), len(numbers))(numbers)
-
-
 @intrinsic
 def paired(_context: Any, firsts: Any, seconds: Any) -> Any:
     """The first halves of both, by turns."""
     order = [lane // 2 + lane % 2 * firsts.count for lane in range(firsts.count)]
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.shuffle_vector(*arguments, _numbers(order))
+        return shuffled(builder, arguments[0], order, arguments[1])
 
     return firsts(firsts, seconds), generate
 
@@ -90,7 +81,7 @@ def only_pairs(_context: Any, lanes: Any, _places: Any) -> Any:
         if not able():
             return builder.bitcast(_closed_up(builder, pairs, flags), _BYTES)
         # Zeros in the rest would make Zen 4 wait for the register's last value.
-        kept = _call(builder, "avx512.mask.compress.v32i16", pairs, pairs, flags)
+        kept = call_x86(builder, "avx512.mask.compress.v32i16", pairs, pairs, flags)
         return builder.bitcast(kept, _BYTES)
 
     return lanes(lanes, types.int64), generate
@@ -102,11 +93,11 @@ def picked(_context: Any, lanes: Any, places: Any) -> Any:
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         if lanes.count == NUMBER_LANES:
-            return _call(builder, "ssse3.pshuf.b.128", *arguments)
+            return call_x86(builder, "ssse3.pshuf.b.128", *arguments)
         if not able():
             pick = functools.partial(builder.extract_element, arguments[0])
             return _lane_by_lane(builder, arguments[1], pick)
-        return _call(builder, "avx512.permvar.qi.512", *arguments)
+        return call_x86(builder, "avx512.permvar.qi.512", *arguments)
 
     return lanes(lanes, places), generate
 
@@ -124,9 +115,9 @@ def bytes_of(_context: Any, _word: Any, starts: Any) -> Any:
         if not able():
             return _lane_by_lane(builder, arguments[1], byte_at)
         first = builder.insert_element(_WORDS(None), arguments[0], ir.IntType(32)(0))
-        words = builder.shuffle_vector(first, first, _numbers([0] * _WORDS.count))
+        words = shuffled(builder, first, [0] * _WORDS.count)
         spread = builder.bitcast(words, _BYTES)
-        return _call(builder, "avx512.pmultishift.qb.512", arguments[1], spread)
+        return call_x86(builder, "avx512.pmultishift.qb.512", arguments[1], spread)
 
     return starts(types.int64, starts), generate
 
