@@ -4,6 +4,7 @@ import gzip
 import json
 import pickle
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,13 @@ from war_env import agents, experiments
 @pytest.fixture
 def stored(tmp_path):
     return shutil.copytree(ROOT / "tests" / "stored" / "format_1", tmp_path / "stored")
+
+
+def leaves_of(nested):
+    if not isinstance(nested, dict | list | tuple):
+        return [nested]
+    parts = nested.items() if isinstance(nested, dict) else nested
+    return [leaf for part in parts for leaf in leaves_of(part)]
 
 
 def test_a_config_gives_the_results_of_its_day(stored):
@@ -92,4 +100,7 @@ def test_a_run_on_a_task_is_resumed_and_its_pickled_score_is_that_of_today():
     )
     task, found, master = pickle.loads(gzip.decompress((samples / "task.pickle.gz").read_bytes()))
     assert (task, master.rollouts) == (experiments.task("memory-v1"), 2)
-    assert found == experiments.evaluate("high_first", task, quick=True)
+    today = experiments.evaluate("high_first", task, quick=True)
+    # The last digits of an interval depend on the version of scipy.
+    for stored, new in zip(leaves_of(asdict(found)), leaves_of(asdict(today)), strict=True):
+        assert stored == (pytest.approx(new, rel=1e-8) if isinstance(new, float) else new)

@@ -193,6 +193,15 @@ def test_bad_settings_are_refused(options, message):
             gymnasium.make(IDS[0], **options)
 
 
+def test_a_vector_env_that_was_refused_can_be_closed():
+    kind = type(gymnasium.make_vec(IDS[0]))
+    half_made = kind.__new__(kind)
+    with pytest.raises(ValueError, match="unknown reward"):
+        half_made.__init__(reward="dense")
+    half_made.close()
+    assert half_made.closed
+
+
 def test_the_largest_rules_work_through_every_door(tmp_path):
     rules = war_env.rules(players=8, ranks=64, suits=8, prisoners=True, face_down=16, max_battles=9)
     fields, dice = vars(rules), np.random.default_rng(0)

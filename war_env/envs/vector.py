@@ -195,7 +195,8 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
 
     def close_extras(self, **kwargs: Any) -> None:
         """Close the window, if there is one. `close` calls this, and `kwargs` mean nothing here."""
-        self._display.close()
+        if hasattr(self, "_display"):  # Gymnasium also closes an env whose settings were refused
+            self._display.close()
 
 
 def _batched(single: spaces.Box, count: int) -> spaces.Box:

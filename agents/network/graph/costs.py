@@ -30,6 +30,8 @@ _LIGHT = """
 _HEAVY = "MatMul Gemm Conv ConvTranspose LSTM GRU RNN MaxPool AveragePool Einsum"
 OPERATORS = frozenset(f"{_LIGHT} {_HEAVY}".split())
 _SHAPE_INPUT = {"ConstantOfShape": 0, "Expand": 1, "Reshape": 1}
+# onnx 1.18 infers no shapes for these.
+_SHAPED_LIKE = {"GreaterOrEqual": "Greater", "LessOrEqual": "Less"}
 
 Shape = list[int]
 
@@ -90,7 +92,7 @@ def _infer(node: Any, version: int, types: dict[str, Any], constants: dict[str, 
     try:
         inputs = {name: types[name] for name in node.input if name}
         known = {name: constants[name] for name in inputs if name in constants}
-        schema = onnx.defs.get_schema(node.op_type, version)
+        schema = onnx.defs.get_schema(_SHAPED_LIKE.get(node.op_type, node.op_type), version)
         imports = [onnx.helper.make_opsetid("", version)]
         return onnx.shape_inference.infer_node_outputs(schema, node, inputs, known, None, imports)
     except Exception as error:  # onnx's errors share no other base

@@ -78,6 +78,17 @@ def test_a_file_from_another_tool_plays():
     assert agents.exploitability("mini", "mine") == agents.exploitability("mini", "high_first")
 
 
+@pytest.mark.parametrize("comparison", ["GreaterOrEqual", "LessOrEqual"])
+def test_a_graph_may_compare(comparison):
+    write(
+        node("MatMul", ["observations", "weights"], ["sums"]),
+        node(comparison, ["sums", "sums"], ["always"]),
+        node("Neg", ["sums"], ["opposite"]),
+        node("Where", ["always", "sums", "opposite"], ["logits"]),
+    )
+    assert agents.exploitability("mini", "mine") == agents.exploitability("mini", "high_first")
+
+
 def test_worker_processes_get_the_same_results():
     Path("a.toml").write_text('kind = "tournament"\npreset = "mini"\nagents = ["mine", "random"]\n')
     alone = experiments.run("a.toml", "alone", workers=1).read_text()
