@@ -29,20 +29,20 @@ Lanes: TypeAlias = Any
 _INDEX, _WORD = ir.IntType(32), ir.IntType(64)
 
 
-class LanesType(types.Type):
+class _LanesType(types.Type):
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
         super().__init__(f"Lanes({dtype}, {count})")
 
 
-@register_model(LanesType)
+@register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: LanesType) -> None:
+    def __init__(self, manager: Any, kind: _LanesType) -> None:
         item = manager.lookup(kind.dtype).get_value_type()
         super().__init__(manager, kind, ir.VectorType(item, kind.count))
 
 
-def _spread(context: Any, builder: Any, value: Any, given: Any, kind: LanesType) -> Any:
+def _spread(context: Any, builder: Any, value: Any, given: Any, kind: _LanesType) -> Any:
     if given == kind:
         return value
     number = context.cast(builder, value, given, kind.dtype)
@@ -56,12 +56,12 @@ def _has(context: Any, feature: str) -> bool:
     return f"+{feature}" in context.codegen().magic_tuple()[2]
 
 
-def _keeps_flags(context: Any, kind: LanesType) -> bool:
+def _keeps_flags(context: Any, kind: _LanesType) -> bool:
     """Whether LLVM does well with flags: in registers for them, or as lanes of 64 bits."""
     return _has(context, "avx512bw") or kind.dtype.bitwidth == 64
 
 
-def _flags(context: Any, builder: Any, places: Any, kind: LanesType) -> Any:
+def _flags(context: Any, builder: Any, places: Any, kind: _LanesType) -> Any:
     """A set of places as one flag for each lane."""
     count = kind.count
     if _keeps_flags(context, kind):
@@ -74,7 +74,7 @@ def _flags(context: Any, builder: Any, places: Any, kind: LanesType) -> Any:
     return builder.icmp_unsigned("==", builder.and_(spread, own_bits), own_bits)
 
 
-def _places(context: Any, builder: Any, flags: Any, kind: LanesType) -> Any:
+def _places(context: Any, builder: Any, flags: Any, kind: _LanesType) -> Any:
     places = builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), _WORD)
     if kind.count <= NUMBER_LANES and _keeps_flags(context, kind):
         return places
@@ -96,7 +96,7 @@ def _call(builder: Any, name: str, result: Any, lanes: Any, *rest: Any) -> Any:
 
 def _define_operator(function: Any, on_whole: str, on_floats: str, compares: str = "") -> None:
     def result(first: Any, second: Any) -> Any:
-        if isinstance(first, LanesType) and (second == first or isinstance(second, types.Number)):
+        if isinstance(first, _LanesType) and (second == first or isinstance(second, types.Number)):
             return types.int64 if compares else first
         return None
 
@@ -109,8 +109,8 @@ def _define_operator(function: Any, on_whole: str, on_floats: str, compares: str
         return _places(context, builder, write(compares, *both), kind)
 
     type_callable(function)(lambda _context: result)
-    for second in (LanesType, types.Number):
-        lower_builtin(function, LanesType, second)(generate)
+    for second in (_LanesType, types.Number):
+        lower_builtin(function, _LanesType, second)(generate)
 
 
 _define_operator(operator.add, "add", "fadd")
@@ -131,7 +131,7 @@ def load(_context: Any, array: Any, _at: Any, count: Any) -> Any:
     """A constant `count` of numbers from `at`."""
     if not isinstance(count, types.IntegerLiteral):
         return None
-    kind = LanesType(array.dtype, count.literal_value)
+    kind = _LanesType(array.dtype, count.literal_value)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         (source, at, _), vector = arguments, context.get_value_type(kind)
@@ -174,7 +174,7 @@ def store_first(_context: Any, lanes: Any, array: Any, _at: Any, _count: Any) ->
 @intrinsic
 def where(_context: Any, _places: Any, chosen: Any, others: Any) -> Any:
     """`chosen` at a set of places, and `others` elsewhere."""
-    kind = chosen if isinstance(chosen, LanesType) else others
+    kind = chosen if isinstance(chosen, _LanesType) else others
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         first = _spread(context, builder, arguments[1], chosen, kind)
@@ -187,20 +187,41 @@ def where(_context: Any, _places: Any, chosen: Any, others: Any) -> Any:
 @intrinsic
 def zeros(_context: Any, dtype: Any) -> Any:
     """NUMBER_LANES of them."""
-    kind = LanesType(dtype.dtype, NUMBER_LANES)
+    kind = _LanesType(dtype.dtype, NUMBER_LANES)
     return kind(dtype), lambda context, *_: context.get_constant_null(kind)
 
 
 @intrinsic
 def converted(_context: Any, lanes: Any, dtype: Any) -> Any:
     """Whole numbers as floats, or as wider whole numbers."""
-    kind = LanesType(dtype.dtype, lanes.count)
+    kind = _LanesType(dtype.dtype, lanes.count)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         convert = builder.uitofp if isinstance(kind.dtype, types.Float) else builder.zext
         return convert(arguments[0], context.get_value_type(kind))
 
     return kind(lanes, dtype), generate
+
+
+@intrinsic
+def as_number(_context: Any, lanes: Any) -> Any:
+    """Eight bytes as one number."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], _WORD)
+
+    return types.int64(lanes), generate
+
+
+@intrinsic
+def as_bytes(_context: Any, _number: Any) -> Any:
+    """A number's eight bytes, and as many zeros."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        words = builder.insert_element(ir.VectorType(_WORD, 2)(None), arguments[0], _WORD(0))
+        return builder.bitcast(words, ir.VectorType(ir.IntType(8), NUMBER_LANES))
+
+    return _LanesType(types.uint8, NUMBER_LANES)(types.int64), generate
 
 
 @intrinsic
@@ -228,13 +249,13 @@ def part(_context: Any, lanes: Any, start: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return shuffled(builder, arguments[0], places)
 
-    return LanesType(lanes.dtype, NUMBER_LANES)(lanes, start), generate
+    return _LanesType(lanes.dtype, NUMBER_LANES)(lanes, start), generate
 
 
 @intrinsic
 def look_up(_context: Any, table: Any, indices: Any) -> Any:
     """An int32 of an array for each of NUMBER_LANES indices, which are below that number."""
-    kind = LanesType(table.dtype, indices.count)
+    kind = _LanesType(table.dtype, indices.count)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         found = context.get_constant_null(kind)

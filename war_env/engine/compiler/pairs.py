@@ -14,7 +14,6 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from war_env.engine.compiler.lanes import LanesType
 from war_env.engine.compiler.pieces import call_x86, shuffled
 from war_env.engine.state import CARD_LANES, NUMBER_LANES
 
@@ -120,24 +119,3 @@ def bytes_of(_context: Any, _word: Any, starts: Any) -> Any:
         return call_x86(builder, "avx512.pmultishift.qb.512", arguments[1], spread)
 
     return starts(types.int64, starts), generate
-
-
-@intrinsic
-def as_number(_context: Any, lanes: Any) -> Any:
-    """Eight bytes as one number."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.bitcast(arguments[0], _WORD)
-
-    return types.int64(lanes), generate
-
-
-@intrinsic
-def as_bytes(_context: Any, _number: Any) -> Any:
-    """A number's eight bytes, and as many zeros."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        words = builder.insert_element(ir.VectorType(_WORD, 2)(None), arguments[0], _WORD(0))
-        return builder.bitcast(words, ir.VectorType(_BYTES.element, NUMBER_LANES))
-
-    return LanesType(types.uint8, NUMBER_LANES)(types.int64), generate

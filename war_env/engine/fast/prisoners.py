@@ -7,8 +7,7 @@ It plays ordinary battles, and wars of one round that all can afford from their 
 import numpy as np
 
 from war_env.engine.compiler import inline, inner, lowest_bit, shared, widen
-from war_env.engine.compiler.lanes import Lanes, count_places, load, store, turned, where
-from war_env.engine.compiler.pairs import as_number
+from war_env.engine.compiler.lanes import Lanes, as_number, count_places, load, store, turned, where
 from war_env.engine.dice import CAPTURE_ROLL, PLAY_ROLL, rolls
 from war_env.engine.fast.abreast import (
     PILE_ROOM,
