@@ -36,6 +36,7 @@ def quiet_environment(home: Path) -> dict[str, str]:
     (home / "ray_bootstrap_config.yaml").write_text("{}\n")
     return {
         "HOME": str(home),
+        "USERPROFILE": str(home),  # where Windows looks for ~
         "PYTHONUSERBASE": site.getuserbase(),
         "WAR_ENV_CACHE": str(files.cache_folder()),
         "RAY_USAGE_STATS_ENABLED": "0",
