@@ -31,7 +31,7 @@ if _TYPE_CHECKING:
     from war_env.ruleset import PRESETS, Rules, rules
     from war_env.simulation import Results, play_game, simulate
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "PRESETS",
     "Agent",
@@ -77,8 +77,7 @@ def sb3_vec_env(
         n_envs: How many games are played side by side.
         opponent: An agent, or one for each other seat.
         seed: Which deals and dice. None draws one.
-        **options: The keywords of `war_env.envs.vector.WarVectorEnv`. Two defaults differ here:
-            `stream="training"` and `terminal_cut=True`.
+        **options: The keywords of `war_env.envs.vector.WarVectorEnv`.
 
     Example:
         >>> envs = war_env.sb3_vec_env("classic", n_envs=4, opponent="counter")

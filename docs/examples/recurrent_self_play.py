@@ -25,9 +25,7 @@ class Network(torch.nn.Module):
 
 def train(updates=100):
     torch.manual_seed(0)
-    batch = war_env.Batch(
-        RULES, GAMES, view=VIEW, history=HISTORY, reward="cards", stream="training"
-    )
+    batch = war_env.Batch(RULES, GAMES, view=VIEW, history=HISTORY, reward="cards")
     network, rows = Network(), torch.arange(GAMES)
     optimizer = torch.optim.Adam(network.parameters(), 1e-2)
     memory = torch.zeros(GAMES, RULES.players, WIDTH)  # each seat remembers for itself

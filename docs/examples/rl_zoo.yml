@@ -1,4 +1,5 @@
-# python -m rl_zoo3.train --algo ppo --env war/Classic-v0 --gym-packages war_env --conf-file rl_zoo.yml
+# python -m rl_zoo3.train --algo ppo --env war/Classic-v0 --gym-packages war_env --conf-file rl_zoo.yml \
+#     --eval-env-kwargs "stream:'validation'"
 war/Classic-v0:
   policy: MlpPolicy
   n_timesteps: 100000

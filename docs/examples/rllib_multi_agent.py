@@ -29,7 +29,7 @@ class VectorOnly(BaseWrapper):
 
 
 def make_env(config):
-    return PettingZooEnv(VectorOnly(war_env.env("mini", max_battles=100, stream="training")))
+    return PettingZooEnv(VectorOnly(war_env.env("mini", max_battles=100)))
 
 
 register_env("war", make_env)

@@ -44,7 +44,7 @@ for name in ${*:-$all}; do
     fi
     if [ "$name" = rl_zoo ]; then
         "$python" -m rl_zoo3.train --algo ppo --env war/Classic-v0 --gym-packages war_env \
-            --conf-file "$here/rl_zoo.yml" --env-kwargs "stream:'training'" \
+            --conf-file "$here/rl_zoo.yml" \
             --eval-env-kwargs "stream:'validation'" --verbose 0 --seed 0
     elif [ "$name" = cleanrl_trainer ]; then
         "$python" -m war_env run "$here/$name.toml"

@@ -10,5 +10,6 @@ env = war_env.sb3_vec_env("classic", n_envs=256, opponent="random")
 model = PPO("MlpPolicy", env, 2e-3, n_steps=32, batch_size=2048, n_epochs=2, gamma=0.995, seed=0)
 model.learn(400_000)
 
-mean, spread = evaluate_policy(model, make_vec_env("war_env:war/Classic-v0", 50, seed=0), 200)
+unseen = make_vec_env("war_env:war/Classic-v0", 50, seed=0, env_kwargs={"stream": "evaluation"})
+mean, spread = evaluate_policy(model, unseen, 200)
 print(f"payoff against random: {mean:+.2f} +- {1.96 * spread / 200**0.5:.2f} over 200 games")

@@ -8,7 +8,7 @@ from stable_baselines3 import PPO
 import war_env
 
 env = supersuit.observation_lambda_v0(
-    war_env.env("classic", reward="cards", stream="training"),
+    war_env.env("classic", reward="cards"),
     lambda observation, space: observation["observation"],
     lambda space: space["observation"] if isinstance(space, spaces.Dict) else space,
 )

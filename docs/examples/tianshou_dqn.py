@@ -19,7 +19,7 @@ logging.disable(logging.WARNING)  # or it warns at every episode that there are 
 
 
 def make_env():
-    return PettingZooEnv(war_env.env("classic", reward="cards", stream="training"))
+    return PettingZooEnv(war_env.env("classic", reward="cards"))
 
 
 env = make_env()

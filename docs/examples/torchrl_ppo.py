@@ -8,7 +8,7 @@ from torchrl.objectives import ClipPPOLoss
 
 import war_env
 
-game = war_env.env("prisoners", reward="cards", stream="training")
+game = war_env.env("prisoners", reward="cards")
 seats = {"seats": game.possible_agents}
 env = PettingZooWrapper(game, group_map=seats, use_mask=True, categorical_actions=True, seed=0)
 seen, size = ("seats", "observation", "observation"), game.state_space.shape[0]

@@ -76,6 +76,7 @@ def write_dataset(
     if opponent is None:
         raise ValueError("opponent must be an agent, since a dataset holds one seat's episodes")
     options: dict[str, Any] = {"seat": seat, "reward": reward, "stream": stream}
+    options["terminal_cut"] = False  # d3rlpy refuses a step that has both flags
     recorder = Recorder(player, seen, games, seed, opponent, **options)
     options |= {"view": seen.view, "history": seen.history, "opponent": _storable(opponent)}
     if dataset_id is None:

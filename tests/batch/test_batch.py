@@ -10,7 +10,7 @@ from tests.support import Lowest, random_legal
 def test_each_row_plays_its_games_and_pays_their_payoffs(threads, reward):
     rules, dice = war_env.rules("prisoners", ranks=3, max_battles=15), np.random.default_rng(0)
     batch = war_env.Batch(rules, 4, seed=9, reward=reward, threads=threads)
-    games = [war_env.Game(rules, 9, index=row) for row in range(4)]
+    games = [war_env.Game(rules, 9, stream="training", index=row) for row in range(4)]
     (observations, masks, seats), returns, endings = batch.observe(), np.zeros((4, 3)), set()
     for _ in range(200):
         actions = random_legal(masks, dice)
@@ -22,13 +22,16 @@ def test_each_row_plays_its_games_and_pays_their_payoffs(threads, reward):
         observations, masks, seats, rewards, terminated, truncated = batch.step(actions)
         returns += rewards
         for row, game in enumerate(games):
-            assert terminated[row] == (game.over and not game.truncated)
+            assert terminated[row] == game.over
             assert truncated[row] == game.truncated
             if game.over:
                 endings.add(game.truncated)
                 assert returns[row] == pytest.approx(game.payoffs, abs=1e-5)
                 assert np.array_equal(batch.final_observations([row], 2)[0], game.observe(2))
-                games[row], returns[row] = war_env.Game(rules, 9, index=game.course.index + 4), 0
+                games[row], returns[row] = (
+                    war_env.Game(rules, 9, stream="training", index=game.course.index + 4),
+                    0,
+                )
     assert endings == {True, False}
 
 

@@ -50,7 +50,7 @@ def test_every_id_is_registered(preset):
 @pytest.mark.parametrize("reward", ["sparse", "cards"])
 @pytest.mark.parametrize("overrides", [{}, {"max_battles": 30}, {"out_of_cards": "draw"}])
 @pytest.mark.parametrize("preset", ["mini", "prisoners", "four_player", "bettelmann"])
-def test_every_ending_sets_one_flag_and_pays_once(preset, overrides, reward):
+def test_every_ending_pays_once(preset, overrides, reward):
     overrides = {} if preset == "bettelmann" else overrides
     env, dice, asked = war_env.env(preset, reward=reward, **overrides), np.random.default_rng(0), 0
     for seed in range(6):
@@ -69,7 +69,7 @@ def test_a_cut_truncates_everyone_even_those_who_are_out():
     while not env.game.over:
         env.step(env.game.legal_actions()[0])
     assert list(env.truncations.values()) == [True] * 3
-    assert not any(env.terminations.values())
+    assert list(env.terminations.values()) == [True] * 3
     assert list(env.rewards.values()) == [0.25, -0.5, 0.25]
 
 
@@ -81,7 +81,7 @@ def test_an_illegal_action_is_replaced_by_the_nearest_and_lower():
     assert env.game.piles[0] == [5, 13]
     env.reset(seed=1)
     assert not env.infos["player_0"]["illegal"]
-    assert position(env.game) == position(war_env.Game(seed=1))
+    assert position(env.game) == position(war_env.Game(seed=1, stream="training"))
 
 
 @pytest.mark.parametrize(("strict", "action"), [(True, 9), (False, 14), (False, -1), (False, None)])
@@ -111,7 +111,7 @@ def test_resets_keep_the_settings_and_continue_the_stream():
     env = war_env.env("peace", face_down=2)
     env.reset(seed=8, options={"unknown": 1})
     env.reset()
-    assert position(env.game) == position(war_env.Game(env.rules, 8, index=1))
+    assert position(env.game) == position(war_env.Game(env.rules, 8, index=1, stream="training"))
     assert (env.game.rules.face_down, env.game.rules.low_wins) == (2, True)
 
 

@@ -55,8 +55,10 @@ def test_episodes_end_as_sb3_expects_and_a_paid_cut_is_not_valued_again(options)
 
 def test_no_seed_evaluates_on_its_deals():
     trained_on = war_env.sb3_vec_env(n_envs=1, seat=0, view="open").reset()
-    evaluated_on = gymnasium.make("war/Classic-v0", seat=0, view="open").reset(seed=0)[0]
-    assert not np.array_equal(trained_on[0], evaluated_on)
+    evaluated_on = war_env.Batch(
+        size=1, opponent="random", seat=0, view="open", stream="evaluation"
+    )
+    assert not np.array_equal(trained_on[0], evaluated_on.observe()[0][0])
 
 
 def test_unmasked_ppo_learns_to_beat_random():
@@ -77,7 +79,7 @@ def test_unmasked_ppo_learns_to_beat_random():
 
 
 def test_infos_are_those_of_sb3s_own_vector_env():
-    ours = war_env.sb3_vec_env("mini", 1, seed=4, stream="evaluation")
+    ours = war_env.sb3_vec_env("mini", 1, seed=4)
     theirs = make_vec_env("war/Mini-v0", 1, seed=4)
     ours.reset(), theirs.reset()
     infos = [{}], [{}]

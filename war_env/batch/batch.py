@@ -23,7 +23,7 @@ class Step(NamedTuple):
         seats: (size,): that seat.
         rewards: (size, players): what the step paid each seat.
         terminated: bool (size,): the step ended the game.
-        truncated: bool (size,): it cut the game short, at `max_battles`.
+        truncated: bool (size,): that was because the game reached `max_battles`.
 
     Example:
         >>> batch = war_env.Batch("mini", size=4)
@@ -58,8 +58,9 @@ class Batch:
         strict: Raise at an illegal action. Otherwise the nearest legal one replaces it.
         autoreset: A new game starts in the "same_step" as the last ends, or in the "next_step".
         threads: How many share a step; None is one for each core. It changes no result.
-        stream: "evaluation", "training" or "validation": three unrelated sequences of a seed.
-        terminal_cut: Report a game that reaches `max_battles` as terminated, not truncated.
+        stream: "training", "validation" or "evaluation": three unrelated sequences of a seed.
+        terminal_cut: A game that reaches `max_battles` is both terminated and truncated. True
+            reports it only as terminated, and False only as truncated.
         dtype: "float32" shows shares from 0 to 1. "uint8", under "cards", shows whole numbers.
         copy: False reuses the arrays that `step` and `reset` return: copy what you keep.
 
@@ -90,8 +91,8 @@ class Batch:
         strict: bool = False,
         autoreset: str = "same_step",
         threads: int | None = 1,
-        stream: str = "evaluation",
-        terminal_cut: bool = False,
+        stream: str = "training",
+        terminal_cut: bool | None = None,
         dtype: Any = "float32",
         copy: bool = True,
     ) -> None:

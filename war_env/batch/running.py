@@ -27,6 +27,11 @@ from war_env.support.threads import check_threads
 
 MAX_BATCH = 1 << 22
 AUTORESET = ("same_step", "next_step")
+_CUT_FLAGS = {
+    None: many_games.BOTH_FLAGS,
+    True: many_games.ONLY_TERMINATED,
+    False: many_games.ONLY_TRUNCATED,
+}
 
 
 @moved.stored
@@ -47,8 +52,8 @@ class RunningGames(SteppingRows):
         strict: bool = False,
         autoreset: str = "same_step",
         threads: int | None = 1,
-        stream: str = "evaluation",
-        terminal_cut: bool = False,
+        stream: str = "training",
+        terminal_cut: bool | None = None,
         dtype: Any = "float32",
         copy: bool = True,
         max_episode_steps: int | None = None,
@@ -69,7 +74,9 @@ class RunningGames(SteppingRows):
         reward = checks.one_of("reward", reward, REWARD_NAMES)
         settings["reward"] = REWARD_NAMES.index(reward)
         settings["autoreset"] = AUTORESET.index(checks.one_of("autoreset", autoreset, AUTORESET))
-        settings["terminal_cut"] = checks.flag("terminal_cut", terminal_cut)
+        if terminal_cut is not None:
+            terminal_cut = checks.flag("terminal_cut", terminal_cut)
+        settings["terminal_cut"] = _CUT_FLAGS[terminal_cut]
         if max_episode_steps not in (None, -1):  # Gymnasium has both for no limit
             limit = checks.whole_number("max_episode_steps", max_episode_steps, 1, NO_CUT)
             settings["step_limit"] = limit

@@ -64,14 +64,15 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
         """Start a game.
 
         Args:
-            seed: Starts game 0 of this seed. Without, the next game of the last seed.
+            seed: Starts game 0 of this seed. Without, the next game of the last seed; but a
+                copy of an env that has not been stepped or reset yet draws a new seed.
             options: `{"deal": ...}` replaces the shuffle; see `war_env.read_deal`.
         """
         games, agents = self._games, list(self.possible_agents)
         with games.lock:
-            course = games.next_course(seed, options)
+            course = games.next_course(self._seed_of_reset(seed), options)
             still_in = self._in_at_the_start(course)
-            infos = {agent: {"illegal": False, "out": False} for agent in agents}
+            infos = {agent: {"illegal": False, "cut": False, "out": False} for agent in agents}
             scores = dict.fromkeys(agents, 0.0), dict.fromkeys(agents, 0.0)
             flags = dict.fromkeys(agents, False), dict.fromkeys(agents, False)
             turn = agents, agents[max(course.turn, 0)], None
@@ -81,7 +82,8 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
                 (self.terminations, self.truncations),
                 (self.agents, self.agent_selection, self._skip_agent_selection),
                 (games.episode, self.infos, self._still_in),
-            ) = scores, flags, turn, seats
+                self._is_unused_copy,
+            ) = scores, flags, turn, seats, False
         if self._display.mode == "human":
             self.render()
 
@@ -102,7 +104,7 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
     def last(self, observe: bool = True) -> Any:
         """The acting agent's observation (None unless `observe`), reward, two flags and info.
 
-        The flags are terminated and truncated, and `info` has "illegal" and "out".
+        The flags are terminated and truncated, and `info` has "illegal", "cut" and "out".
         """
         games, observation = self._games, None
         with games.lock:
@@ -131,7 +133,7 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
             episode = games.episode
             if not self.agents or episode is None:
                 raise need_reset("step(): no game is in progress")
-            agent = self.agent_selection
+            agent, self._is_unused_copy = self.agent_selection, False
             if self.terminations[agent] or self.truncations[agent]:
                 self._let_go(action)
                 return
@@ -157,6 +159,8 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
             infos = {**infos, agent: {**infos[agent], "illegal": illegal}}
         if course.still_in != self._still_in:
             infos = self._with_who_is_out(infos, course.still_in)
+        if course.turn < 0 and course.is_cut:
+            infos = {name: {**info, "cut": True} for name, info in infos.items()}
         turn = infos, course.still_in, self.possible_agents[max(course.turn, 0)]
         if course.turn >= 0 and not episode.pays_cards:
             self.infos, self._still_in, self.agent_selection = turn
@@ -193,9 +197,9 @@ def env(
     history: int = 0,
     reward: str = "sparse",
     strict: bool = False,
-    stream: str = "evaluation",
+    stream: str = "training",
     max_cycles: int | None = None,
-    terminal_cut: bool = False,
+    terminal_cut: bool | None = None,
     dtype: Any = "float32",
     **rule_overrides: Any,
 ) -> WarAECEnv:
@@ -209,9 +213,10 @@ def env(
         history: Adds the last so many cards put under any pile to the observation; at most 128.
         reward: "sparse" pays at the end. "cards" pays for each card on the way, to the same sum.
         strict: Raise at an illegal action. Otherwise the nearest legal one replaces it.
-        stream: "evaluation", "training" or "validation": three unrelated sequences of a seed.
+        stream: "training", "validation" or "evaluation": three unrelated sequences of a seed.
         max_cycles: PettingZoo's name for `max_battles`.
-        terminal_cut: Report a game that reaches `max_battles` as terminated, not truncated.
+        terminal_cut: A game that reaches `max_battles` is both terminated and truncated. True
+            reports it only as terminated, and False only as truncated.
         dtype: "float32" shows shares from 0 to 1. "uint8", under "cards", shows whole numbers.
         **rule_overrides: Any field of `Rules`.
 

@@ -11,6 +11,7 @@ from war_env.envs.doors import Door, rules_of_env
 from war_env.envs.one_game import OneGame
 from war_env.game.course import Course
 from war_env.game.game import Game
+from war_env.game.seeds import fresh_seed
 from war_env.observation import layout
 from war_env.render.display import RENDER_FPS, RENDER_MODES
 from war_env.ruleset import Rules
@@ -29,6 +30,8 @@ def rules_for(
 
 class AllSeats(Door):
     """The agents, their spaces, and all that only looks at the game."""
+
+    _is_unused_copy = False  # pickled or copied, and not stepped or reset since
 
     def __init__(self, games: OneGame) -> None:
         super().__init__()
@@ -49,6 +52,9 @@ class AllSeats(Door):
         self._whole = layout(rules, "open")
         self.state_space = self._whole.space()
         self.agents: list[str] = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_is_unused_copy": True}
 
     @property
     def game(self) -> Game:
@@ -79,13 +85,16 @@ class AllSeats(Door):
     def _unknown(self, agent: Any) -> ValueError:
         return ValueError(f"unknown agent {agent!r}; the agents are {self.possible_agents}")
 
+    def _seed_of_reset(self, seed: int | None) -> int | None:
+        """SuperSuit makes a vector env from copies of one env, which must not all deal alike."""
+        return fresh_seed() if seed is None and self._is_unused_copy else seed
+
     def _in_at_the_start(self, course: Course) -> int:
         """Everyone, if the game needs no decision: its end is told by the first step."""
         return (1 << self.rules.players) - 1 if course.over else course.still_in
 
     def _flags(self, course: Course) -> tuple[dict[str, bool], dict[str, bool]]:
-        truncated = self._games.is_truncated(course)
-        terminated = course.over and not truncated
+        terminated, truncated, _ = self._games.ending(course)
         return dict.fromkeys(self.agents, terminated), dict.fromkeys(self.agents, truncated)
 
     def _with_who_is_out(self, infos: dict[str, Any], still_in: int) -> dict[str, Any]:

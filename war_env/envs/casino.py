@@ -12,7 +12,7 @@ from war_env.casino.table import AT_TIE, BETTING, RANKS_LEFT, TIED_RANK, TO_CUT,
 from war_env.engine.state import Array
 from war_env.envs.doors import GymnasiumDoor, check_options, need_reset, refuse_keyword
 from war_env.game.course import check_action
-from war_env.game.seeds import key_for
+from war_env.game.seeds import STREAMS, key_for
 from war_env.render.display import RENDER_FPS, RENDER_MODES, Display
 from war_env.render.scene import CasinoScene
 from war_env.support import checks
@@ -32,6 +32,7 @@ class CasinoEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
         tie_bonus: A second tie pays 2, and not 1.
         penetration: The share of the shoe before the cut card.
         view: "counting", or "table" to leave out the unseen cards.
+        stream: "training", "validation" or "evaluation": three unrelated sequences of a seed.
         render_mode: "ansi", or with the `render` extra "rgb_array" or "human".
         **unknown: Refused, with the nearest keyword.
 
@@ -54,6 +55,7 @@ class CasinoEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
         tie_bonus: bool = False,
         penetration: float = 0.75,
         view: str = "counting",
+        stream: str = "training",
         render_mode: str | None = None,
         **unknown: Any,
     ) -> None:
@@ -62,6 +64,7 @@ class CasinoEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
         self.table = Table(decks, tie_pays, tie_bonus, penetration)
         counting = checks.one_of("view", view, ("table", "counting")) == "counting"
         self._size = RANKS_LEFT.stop if counting else TIED_RANK.stop
+        self._stream = checks.one_of("stream", stream, STREAMS)
         self._display = Display(render_mode)
         self.observation_space = spaces.Box(0.0, 1.0, (self._size,), np.float32)
         self.action_space = spaces.Discrete(2)
@@ -76,6 +79,7 @@ class CasinoEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
         return {name: value for name, value in vars(self).items() if name != "_lock"}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
+        self._stream = "evaluation"  # the only one before release 0.3.0
         vars(self).update(saved, _lock=threading.RLock())
 
     def action_masks(self) -> Array:
@@ -96,7 +100,7 @@ class CasinoEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
             start = self._seed_of_reset(seed, is_first=self._seed is None)
             place = (self._seed, self._index + 1) if start is None else (start, 0)
             shoes = self.table.shoes()
-            shoe.fill(shoes[0], key_for(place[0], "evaluation"), place[1])
+            shoe.fill(shoes[0], key_for(place[0], self._stream), place[1])
             self._note_reset(seed)
             (self._seed, self._index), self._shoes = place, shoes
             self._winnings, self._running = [0.0], True

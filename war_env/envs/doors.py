@@ -39,10 +39,16 @@ def need_reset(call: str) -> ResetNeeded:
     return ResetNeeded(f"call reset() before {call}")
 
 
+class KeywordError(ValueError, TypeError):
+    """Bad input is a `ValueError` here, but libraries that try a keyword catch a `TypeError`."""
+
+
 def refuse_keyword(name: str, known: Collection[str]) -> ValueError:
     if name in _BELONGS_TO_RESET:
         return ValueError(f"{name} is no keyword of the env; pass it as {_BELONGS_TO_RESET[name]}")
-    return ValueError(checks.unknown("keyword", name, known))
+    # In Python's own words, which TorchRL looks for before it drops its `frameskip`.
+    message = checks.unknown("keyword argument", name, known)
+    return KeywordError(message.replace("unknown", "unexpected", 1))
 
 
 def rules_of_env(

@@ -56,7 +56,7 @@ class OneGame:
         strict: bool,
         stream: str,
         render_mode: str | None,
-        terminal_cut: bool,
+        terminal_cut: bool | None,
         dtype: Any,
     ) -> None:
         self.rules = rules
@@ -64,7 +64,9 @@ class OneGame:
         self.reward = REWARD_NAMES.index(checks.one_of("reward", reward, REWARD_NAMES))
         self.strict = checks.flag("strict", strict)
         self.stream = checks.one_of("stream", stream, STREAMS)
-        self.terminal_cut = checks.flag("terminal_cut", terminal_cut)
+        if terminal_cut is not None:
+            terminal_cut = checks.flag("terminal_cut", terminal_cut)
+        self.terminal_cut = terminal_cut
         self.display = Display(render_mode)
         self.episode: Episode | None = None
         self.lock = threading.RLock()
@@ -100,8 +102,11 @@ class OneGame:
     def episode_of(self, course: Course) -> Episode:
         return Episode(game_of(course), self.reward)
 
-    def is_truncated(self, course: Course) -> bool:
-        return course.is_cut and not self.terminal_cut
+    def ending(self, course: Course) -> tuple[bool, bool, bool]:
+        """Whether the game is reported as terminated, as truncated, and whether it was cut."""
+        if not course.is_cut:
+            return course.over, False, False
+        return self.terminal_cut is not False, self.terminal_cut is not True, True
 
     def render(self) -> Any:
         with self.lock:

@@ -62,15 +62,17 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
         """Start a game. Returns each agent's observation, and its info.
 
         Args:
-            seed: Starts game 0 of this seed. Without, the next game of the last seed.
+            seed: Starts game 0 of this seed. Without, the next game of the last seed; but a
+                copy of an env that has not been stepped or reset yet draws a new seed.
             options: `{"deal": ...}` replaces the shuffle; see `war_env.read_deal`.
         """
         games, agents = self._games, list(self.possible_agents)
         with games.lock:
-            course = games.next_course(seed, options)
+            course = games.next_course(self._seed_of_reset(seed), options)
             seen, turn = self._look(course, _Turn())
-            infos = self._infos(set(), self._in_at_the_start(course))
-            games.episode, self.agents, self._turn = games.episode_of(course), agents, turn
+            infos = self._infos(set(), self._in_at_the_start(course), cut=False)
+            started = games.episode_of(course), agents, turn, False
+            games.episode, self.agents, self._turn, self._is_unused_copy = started
         if self._display.mode == "human":
             self.render()
         return seen, infos
@@ -84,8 +86,8 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
             actions: A rank or 0 for each agent. Those who have no choice may be left out.
 
         Returns:
-            By agent: observations, rewards, terminations, truncations, and infos with "illegal"
-            and "out".
+            By agent: observations, rewards, terminations, truncations, and infos with "illegal",
+            "cut" and "out".
         """
         games = self._games
         with games.lock:
@@ -93,7 +95,7 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
             if not self.agents or episode is None:
                 raise need_reset("step(): no game is in progress")
             by_seat, course = self._by_seat(actions), episode.course
-            before = course.snapshot()
+            before, self._is_unused_copy = course.snapshot(), False
             try:
                 illegal, turn = self._take(course, by_seat)
                 seen, turn = self._look(course, turn)
@@ -101,7 +103,7 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
                 if course.over or episode.pays_cards:
                     due, paid = episode.rewards()
                 rewards = dict(zip(self.agents, due, strict=True))
-                infos = self._infos(illegal, course.still_in)
+                infos = self._infos(illegal, course.still_in, course.is_cut)
                 result = seen, rewards, *self._flags(course), infos
                 agents = [] if course.over else self.agents
                 self.agents, self._turn, episode.paid = agents, turn, paid
@@ -170,9 +172,11 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
         }
         return observations, turn._replace(deciders=deciders)
 
-    def _infos(self, illegal: set[int], still_in: int) -> Infos:
-        infos = {agent: {"illegal": seat in illegal} for agent, seat in self._seats.items()}
-        return self._with_who_is_out(infos, still_in)
+    def _infos(self, illegal: set[int], still_in: int, cut: bool) -> Infos:
+        return {
+            agent: {"illegal": seat in illegal, "cut": cut, "out": not still_in >> seat & 1}
+            for agent, seat in self._seats.items()
+        }
 
 
 def parallel_env(
@@ -183,9 +187,9 @@ def parallel_env(
     history: int = 0,
     reward: str = "sparse",
     strict: bool = False,
-    stream: str = "evaluation",
+    stream: str = "training",
     max_cycles: int | None = None,
-    terminal_cut: bool = False,
+    terminal_cut: bool | None = None,
     dtype: Any = "float32",
     **rule_overrides: Any,
 ) -> WarParallelEnv:

@@ -36,9 +36,7 @@ class WarVecEnv(Door, VecEnv):
             raise ValueError("autoreset must be same_step, which is how SB3 resets")
         if not checks.flag("copy", options.get("copy", True)):
             raise ValueError("copy must be True here, as SB3 keeps the arrays that it is handed")
-        # A cut game is paid. Were it reported as truncated, SB3 would add its value to that.
-        options = {"stream": "training", "terminal_cut": True, **options, "opponent": opponent}
-        self._many = ManyGames(preset, n_envs, seed, options)
+        self._many = ManyGames(preset, n_envs, seed, {**options, "opponent": opponent})
         self.games, self._display = self._many.games, self._many.display
         self.rules, size = self.games.rules, self.games.size
         self._labels: dict[str, list[Any]] = {}  # users' own attributes, one for each game

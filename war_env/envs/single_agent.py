@@ -32,9 +32,10 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
         history: Adds the last so many cards put under any pile to them; at most 128.
         reward: "sparse" pays at the end. "cards" pays for each card on the way, to the same sum.
         strict: Raise at an illegal action. Otherwise the nearest legal one replaces it.
-        stream: "evaluation", "training" or "validation": three unrelated sequences of a seed.
+        stream: "training", "validation" or "evaluation": three unrelated sequences of a seed.
         render_mode: "ansi", or with the `render` extra "rgb_array" or "human".
-        terminal_cut: Report a game that reaches `max_battles` as terminated, not truncated.
+        terminal_cut: A game that reaches `max_battles` is both terminated and truncated. True
+            reports it only as terminated, and False only as truncated.
         dtype: "float32" shows shares from 0 to 1. "uint8", under "cards", shows whole numbers.
         **rule_overrides: Any field of `Rules`.
 
@@ -59,9 +60,9 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
         history: int = 0,
         reward: str = "sparse",
         strict: bool = False,
-        stream: str = "evaluation",
+        stream: str = "training",
         render_mode: str | None = None,
-        terminal_cut: bool = False,
+        terminal_cut: bool | None = None,
         dtype: Any = "float32",
         **rule_overrides: Any,
     ) -> None:
@@ -108,7 +109,9 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Start a game; returns the observation, and "action_mask", "illegal" and "seat".
+        """Start a game; returns the observation and the info.
+
+        An info has "action_mask", "illegal", "cut", "seat" and "opponent".
 
         Args:
             seed: Starts game 0 of this seed. Without, the next game of the last seed.
@@ -127,7 +130,7 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
             self._note_reset(seed)
             games.episode, self.seat, self._running = episode, seat, True
             self._seating, self._opponent = seating, opponent
-            return self._report(course, illegal=False)
+            return self._report(course, illegal=False, cut=False)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Play on to the learner's next decision, with Gymnasium's five results.
@@ -140,7 +143,8 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
             episode = games.episode
             if not self._running or episode is None:
                 raise need_reset("step(): no episode is in progress")
-            course, reward, terminated, truncated = episode.course, 0.0, False, False
+            course, reward = episode.course, 0.0
+            terminated = truncated = cut = False
             before = course.snapshot()
             try:
                 illegal = course.submit(action, games.strict)
@@ -148,22 +152,22 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
                     self._seating.play_opponents(course)
                 if course.turn < 0 or episode.pays_cards:
                     due, paid = episode.rewards()
-                    reward, truncated = due[self.seat], games.is_truncated(course)
-                    terminated = course.over and not truncated
+                    reward, (terminated, truncated, cut) = due[self.seat], games.ending(course)
                     episode.paid, self._running = paid, not (terminated or truncated)
             except BaseException:
                 course.restore(before)
                 raise
-            observation, info = self._report(course, illegal)
+            observation, info = self._report(course, illegal, cut)
             return observation, reward, terminated, truncated, info
 
-    def _report(self, course: Course, illegal: bool) -> tuple[Array, dict[str, Any]]:
+    def _report(self, course: Course, illegal: bool, cut: bool) -> tuple[Array, dict[str, Any]]:
         if self._display.mode == "human":
             self.render()
         seen, mask = course.look(self.seat, self._games.layout)
         return seen, {
             "action_mask": mask,
             "illegal": illegal,
+            "cut": cut,
             "seat": self.seat,
             "opponent": self._opponent,
         }

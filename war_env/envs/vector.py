@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 
 from war_env.batch.stepping import Report
 from war_env.engine.state import Array
-from war_env.envs.doors import GymnasiumDoor, check_options, need_reset
+from war_env.envs.doors import GymnasiumDoor, check_options, need_reset, refuse_late_setting
 from war_env.envs.many_games import ManyGames
 from war_env.policy.names import AgentLike
 from war_env.render.display import RENDER_FPS, RENDER_MODES
@@ -80,12 +80,92 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
         self.observation_space = _batched(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._was_reset = False
+        self._labels: dict[str, tuple[Any, ...]] = {}  # users' own attributes, one for each env
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update({"_copy": True} | saved)
+        vars(self).update({"_copy": True, "_labels": {}} | saved)
         if "_learners" in saved:  # from release 0.1.0
             self._many = vars(self).pop("_learners")
             self._display = self._many.display
+
+    @property
+    def autoreset_mode(self) -> AutoresetMode:
+        """When an env whose episode has ended starts its next."""
+        mode: AutoresetMode = self.metadata["autoreset_mode"]
+        return mode
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Each env's result of a method, or its value of an attribute.
+
+        Args:
+            name: "action_masks", "render" or "set_opponent"; or an attribute, such as "seat",
+                "rules", "action_space" or one that `set_attr` has set.
+            *args, **kwargs: For the method.
+
+        Example:
+            >>> import gymnasium
+            >>> gymnasium.make_vec("war/Classic-v0", 2).call("set_opponent", "counter")
+            (None, None)
+        """
+        games = self._many.games
+        if name == "set_opponent":
+            self.set_opponent(*args, **kwargs)
+            return (None,) * self.num_envs
+        if args or kwargs:
+            raise ValueError(f"of the envs' methods only set_opponent takes arguments, not {name}")
+        if name in self._labels:
+            return self._labels[name]
+        if name == "action_masks":
+            return tuple(self.action_masks())
+        if name == "render":
+            return tuple(self._many.render(row) for row in range(self.num_envs))
+        if name == "seat":
+            return tuple(games.last.seats.tolist())
+        if name == "rules":
+            return tuple(own.rules for own, start, stop in games.blocks for _ in range(start, stop))
+        is_space = name in ("observation_space", "action_space")
+        value = getattr(self, f"single_{name}" if is_space else name)
+        if callable(value):
+            raise ValueError(f"{name} works on all envs at once; call it on the vector env")
+        return (value,) * self.num_envs
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Each env's value of an attribute.
+
+        Args:
+            name: As for `call`.
+
+        Example:
+            >>> import gymnasium
+            >>> gymnasium.make_vec("war/Classic-v0", 2, seat=1).get_attr("seat")
+            (1, 1)
+        """
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set an attribute of each env.
+
+        Args:
+            name: "opponent" or "render_mode", which all envs share, or a name of your own.
+            values: One for all envs, or a list or tuple with one for each.
+
+        Example:
+            >>> import gymnasium
+            >>> gymnasium.make_vec("war/Classic-v0", 2).set_attr("opponent", "counter")
+        """
+        each = tuple(values) if isinstance(values, list | tuple) else (values,) * self.num_envs
+        if len(each) != self.num_envs:
+            raise ValueError(f"{name} needs one value, or one for each of {self.num_envs} envs")
+        if name in ("opponent", "render_mode"):
+            if any(value != each[0] for value in each):
+                raise ValueError(f"{name} must be the same in all envs")
+            self.set_wrapper_attr(name, each[0])
+            return
+        refuse_late_setting(name)
+        checks.no_near_miss("attribute", [name], ["opponent", "render_mode"])
+        if hasattr(self, name):
+            raise ValueError(f"{name} belongs to all envs at once, and cannot be set")
+        self._labels[name] = each
 
     def set_opponent(self, opponent: AgentLike | Sequence[AgentLike]) -> None:
         """Change the opponent, from each env's next game on.
@@ -106,7 +186,7 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Start new games; returns the observations, and "action_mask", "illegal" and "seat".
+        """Start new games; returns the observations, and infos with the single env's keys.
 
         Args:
             seed: With one, env `i` plays its games `i`, `i + num_envs`, ... With a list, each
@@ -157,17 +237,19 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
         masks, seats, opponents = report[1:4]
         if self._copy:
             masks, seats, opponents = masks.copy(), seats.copy(), opponents.copy()
-        marks = np.empty((4, self.num_envs), bool)
+        marks = np.empty((5, self.num_envs), bool)
         marks[:] = True if present is None else present
         return {
             "action_mask": masks,
             "illegal": report.flags[2],
+            "cut": report.flags[3],
             "seat": seats,
             "opponent": opponents,
             "_opponent": marks[0],
             "_action_mask": marks[1],
             "_illegal": marks[2],
             "_seat": marks[3],
+            "_cut": marks[4],
         }
 
     def _add_endings(self, infos: dict[str, Any], ended: Array, report: Report) -> None:
@@ -180,10 +262,13 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
         last = {
             "action_mask": np.zeros_like(infos["action_mask"]),
             "illegal": infos["illegal"] & ended,
+            "cut": infos["cut"].copy(),
             "seat": report.acted * ended,
             "opponent": report.faced * ended,
         }
         last["action_mask"][ended] = masks
+        # Where a game has ended, the info itself is that of the next game's reset.
+        infos.update(illegal=infos["illegal"] & ~ended, cut=np.zeros_like(ended))
         last |= {f"_{key}": ended.copy() for key in last}
         infos.update(final_obs=final, _final_obs=ended, final_info=last, _final_info=ended.copy())
 

@@ -18,6 +18,9 @@ _QUICK_BATTLES = 64  # few enough to need no place in a call's budget
 # What a batch does when a game ends.
 SAME_STEP, NEXT_STEP = range(2)
 
+# Which flags a cut game sets: the setting `terminal_cut`.
+ONLY_TRUNCATED, ONLY_TERMINATED, BOTH_FLAGS = range(3)
+
 # How far a row of a batch has come in the current step.
 DEALING, OPENING, ANSWERING, READY, SPENT = range(5)
 
@@ -129,10 +132,10 @@ def run_rows(
                 done = status == FINISHED
                 pay(rules, game, own_cards, done, row.start, row.paid, rewards[index])
             if status == FINISHED or is_last_step:
-                flags[3, index] = game.outcome == CUT
-                cut_short = game.outcome == CUT and not settings.terminal_cut
-                flags[0, index] = status == FINISHED and not cut_short
-                flags[1, index] = cut_short or is_last_step
+                is_cut, reported = game.outcome == CUT, settings.terminal_cut
+                flags[0, index] = status == FINISHED and not (is_cut and reported == ONLY_TRUNCATED)
+                flags[1, index] = is_last_step or (is_cut and reported != ONLY_TERMINATED)
+                flags[3, index] = is_cut
                 row.games_ended += 1
                 row.stage = DEALING if settings.autoreset == SAME_STEP else SPENT
                 copy_game(rules, games, cards, index, final_games, final_cards, index)
