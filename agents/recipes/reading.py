@@ -13,7 +13,7 @@ from war_env.agents.network.network import load_network, read_network
 from war_env.agents.search.lookahead import Lookahead
 from war_env.engine.state import PHASE_NAMES
 from war_env.policy.agent import Agent
-from war_env.policy.blends import ByPhase, Mixture, Slipping
+from war_env.policy.blends import Mixture, by_phase, with_epsilon
 from war_env.policy.catalogue import AGENTS, DESCRIPTION_FILE
 from war_env.policy.names import load
 from war_env.policy.spelling import parts_of
@@ -79,9 +79,9 @@ class _Reader:
             case {"mixture": list(members)} if all(_is_pair(member) for member in members):
                 return Mixture([(self.agent(own, depth), chance) for chance, own in members])
             case {"by_phase": list(parts)} if len(parts) == len(PHASE_NAMES):
-                return ByPhase([self.agent(own, depth) for own in parts])
+                return by_phase([self.agent(own, depth) for own in parts])
             case {"slipping": own, "epsilon": epsilon}:
-                return Slipping(self.agent(own, depth), checks.number("epsilon", epsilon, 0, 1))
+                return with_epsilon(self.agent(own, depth), checks.number("epsilon", epsilon, 0, 1))
             case {"lookahead": [own, opponent], "rollouts": rollouts, "further": further}:
                 models = self.agent(own, depth), self.agent(opponent, depth)
                 return Lookahead(*models, rollouts, further)

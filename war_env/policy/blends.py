@@ -1,5 +1,6 @@
 """Agents made of others: by kind of decision, by a draw for each game, or with random slips."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -24,8 +25,11 @@ _SLIP_ROLL = 1 << 32  # past the rolls of any search
 class Blend(Agent):
     """Each decision is handed to one of its agents."""
 
+    _epsilons = 0  # the most that are nested in it, its own included
+
     def __init__(self, agents: Sequence[Agent]) -> None:
         self._agents = list(agents)
+        self._epsilons = max(getattr(agent, "_epsilons", 0) for agent in agents)
         self.history = max(agent.history for agent in agents)
         self.view = max((agent.view for agent in agents), key=VIEWS.index)
         self.batch_limit = min(agent.batch_limit for agent in agents)
@@ -109,6 +113,36 @@ def members_of(agent: Agent) -> list[tuple[Agent, float]]:
     return [(agent, 1.0)]
 
 
+def by_phase(agents: Sequence[Agent]) -> Agent:
+    """An agent that hands each phase to one of `agents`, in the phases' order."""
+    return _of_members(agents, ByPhase)
+
+
+def with_epsilon(agent: Agent, epsilon: float) -> Agent:
+    """An agent that takes a random legal action instead of `agent`'s, with the chance `epsilon`."""
+    return _of_members([agent], lambda members: Slipping(members[0], epsilon))
+
+
+def _of_members(agents: Sequence[Agent], make: Callable[[Sequence[Agent]], Agent]) -> Agent:
+    """`make(agents)`, with any mixture among them moved to the outside. So no mixture lies within
+    another, where the two would draw with the same random number."""
+    mixtures = list(dict.fromkeys(agent for agent in agents if isinstance(agent, Mixture)))
+    if not mixtures:
+        return make(agents)
+    count = math.prod(len(mixture.chances) for mixture in mixtures)
+    checks.whole_number("the members of a mixture", count, 1, MAX_MEMBERS)
+    weighted = []
+    for draw in itertools.product(*map(members_of, mixtures)):
+        members, chances = zip(*draw, strict=True)
+        drawn: dict[Agent, Agent] = dict(zip(mixtures, members, strict=True))
+        made = make([drawn.get(agent, agent) for agent in agents])
+        made.name = ", ".join(member.name for member in members)
+        weighted.append((made, math.prod(chances)))
+    outside = Mixture(weighted)
+    outside.origin = next((agent.origin for agent in agents if agent.origin), None)
+    return outside
+
+
 def agents_in(blend: Blend) -> list[Agent]:
     return blend._agents
 
@@ -125,6 +159,7 @@ class Slipping(Blend):
     def __init__(self, agent: Agent, epsilon: float) -> None:
         super().__init__([agent])
         self.epsilon, self.deterministic, self.seats_differ = epsilon, False, agent.seats_differ
+        self._epsilons += 1
 
     def _who_decides(self, positions: Positions, rows: Array) -> Array:
         return np.zeros(len(rows), np.int64)
@@ -132,10 +167,11 @@ class Slipping(Blend):
     def _choose(self, positions: Positions, rows: Array) -> Array:
         # The agent is asked even where it slips, since a recurrent one must see every step.
         actions = np.array(self._agents[0]._choose(positions, rows))
-        slips = (positions.rolls(rows, _SLIP_ROLL) >> 11) < self.epsilon * 2**53
+        roll = _SLIP_ROLL + 2 * max(self._epsilons - 1, 0)  # apart from those of the ones within
+        slips = (positions.rolls(rows, roll) >> 11) < self.epsilon * 2**53
         if slips.any():
             legal = positions.masks(rows[slips]).cumsum(axis=1)
-            picked = positions.rolls(rows[slips], _SLIP_ROLL + 1) % legal[:, -1].astype(np.uint64)
+            picked = positions.rolls(rows[slips], roll + 1) % legal[:, -1].astype(np.uint64)
             actions[slips] = (legal > picked[:, None]).argmax(axis=1)
         return actions
 

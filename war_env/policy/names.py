@@ -12,7 +12,7 @@ from war_env.engine.drivers.learner import MAX_MEMBERS
 from war_env.engine.state import PHASE_NAMES
 from war_env.policy.agent import Agent
 from war_env.policy.baselines import Baseline
-from war_env.policy.blends import ByPhase, Mixture, Slipping
+from war_env.policy.blends import Mixture, by_phase, with_epsilon
 from war_env.policy.catalogue import AGENTS, origin_of
 from war_env.policy.searchers import Searcher, SearcherAgent
 from war_env.policy.spelling import Part, Setting, parts_of, spelt
@@ -162,11 +162,11 @@ def _with_settings(agent: Agent, name: str, settings: dict[str, Setting]) -> Age
     """Apply the settings that any agent takes, and put all of them in the name."""
     if settings.keys() & PHASE_NAMES:
         stand_ins = (settings.get(phase) for phase in PHASE_NAMES)
-        agent = ByPhase(
+        agent = by_phase(
             [agent if s is None else load(checks.one_of("agent", s, AGENTS)) for s in stand_ins]
         )
     if epsilon := checks.number("epsilon", settings.get("epsilon", 0), 0, 1):
-        agent = Slipping(agent, epsilon)
+        agent = with_epsilon(agent, epsilon)
     agent.name = spelt([Part(1, name, settings)])
     return agent
 
