@@ -11,6 +11,7 @@ from war_env.engine.state import Array
 from war_env.game.game import Game
 from war_env.game.positions import FIRST_ROW, Positions
 from war_env.ruleset import MAX_CARDS, Rules, describe, same_game
+from war_env.ruleset import rules as make_rules
 from war_env.support import checks
 
 
@@ -21,7 +22,7 @@ class Agent:
 
     Attributes:
         name: What tables call it.
-        view, history: What it is shown.
+        view, history, dtype: What it is shown.
         deterministic: Whether the same position always gets the same action.
         stateful: Whether it remembers its earlier decisions.
 
@@ -34,6 +35,7 @@ class Agent:
     name = "agent"
     view = "counting"
     history = 0
+    dtype = "float32"
     deterministic = True
     stateful = False
     strategy = strategies.EXTERNAL
@@ -155,6 +157,27 @@ def require_same_game(name: str, made_for: Rules, rules: Rules) -> None:
         raise ValueError(
             f"agent {name} was made for other rules: {describe(made_for)}, not {describe(rules)}"
         )
+
+
+def require_declared_rules(name: str, policy: Any, rules: Rules) -> None:
+    """Refuse `rules` unless the user's `policy` has them in its member `rules`, or has none."""
+    if (declared := getattr(policy, "rules", None)) is None:
+        return
+    try:
+        listed = declared if isinstance(declared, list | tuple) and declared else [declared]
+        made_for = [make_rules(own) for own in listed]
+    except ValueError as error:
+        raise ValueError(
+            f"the member `rules` of {name} must be Rules, a preset or a list of them: {error}"
+        ) from None
+    if not any(same_game(own, rules) for own in made_for):
+        require_same_game(name, made_for[0], rules)
+
+
+def check_dtype(name: str, dtype: Any) -> str:
+    """The name of an observation's type, given as text or as a type of numpy or torch."""
+    text = np.dtype(dtype).name if isinstance(dtype, type) else str(dtype).removeprefix("torch.")
+    return checks.one_of(name, text, ("float32", "uint8"))
 
 
 def check_actions(answer: Any, count: int, highest: int, name: str = "actions") -> Array:

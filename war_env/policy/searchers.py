@@ -9,7 +9,7 @@ from war_env.engine.state import Array
 from war_env.game.course import check_action, resampled
 from war_env.game.game import Game, game_of
 from war_env.game.positions import Positions
-from war_env.policy.agent import Agent, require_same_game
+from war_env.policy.agent import Agent, require_declared_rules
 from war_env.ruleset import Rules
 from war_env.support import moved
 
@@ -39,8 +39,7 @@ class SearcherAgent(Agent):
             )
 
     def _prepare(self, rules: Rules) -> None:
-        if isinstance(made_for := getattr(self.policy, "rules", None), Rules):
-            require_same_game(self.name, made_for, rules)
+        require_declared_rules(self.name, self.policy, rules)
 
     def _choose(self, positions: Positions, rows: Array) -> Array:
         actions, keys = np.empty(len(rows), np.int64), positions.rolls(rows, _WORLD_ROLL)

@@ -10,7 +10,7 @@ from war_env.choices import MAX_HISTORY
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
 from war_env.observation import VIEWS, decode, layout
-from war_env.policy.agent import Agent, check_actions, require_same_game
+from war_env.policy.agent import Agent, check_actions, check_dtype, require_declared_rules
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
 from war_env.support import checks, moved
@@ -24,8 +24,8 @@ class Policy(Protocol):
 
     Attributes:
         name: What tables call it.
-        view, history: What it is shown; by default "counting" and 0.
-        rules: The `Rules` that it was made for. Others are refused.
+        view, history, dtype: What it is shown; by default "counting", 0 and "float32".
+        rules: The `Rules` or preset that it was made for, or a list of them. Others are refused.
         deterministic: The same observation always gets the same action. It allows cycle
             detection and exact analysis.
         probabilities(observations, masks): The chance of each action, (rows, actions), for exact
@@ -45,7 +45,7 @@ class Policy(Protocol):
         """One legal action for each row, as integers of shape (rows,).
 
         Args:
-            observations: float32 (rows, observation size); `war_env.decode` names the fields.
+            observations: Of its `dtype`, (rows, observation size); see `war_env.decode`.
             masks: int8 (rows, actions): 1 for the legal actions.
         """
 
@@ -62,16 +62,17 @@ class PolicyAgent(Agent):
         self.view = checks.one_of(f"view of {name}", getattr(policy, "view", "counting"), VIEWS)
         history = getattr(policy, "history", 0)
         self.history = checks.whole_number(f"history of {name}", history, 0, MAX_HISTORY)
+        self.dtype = check_dtype(f"dtype of {name}", getattr(policy, "dtype", "float32"))
         self.stateful = bool(getattr(policy, "stateful", False))
         self.deterministic = bool(getattr(policy, "deterministic", False)) and not self.stateful
 
     def _prepare(self, rules: Rules) -> None:
-        made_for = getattr(self.policy, "rules", None)
-        if isinstance(made_for, Rules):
-            require_same_game(self.name, made_for, rules)
+        require_declared_rules(self.name, self.policy, rules)
+        if self.dtype == "uint8":
+            layout(rules, self.view, self.history, self.dtype)  # raises unless it fits in bytes
 
     def _show(self, positions: Positions, rows: Array) -> tuple[Array, Array]:
-        return positions.observe(rows, layout(positions.rules, self.view, self.history))
+        return positions.observe(rows, layout(positions.rules, self.view, self.history, self.dtype))
 
     def _choose(self, positions: Positions, rows: Array) -> Array:
         observations, masks = self._show(positions, rows)
