@@ -1,6 +1,8 @@
 """Filling the cache of compiled code, by using every part of the package once."""
 
 import contextlib
+import errno
+import functools
 import io
 import tempfile
 from collections.abc import Callable
@@ -11,6 +13,7 @@ import gymnasium
 import war_env
 from war_env import agents
 from war_env.agents.search.lookahead import Lookahead
+from war_env.engine.compiler import HAS_LANES, shelf
 from war_env.envs.registration import CASINO_ID
 from war_env.experiments.measures.casino_edges import casino_edges
 from war_env.experiments.measures.census import census
@@ -82,9 +85,18 @@ PARTS = {
 }
 
 
-def _compile_part(name: str) -> None:
+def _unwritable(folder: Path, error: OSError) -> OSError:
+    reason = f"cannot write to the cache {folder}: {error.strerror}"
+    return OSError(f"{reason}. Name another folder in WAR_ENV_CACHE")
+
+
+def _compile_part(folder: Path, name: str) -> OSError | None:
+    """In a worker. Returns why the compiled code was not kept, if it was not."""
+    if files.cache_folder() != folder:  # without a home, each process has a temporary one
+        return OSError(errno.ENOENT, "it lasts only as long as this process")
     with contextlib.redirect_stderr(io.StringIO()):  # each process would say that it compiles
         PARTS[name]()
+    return next(iter(shelf.failed_saves), None)
 
 
 def compile_all(
@@ -101,16 +113,19 @@ def compile_all(
         >>> experiments.compile_all().name  # doctest: +SKIP
         'war-env'
     """
+    if not HAS_LANES:
+        raise ValueError("nothing is compiled while NUMBA_DISABLE_JIT is set; unset it")
     workers, folder = check_threads(workers), files.cache_folder()
     try:
         (folder / "kernels").mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder / "kernels").close()
     except OSError as error:
-        reason = f"cannot write to the cache {folder}: {error.strerror}"
-        raise OSError(f"{reason}. Name another folder in WAR_ENV_CACHE") from None
-    names = list(PARTS)
+        raise _unwritable(folder, error) from None
+    names, job = list(PARTS), functools.partial(_compile_part, folder)
     with worker_pool(min(workers, len(names)), _DIED) as pool:
-        for done, (place, _) in enumerate(as_finished(pool, _compile_part, names), 1):
+        for done, (place, failure) in enumerate(as_finished(pool, job, names), 1):
+            if failure:
+                raise _unwritable(folder, failure)
             if progress:
                 progress(done, len(names), names[place])
     return folder

@@ -1,9 +1,19 @@
 """`war compile`"""
 
+import errno
+import os
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
 from tests.support import python, war
+from war_env.engine.compiler import kernel, shelf
+from war_env.experiments import compiling
 from war_env.support import files
 
-UNUSED_KERNELS = """if True:
+UNUSED_AND_UNCACHED_KERNELS = """if True:
     import gc, importlib, pkgutil, sys
     from war_env.engine import compiler
     from war_env.experiments.compiling import PARTS
@@ -17,17 +27,50 @@ UNUSED_KERNELS = """if True:
             if compiler.HAS_RUNS or not module.name.endswith(".runs"):
                 importlib.import_module(module.name)
     kernels = [own for own in gc.get_objects() if type(own).__name__ == "Kernel"]
-    print(len(kernels), *(own.__name__ for own in kernels if not own.overloads))"""
+    print(len(kernels))
+    print(*(own.__name__ for own in kernels if not own.overloads))
+    print(*(own.__name__ for own in kernels if own.stats.cache_misses))"""
 
 
-def test_its_parts_use_every_kernel():
-    count, *unused = python(UNUSED_KERNELS, WAR_ENV_PIPELINE="auto").split()
-    assert int(count) > 50
-    assert not unused
-
-
-def test_it_names_the_cache():
+def test_war_compile_caches_every_kernel_and_names_the_cache():
     assert war("compile").stdout == f"All is compiled, in {files.cache_folder()}\n"
+    count, unused, uncached = python(UNUSED_AND_UNCACHED_KERNELS).splitlines()
+    assert int(count) > 50
+    assert (unused, uncached) == ("", "")
+
+
+def one():
+    return 1
+
+
+@pytest.fixture
+def in_this_process(monkeypatch, tmp_path):
+    """`compile_all` with a thread for its workers, and one tiny kernel to compile."""
+    monkeypatch.setattr(compiling, "PARTS", {"one": lambda: kernel(one)()})
+    monkeypatch.setattr(compiling, "worker_pool", lambda *_: ThreadPoolExecutor(1))
+    monkeypatch.setattr(files, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(shelf, "failed_saves", [], raising=False)
+
+
+def test_war_compile_fails_if_the_disk_fills_up(in_this_process, monkeypatch):
+    def refuse(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", refuse)
+    with pytest.raises(OSError, match=r"cannot write to the cache .*: No space left on device"):
+        compiling.compile_all()
+
+
+def test_war_compile_fails_if_each_process_has_its_own_cache(in_this_process, monkeypatch):
+    monkeypatch.setattr(files, "cache_folder", lambda: Path(tempfile.mkdtemp(dir=".")))
+    with pytest.raises(OSError, match="lasts only as long as this process"):
+        compiling.compile_all()
+
+
+def test_war_compile_is_refused_with_the_jit_off():
+    done = war("compile", check=False, variables={"NUMBA_DISABLE_JIT": "1"})
+    assert done.returncode
+    assert done.stderr.startswith("error: nothing is compiled while NUMBA_DISABLE_JIT is set")
 
 
 def test_a_cache_that_cannot_be_written_is_refused(tmp_path):

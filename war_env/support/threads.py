@@ -16,6 +16,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_THREADS = 256
+_WAKE_SECONDS = 0.1  # on Windows, Ctrl-C does not end a wait, and is only noticed after it
 
 
 def check_threads(threads: int | None) -> int:
@@ -62,7 +63,10 @@ def as_finished(
                 waiting[future := pool.submit(job, item)] = index
                 future.add_done_callback(finished.put)
         while waiting:
-            future = finished.get()
+            try:
+                future = finished.get(timeout=_WAKE_SECONDS)
+            except queue.Empty:
+                continue
             yield waiting.pop(future), future.result()
     finally:
         if waiting:

@@ -1,13 +1,14 @@
-"""Every back end of the compiler plays the same games. CI runs tests/released on numba's own."""
+"""Every back end of the compiler plays the same games."""
 
 import json
 import subprocess
 import sys
+import tomllib
 
 import pytest
+from packaging.requirements import Requirement
 
 from tests.support import ROOT, python, war
-from war_env.support import threads
 
 PINNED = [
     *("aec mini plain", "single mini table", "next_step mini plain", "same_step mini plain"),
@@ -58,17 +59,40 @@ def test_house_rules_the_solver_and_a_network_with_the_jit_off(tmp_path, capsys)
     assert interpreted(OTHER_CASES, tmp_path) == capsys.readouterr().out
 
 
-def test_an_unknown_pipeline_is_refused(monkeypatch):
-    monkeypatch.setenv("WAR_ENV_PIPELINE", "banana")
-    code = "from war_env import Game"
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert done.returncode
-    assert "WAR_ENV_PIPELINE" in done.stderr.splitlines()[-1]
-    refused = war("simulate", check=False)
-    assert refused.stderr.startswith("error: unknown WAR_ENV_PIPELINE 'banana'")
+@pytest.mark.parametrize("pipeline", ["banana", "Numba"])
+def test_an_unknown_pipeline_is_refused(pipeline):
+    refused = war("simulate", check=False, variables={"WAR_ENV_PIPELINE": pipeline})
+    assert refused.returncode
+    assert refused.stderr.startswith(f"error: unknown WAR_ENV_PIPELINE {pipeline!r}")
 
 
-@pytest.mark.parametrize("quota", [1, 5])
-def test_threads_keep_to_a_quota_of_cores(monkeypatch, quota):
-    monkeypatch.setattr("loky.cpu_count", lambda: quota)
-    assert threads.check_threads(None) == quota
+def test_a_pipeline_takes_effect_however_it_is_spelled():
+    code = "from war_env.engine import compiler; print(compiler.HAS_VBMI2)"
+    generic = {"NUMBA_CPU_NAME": "generic", "NUMBA_DISABLE_JIT": "0"}
+    assert python(code, WAR_ENV_PIPELINE=" AVX512", **generic) == "True\n"
+    assert python(code, WAR_ENV_PIPELINE="Auto", **generic) == "False\n"
+
+
+def test_a_pipeline_is_refused_with_the_jit_off():
+    variables = {"WAR_ENV_PIPELINE": "AVX512", "NUMBA_DISABLE_JIT": "1"}
+    refused = war("simulate", "--games", 1, check=False, variables=variables)
+    assert refused.stderr.startswith("error: WAR_ENV_PIPELINE=avx512 compiles code")
+
+
+def test_the_first_numba_that_pip_leaves_out_is_refused_in_one_line():
+    dependencies = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    (numba,) = (wanted for wanted in map(Requirement, dependencies) if wanted.name == "numba")
+    bounds = {bound.operator: bound.version for bound in numba.specifier}
+    code = f"""if True:
+        import sys, numba
+        numba.__version__ = "{bounds["<"]}.0"
+        numba.version_info = numba.version_info._replace(short=({bounds["<"].replace(".", ",")}))
+        sys.argv = ["war", "simulate", "--games", "1"]
+        from war_env.experiments.cli import main
+        main()"""
+    refused = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert refused.returncode
+    assert refused.stderr == (
+        f"error: this war-env does not work with numba {bounds['<']}.0; "
+        f'run pip install "numba>={bounds[">="]},<{bounds["<"]}", or upgrade war-env\n'
+    )

@@ -145,16 +145,19 @@ def test_two_processes_fill_one_cache(ask):
     assert len(sys.modules["tiny.top"].answer.stats.cache_hits) == 2
 
 
-def test_an_untested_numba_keeps_its_internals_and_has_a_checked_cache(ask):
-    code = f"""
-import sys, numba
-numba.version_info = numba.version_info._replace(short=(9, 0))
-{ASK}
-print(*(name for name in sys.modules if name.endswith((".tuned", ".pipeline", ".lanes"))), end="")
-"""
-    assert [python(code), python(code)] == ["2 0\n", "2 1\n"]
-    damage("cache", "zeroed")
-    assert python(code) == "2 0\n"
+@tuned_only
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("cause", ["ENOSYS", "ENOLCK", "EOPNOTSUPP"])
+def test_the_cache_works_without_flock_and_waits_for_no_stale_lock(ask, monkeypatch, cause):
+    def refuse(*_):
+        raise OSError(getattr(errno, cause), "this file system has no flock")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    monkeypatch.setattr(time, "sleep", lambda _: pytest.fail("it waits for a lock"))
+    assert [ask(), ask()] == [(2, False), (2, True)]
+    (path,) = Path("cache/kernels").glob("*.nbc")
+    path.rename(path.with_suffix(".lock"))
+    assert [ask(), ask()] == [(2, False), (2, True)]
 
 
 def test_keys_cover_what_is_imported_and_leave_out_the_doors():
@@ -277,3 +280,17 @@ def test_a_second_core_compiles_ahead_and_ends_with_its_parent(tmp_path):
         while process.status() != psutil.STATUS_ZOMBIE:
             time.sleep(0.05)
     assert not list(tmp_path.rglob("play_on*.nbc"))
+
+
+def test_a_second_core_leaves_its_standard_input_alone(tmp_path):
+    """On Windows, a thread that reads it blocks the import of scipy, which numba imports."""
+    code = """if True:
+        import time
+        from war_env.engine.compiler import second_core
+        second_core.work([])
+        time.sleep(0.2)
+        print(input())"""
+    command = [sys.executable, "-c", code, str(os.getpid())]
+    variables = os.environ | {"WAR_ENV_CACHE": str(tmp_path)}
+    done = subprocess.run(command, input="unread\n", capture_output=True, text=True, env=variables)
+    assert done.stdout == "unread\n"

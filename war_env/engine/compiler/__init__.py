@@ -1,9 +1,8 @@
 """How Python becomes machine code. Nothing else in the project imports numba or llvmlite.
 
-Three back ends offer the names below, and play the same games:
+Two back ends offer the names below, and play the same games:
 
-- `tuned` is the fastest. It rests on numba's internals, so it serves only tested versions.
-- `plain` keeps to what numba documents. It serves other versions, and WAR_ENV_PIPELINE=numba.
+- `tuned` compiles. It rests on numba's internals, so it refuses a version that is not tested.
 - `interpreted` compiles nothing. It serves NUMBA_DISABLE_JIT=1.
 
 `lanes` needs `tuned` and a CPU. Only fast paths import it, and only if HAS_LANES.
@@ -16,11 +15,11 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from war_env.engine.compiler.keys import LIKE_AVX512, PIPELINE
+from war_env.engine.compiler.keys import LIKE_AVX512
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OLDEST_TESTED, _NEWEST_TESTED = (0, 62), (0, 68)
+OLDEST_NUMBA, FIRST_UNTESTED_NUMBA = (0, 62), (0, 69)  # the same bounds as in pyproject.toml
 
 
 def _choose_back_end() -> Any:
@@ -29,13 +28,15 @@ def _choose_back_end() -> Any:
 
         return interpreted
     version = tuple(part or 0 for part in numba.version_info.short)
-    if PIPELINE != "numba" and _OLDEST_TESTED <= version <= _NEWEST_TESTED:
-        from war_env.engine.compiler import tuned
+    if not OLDEST_NUMBA <= version < FIRST_UNTESTED_NUMBA:
+        wanted = "numba>={}.{},<{}.{}".format(*OLDEST_NUMBA, *FIRST_UNTESTED_NUMBA)
+        raise ValueError(
+            f"this war-env does not work with numba {numba.__version__}; "
+            f'run pip install "{wanted}", or upgrade war-env'
+        )
+    from war_env.engine.compiler import tuned
 
-        return tuned
-    from war_env.engine.compiler import plain
-
-    return plain
+    return tuned
 
 
 _back_end = _choose_back_end()
@@ -43,7 +44,9 @@ HAS_LANES: bool = _back_end.HAS_LANES
 HAS_VBMI2: bool = HAS_LANES and (LIKE_AVX512 or _back_end.able())
 HAS_RUNS: bool = HAS_VBMI2 or (HAS_LANES and _back_end.is_compiled_for("avx2"))
 if LIKE_AVX512 and not HAS_VBMI2:
-    raise ValueError("WAR_ENV_PIPELINE=avx512 needs a tested version of numba, with its JIT on")
+    raise ValueError(
+        "WAR_ENV_PIPELINE=avx512 compiles code, so it cannot go with NUMBA_DISABLE_JIT"
+    )
 
 # numba's `int` keeps a byte unsigned, and unsigned mixed with signed would make a float.
 widen: Callable[[Any], int] = _back_end.widen

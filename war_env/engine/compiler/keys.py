@@ -15,9 +15,10 @@ import numpy as np
 
 from war_env.support import checks
 
-PIPELINE = os.environ.get("WAR_ENV_PIPELINE") or "auto"
-checks.one_of("WAR_ENV_PIPELINE", PIPELINE, ("auto", "numba", "avx512"))
-LIKE_AVX512 = PIPELINE == "avx512"  # its paths on any processor, for tests
+_PIPELINE = checks.one_of(
+    "WAR_ENV_PIPELINE", os.environ.get("WAR_ENV_PIPELINE") or "auto", ("auto", "avx512")
+)
+LIKE_AVX512 = _PIPELINE == "avx512"  # its paths on any processor, for tests
 
 _PACKAGE = __name__.partition(".")[0]
 _SETTINGS = (

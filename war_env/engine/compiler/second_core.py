@@ -36,9 +36,9 @@ def start() -> None:
     settings["WAR_ENV_CACHE"] = str(files.cache_folder())
     with contextlib.suppress(OSError, TypeError):  # an embedded Python may have no executable
         helper = subprocess.Popen(
-            [sys.executable, "-P", "-m", _MODULE],
+            [sys.executable, "-P", "-m", _MODULE, str(os.getpid())],
             env=os.environ | settings,
-            stdin=subprocess.PIPE,
+            stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
@@ -48,17 +48,21 @@ def start() -> None:
 def _stop(helper: "subprocess.Popen[bytes]", owner: int) -> None:
     if os.getpid() == owner:  # and not a forked child
         helper.kill()
-        helper.communicate()
+        helper.wait()
 
 
-def _end_with_the_parent() -> None:
-    os.read(0, 1)
+def _end_with(parent: int) -> None:
+    """Reading a pipe would tell it too, but on Windows that blocks the import of scipy."""
+    import psutil  # which only the other process needs
+
+    with contextlib.suppress(psutil.NoSuchProcess):
+        psutil.Process(parent).wait()
     os._exit(0)
 
 
 def work(calls: Iterable[tuple[Callable[..., Any], tuple[Any, ...]]]) -> None:
     """In the other process: compile each function for arguments like these."""
-    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+    threading.Thread(target=_end_with, args=[int(sys.argv[1])], daemon=True).start()
     with _token() as is_mine:
         for function, arguments in calls if is_mine else ():
             function.compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]

@@ -13,6 +13,8 @@ from war_env.support import files
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 _PATIENCE = 60  # seconds; whoever has a claim for longer may be stopped
 
+failed_saves: list[OSError] = []  # of this process, for whoever has to know that all is cached
+
 
 class Shelf:
     """One kernel's files: one for each `variant`, such as the types of its arguments.
@@ -42,10 +44,12 @@ class Shelf:
 
     def save(self, variant: str, data: bytes) -> None:
         path = self.path(variant)
-        with contextlib.suppress(OSError):
+        try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with files.atomic(path) as file:
                 file.write(_checksum(path, data) + data)
+        except OSError as error:
+            failed_saves.append(OSError(error.errno, error.strerror))
 
 
 @contextlib.contextmanager
@@ -56,8 +60,9 @@ def claimed(path: Path, patience: float = _PATIENCE) -> Iterator[bool]:
     """
     import filelock  # which is slow to import
 
-    lock = filelock.FileLock(path.with_suffix(".lock"), timeout=patience)
-    with contextlib.suppress(OSError, NotImplementedError):  # a timeout is one of these
+    # Where there is no flock, a marker file would outlive a killed process and hold up all others.
+    lock = filelock.FileLock(path.with_suffix(".lock"), timeout=patience, fallback_to_soft=False)
+    with contextlib.suppress(OSError):  # a timeout is one of these
         lock.acquire()
     try:
         yield lock.is_locked

@@ -1,4 +1,4 @@
-"""The back end for tested versions of numba: our own pipeline, cache and intrinsics."""
+"""The back end that compiles: our own pipeline, cache and intrinsics."""
 
 from collections.abc import Callable
 from typing import Any
