@@ -54,7 +54,8 @@ def mid_order():
 
 
 def changing_opponent():
-    batch = war_env.Batch(["classic", "peace"], 4, view="cards", opponent="3*counter + trained")
+    options = probes.OLD_DEFAULTS | {"view": "cards", "opponent": "3*counter + trained"}
+    batch = war_env.Batch(["classic", "peace"], 4, **options)
     batch.set_opponent("high_first:epsilon=0.2")
     return pickles.used(batch, probes.play_batch, 20)
 

@@ -4,7 +4,7 @@ import gymnasium
 
 import war_env
 from tests.released import probes
-from tests.released.probes import Alternating, started
+from tests.released.probes import OLD_DEFAULTS, Alternating, started
 from war_env import agents, experiments
 
 
@@ -14,15 +14,19 @@ def used(thing, play, steps):
 
 
 def made(preset, **options):
-    return started(gymnasium.make(probes.env_id(preset), **options).unwrapped, seed=3)
+    return started(
+        gymnasium.make(probes.env_id(preset), **OLD_DEFAULTS, **options).unwrapped, seed=3
+    )
 
 
 def vector(preset, **options):
-    return started(gymnasium.make_vec(probes.env_id(preset), 4, **options), seed=3)
+    return started(gymnasium.make_vec(probes.env_id(preset), 4, **OLD_DEFAULTS, **options), seed=3)
 
 
 def sb3():
-    return started(war_env.sb3_vec_env("classic", 4, "counter", 3, max_battles=30))
+    return started(
+        war_env.sb3_vec_env("classic", 4, "counter", 3, max_battles=30, **probes.OLD_SB3_DEFAULTS)
+    )
 
 
 def read_comparison(comparison):
@@ -52,7 +56,11 @@ PICKLES = {
     "game": (lambda: war_env.Game("prisoners", 3), probes.play_game, 25),
     "game_with_deal": (lambda: war_env.Game(deal="A K 2 5 / Q 5 3"), probes.play_game, 2),
     "played_game": (lambda: war_env.play_game("mini", ["counter", "random"]), probes.play_game, 0),
-    "aec": (lambda: started(war_env.env("prisoners", reward="cards"), seed=3), probes.play_aec, 40),
+    "aec": (
+        lambda: started(war_env.env("prisoners", reward="cards", **OLD_DEFAULTS), seed=3),
+        probes.play_aec,
+        40,
+    ),
     "single": (lambda: made("classic", opponent="counter", history=4), probes.play_single, 20),
     "single_trained": (lambda: made("three_player", opponent="trained"), probes.play_single, 9),
     "single_stateful": (lambda: made("classic", opponent=Alternating()), probes.play_single, 9),
@@ -63,9 +71,15 @@ PICKLES = {
         9,
     ),
     "sb3": (sb3, probes.play_sb3, 20),
-    "batch": (lambda: war_env.Batch("prisoners", 4, 3, history=2), probes.play_batch, 30),
+    "batch": (
+        lambda: war_env.Batch("prisoners", 4, 3, history=2, **OLD_DEFAULTS),
+        probes.play_batch,
+        30,
+    ),
     "batch_blend": (
-        lambda: war_env.Batch("mini", 4, opponent="counter:order=low_first", seat=1),
+        lambda: war_env.Batch(
+            "mini", 4, opponent="counter:order=low_first", seat=1, **OLD_DEFAULTS
+        ),
         probes.play_batch,
         7,
     ),

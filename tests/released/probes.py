@@ -11,7 +11,7 @@ import gymnasium
 import numpy as np
 
 import war_env
-from war_env import agents
+from war_env import agents, experiments
 
 PRESETS = [
     *("classic", "three_cards", "prisoners", "peace", "automatic", "underdog"),
@@ -25,10 +25,41 @@ HOUSE_RULES = {
     "reshuffle": {"winnings": "reshuffle", "prisoners": True, "low_wins": True},
     "wide": {"ranks": 20, "suits": 5, "face_down": 0, "max_battles": 900},
 }
+# What release 0.2.0 added.
+LATER_PRESETS = ["secret", "pyanitsa"]
+LATER_HOUSE_RULES = {
+    "jokers": {"players": 3, "jokers": 2, "leftovers": "dealt", "out_of_cards": "short_war"},
+    "most_cards": {"at_limit": "most_cards", "max_battles": 30, "weakest_beats_strongest": True},
+    "secret_prisoners": {"players": 3, "ranks": 6, "prisoners": True, "secret_order": True},
+}
+# The defaults of the envs and of `Batch` up to release 0.2.0. `sb3_vec_env` had others.
+OLD_DEFAULTS = {"stream": "evaluation", "terminal_cut": False}
+OLD_SB3_DEFAULTS = {"stream": "training", "terminal_cut": True}
 COMPILED = [
     *("random", "high_first", "low_first", "seat_order", "own_first", "own_last"),
     *("latest_first", "hoarder", "counter", "counter:memory=3"),
 ]
+COMPOSED = [
+    *("counter:epsilon=0.3", "high_first:epsilon=0.1", "3*counter + random"),
+    *("high_first + low_first + own_last", "hoarder:order=low_first"),
+    "counter:memory=4,play=hoarder,capture=random",
+]
+# With how many games of each are played.
+WITH_NETWORKS = {
+    **dict.fromkeys(["trained", "trained:epsilon=0.2", "trained:temperature=0.5"], 4),
+    **dict.fromkeys(["trained:capture=random,order=counter", "trained + 2*counter"], 4),
+    **dict.fromkeys(["expert", "expert:epsilon=0.3"], 2),
+    **dict.fromkeys(["master", "master:rollouts=1,epsilon=0.15"], 1),
+}
+VIEWS = {
+    **{view: {"view": view} for view in ("table", "counting", "open")},
+    "cards": {"view": "cards", "history": 3},
+    "bytes": {"view": "cards", "dtype": "uint8"},
+}
+LATER_SETTINGS = {
+    "cards": {"view": "cards", "stream": "training", "max_battles": 20, "terminal_cut": True},
+    "history": {"history": 6, "reward": "cards", "max_battles": 20},
+}
 SETTINGS = {
     "plain": {},
     "table": {"view": "table", "history": 5, "reward": "cards", "max_battles": 40},
@@ -73,7 +104,8 @@ def checksum(parts):
 
 
 def rules_named(name):
-    return war_env.rules(name) if name in PRESETS else war_env.rules(**HOUSE_RULES[name])
+    fields = (HOUSE_RULES | LATER_HOUSE_RULES).get(name)
+    return war_env.rules(**fields) if fields else war_env.rules(name)
 
 
 def pick(masks, step):
@@ -118,6 +150,19 @@ def play_aec(env, steps=150):
         env.step(None if terminated or truncated else int(pick(seen["action_mask"], step)))
 
 
+def play_parallel(env, steps=60):
+    """Its first action is the lowest, which is replaced where it is illegal."""
+    actions = dict.fromkeys(env.agents, 0)
+    for step in range(steps):
+        seen, *ends, infos = env.step(actions)
+        for agent, own in sorted(seen.items()):
+            yield from (agent, own["observation"], own["action_mask"])
+            yield [*(end[agent] for end in ends), infos[agent]["illegal"]]
+        if not env.agents:
+            seen = env.reset()[0]
+        actions = {agent: int(pick(seen[agent]["action_mask"], step)) for agent in env.agents}
+
+
 def play_single(env, steps=150):
     for step in range(steps):
         action = int(pick(env.unwrapped.action_masks(), step))
@@ -129,9 +174,11 @@ def play_single(env, steps=150):
 
 
 def play_vector(envs, steps=60):
+    """Up to 0.2.0, an illegal last action was also marked in the info of the next game."""
     for step in range(steps):
         *result, infos = envs.step(pick(envs.unwrapped.action_masks(), step))
-        yield from (*result, infos["action_mask"], infos["illegal"], infos["seat"])
+        illegal = infos["illegal"] | infos.get("final_info", infos)["illegal"]
+        yield from (*result, infos["action_mask"], illegal, infos["seat"])
         if "final_obs" in infos:
             yield np.stack(infos["final_obs"][infos["_final_obs"]])
             yield from (infos["final_info"][key] for key in ("action_mask", "illegal", "seat"))
@@ -180,8 +227,11 @@ def env_id(preset):
 
 def through_door(door, preset, options, opponent):
     rules = {key: value for key, value in options.items() if key == "max_battles"}
+    options = (OLD_SB3_DEFAULTS if door == "sb3" else OLD_DEFAULTS) | options
     if door == "aec":
         return play_aec(started(war_env.env(preset, **options), seed=5))
+    if door == "parallel":
+        return play_parallel(started(war_env.parallel_env(preset, **options), seed=5))
     options = {**options, "opponent": opponent}
     if door == "single":
         return play_single(started(gymnasium.make(env_id(preset), **options), seed=5))
@@ -204,7 +254,9 @@ def openspiel_state(preset):
 
 
 def casino(**options):
-    return play_single(started(gymnasium.make("war/Casino-v0", **options), seed=5), 400)
+    """Up to 0.2.0 this was its only stream, and it had no such keyword."""
+    env = gymnasium.make("war/Casino-v0", stream="evaluation", **options)
+    return play_single(started(env, seed=5), 400)
 
 
 def replayed_by(agent, preset, steps=12):
@@ -251,4 +303,66 @@ def door_probes():
     yield "casino table", functools.partial(casino, decks=1, tie_bonus=True, view="table")
 
 
+def short_games(name, agent, games):
+    """As `whole_games`, for agents that are too slow for long games."""
+    rules = war_env.rules(rules_named(name), max_battles=40)
+    for table in (agent, [*["random"] * (rules.players - 1), agent]):
+        results = war_env.simulate(rules, table, games, seed=7, first=3, stream="evaluation")
+        yield from (*read_results(results), results.cards)
+
+
+def later_game_probes():
+    """The agents, settings and rules that `game_probes` lacks. No draw is nested in another."""
+    later = [*LATER_PRESETS, *LATER_HOUSE_RULES]
+    for name in later:
+        for agent in COMPILED:
+            yield f"{name} {agent}", functools.partial(whole_games, name, agent)
+        for agent in ["search", "search:rollouts=1,view=open"]:
+            yield f"{name} {agent}", functools.partial(short_games, name, agent, 2)
+    for name in [*PRESETS, *later]:
+        for agent in COMPOSED:
+            yield f"{name} {agent}", functools.partial(short_games, name, agent, 8)
+    for name in [*PRESETS, *LATER_PRESETS]:
+        if rules_named(name).has_decisions:
+            for agent, games in WITH_NETWORKS.items():
+                yield f"{name} {agent}", functools.partial(short_games, name, agent, games)
+    for agent in ("trained:any_rules=true", "expert:any_rules=true", "master:any_rules=true"):
+        yield f"last_card {agent}", functools.partial(short_games, "last_card", agent, 2)
+    for agent in ("exact:epsilon=0.2", "exact + counter", "search:rollouts=2,play=hoarder"):
+        yield f"mini {agent}", functools.partial(whole_games, "mini", agent, 12)
+
+
+def through_vector_env(rules, **options):
+    options = OLD_DEFAULTS | {"opponent": "counter"} | options
+    envs = gymnasium.make_vec("war/Classic-v0", 8, preset=rules, **options)
+    return play_vector(started(envs, seed=5))
+
+
+def through_task(task):
+    options = OLD_DEFAULTS | experiments.task(task).env_settings
+    envs = gymnasium.make_vec("war/Classic-v0", 8, opponent="counter", **options)
+    return play_vector(started(envs, seed=5), 150)
+
+
+def later_door_probes():
+    """The envs, views and rules that `door_probes` lacks."""
+    for name in [*PRESETS, *HOUSE_RULES, *LATER_PRESETS, *LATER_HOUSE_RULES]:
+        rules = rules_named(name)
+        for view, options in VIEWS.items():
+            yield f"vector {name} {view}", functools.partial(through_vector_env, rules, **options)
+    for name in [*LATER_PRESETS, *LATER_HOUSE_RULES]:
+        yield f"game {name}", lambda name=name: play_game(war_env.Game(rules_named(name), 5))
+    for task in ("classic", "cards", "memory", "secret", "prisoners", "transfer"):
+        yield f"task {task}-v1", functools.partial(through_task, f"{task}-v1")
+    for preset in ["classic", "prisoners", "bettelmann", *LATER_PRESETS]:
+        for door in ("aec", "parallel", "single", "same_step", "sb3", "batch", "self_play"):
+            for name, options in LATER_SETTINGS.items():
+                probe = functools.partial(through_door, door, preset, options, "3*counter + random")
+                yield f"{door} {preset} {name}", probe
+    for preset in LATER_PRESETS:
+        yield f"openspiel {preset}", lambda p=preset: play_openspiel(openspiel_state(p))
+
+
+# Those that were first recorded with release 0.1.0, and with 0.2.0.
 PROBES = {"games": dict(game_probes()), "doors": dict(door_probes())}
+LATER_PROBES = {"games": dict(later_game_probes()), "doors": dict(later_door_probes())}
