@@ -316,12 +316,13 @@ def solver_tables():
 
 def pictures():
     for preset, battles in (("three_cards", 40), ("prisoners", 12)):
-        env, counter = war_env.env(preset, render_mode="rgb_array"), agents.load("counter")
+        env = war_env.env(preset, render_mode="rgb_array", stream="evaluation")
+        counter = agents.load("counter")
         env.reset(seed=1)
         while env.game.battles < battles or len(env.game.pot) < 6:
             env.step(counter.decide(env.game))
         Image.fromarray(env.render()).save(DOCS / "images" / f"{preset}_env.png", optimize=True)
-    env = gymnasium.make("war/Casino-v0", render_mode="rgb_array")
+    env = gymnasium.make("war/Casino-v0", render_mode="rgb_array", stream="evaluation")
     (observation, info), reward = env.reset(seed=1), 0
     while info["hands"] < 40 or reward != -2:
         observation, reward, _, _, info = env.step(casino.AlwaysWar().act(observation))

@@ -1,4 +1,4 @@
-"""Casino War in the terminal: one shoe, the same as `war/Casino-v0` deals for that seed."""
+"""Casino War in the terminal: the shoe that `war/Casino-v0` deals on the evaluation stream."""
 
 import contextlib
 import sys

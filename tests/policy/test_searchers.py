@@ -57,7 +57,7 @@ def test_a_wrong_answer_names_the_searcher(answer, cause):
 @pytest.mark.parametrize("name", [*BASELINES, "trained", "search:rollouts=1", "counter + random"])
 def test_agents_label_a_batch_as_they_do_its_games(name):
     agent, dice = load(name), np.random.default_rng(0)
-    batch = war_env.Batch("prisoners", 4)
+    batch = war_env.Batch("prisoners", 4, stream="evaluation")
     games = [war_env.Game("prisoners", index=row) for row in range(4)]
     for _ in range(40):
         actions, values, masks = agent.decide(batch), agent.values(batch), batch.observe()[1]

@@ -28,7 +28,7 @@ def test_any_agent_can_hand_a_phase_to_another(folder, name):
 
 
 def test_a_shipped_network_acts_on_bare_observations_once_its_preset_is_named():
-    observations, masks, _ = war_env.Batch("peace", 20).observe()
+    observations, masks, _ = war_env.Batch("peace", 20, stream="evaluation").observe()
     expected = [agents.load("trained").decide(war_env.Game("peace", index=n)) for n in range(20)]
     assert agents.load("trained:preset=peace").act(observations, masks).tolist() == expected
 

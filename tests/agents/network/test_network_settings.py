@@ -92,7 +92,7 @@ def test_a_network_with_the_cards_view_plays_all_rules_of_its_shape():
 
 def test_under_other_rules_a_network_sees_their_observation():
     other, agent = war_env.rules("classic", low_wins=True), trained("classic", any_rules=True)
-    observations, masks, _ = war_env.Batch(other, 50).observe()
+    observations, masks, _ = war_env.Batch(other, 50, stream="evaluation").observe()
     decided = [agent.decide(war_env.Game(other, index=index)) for index in range(50)]
     assert agent.act(observations, masks).tolist() == decided
 

@@ -50,7 +50,7 @@ def test_the_forecast_is_that_of_the_reference(path, monkeypatch):
     )
     fixed = {} if path == "general for any" else {"players": 2, "prisoners": False}
     for rules in [war_env.rules(), *cases(random.Random(path), **fixed)]:
-        batch = war_env.Batch(rules, 5)
+        batch = war_env.Batch(rules, 5, stream="evaluation")
         in_lanes += batch.games.positions.rule_record["in_lanes"] > 0
         compare(batch, np.random.default_rng(0), filled)
     assert in_lanes > 20 if fast else in_lanes == 0

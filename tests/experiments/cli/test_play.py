@@ -147,7 +147,8 @@ def test_the_hint_values_every_choice_and_does_not_peek():
 
 
 def test_casino_war_deals_the_shoe_of_the_env():
-    env, keys, winnings, is_over = gymnasium.make("war/Casino-v0", decks=1), "h", 0, False
+    env = gymnasium.make("war/Casino-v0", decks=1, stream="evaluation")
+    keys, winnings, is_over = "h", 0, False
     observation, _ = env.reset(seed=3)
     while not is_over:
         keys += "w" if observation[1] else "t"
