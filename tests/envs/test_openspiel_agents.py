@@ -200,3 +200,30 @@ def test_chances_are_shared_among_the_legal_actions():
 def test_what_cannot_work_is_refused(make, message):
     with pytest.raises(ValueError, match=message):
         war_env.simulate("mini", make(pyspiel.load_game("war_mini(max_battles=9)")), 5)
+
+
+@pytest.mark.parametrize(
+    "agent", ["counter", "random", Alternating()], ids=["fixed", "random", "stateful"]
+)
+def test_a_policy_on_the_cached_tree_is_that_on_the_game(agent):
+    game = load(war_env.rules("secret", ranks=3, suits=2, max_battles=2))
+    cached = pyspiel.convert_to_cached_tree(game)
+    tables = [as_policy(own, agent).to_tabular() for own in (game, cached)]
+    assert tables[0].state_lookup == tables[1].state_lookup
+    assert np.array_equal(*(table.action_probability_array for table in tables))
+    state = cached.new_initial_state().child(3).child(1)
+    assert as_policy(game, "high_first").action_probabilities(state) == {1: 0.0, 3: 1.0}
+
+
+def test_a_cached_tree_keeps_its_rules_for_policies_and_agents():
+    cached = pyspiel.convert_to_cached_tree(load(war_env.rules(ranks=2, suits=2, max_battles=2)))
+    with pytest.raises(ValueError, match="this policy is for"):
+        as_policy(load(war_env.rules("mini")), "counter").action_probabilities(
+            cached.new_initial_state().child(2).child(1)
+        )
+    table = policy.UniformRandomPolicy(cached)
+    for agent in (as_agent(table), as_agent(table, cached)):
+        with pytest.raises(ValueError, match="made for other rules"):
+            agent.decide(Game("mini"))
+    with pytest.raises(ValueError, match="must be one of ours"):
+        as_policy(pyspiel.convert_to_cached_tree(pyspiel.load_game("kuhn_poker")), "counter")

@@ -1,5 +1,6 @@
 """Agents as OpenSpiel's policies."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from open_spiel.python import policy
 from war_env.choices import MAX_HISTORY
 from war_env.engine.state import Array
 from war_env.envs.openspiel.recall import steps_of
-from war_env.envs.openspiel.their_policies import rules_of
+from war_env.envs.openspiel.their_policies import game_of, rules_if_ours, rules_of
 from war_env.game import tree
 from war_env.game.positions import FIRST_ROW, Positions
 from war_env.game.seeds import key_for
@@ -16,6 +17,7 @@ from war_env.policy import asking
 from war_env.policy.agent import Agent
 from war_env.policy.blends import members_of
 from war_env.policy.names import AgentLike, load_for
+from war_env.ruleset import Rules
 from war_env.support import checks, moved
 
 _MOST_SAMPLES = 1 << 16
@@ -25,7 +27,7 @@ def as_policy(game: Any, agent: AgentLike, *, samples: int = 16) -> "AgentPolicy
     """An OpenSpiel `Policy` that plays as an agent does, in every seat.
 
     Args:
-        game: One of War's games, from `pyspiel.load_game`.
+        game: One of War's games, from `pyspiel.load_game`, or its cached tree.
         agent: Whatever `war_env.agents.load` takes, but for a mixture or an `open` view.
         samples: An agent whose probabilities are unknown, as those of `search` are, is asked so
             many times with different dice. The policy is the share of each answer.
@@ -58,9 +60,8 @@ class AgentPolicy(policy.Policy):
         self._samples = 1 if agent.deterministic else samples
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:
-        node, seat = getattr(state, "_node", None), state.current_player()
-        if node is None or node.positions.rules != self.game.rules:
-            raise ValueError(f"this policy is for {self.game}, not for {state.get_game()}")
+        state = self._own_state(state)
+        node, seat = state._node, state.current_player()
         if seat < 0 or player_id not in (None, seat):
             raise ValueError("a policy is asked about the seat that is to decide")
         if node.over:
@@ -70,6 +71,22 @@ class AgentPolicy(policy.Policy):
         else:
             chances = asking.probabilities(self.agent, node.positions.copy(), FIRST_ROW)[0]
         return {action: float(chances[action]) for action in node.actions}
+
+    @functools.cached_property
+    def _rules(self) -> Rules:
+        return rules_of(self.game)
+
+    def _own_state(self, state: Any) -> Any:
+        """A cached tree does not hand out the states that it wraps, so its moves are replayed."""
+        node = getattr(state, "_node", None)
+        if self._rules != (node.positions.rules if node else rules_if_ours(state.get_game())):
+            raise ValueError(f"this policy is for {self.game}, not for {state.get_game()}")
+        if node:
+            return state
+        own = game_of(self._rules).new_initial_state()
+        for action in state.history():
+            own.apply_action(action)
+        return own
 
     def _shares(self, state: Any) -> Array:
         """A stateful agent first goes through its earlier decisions, each time as a new episode."""

@@ -16,15 +16,27 @@ from war_env.envs.openspiel.past import Past, Prologue
 from war_env.game import tree
 from war_env.game.positions import Positions
 from war_env.policy.agent import Agent
-from war_env.ruleset import Rules, describe
+from war_env.ruleset import PRESETS, Rules, describe
 from war_env.support import checks, moved
 
 _WORLD_ROLL = 1 << 34  # past the rolls of searches, slips and searchers
 _PASTS_KEPT = 4096  # `decide` never says that a game has ended
+_SHORT_NAMES = {f"war_{preset}" for preset in PRESETS}
+
+
+def rules_if_ours(game: Any) -> Rules | None:
+    """The rules of one of our games, also through `pyspiel.convert_to_cached_tree`."""
+    if isinstance(rules := getattr(game, "rules", None), Rules):
+        return rules
+    if isinstance(game, pyspiel.Game) and game.get_type().short_name == "cached_tree":
+        fields = dict(game.get_parameters()["game"])
+        if fields.pop("name") in _SHORT_NAMES:
+            return Rules(**fields)
+    return None
 
 
 def rules_of(game: Any) -> Rules:
-    if not isinstance(rules := getattr(game, "rules", None), Rules):
+    if (rules := rules_if_ours(game)) is None:
         raise ValueError(
             f'game must be one of ours, as load_game("war_mini") is, not {checks.shown(game)}'
         )
@@ -62,7 +74,7 @@ def as_agent(policy: Any, game: Any = None, *, name: str | None = None) -> Agent
                 "policy must have action_probabilities(state) or step(state), "
                 f"as OpenSpiel's policies and bots do, not {checks.shown(each)}"
             )
-    own = getattr(getattr(policies[0], "game", None), "rules", None)
+    own = rules_if_ours(getattr(policies[0], "game", None))
     rules = own if game is None else rules_of(game)
     checks.instance_of("name", name := name or type(policies[0]).__name__, str)
     return OpenSpielAgent(policies, rules, name)
