@@ -5,17 +5,33 @@ import gzip
 import json
 import pickle
 import shutil
+from functools import partial
 
+import gymnasium
 import pytest
 
 import war_env
 from tests.released import pickles, probes, surface
-from tests.released.record import RUNS, TRAINING
 from tests.support import ROOT, python
 from war_env import agents, experiments
 
 STORED = ROOT / "tests" / "stored" / "release_0.1.0"
 PROBES = {"0.1.0": probes.PROBES, "0.2.0": probes.LATER_PROBES}
+PICKLES = {"0.1.0": pickles.PICKLES, "0.2.0": pickles.LATER_PICKLES}
+# The changelog has the step that restores each of these.
+CHANGED_DEFAULTS = {
+    f"war_env:{name}": {"stream", "terminal_cut"} for name in ("Batch", "env", "parallel_env")
+}
+# The settings of the training that release 0.1.0 was stopped in.
+TRAINING = {
+    "steps": 2048,
+    "checkpoint_steps": 512,
+    "n_envs": 16,
+    "n_steps": 16,
+    "layers": [8],
+    "opponents": ["self", "counter"],
+    "eval_games": 20,
+}
 
 
 def pinned(kind, release="0.1.0"):
@@ -44,12 +60,16 @@ def test_every_door_gives_the_same_numbers(release, door):
     assert_as_pinned("doors", release, door)
 
 
-@pytest.mark.parametrize("name", pinned("pickles"))
-def test_a_pickle_opens_goes_on_and_can_be_pickled_again(name):
-    stored = gzip.decompress((STORED / "pickles" / f"{name}.pickle.gz").read_bytes())
+@pytest.mark.parametrize(
+    ("release", "name"),
+    [(release, name) for release in PICKLES for name in pinned("pickles", release)],
+)
+def test_a_pickle_opens_goes_on_and_can_be_pickled_again(release, name):
+    path = STORED.with_name(f"release_{release}") / "pickles" / f"{name}.pickle.gz"
+    stored, expected = gzip.decompress(path.read_bytes()), pinned("pickles", release)[name]
     again = pickle.loads(pickle.dumps(pickle.loads(stored)))
-    assert pickles.go_on(name, pickle.loads(stored)) == pinned("pickles")[name]
-    assert pickles.go_on(name, again) == pinned("pickles")[name]
+    assert pickles.go_on(name, pickle.loads(stored), PICKLES[release]) == expected
+    assert pickles.go_on(name, again, PICKLES[release]) == expected
 
 
 def test_a_pickle_opens_before_anything_is_imported():
@@ -61,24 +81,60 @@ def test_a_pickle_opens_before_anything_is_imported():
     assert python(code).split() == ["Game", "WarVectorEnv", "Comparison"]
 
 
-def test_every_call_still_fits():
-    now = surface.signatures()
-    for path, released in pinned("signatures").items():
-        if path == "war_env:Batch" or "envs" in path or path == "war_env:env":
-            released = [own for own in released if own[0] not in ("stream", "terminal_cut")]
-        named = {argument[0]: argument for argument in now[path]}
-        positional = [argument for argument in released if "POSITIONAL" in argument[1]]
-        assert now[path][: len(positional)] == positional, path
-        for name, kind, default in released:
-            assert kind.startswith("VAR") or named[name][2] == default, (path, name)
-        new = [argument for name, argument in named.items() if name not in {a[0] for a in released}]
-        assert all(default or kind.startswith("VAR") for _, kind, default in new if released), path
+def misfits(path, released, now):
+    """The arguments by which a released call could break. A required one may become optional."""
+    old, new = ({name: (kind, default) for name, kind, default in own} for own in (released, now))
+    for place, (name, (kind, default)) in enumerate(old.items()):
+        if kind.startswith("VAR"):
+            fits = kind in {own for own, _ in new.values()}
+        else:
+            fits = name in new and (kind == "KEYWORD_ONLY" or now[place][:2] == [name, kind])
+            if fits and default and name not in CHANGED_DEFAULTS.get(path, ()):
+                fits = new[name][1] == default
+        if not fits:
+            yield name
+    for name, (kind, default) in new.items():
+        if not (name in old or default or kind.startswith("VAR")):
+            yield name
 
 
-def test_every_flag_id_and_json_key_is_still_there():
-    now = surface.flags() | {"env ids": surface.env_ids()} | surface.json_keys()
-    for command, released in (pinned("flags") | pinned("json_keys")).items():
+def test_every_call_of_the_released_manual_still_fits():
+    released = pinned("signatures", "0.2.0")
+    now = surface.arguments_at(released)
+    broken = {path: [*misfits(path, released[path], now[path])] for path in released}
+    assert not {path: names for path, names in broken.items() if names}
+
+
+def test_every_released_flag_and_env_id_is_still_there():
+    now = surface.flags() | {"env ids": surface.env_ids()}
+    for command, released in pinned("flags", "0.2.0").items():
         assert not set(released) - set(now[command]), command
+
+
+@pytest.mark.parametrize("command", pinned("json_keys", "0.2.0"), ids=lambda text: text.split()[0])
+def test_every_released_json_key_is_still_there(command):
+    assert not set(pinned("json_keys", "0.2.0")[command]) - set(surface.json_keys(command))
+
+
+def test_the_envs_take_every_released_keyword_with_its_released_default():
+    shared = {"view": "counting", "history": 0, "reward": "sparse", "strict": False}
+    shared |= {"dtype": "float32", "render_mode": None}
+    learner = shared | {"opponent": "random", "seat": None, "max_episode_steps": None}
+    vector = learner | {"threads": 1, "copy": True, "autoreset_mode": "next_step"}
+    table = {"decks": 6, "tie_pays": 10, "tie_bonus": False, "penetration": 0.75}
+    for make, play, keywords in [
+        (war_env.env, probes.play_aec, shared),
+        (war_env.parallel_env, probes.play_parallel, shared),
+        (partial(gymnasium.make, "war/Mini-v0"), probes.play_single, learner),
+        (partial(gymnasium.make_vec, "war/Mini-v0", 4), probes.play_vector, vector),
+        (
+            partial(gymnasium.make, "war/Casino-v0"),
+            probes.play_single,
+            table | {"view": "counting"},
+        ),
+    ]:
+        plain, spelt = (probes.started(make(**own), seed=1) for own in ({}, keywords))
+        assert probes.checksum(play(plain)) == probes.checksum(play(spelt))
 
 
 def measures_in(path):
@@ -91,7 +147,7 @@ def measures_in(path):
     return {tuple(row.values()) for row in rows}
 
 
-@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize("name", ["tournament", "statistics"])
 def test_a_half_finished_run_is_finished(name):
     folder = shutil.copytree(STORED / "unfinished" / name, "run")
     expected = measures_in(STORED / "unfinished" / f"{name}.csv")
