@@ -1,10 +1,12 @@
-"""What Optuna decides in a tuning: which settings to try next, and when to give a trial up.
+"""A tuning's decisions: which settings to try next, and when to give a trial up.
 
-The run's shards are the only record. Each decision is made by a study built from them, so it is
-the same after a kill, and with any number of workers.
+Both go by the shards of earlier rounds alone, so they are the same after a kill, and with any
+number of workers.
 """
 
+import collections
 import contextlib
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -16,8 +18,157 @@ from war_env.experiments.kinds.job import Stored
 Draw = dict[str, Any]  # for each range a number, or the place of a choice
 
 _RANDOM_TRIALS = 8  # before the sampler has enough to learn from
+_REDRAWS = 8  # at most, of settings that are likely to fail
 _WHOLE_TRIALS = 3  # before any is pruned
+_MOST_CURVES = 64  # in the median, so that a late trial costs no more than an early one
 _WARM_UP = 1 / 3  # of a training, in which its curve is mostly noise
+
+
+class MedianPruner:
+    """The median stopping rule (Golovin et al., 2017), for curves that need not share their steps.
+
+    It is small and needs no study, so it travels to the workers with each trial.
+    """
+
+    def __init__(self, curves: Sequence[np.ndarray]) -> None:
+        """Each curve is that of a complete trial: a row of rising steps, and a row of values."""
+        if len(curves) > _MOST_CURVES:
+            curves = [curves[n * len(curves) // _MOST_CURVES] for n in range(_MOST_CURVES)]
+        firsts, self._ends = (np.array([curve[0, at] for curve in curves]) for at in (0, -1))
+        self._starts = np.maximum(firsts, self._ends * _WARM_UP)
+        # The curves are laid end to end, so that one call interpolates them all.
+        width = self._ends.max(initial=0) - firsts.min(initial=0)
+        self._shifts = 2 * width * np.arange(len(curves))
+        shifted = [(x + by, y) for (x, y), by in zip(curves, self._shifts, strict=True)]
+        self._steps, self._values = np.hstack([np.empty((2, 0)), *shifted])
+
+    def should_prune(self, steps: float, best: float) -> bool:
+        """Whether the `best` value so far is below the median of the curves at these steps."""
+        # At the end of a curve, nothing is left to save.
+        shifts = self._shifts[(self._starts <= steps) & (steps < self._ends)]
+        if len(shifts) < _WHOLE_TRIALS:
+            return False
+        return bool(best < np.median(np.interp(steps + shifts, self._steps, self._values)))
+
+
+class Search:
+    """One Optuna study with the TPE sampler (Bergstra et al., 2011), which is told each shard."""
+
+    def __init__(self, ranges: Mapping[str, Range], seed: int) -> None:
+        self.trials: list[Stored] = []
+        self._ranges, self._seed = ranges, seed
+        self._curves: list[np.ndarray] = []
+        self._points: list[list[float]] = []
+        self._tried: set[tuple[Any, ...]] = set()
+        self._size = math.prod(map(_size, ranges.values()))
+        with _quiet_optuna() as optuna:
+            self._space = {key: _distribution(optuna, values) for key, values in ranges.items()}
+            self._study = optuna.create_study(direction="maximize")
+
+    def tell(self, trial: Stored) -> None:
+        """Add the next trial, as its shard has it."""
+        self.trials.append(trial)
+        self._tried.add(self._key(trial["draw"]))
+        self._points.append(self._point(trial["draw"]))
+        curve = trial["curve"]
+        with _quiet_optuna() as optuna:
+            if trial["state"] == "complete":
+                ending = {"value": trial["score"]}
+            else:
+                # TPE ignores a failed trial, but ranks one that is pruned with no value last.
+                last = {len(curve): curve[-1]["value"]} if curve else {}
+                ending = {"state": optuna.trial.TrialState.PRUNED, "intermediate_values": last}
+            self._study.add_trial(
+                optuna.create_trial(params=trial["draw"], distributions=self._space, **ending)
+            )
+        if trial["state"] == "complete" and curve:
+            self._curves.append(np.array(sorted((p["steps"], p["value"]) for p in curve), float).T)
+
+    def ask(self, count: int) -> list[Draw]:
+        """The settings of the next round. None is a repeat while another is untried."""
+        seed = int(np.random.SeedSequence([self._seed, len(self.trials)]).generate_state(1)[0])
+        study, rng, taken = self._study, np.random.default_rng(seed), set(self._tried)
+        with _quiet_optuna() as optuna:
+            tpe = optuna.samplers.TPESampler(seed=seed, n_startup_trials=_RANDOM_TRIALS)
+            uniform, running = optuna.samplers.RandomSampler(seed), []
+            for _ in range(count):
+                study.sampler = tpe
+                trial = study.ask(self._space)
+                study.sampler = uniform  # TPE would offer much the same again
+                for _ in range(_REDRAWS):
+                    if not self._is_nearest_to_a_failure(trial.params):
+                        break
+                    study.tell(trial, state=optuna.trial.TrialState.FAIL)
+                    trial = study.ask(self._space)
+                if self._key(trial.params) in taken and len(taken) < self._size:
+                    study.tell(trial, state=optuna.trial.TrialState.FAIL)
+                    study.enqueue_trial(self._nearest_untried(trial.params, taken, rng))
+                    trial = study.ask(self._space)
+                taken.add(self._key(trial.params))
+                running.append(trial)
+            # These are withdrawn, since what counts is the draw that each shard records.
+            for trial in running:
+                study.tell(trial, state=optuna.trial.TrialState.FAIL)
+        return [trial.params for trial in running]
+
+    def pruner(self) -> MedianPruner:
+        """For the next round."""
+        return MedianPruner(self._curves)
+
+    def _key(self, draw: Draw) -> tuple[Any, ...]:
+        return tuple(draw[key] for key in self._ranges)
+
+    def _point(self, draw: Draw) -> list[float]:
+        return [_coordinate(values, draw[key]) for key, values in self._ranges.items()]
+
+    def _is_nearest_to_a_failure(self, draw: Draw) -> bool:
+        """TPE alone fails 40% of the time where the best settings lie beside those that fail."""
+        failed = [trial["state"] == "failed" for trial in self.trials]
+        if len(failed) < _RANDOM_TRIALS or not any(failed):
+            return False
+        distances = np.minimum(abs(np.array(self._points) - self._point(draw)), 1).sum(axis=1)
+        return bool(failed[distances.argmin()])
+
+    def _nearest_untried(
+        self, draw: Draw, taken: set[tuple[Any, ...]], rng: np.random.Generator
+    ) -> Draw:
+        """By a breadth-first search, in which a step changes one setting."""
+        queue, seen = collections.deque([draw]), {self._key(draw)}
+        while queue:
+            at = queue.popleft()
+            others = [
+                at | {key: value}
+                for key, values in self._ranges.items()
+                for value in _neighbours(values, at[key])
+            ]
+            for other in (others[place] for place in rng.permutation(len(others))):
+                if (key := self._key(other)) not in taken:
+                    return other
+                if key not in seen:
+                    seen.add(key)
+                    queue.append(other)
+        return draw
+
+
+def _size(values: Range) -> float:
+    if not isinstance(values, Span):
+        return float(len(values))
+    return float(values.high - values.low + 1) if values.type == "int" else math.inf
+
+
+def _coordinate(values: Range, value: Any) -> float:
+    """From 0 to 1 along a span; different choices are at least 1 apart."""
+    if not isinstance(values, Span):
+        return float(value)
+    low, at, high = map(math.log if values.log else float, (values.low, value, values.high))
+    return (at - low) / (high - low or 1)
+
+
+def _neighbours(values: Range, value: Any) -> Sequence[Any]:
+    if not isinstance(values, Span):
+        return range(len(values))
+    beside = (value - 1, value + 1) if values.type == "int" else ()
+    return [other for other in beside if values.low <= other <= values.high]
 
 
 @contextlib.contextmanager
@@ -38,42 +189,3 @@ def _distribution(optuna: Any, values: Range) -> Any:
         return kinds.CategoricalDistribution(range(len(values)))  # it takes no lists as choices
     kind = kinds.IntDistribution if values.type == "int" else kinds.FloatDistribution
     return kind(values.low, values.high, log=values.log)
-
-
-def next_draws(
-    ranges: Mapping[str, Range], past: Sequence[Stored], count: int, seed: int
-) -> list[Draw]:
-    """By the tree-structured Parzen estimator."""
-    with _quiet_optuna() as optuna:
-        space = {key: _distribution(optuna, values) for key, values in ranges.items()}
-        dice = int(np.random.SeedSequence([seed, len(past)]).generate_state(1)[0])
-        sampler = optuna.samplers.TPESampler(seed=dice, n_startup_trials=_RANDOM_TRIALS)
-        study = optuna.create_study(direction="maximize", sampler=sampler)
-        for trial in past:
-            if trial["state"] == "failed":
-                continue
-            ending: dict[str, Any] = {"value": trial.get("score")}
-            if trial["state"] == "pruned":
-                last = {len(trial["curve"]): trial["curve"][-1]["value"]}
-                ending = {"state": optuna.trial.TrialState.PRUNED, "intermediate_values": last}
-            study.add_trial(
-                optuna.create_trial(params=trial["draw"], distributions=space, **ending)
-            )
-        return [study.ask(space).params for _ in range(count)]
-
-
-def should_prune(past: Sequence[Stored], steps: float, best: float) -> bool:
-    """Whether the `best` value so far is below the median of the whole trials at these steps."""
-    with _quiet_optuna() as optuna:
-        pruner = optuna.pruners.MedianPruner(_WHOLE_TRIALS)
-        study = optuna.create_study(direction="maximize", pruner=pruner)
-        for trial in past:
-            if trial["state"] == "complete" and trial["curve"]:
-                at, values = np.array(sorted((p["steps"], p["value"]) for p in trial["curve"])).T
-                # Trials need not report at the same steps. At its end, nothing is left to save.
-                if max(at[0], at[-1] * _WARM_UP) <= steps < at[-1]:
-                    then = {0: float(np.interp(steps, at, values))}
-                    study.add_trial(optuna.create_trial(value=0, intermediate_values=then))
-        running = study.ask()
-        running.report(best, 0)
-        return bool(running.should_prune())

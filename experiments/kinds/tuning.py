@@ -21,7 +21,8 @@ from war_env.experiments.kinds.methods import Exam
 from war_env.experiments.kinds.trainer_calls import Curve, thinned
 from war_env.experiments.kinds.trainers import Trainer, make_trainer
 from war_env.experiments.kinds.training import examine
-from war_env.experiments.kinds.trials import Draw, next_draws, should_prune
+from war_env.experiments.kinds.trial_log import TrialLog
+from war_env.experiments.kinds.trials import Draw, MedianPruner, Search
 from war_env.experiments.measures.match_up import read_match_ups
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import Sums
@@ -29,10 +30,44 @@ from war_env.policy.agent import Agent
 from war_env.support import checks
 
 _COLUMNS = [f"validation_{measure}" for measure in (*SCORES, "cut_rate")]
+_FIRST_TRIALS = 4  # if so many fail before any succeeds, the cause is hardly in their settings
 
 
 class _Pruned(BaseException):
     """Passes through a trainer's `except Exception`."""
+
+
+class _Unlogged(BaseException):
+    """Carries our own OSError through a trainer, so that a full disk fails no trial."""
+
+
+class _Reports:
+    """The curve that a trial's first seed reports, which goes on after a kill."""
+
+    def __init__(self, log: TrialLog, pruner: MedianPruner) -> None:
+        self.curve: Curve = []
+        self._log, self._pruner, self._best, self._known_steps = log, pruner, -math.inf, -math.inf
+
+    def replay(self) -> None:
+        for steps, value in self._log.earlier:
+            self._known_steps = steps
+            self._judge(steps, value)
+
+    def add(self, steps: float, value: float) -> None:
+        if steps <= self._known_steps:  # it resumed from before its last report
+            return
+        self._known_steps = -math.inf
+        try:
+            self._log.add(steps, value)
+        except OSError as error:
+            raise _Unlogged(error) from None
+        self._judge(steps, value)
+
+    def _judge(self, steps: float, value: float) -> None:
+        self.curve.append({"steps": steps, "value": value})
+        self._best = max(self._best, value)
+        if self._pruner.should_prune(steps, self._best):
+            raise _Pruned
 
 
 class Tuning(Job):
@@ -60,7 +95,8 @@ class Tuning(Job):
             for end in ends[key]:
                 self._trainer({other: own[0] for other, own in ends.items()} | {key: end})
         self.exam = Exam(point, entrants, "validation")
-        self._plan([])
+        self.search = Search(self.ranges, self.config.seed)  # shared by all rounds
+        self._plan()
 
     def _checked(self, key: str, values: Range) -> Range:
         if checks.plain_name(key) in map(checks.plain_name, flatten(self.config.training)):
@@ -73,9 +109,10 @@ class Tuning(Job):
         except ValueError as error:
             raise ValueError(f"ranges.{key}: {error}") from None
 
-    def _plan(self, past: list[Stored]) -> None:
-        count = min(self.config.at_once, self.config.trials - len(past))
-        self.past, self.draws = past, next_draws(self.ranges, past, count, self.config.seed)
+    def _plan(self) -> None:
+        self.first = len(self.search.trials)
+        self.draws = self.search.ask(min(self.config.at_once, self.config.trials - self.first))
+        self.pruner = self.search.pruner() if self.config.prune else MedianPruner([])
         self.trainers: list[Trainer | str] = []
         for draw in self.draws:
             try:
@@ -97,45 +134,40 @@ class Tuning(Job):
         return make_trainer(self.config.trainer, self.rules, self._settings(draw), self.entrants)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"entrants": None}  # workers plan nothing
+        return vars(self) | {"entrants": None, "search": None}  # workers plan nothing
 
     def shards(self) -> range:
-        return range(len(self.past), len(self.past) + len(self.draws))
+        return range(self.first, self.first + len(self.draws))
 
     def describe(self) -> str:
         trials, seeds, games = self.config.trials, self.config.seeds, self.config.games
         return f"{trials} trials of {seeds} seeds, with {games:,} validation games a match-up"
 
     def run(self, shard: int, threads: int, folder: Path) -> Stored:
-        draw, trainer = self.draws[shard - len(self.past)], self.trainers[shard - len(self.past)]
+        draw, trainer = self.draws[shard - self.first], self.trainers[shard - self.first]
         if isinstance(trainer, str):
             raise ShardError(trainer, "")
-        heard: Curve = []
-        sums: list[Stored] = []
-        best, first, curves = -math.inf, self.config.seed, []
-
-        def report(steps: float, value: float) -> None:
-            nonlocal best
-            if not sums:  # only the first seed is watched
-                heard.append({"steps": steps, "value": value})
-                best = max(best, value)
-                if self.config.prune and should_prune(self.past, steps, best):
-                    raise _Pruned
-
+        reports, first = _Reports(TrialLog(folder, draw), self.pruner), self.config.seed
+        sums, curves = [], []
         try:
+            reports.replay()
             for seed in range(first, first + self.config.seeds):
+                report = reports.add if seed == first else lambda steps, value: None
                 agent, curve = trainer.train(seed, folder / f"seed{seed}", report)
                 sums.append(examine(self.exam, agent, self.rules, threads))
                 curves.append([point for point in curve if "value" in point])
         except _Pruned:
-            return {"state": "pruned", "draw": draw, "curve": thinned(heard)}
-        found = {"state": "complete", "draw": draw, "curve": thinned(heard or curves[0])}
+            return {"state": "pruned", "draw": draw, "curve": thinned(reports.curve)}
+        except _Unlogged as carrier:
+            raise carrier.args[0] from None
+        found = {"state": "complete", "draw": draw, "curve": thinned(reports.curve or curves[0])}
         return found | {"sums": sums, "score": self._mean(sums, self.config.score).value}
 
     def instead(self, shard: int, error: str, alone: bool) -> Stored | None:
-        if alone and not self.past:
+        is_enough = self.shards().stop >= min(_FIRST_TRIALS, self.config.trials)
+        if alone and is_enough and all(each["state"] == "failed" for each in self.search.trials):
             return None
-        draw = self.draws[shard - len(self.past)]
+        draw = self.draws[shard - self.first]
         return {"state": "failed", "draw": draw, "curve": [], "error": error}
 
     def _mean(self, sums: list[Stored], measure: str) -> Estimate:
@@ -151,7 +183,7 @@ class Tuning(Job):
         )
 
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
-        trials = [*self.past, *results]
+        trials = [*self.search.trials[: self.first], *results]
         games = self.config.games * self.config.seeds * len(self.exam.opponents)
         for number in self.shards():
             trial, name = trials[number], f"trial {number}"
@@ -176,12 +208,14 @@ class Tuning(Job):
             yield row("best_score", score, games, name, **more)
 
     def next_round(self, results: Iterable[Stored], folders: Sequence[Path]) -> Job | None:
-        past = [*self.past, *results]
-        if len(past) == self.config.trials:
+        if self.shards().stop == self.config.trials:
             return None
+        assert len(self.search.trials) == self.first, "a round is told to the study only once"
+        for trial in results:
+            self.search.tell(trial)
         following = copy.copy(self)
-        following.entrants = self.entrants
-        following._plan(past)
+        following.entrants, following.search = self.entrants, self.search
+        following._plan()
         return following
 
     def best_config(self, rows: Sequence[Row]) -> Config:
