@@ -68,7 +68,7 @@ def write_dataset(
     import minari
     from minari.dataset.minari_storage import MinariStorage
 
-    from war_env.experiments.datasets import storage
+    from war_env.experiments.datasets import hdf5, storage
 
     rules, games = ruleset.rules(rules), checks.whole_number("games", games, 1, MAX_GAMES)
     seen, seed = layout(rules, view, history), check_seed(seed)
@@ -83,13 +83,13 @@ def write_dataset(
         name = re.sub(r"\W+", "_", player.name)[-100:].strip("_") or "agent"
         dataset_id = f"war/{ruleset.nearest_preset(rules)}/{name}-v0"
 
-    with storage.drafting(dataset_id) as draft:
+    with storage.drafting(dataset_id) as data:
         actions = gymnasium.spaces.Discrete(rules.top_rank + 1)
-        stored = MinariStorage.new(draft / "data", seen.space(), actions, _spec(rules, options))
+        stored = MinariStorage.new(data, seen.space(), actions, _spec(rules, options))
         done = steps = cut = 0
-        with storage.episodes_file(draft / "data") as file:
+        with hdf5.episode_writer(data / storage.EPISODES_FILE) as write:
             for index, piece, is_last in recorder.pieces():
-                storage.append(file, index, piece, is_last)
+                write(index, piece, is_last)
                 done, steps = done + is_last, steps + len(piece["actions"])
                 cut += int(piece["truncations"][-1])
                 if progress:

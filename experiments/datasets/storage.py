@@ -1,21 +1,23 @@
 """A Minari dataset on disk: in Minari's own folder, and there whole or not at all."""
 
 import contextlib
+import errno
+import os
 import re
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-import filelock
-import h5py
+from minari.dataset.minari_storage import METADATA_FILE_NAME
 from minari.namespace import NAMESPACE_METADATA_FILENAME
 from minari.storage import get_dataset_path
 
-from war_env.experiments.datasets.episodes import Piece
 from war_env.support import checks, files
+from war_env.support.locks import LOCK_FILES, held
 
+EPISODES_FILE = "main_data.hdf5"
 _ID = re.compile(r"([-\w]{2,100}/)*[-\w]{1,100}-v(0|[1-9]\d{0,8})")
-_CHUNK_STEPS = 512
+_DRAFT = "war-env-draft"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def place_of(dataset_id: str) -> Path:
@@ -28,58 +30,54 @@ def place_of(dataset_id: str) -> Path:
 
 @contextlib.contextmanager
 def drafting(dataset_id: str) -> Iterator[Path]:
-    """A hidden folder, which Minari does not see until it is renamed at the end."""
+    """A `data` folder to fill, which Minari does not see until it is moved at the end."""
     place = place_of(dataset_id)
-    draft = place.with_name(f".{place.name}.part")
-    place.parent.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(place.with_name(f".{place.name}.lock"), timeout=0)
+    hidden = place.with_name(f".{place.name}.part")
+    namespaces = place.parents[: dataset_id.count("/")]
+    made = [hidden, *(folder for folder in namespaces if not folder.exists())]
     try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise ValueError(f"the dataset {dataset_id} is being written") from None
-    try:
-        if place.exists():
-            raise ValueError(f"the dataset {dataset_id} exists, in {place}; choose another id")
-        shutil.rmtree(draft, ignore_errors=True)  # that of a process that was killed
-        draft.mkdir()
-        yield draft
-        for namespace in place.parents[: dataset_id.count("/")]:
-            if not (namespace / NAMESPACE_METADATA_FILENAME).exists():
-                files.write_json(namespace / NAMESPACE_METADATA_FILENAME, {})
-        draft.rename(place)
+        hidden.mkdir(parents=True, exist_ok=True)
+        with held(hidden, f"the dataset {dataset_id} is being written"):
+            if os.path.lexists(place):
+                raise ValueError(f"the dataset {dataset_id} exists, in {place}; choose another id")
+            with _draft_in(hidden) as draft:
+                yield draft / "data"
+                for namespace in namespaces:
+                    if not os.path.lexists(namespace / NAMESPACE_METADATA_FILENAME):
+                        files.write_json(namespace / NAMESPACE_METADATA_FILENAME, {})
+                draft.rename(place)
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        advice = "make room, ask for fewer games, or set MINARI_DATASETS_PATH to another disk"
+        raise OSError(error.errno, f"{os.strerror(error.errno)}; {advice}", str(place)) from None
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        lock.release()
+        _remove_if_empty(made)  # Minari deletes only a namespace that is empty
 
 
 @contextlib.contextmanager
-def episodes_file(data: Path) -> Iterator[h5py.File]:
-    """Minari's own writer takes episodes only in order, and does not compress them."""
-    with h5py.File(data / "main_data.hdf5", "w") as file:
-        # The cache of HDF5 would grow to hundreds of megabytes.
-        cache = file.id.get_mdc_config()
-        cache.max_size = cache.min_size = cache.initial_size = 1 << 20
-        file.id.set_mdc_config(cache)
-        yield file
+def _draft_in(hidden: Path) -> Iterator[Path]:
+    """Its name marks it as ours, so that one which a kill has left can be cleared away."""
+    draft = hidden / _DRAFT
+
+    def clear() -> None:
+        for name in (EPISODES_FILE, METADATA_FILE_NAME):
+            (draft / "data" / name).unlink(missing_ok=True)
+        _remove_if_empty([draft / "data", draft])
+
+    clear()
+    if any(path.name not in LOCK_FILES for path in hidden.iterdir()):
+        raise ValueError(
+            f"{hidden} is in the way, and may hold files of yours; remove it, or choose another id"
+        )
+    try:
+        draft.mkdir()
+        yield draft
+    finally:
+        clear()
 
 
-def append(file: h5py.File, index: int, piece: Piece, is_last: bool) -> None:
-    name = f"episode_{index}"
-    is_first = name not in file
-    episode = file.create_group(name) if is_first else file[name]
-    for key, values in piece.items():
-        if not is_first:
-            stored = episode[key]
-            stored.resize(len(stored) + len(values), axis=0)
-            stored[-len(values) :] = values
-        elif is_last and values.nbytes < 4096:
-            episode.create_dataset(key, data=values)
-        else:
-            row = values.shape[1:]
-            options = {"chunks": (min(len(values), _CHUNK_STEPS), *row), "maxshape": (None, *row)}
-            episode.create_dataset(
-                key, data=values, compression="gzip", compression_opts=1, **options
-            )
-    if is_last:
-        steps = len(piece["actions"] if is_first else episode["actions"])
-        episode.attrs["id"], episode.attrs["total_steps"] = index, steps
+def _remove_if_empty(folders: list[Path]) -> None:
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            folder.rmdir()

@@ -113,8 +113,7 @@ def test_nothing_is_overwritten_and_an_interrupted_write_leaves_nothing(root):
 
     with pytest.raises(KeyboardInterrupt):
         write_dataset("mini", "counter", 20, progress=interrupt)
-    assert not list(root.rglob("data"))
-    (root / "war/mini/.counter-v0.part/data").mkdir(parents=True)  # as a kill would leave it
+    assert not list(root.iterdir())
     write_dataset("mini", "counter", 3)
     with pytest.raises(ValueError, match="exists"):
         write_dataset("mini", "counter", 7)
