@@ -1,8 +1,10 @@
 """Benchmarks of costs that must not outgrow their job."""
 
+import importlib.util
 import itertools
 import statistics
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -30,6 +32,22 @@ import contextlib, os
 from war_env.experiments.cli import app
 with open(os.devnull, "w") as nowhere, contextlib.redirect_stdout(nowhere):
     app(["replay", {path!r}], standalone_mode=False)
+"""
+_TRAINER = """
+def train(rules, seed, folder, report, rate, depth, shape):
+    for step in range(1, 201):
+        report(step, step * (1 - (rate - 0.3) ** 2 - abs(depth - 4) / 50))
+    return "random"
+"""
+_TUNING = """
+trainer = "trivial_trainer:train"
+preset = "mini"
+games = 40
+
+[ranges]
+rate = { low = 0.0, high = 1.0 }
+depth = { low = 1, high = 8 }
+shape = ["wide", "deep"]
 """
 
 
@@ -63,6 +81,26 @@ def large_round_robin() -> Iterator[Figure]:
     took, stored = _run(10**6)
     what = f"war run, round robin of {len(_AGENTS)}: shards of 10^6 games a match-up"
     yield Figure(what, stored, " MB", under=20, detail=f"{took:.0f} s")
+
+
+def _tune(trials: int) -> float:
+    """CPU seconds, with the report."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "trivial_trainer.py").write_text(_TRAINER)
+        (config := Path(folder, "tuning.toml")).write_text(_TUNING)
+        started = time.process_time()
+        run(config, Path(folder, "out"), overrides={"trials": trials}, workers=1)
+        return time.process_time() - started
+
+
+def tuning() -> Iterator[Figure]:
+    what = "war run, tuning of 400 trials / one of 40"
+    if not importlib.util.find_spec("optuna"):
+        yield Figure(what, None, "x", under=12, detail="it needs the tune extra")
+        return
+    _tune(12)  # so that neither pays for imports and compiling
+    short, long = statistics.median(_tune(40) for _ in range(3)), _tune(400)
+    yield Figure(what, long / short, "x", under=12, detail=f"{long:.1f} s and {short:.1f} s of CPU")
 
 
 def replays() -> Iterator[Figure]:
