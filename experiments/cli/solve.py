@@ -26,9 +26,9 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Solve a small deck exactly, or show one deal's winning line."""
-    from war_env.agents.exact.space import covered
+    from war_env.agents.exact.limits import without_early_cut
 
-    covered(rules)
+    without_early_cut(rules)
     if agents and deal:
         raise ValueError("exploitability is over all deals, so give agents or --deal, not both")
     piles = _given_deal(deal, rules)
