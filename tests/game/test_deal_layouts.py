@@ -122,7 +122,7 @@ def test_what_was_assumed_is_said(text, fields, deal, said):
         ("Player 1,Player 2,Player 3\nA,K,Q\n2,3,4", {}, "2 players, not 3"),
         ("North,A\nEast,K\nSouth,Q", {}, "2 players, not 3"),
         ("North,A,X\nSouth,Q,3", {}, "unknown card 'X'"),
-        ("ten,A\nnine,K", {}, "unknown card 'ten'"),
+        ("top,A\nnext,K", {}, "unknown card 'top'"),
         ("Player 1:\nA\nK", {}, "no other seat has a heading"),
         ("A 0 / K", {}, "unknown card '0'"),
     ],
@@ -176,8 +176,8 @@ def suited(rules, rank):
 @pytest.mark.parametrize("joker", ["Joker", "JOKER", "🃏"])
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_a_joker_is_a_card_in_every_layout_and_never_a_name(layout, joker):
-    deal = [[14, 13, 12], [14, 11]]
-    text = LAYOUTS[layout]([[joker, "A", "K"], [joker, "Q"]], deal)
+    deal = [[14, 13, 1], [14, 11]]
+    text = LAYOUTS[layout]([[joker, "A", "2"], [joker, "Q"]], deal)
     assert read(text, jokers=2)[0] == deal
     with pytest.raises(ValueError, match="jokers=1"):
         read(text, jokers=1)

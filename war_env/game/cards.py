@@ -8,9 +8,20 @@ from war_env.ruleset import Rules
 _FACES = ("2", "3", "4", "5", "6", "7", "8", "9", "10", "J", "Q", "K", "A")
 JOKER = "Joker"
 _JOKERS = re.compile("joker|[🃏🂿🃟]")
-_WORDS = {"t": "10", "jack": "j", "queen": "q", "king": "k", "ace": "a"}
-_SUIT = "[cdhs♠♡♢♣♤♥♦♧]"
-_CARD = re.compile(rf"{_SUIT}?(\d+|[tjqka]|jack|queen|king|ace){_SUIT}?")
+_IN_WORDS = "two three four five six seven eight nine ten jack queen king ace"
+_WORDS = {"t": "10", **dict(zip(_IN_WORDS.split(), _FACES, strict=True))}
+ACE_VALUE = 14
+_FACE_OF_VALUE = dict(zip(map(str, range(2, ACE_VALUE + 1)), _FACES, strict=True))
+
+# Patterns for lower-case text.
+FACE = rf"(?:\d+|[jqka]|{'|'.join(_WORDS)})"
+_SUIT_NAME = "(?:(?:club|diamond|heart|spade)s?|[♠♡♢♣♤♥♦♧])"
+SUIT = f"(?:{_SUIT_NAME}|[cdhs])"
+_GAP = r"""[ \t,;"'_-]{1,4}"""
+IN_SEVERAL_WORDS = f"{FACE}{_GAP}(?:of{_GAP})?{_SUIT_NAME}|{_SUIT_NAME}{_GAP}{FACE}"
+_CARD = re.compile(f"{SUIT}?({FACE}){SUIT}?")
+_BETWEEN_WORDS = re.compile(f"{_GAP}(?:of{_GAP})?")
+_SEVERAL_WORDS = re.compile(IN_SEVERAL_WORDS)
 
 
 @cache
@@ -41,18 +52,33 @@ def is_joker(word: str) -> bool:
 
 def looks_like_a_card(word: str) -> bool:
     """Whether a word is a card of any deck: `10h` and `77` are, and `North` is not."""
-    return bool(_CARD.fullmatch(word.lower())) or is_joker(word)
+    return bool(face_in(word)) or is_joker(word)
+
+
+def face_in(word: str) -> str:
+    """A card's name without its suit, in lower case. It is empty if the word names no card."""
+    word = word.lower()
+    found = _CARD.fullmatch(
+        _BETWEEN_WORDS.sub("", word) if _SEVERAL_WORDS.fullmatch(word) else word
+    )
+    return found[1] if found else ""
+
+
+def face_of_value(rules: Rules, value: object) -> str | None:
+    """The face of a number from 2 to 14, as most programs count cards, if this deck has it."""
+    name = _FACE_OF_VALUE.get(str(value))
+    return name if rules.ranks <= len(_FACES) and name in faces(rules.ranks) else None
 
 
 def rank_of(rules: Rules, word: str) -> int | None:
-    """The rank of a card such as `A`, `ace`, `Th` or `♠10`, or None if this deck has no such."""
+    """The rank of a card such as `A`, `Th`, `♠12` or `Jack of Clubs`, if this deck has it."""
     if is_joker(word):
         return rules.top_rank if rules.jokers else None
-    found = _CARD.fullmatch(word.lower())
-    if not found:
-        return None
-    # Codes of two characters write a ten as `0H`.
-    is_ten = found[1] == "0" and len(word) == 2 and rules.ranks <= len(_FACES)
-    name = "10" if is_ten else _WORDS.get(found[1], found[1]).upper()
+    name = face_in(word)
+    if name == "0" and len(word) == 2 and rules.ranks <= len(_FACES):
+        name = "10"  # as codes of two characters write it: `0H`
+    elif name != word.lower():  # with a suit, a number cannot be a rank
+        name = face_of_value(rules, name) or name
+    name = _WORDS.get(name, name).upper()
     names = faces(rules.ranks)
     return names.index(name) + 1 if name in names else None

@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from war_env.game.cards import SUIT
 from war_env.game.deals.labels import SEAT_NAME
-from war_env.game.deals.page import Pile, Word, is_title, words_in
+from war_env.game.deals.page import Pile, Word, is_title, plain, words_in
 from war_env.ruleset import MAX_PLAYERS, Rules
 from war_env.support import checks
+
+_PAIRS = (tuple, list, dict)
 
 
 def piles_in_lists(deal: Any, rules: Rules) -> list[Pile]:
@@ -24,10 +27,22 @@ def piles_in_lists(deal: Any, rules: Rules) -> list[Pile]:
         raise wrong_number_of_piles(len(deal), rules)
     # One card more than the deck is enough to be refused for.
     piles = (words_in(pile) if isinstance(pile, str) else pile for pile in deal)
+    cards = (map(_as_one_card, pile[: rules.deck_size + 1]) for pile in piles)
     return [
-        Pile("", [Word(card, f"seat {seat}", quoted=True) for card in pile[: rules.deck_size + 1]])
-        for seat, pile in enumerate(piles)
+        Pile("", [Word(card, f"seat {seat}", quoted=True) for card in pile])
+        for seat, pile in enumerate(cards)
     ]
+
+
+def _as_one_card(card: Any) -> Any:
+    """A suit and a face, as in `("Heart", 7)` or `{"suit": "S", "rank": "K"}`, become one word."""
+    if isinstance(card, _PAIRS) and len(card) == 2:
+        pair = [str(part).strip() for part in (card.values() if isinstance(card, dict) else card)]
+        for suit, face in (pair, pair[::-1]):
+            if re.fullmatch(SUIT, plain(suit).lower()):
+                return face + suit
+        return checks.shown(card)  # to be refused as an unknown card
+    return card
 
 
 def wrong_number_of_piles(count: int, rules: Rules) -> ValueError:
@@ -44,9 +59,9 @@ def piles_in_json(lines: list[str], rules: Rules) -> list[Pile] | None:
     try:
         data = _parse(body)
     except (ValueError, RecursionError) as error:
-        # Unquoted faces, as in [[A, K], [Q]], and numpy's rows without commas are read as text.
+        # Unquoted faces, as in [[A, K], [Q]], and numpy's rows, which no comma parts, are text.
         is_whole = body.count("[") == body.count("]") and not re.search(r'[{":]|[\[,]\s*,', body)
-        if is_whole and ("," not in body or re.search(r"[^\d\s,\[\]]", body)):
+        if is_whole and re.search(r"[^\d\s,\[\]]|\]\s*\[", body):
             return None
         raise ValueError(f"the deal starts like JSON but is not: {error}") from None
     data = data.get("deal", data) if isinstance(data, dict) else data

@@ -9,13 +9,14 @@ from war_env.game.deals import layouts, tables
 from war_env.game.deals.layouts import Layout
 from war_env.game.deals.lists import piles_in_json
 from war_env.game.deals.page import LOOSE, Pile, Row, is_title, lines_in, rows_in, words_in
-from war_env.game.deals.ranks import as_numbers, count_cards, ranks_in
+from war_env.game.deals.ranks import as_faces, as_numbers, count_cards, ranks_in
 from war_env.ruleset import Rules
 from war_env.support import checks
 
 # The first of these that applies is the text's main layout, and is taken if its cards fit.
 _MAIN = (
     layouts.under_seat_headings,
+    tables.with_suit_column,
     tables.under_seat_column,
     tables.under_seat_names,
     layouts.in_brackets,
@@ -78,13 +79,13 @@ def _choose(rows: list[Row], rules: Rules) -> Reading:
     for find in _OTHERS:
         try:
             if layout := find(rows, rules):
-                found.append(_read(layout, rules))
+                found += _readings(layout, rules)
         except ValueError as error:
             errors.append(error)
     try:
         applying = (layout for find in _MAIN if (layout := find(rows, rules)))
         layout = next(applying, None) or layouts.a_line_for_each(rows, rules)
-        main = _read(layout, rules)
+        main, *alternatives = _readings(layout, rules)
     except ValueError as error:
         errors.append(error)
     else:
@@ -92,7 +93,7 @@ def _choose(rows: list[Row], rules: Rules) -> Reading:
             others = [other for other in found if other.ranks != main.ranks]
             main.notes.extend(f"the deal is read as {main}; it could also be {o}" for o in others)
             return main
-        found.append(main)
+        found += [main, *alternatives]
 
     distinct = list({str(reading.ranks): reading for reading in found}.values())
     if len(distinct) > 1:
@@ -104,6 +105,26 @@ def _choose(rows: list[Row], rules: Rules) -> Reading:
         _refuse_short_deck(rows, rules)
         raise errors[0]
     return distinct[0]
+
+
+def _readings(layout: Layout, rules: Rules) -> list[Reading]:
+    """Loose numbers that are not all faces may be ranks, or values with 11 for the jack."""
+    piles = [*layout.piles, Pile("", list(layout.left_out))]
+    is_loose = all(word.brackets == LOOSE for pile in piles for word in pile.words)
+    named = as_faces(piles, rules) if is_loose else None
+    if named is None or named == piles:
+        return [_read(layout, rules)]
+    name = f"{layout.name} with 11 to 14 for J to A"
+    as_values = Layout(name, named[:-1], layout.note, tuple(named[-1].words))
+    readings, errors = [], []
+    for candidate in [layout, as_values] if _needs_ranks(piles, rules) else [as_values]:
+        try:
+            readings.append(_read(candidate, rules))
+        except ValueError as error:
+            errors.append(error)
+    if not readings:
+        raise errors[0]
+    return readings
 
 
 def _read(layout: Layout, rules: Rules) -> Reading:
@@ -132,7 +153,8 @@ def _needs_ranks(piles: list[Pile], rules: Rules) -> bool:
 def _refuse_short_deck(rows: list[Row], rules: Rules) -> None:
     """Name the cards that a list lacks, if it is nearly the deck."""
     deck = [Pile("", [word for block in layouts.deck_in(rows, rules) for word in block])]
-    words = (as_numbers(deck) if _needs_ranks(deck, rules) else deck)[0].words
+    deck = as_numbers(deck) if _needs_ranks(deck, rules) else as_faces(deck, rules) or deck
+    words = deck[0].words
     try:
         cards = count_cards(words, rules)
     except ValueError:

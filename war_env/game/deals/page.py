@@ -4,14 +4,28 @@ import re
 import unicodedata
 from typing import Any, NamedTuple
 
-from war_env.game.cards import looks_like_a_card
+from war_env.game.cards import FACE, IN_SEVERAL_WORDS, SUIT, looks_like_a_card
 
 MAX_DEAL_BYTES = 64 * 1024
 
 _LABEL = re.compile(r"[^:=]*[:=]|\s*(?:player|seat)[ _]?\d+\b", re.IGNORECASE)
-# Comments and Markdown's fences. A spreadsheet's #REF! in mid-line is no comment.
-_NO_CARDS = re.compile(r"^\s*(#|//|```).*|\s#(\s.*)?$")
-_WORD = re.compile(r"""[^\s,;"'\[\]]+""")
+# Comments and Markdown's fences. A spreadsheet's #REF! is no comment.
+_ERROR_CELL = r"(REF|VALUE|NUM|NULL|DIV/0|SPILL|CALC|ERROR)!|NAME\?|N/A\b"
+_NO_CARDS = re.compile(rf"^\s*(#(?!{_ERROR_CELL})|//|```).*|\s#(\s.*)?$")
+_IN_A_WORD = r"""[^\s,;"'\[\]]"""
+_WORD = re.compile(f"(?i:{IN_SEVERAL_WORDS})(?!{_IN_A_WORD})|{_IN_A_WORD}+")
+# What Python prints around cards and piles, and what we read in its place.
+_PRINTED = [
+    (re.compile(pattern, re.IGNORECASE), replacement)
+    for pattern, replacement in (
+        (r"(?<![\w.])(\d+)\.0+(?![\w.])", r"\1"),  # pandas, for a column with a gap
+        (r"\bnp\.(?:u?int|float|str_)\d*\(([^()]*)\)", r"\1"),
+        (r"\b(?:np\.)?(?:array|tensor|deque)\((\[[^()]*\])(?:,\s*\w+=[^()\[\]]*)?\)", r"\1"),
+        (rf"""\( *["']*({SUIT})["']*, *["']*({FACE})["']* *\)""", r"'\2\1'"),
+        (rf"""\( *["']*({FACE})["']*, *["']*({SUIT})["']* *\)""", r"'\1\2'"),
+    )
+]
+_NUMPY_ROW = re.compile(r"\[[\d.,\s]+\]")
 _BRACKET = re.compile(r"[\[\]]")
 _OPENS_A_PILE = re.compile(r"""(?i)\[(\s*\[[\s"']*\w\w?\b|[\s"']*(\d+|[jqka])\s*,[^\[\]]*$)""")
 
@@ -53,10 +67,19 @@ def words_in(text: str) -> list[str]:
 
 
 def lines_in(text: str) -> list[str]:
-    """Plain, and without comments."""
+    """Plain, without comments, and with `array([1, 2])` as `[1, 2]`."""
     if len(text) > MAX_DEAL_BYTES:
         raise ValueError(f"the deal is longer than the limit of {MAX_DEAL_BYTES:,} characters")
-    return [_NO_CARDS.sub("", line) for line in plain(text).splitlines()]
+    text = plain(text)
+    for pattern, replacement in _PRINTED:
+        text = pattern.sub(replacement, text)
+    text = _NUMPY_ROW.sub(_with_commas, text)
+    return [_NO_CARDS.sub("", line) for line in text.splitlines()]
+
+
+def _with_commas(row: re.Match[str]) -> str:
+    """`[12.  9.  2.]` as `[12, 9, 2]`. Line breaks stay, as messages count them."""
+    return re.sub(r"(?<=\d)(?=\s+\d)", ",", re.sub(r"(?<=\d)\.(?!\d)", "", row[0]))
 
 
 def rows_in(lines: list[str]) -> list[Row]:

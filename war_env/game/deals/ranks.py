@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from war_env.game.cards import deck_faces, face, rank_of
+from war_env.game.cards import ACE_VALUE, deck_faces, face, face_in, face_of_value, rank_of
 from war_env.game.deals.labels import in_seat_order
 from war_env.game.deals.lists import wrong_number_of_piles
 from war_env.game.deals.page import HALF_BRACKETED, LOOSE, Pile, Word, plain
@@ -16,6 +16,8 @@ def ranks_in(piles: list[Pile], rules: Rules) -> list[list[int]]:
     """Each seat's ranks. Strings are faces, except for bare numbers in square brackets."""
     if _is_bracketed_ranks([word for pile in piles for word in pile.words]):
         piles = as_numbers(piles)
+    if rules.top_rank < ACE_VALUE and _has_ace_value(piles):  # which can be no rank
+        piles = as_faces(piles, rules) or piles
     words = [word for pile in piles for word in pile.words]
     if len(piles) != rules.players:
         # An unknown word explains more than a wrong number of piles does.
@@ -59,6 +61,19 @@ def as_numbers(piles: list[Pile]) -> list[Pile]:
     ]
 
 
+def as_faces(piles: list[Pile], rules: Rules) -> list[Pile] | None:
+    """If all cards are values from 2 to 14 that the deck has, the same piles as faces."""
+    named = [
+        Pile(label, [word._replace(card=face_of_value(rules, word.card)) for word in words])
+        for label, words in piles
+    ]
+    return named if all(word.card for pile in named for word in pile.words) else None
+
+
+def _has_ace_value(piles: list[Pile]) -> bool:
+    return str(ACE_VALUE) in [str(word.card) for pile in piles for word in pile.words]
+
+
 def _is_bracketed_ranks(words: list[Word]) -> bool:
     def is_bare(word: Word) -> bool:
         return word.brackets >= 0 and not word.quoted and is_number(word)
@@ -82,6 +97,11 @@ def _rank(word: Word, rules: Rules) -> int:
         )
     if rank := rank_of(rules, plain(word.card).strip()):
         return rank
+    if face_in(word.card) == "1" != word.card:
+        raise ValueError(
+            f"{word.where} of the deal: {word.card!r} could be the ace, or the lowest card; "
+            f"write the ace as A or {ACE_VALUE}, or give ranks without suits"
+        )
     raise ValueError(
         f"{word.where} of the deal: unknown card {checks.shown(word.card)}; "
         f"with ranks={rules.ranks} and jokers={rules.jokers}, "

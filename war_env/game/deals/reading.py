@@ -30,8 +30,9 @@ def read_deal(deal: Deal, rules: Rules | str = "classic") -> list[list[int]]:
 
     Args:
         deal: Such lists, text, or the `Path` of a file with text. Numbers in lists are ranks, from
-            1. Text means faces, with "/" or a new line between seats; labelled lines, CSV and
-            JSON are read too.
+            1. Text means faces, such as "J" or "Jack of Clubs", with "/" or a new line between
+            seats; labelled lines, CSV and JSON are read too. So are pairs such as `("Heart", 7)`,
+            and values from 2 to 14 if a 14, the ace, is among them.
         rules: They give the deck and the number of seats.
 
     Example:

@@ -1,12 +1,14 @@
 """The layouts that spreadsheets write: a column for each seat, or rows that start with a name."""
 
+import collections
 import re
 
-from war_env.game.cards import looks_like_a_card
+from war_env.game.cards import SUIT, is_joker, looks_like_a_card
 from war_env.game.deals.labels import SEAT_NAME
 from war_env.game.deals.layouts import Layout
 from war_env.game.deals.page import Pile, Row, Word, is_title, words_in
 from war_env.ruleset import Rules
+from war_env.support import checks
 
 _DELIMITERS = "\t;,|/"
 _RULE = re.compile(r"[\s|:+=-]+")  # below the header of a Markdown table
@@ -114,6 +116,45 @@ def under_seat_column(rows: list[Row], rules: Rules) -> Layout | None:
     is_named = set(piles) in numbers or all(map(_is_name, piles))
     has_titles = all(is_title(row.text) for row in rows[:at])
     return Layout("named rows", list(piles.values())) if piles and is_named and has_titles else None
+
+
+def with_suit_column(rows: list[Row], rules: Rules) -> Layout | None:
+    """A row for each card, below a header with a seat, a suit and a rank in any order."""
+    rows = [row for row in rows if not _RULE.fullmatch(row.text)]
+    for at, header in enumerate(rows):
+        delimiter = _delimiter(header.text)
+        names = _cells(header.text.lower(), delimiter)
+        seats = [name for name in names if _ABOUT_SEATS.fullmatch(name)]
+        faces = [name for name in ("rank", "face", "value", "card") if name in names]
+        if "suit" in names and seats and faces:
+            return _read_card_rows(names, seats[0], faces[0], rows[at + 1 :], delimiter)
+        if not is_title(header.text):
+            break
+    return None
+
+
+def _read_card_rows(
+    names: list[str], seat_column: str, face_column: str, body: list[Row], delimiter: str
+) -> Layout:
+    piles: dict[str, Pile] = {}
+    places: dict[str, int] = {}
+    for row in body:
+        where = f"line {row.number}"
+        cells = collections.defaultdict(str, zip(names, _cells(row.text, delimiter), strict=False))
+        seat, face, suit = cells[seat_column], cells[face_column], cells["suit"]
+        if not seat.isdecimal() and not _is_name(seat):
+            raise ValueError(f"{where} of the deal: {checks.shown(seat)} is no seat")
+        if not is_joker(face) and not re.fullmatch(SUIT, suit.lower()):
+            raise ValueError(f"{where} of the deal: {checks.shown(suit)} is no suit")
+        if (place := cells["position"] or cells["order"]).isdecimal():
+            if int(place[:9]) < places.get(seat, 0):
+                raise ValueError(
+                    f"{where} of the deal is out of order; list each pile from its top"
+                )
+            places[seat] = int(place[:9])
+        pile = piles.setdefault(seat, Pile(f"seat {seat}" if seat.isdecimal() else seat, []))
+        pile.words.append(Word(face if is_joker(face) else face + suit, where))
+    return Layout("a row for each card", list(piles.values()))
 
 
 def after_names(rows: list[Row], rules: Rules) -> Layout | None:
