@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from war_env.experiments.cli.terminal import wipe_line
 
 _END_OF_INPUT = ("", "\x04", "\x1a")
+_ESCAPE = "\x1b"  # what every arrow or function key is read as
+_WINDOWS_PREFIXES = ("\x00", "\xe0")  # such a key sends one of these, and then a letter
 
 _put_back: list[str] = []
 
@@ -35,7 +37,10 @@ def _read_character() -> str:
     if sys.platform == "win32" and sys.stdin.isatty():
         import msvcrt
 
-        return msvcrt.getwch()
+        if (key := msvcrt.getwch()) not in _WINDOWS_PREFIXES:
+            return key
+        msvcrt.getwch()  # which key it was: that of Left is the K of a king
+        return _ESCAPE
     return os.read(sys.stdin.fileno(), 1).decode(errors="replace")
 
 
@@ -49,7 +54,7 @@ def read_key(spaces: bool = False) -> str:
         raise EOFError
     if key == "\x03":
         raise KeyboardInterrupt
-    if key == "\x1b" and sys.platform != "win32":
+    if key == _ESCAPE and sys.platform != "win32":
         _skip_escape_sequence()
     return key
 

@@ -11,6 +11,10 @@ _is_apart = False
 
 
 def _send(codes: str, otherwise: str = "") -> None:
+    if sys.platform == "win32":
+        import colorama
+
+        colorama.just_fix_windows_console()  # which would otherwise print the codes as text
     print(codes if sys.stdout.isatty() else otherwise, end="", flush=True)
 
 
