@@ -1,5 +1,7 @@
 """Each fast path gives what the general one does."""
 
+import collections
+import importlib
 import random
 
 import numpy as np
@@ -16,11 +18,30 @@ from tests.support import (
     random_rules,
     same_results,
 )
+from war_env.engine import compiler
 from war_env.engine.state import encode_rules
 from war_env.game import positions
 
 PLAIN = {"playable_by": "fast"}
 IN_LANES = {"secret_order": False, "weakest_beats_strongest": False}
+
+needs_avx2 = pytest.mark.skipif(not compiler.HAS_RUNS, reason="these SIMD paths need AVX2")
+needs_simd = pytest.mark.skipif(not compiler.HAS_LANES, reason="there is no SIMD with the JIT off")
+
+
+@pytest.fixture
+def simd_calls(monkeypatch):
+    """How often `simulate` has called each SIMD kernel."""
+    calls = collections.Counter()
+
+    def count(name):
+        kernel = getattr(runs, name)
+        monkeypatch.setattr(runs, name, lambda *given: calls.update([name]) or kernel(*given))
+
+    runs = importlib.import_module("war_env.engine.drivers.runs")
+    count("series_in_runs")
+    count("series_in_camp")
+    return calls
 
 
 def without_fast_paths(monkeypatch):
@@ -61,26 +82,40 @@ def large_rules(dice, **fixed):
     return random_rules(dice, ranks=ranks, suits=suits, **PLAIN, **sizes | fixed)
 
 
-def test_whole_runs_of_battles(monkeypatch):
+def test_large_decks_with_the_scalar_fast_paths(monkeypatch):
+    monkeypatch.setattr("war_env.simulation.HAS_RUNS", False)
+    dice, agents = random.Random(5), [*BASELINES, *["random"] * 4]
+    cases = [(large_rules(dice), dice.choices(agents, k=2)) for _ in range(200)]
+    assert flagged("quick", cases) == len(cases)
+    assert_same_games(cases, monkeypatch)
+
+
+@needs_avx2
+def test_whole_runs_of_battles(monkeypatch, simd_calls):
     dice, agents = random.Random(1), [*FIXED, *["random"] * 5, "random + counter + own_last"]
     cases = [(large_rules(dice), dice.choices(agents, k=2)) for _ in range(400)]
     assert flagged("in_runs", cases) == len(cases)
     assert_same_games(cases, monkeypatch)
+    assert simd_calls["series_in_runs"] >= len(cases)
 
 
-def test_runs_and_the_camp_go_on_from_one_call_to_the_next(monkeypatch):
+@needs_avx2
+def test_runs_and_the_camp_go_on_from_one_call_to_the_next(monkeypatch, simd_calls):
     endless = war_env.rules(ranks=40, suits=1, max_battles=30_000)
     cases = [(endless, "random"), (war_env.rules(), FIXED[3:5]), (war_env.rules(), "counter")]
     assert_same_games([*cases, (war_env.rules("prisoners"), "random")], monkeypatch, 2000)
+    assert simd_calls["series_in_runs"] > len(cases) and simd_calls["series_in_camp"] > 1
 
 
-def test_runs_from_uneven_deals(monkeypatch):
+@needs_avx2
+def test_runs_from_uneven_deals(monkeypatch, simd_calls):
     dice, deck = random.Random(2), deck_of(war_env.rules())
     deals = []
     for _ in range(300):
         cards = dice.sample(deck, dice.randint(2, 52))
         deals.append([cards[: (cut := dice.randint(1, len(cards) - 1))], cards[cut:]])
     quick = [war_env.simulate("classic", seats, deals=deals) for seats in BASELINES]
+    assert simd_calls["series_in_runs"] >= len(BASELINES)
     without_fast_paths(monkeypatch)
     for seats, got in zip(BASELINES, quick, strict=True):
         assert same_results(got, war_env.simulate("classic", seats, deals=deals)), seats
@@ -96,7 +131,8 @@ def test_more_players(monkeypatch):
     assert_same_games(cases, monkeypatch)
 
 
-def test_prisoners(monkeypatch):
+@needs_avx2
+def test_prisoners(monkeypatch, simd_calls):
     dice, cases = random.Random(4), []
     for players in dice.choices([2, 3, 3, 4, 8], k=300):
         plain = dict.fromkeys(["automatic_war", "underdog", "weakest_beats_strongest"], False)
@@ -104,6 +140,7 @@ def test_prisoners(monkeypatch):
         cases.append((large_rules(dice, players=players, prisoners=True, **fixed), "random"))
     assert len(cases) > flagged("in_camp", cases) > 50
     assert_same_games(cases, monkeypatch)
+    assert simd_calls["series_in_camp"] >= flagged("in_camp", cases)
 
 
 def all_that_shows(batch, seat):
@@ -112,6 +149,7 @@ def all_that_shows(batch, seat):
     return table, rows.observe(np.arange(batch.size), batch.games.layout, np.full(batch.size, seat))
 
 
+@needs_simd
 @pytest.mark.parametrize("deck", [(13, 4), (15, 4), (8, 8), (4, 16), (11, 3), (7, 7), (2, 20)])
 def test_every_step_of_a_batch(deck, monkeypatch):
     dice, numbers = random.Random(str(deck)), np.random.default_rng(0)

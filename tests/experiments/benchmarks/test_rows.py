@@ -1,13 +1,16 @@
 """The rows and their peers, on far too little work to mean anything as speeds."""
 
 import importlib.util
+import itertools
 import shutil
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import war_env
+from tests.support import WITH_DECISIONS
 from war_env.experiments.benchmarks import baseline, engine, envs, peers, timing, vector_loop
 
 needs_a_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
@@ -29,18 +32,32 @@ def test_the_c_program_plays_games_as_long_as_ours():
     assert battles == pytest.approx(ours, rel=0.05)
 
 
-@needs_a_compiler
-def test_each_preset_is_set_against_c_by_default():
-    figures = {figure.what.split()[1].rstrip(","): figure for figure in engine.against_c(None)}
-    assert all(figure.value > 0 and figure.what.endswith("/ C") for figure in figures.values())
-    targets = {
-        3.5: {"classic", "peace"},
-        1.5: {"three_cards", "automatic", "underdog", "secret"},
-        0.5: {"three_player", "four_player"},
-        0.25: {"prisoners"},
+def test_each_preset_is_given_as_its_battles_a_second_over_those_of_the_peer(monkeypatch):
+    """With a clock on which each simulation takes a second, and a peer of a known speed."""
+    peer = Path("peer")
+    peer.write_text("#!/bin/sh\necho 400 1\n")
+    peer.chmod(0o755)
+    monkeypatch.setattr(timing, "rate", lambda work: work())
+    monkeypatch.setattr(engine, "_GAMES", 20)
+    monkeypatch.setattr(engine, "_SHORT_GAMES", 20)
+    figures = {figure.what: figure.value for figure in engine.against_c(peer)}
+    battles = {name: war_env.simulate(name, "random", 20).battles.sum() for name in WITH_DECISIONS}
+    assert figures == {
+        f"simulate {name}, one thread / C": count / 400 for name, count in battles.items()
     }
-    for target, presets in targets.items():
-        assert {figures[preset].at_least for preset in presets} == {target}
+
+
+def test_a_rate_is_the_work_done_over_the_time_that_it_took(monkeypatch):
+    ticks = itertools.count(step=0.004)
+    monkeypatch.setattr(timing, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
+    assert timing.rate(lambda: 6) == pytest.approx(2 * 6 / 0.012)  # two calls fit in 0.01 s
+
+
+@needs_a_compiler
+def test_our_c_program_is_the_peer_by_default():
+    first = next(engine.against_c(None))
+    assert (first.what, first.unit) == ("simulate classic, one thread / C", "x")
+    assert first.value > 0
 
 
 def test_without_a_compiler_ours_is_skipped_and_a_given_program_refused(monkeypatch):
