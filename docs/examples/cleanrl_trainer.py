@@ -19,8 +19,19 @@ def network(inputs, width, outputs):
 
 
 def train(
-    rules, seed, folder, report, steps=500_000, learning_rate=2e-3, width=64, opponent="random"
+    rules,
+    seed,
+    folder,
+    report,
+    steps=500_000,
+    learning_rate=2e-3,
+    width=64,
+    opponent="random",
+    view="counting",
+    history=0,
 ):
+    """A task sets `steps`, `view` and `history`, and `transfer` gives a list of `rules`."""
+    rule_sets = rules if isinstance(rules, list | tuple) else [rules]
     games, length, epochs, batch = 128, 32, 2, 1024
     gamma, gae_lambda, clip = 0.995, 0.98, 0.2
     torch.manual_seed(seed)
@@ -28,11 +39,11 @@ def train(
     envs = gymnasium.make_vec(
         "war/Classic-v0",
         games,
-        **vars(rules),
+        preset=rule_sets,
+        view=view,
+        history=history,
         opponent=opponent,
         reward="cards",
-        stream="training",  # never the deals that the agent will be judged on
-        terminal_cut=True,  # a cut game is paid in full, so no value is added to it
         autoreset_mode="same_step",
     )
     size = envs.single_observation_space.shape[0]
@@ -46,10 +57,16 @@ def train(
     def best_actions(observations, masks):
         return policy(torch.tensor(observations), torch.tensor(masks)).mode.numpy()
 
-    table = [SimpleNamespace(act=best_actions), *[opponent] * (rules.players - 1)]
+    def validation_payoff(rules):
+        learner = SimpleNamespace(act=best_actions, view=view, history=history)
+        table = [learner, *[opponent] * (rules.players - 1)]
+        results = war_env.simulate(rules, table, 200, threads=1, stream="validation")
+        return results.payoffs[:, 0].mean()
+
+    updates = max(steps // (games * length), 1)  # rounded down, to stay within a task's budget
     (observations, infos), curve = envs.reset(seed=seed), []
-    for update, done in enumerate(range(0, steps, games * length), 1):
-        optimizer.param_groups[0]["lr"] = learning_rate * (1 - done / steps)
+    for update in range(1, updates + 1):
+        optimizer.param_groups[0]["lr"] = learning_rate * (1 - (update - 1) / updates)
 
         # Play.
         played, outcomes = [], []
@@ -85,10 +102,10 @@ def train(
                 optimizer.step()
 
         # Measure, on deals of a third kind.
-        if update % 8 == 0 or update * games * length >= steps:
-            results = war_env.simulate(rules, table, 200, threads=1, stream="validation")
-            curve.append((update * games * length, results.payoffs[:, 0].mean()))
+        if update % 8 == 0 or update == updates:
+            payoff = sum(map(validation_payoff, rule_sets)) / len(rule_sets)
+            curve.append((update * games * length, payoff))
             report(*curve[-1])  # so that a tuning can give up early
 
-    war_env.agents.export(actor, folder, rules)
+    war_env.agents.export(actor, folder, rule_sets, view, history)
     return folder, curve
