@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import war_env
-from war_env.agents.network.exporting import export
+from war_env.agents.network.exporting import export, require_room
 from war_env.agents.training.config import Training, with_rule_sets
 from war_env.agents.training.evaluation import evaluate
 from war_env.agents.training.job import prepare
@@ -47,6 +47,8 @@ def carry_out(
     for module in ("onnx", "onnxruntime", "onnxscript"):
         checks.require_extra(module, "onnx")
     shown = training.model_dump(include={"view", "history"})
+    seen = layout(rule_sets[0], **shown)
+    require_room(Path(folder).expanduser(), seen, rule_sets[1:], "masked")
     env: Any = war_env.sb3_vec_env(
         rule_sets, training.n_envs, opponent, seed, reward=training.reward, **shown
     )
@@ -62,11 +64,10 @@ def carry_out(
 
     untrained, judge = (load_for(own, rule_sets) for own in (_UNTRAINED, opponent))
     note(0, evaluate(untrained, rule_sets, judge, training.eval_games)["payoff"])
-    seen = layout(rule_sets[0], **shown)
     reader = (readers.RememberingReader if remembers else readers.Reader)(seen)
     actor = fitting.fit(env, reader, training, teacher, seed, note)
     player = (network.RememberingPlayer if remembers else network.Player)(reader, actor)
-    export(player, folder, rule_sets[0], **shown)
+    export(player, folder, rule_sets, **shown, dtype="float32")
     return Path(folder), curve
 
 

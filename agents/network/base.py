@@ -47,12 +47,13 @@ class NetworkAgent(Tunable):
 
     name = "network"
     illegal = "masked"  # one of `choices.ILLEGAL`
+    also_rules: tuple[Rules, ...] = ()  # those besides `rules` that it was made for
     _dice: np.random.Generator | None = None
 
-    def __init__(self, rules: Rules, view: str, history: int) -> None:
+    def __init__(self, rules: Rules, view: str, history: int, dtype: str = "float32") -> None:
         self.rules = rules
-        self._layout = layout(rules, view, history)
-        self.view, self.history = self._layout.view, self._layout.history
+        self._layout = seen = layout(rules, view, history, dtype)
+        self.view, self.history, self.dtype = seen.view, seen.history, seen.dtype.name
 
     def _logits(self, observations: Array, masks: Array) -> Array:
         """Shape (rows, actions). Those that can be played are finite."""
@@ -84,6 +85,12 @@ class NetworkAgent(Tunable):
         return choices.chances(logits, masks, self.illegal, self.temperature)
 
     def _checked(self, observations: Array, masks: Array) -> tuple[Array, Array]:
+        observations = np.asarray(observations)
+        if (observations.dtype.kind in "iu") != (self.dtype == "uint8"):
+            raise ValueError(
+                f"{self.name} reads the observations of an env with dtype={self.dtype!r}, "
+                f"and these are {observations.dtype}"
+            )
         observations = np.array(observations, np.float32, order="C")
         masks = np.array(masks, np.int8, order="C")
         shapes = [(len(masks), self._layout.size), (len(masks), self.rules.top_rank + 1)]
@@ -101,7 +108,7 @@ class NetworkAgent(Tunable):
 
     def _layout_under(self, rules: Rules) -> Layout:
         is_own = rules is self.rules or rules == self.rules  # `layout` takes longer to ask
-        return self._layout if is_own else layout(rules, self.view, self.history)
+        return self._layout if is_own else layout(rules, self.view, self.history, self.dtype)
 
     def misfit(self, rules: Rules) -> str | None:
         """Why it cannot read the observations of `rules`, or name their actions."""
@@ -118,7 +125,8 @@ class NetworkAgent(Tunable):
         if ruleset.same_game(self.rules, rules):
             return
         misfit = self.misfit(rules)
-        if misfit or not (self.any_rules or self.view == _PORTABLE_VIEW):
+        plays_any = self.any_rules or self.view == _PORTABLE_VIEW
+        if misfit or not (plays_any or any(ruleset.same_game(r, rules) for r in self.also_rules)):
             raise ValueError(
                 f"agent {self.name} was made for other rules: {ruleset.describe(self.rules)}, not "
                 f"{ruleset.describe(rules)}; {misfit or 'with any_rules=true it plays them anyway'}"

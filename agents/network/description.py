@@ -1,18 +1,23 @@
 """`agent.json`, which says what a folder's network reads, and what to say of other files."""
 
 import contextlib
+import os
 import zipfile
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from war_env import ruleset
-from war_env.observation import Layout, layout
+from war_env.observation import FLOATS, Layout, layout
 from war_env.policy.catalogue import DESCRIPTION_FILE
+from war_env.policy.spelling import Part, parts_of, spelt
+from war_env.ruleset import Rules
 from war_env.support import files
 
 OBSERVATION = 0  # the -vN of the envs whose observation a network reads
 WEIGHTS_FILE, GRAPH_FILE = "weights.npz", "network.onnx"
 RELU_FORMAT, ONNX_FORMAT, RECIPE_FORMAT = 1, 2, 3
+EXTENDED_ONNX_FORMAT = 4  # format 2 with `dtype` and `also_rules`
 MAX_WEIGHT_BYTES = 256 << 20
 
 _MAX_DESCRIPTION_BYTES = 1 << 20
@@ -34,7 +39,7 @@ def header(version: int) -> dict[str, Any]:
     return {"kind": _KIND, "format": version}
 
 
-def describe(version: int, seen: Layout, **more: Any) -> dict[str, Any]:
+def _describe(version: int, seen: Layout, **more: Any) -> dict[str, Any]:
     return {
         **header(version),
         "observation": OBSERVATION,
@@ -45,9 +50,62 @@ def describe(version: int, seen: Layout, **more: Any) -> dict[str, Any]:
     }
 
 
+def describe_relu(
+    seen: Layout, also_rules: Sequence[Rules], training: dict[str, Any]
+) -> dict[str, Any]:
+    """Its other rule sets are among the settings of its `training`."""
+    if also_rules:
+        training = {"settings": {"also_rules": _as_texts(also_rules, seen.rules)}} | training
+    return _describe(RELU_FORMAT, seen, training=training)
+
+
+def describe_onnx(seen: Layout, also_rules: Sequence[Rules], illegal: str) -> dict[str, Any]:
+    """In the oldest format that holds it, so that earlier releases play what they can."""
+    if seen.dtype is FLOATS and not also_rules:
+        return _describe(ONNX_FORMAT, seen, illegal=illegal)
+    more = {"dtype": seen.dtype.name, "also_rules": _as_texts(also_rules, seen.rules)}
+    return _describe(EXTENDED_ONNX_FORMAT, seen, illegal=illegal, **more)
+
+
+def _as_texts(also_rules: Sequence[Rules], first: Rules) -> list[str]:
+    """As `war train --also-rules` takes them."""
+    texts = []
+    for rules in also_rules:
+        preset = ruleset.nearest_preset(rules)
+        base = ruleset.rules(preset, max_battles=first.max_battles)
+        texts.append(spelt([Part(1, preset, ruleset.differences(rules, base))]))
+    return texts
+
+
+def also_rules_in(stored: dict[str, Any], first: Rules) -> tuple[Rules, ...]:
+    """The rule sets besides the `first` that a network trained on, or was exported for."""
+    match stored:
+        case {"also_rules": texts} | {"training": {"settings": {"also_rules": texts}}}:
+            if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
+                raise ValueError("it is damaged: its also_rules are not a list of texts")
+            parts = (part for text in texts for part in parts_of(text))
+            limit: dict[str, Any] = {"max_battles": first.max_battles}
+            return tuple(
+                ruleset.from_fields(limit | part.settings, ruleset.rules(part.base))
+                for part in parts
+            )
+    return ()
+
+
 def read_description(folder: Path) -> dict[str, Any]:
     path = folder / DESCRIPTION_FILE
-    return files.read_versioned_json(path, _KIND, RECIPE_FORMAT, _MAX_DESCRIPTION_BYTES)
+    return files.read_versioned_json(path, _KIND, EXTENDED_ONNX_FORMAT, _MAX_DESCRIPTION_BYTES)
+
+
+def require_replaceable(path: Path, is_ours: Callable[[], bool]) -> None:
+    """Raise if there is something at `path`, unless `is_ours` reads it and proves that it is."""
+    with contextlib.suppress(ValueError):
+        if not os.path.lexists(path) or (path.is_file() and is_ours()):
+            return
+    raise ValueError(
+        f"{path.parent} holds another kind of agent, or a file of your own: {path.name}; "
+        "move that away, or choose another folder"
+    )
 
 
 def layout_in(stored: dict[str, Any]) -> Layout:
@@ -58,7 +116,8 @@ def layout_in(stored: dict[str, Any]) -> Layout:
     if not isinstance(stored.get("rules"), dict):
         raise ValueError("it is damaged: its rules are missing")
     rules = ruleset.from_fields(stored["rules"])
-    return layout(rules, stored.get("view", ""), stored.get("history", 0))
+    dtype = stored.get("dtype", "") if stored["format"] == EXTENDED_ONNX_FORMAT else "float32"
+    return layout(rules, stored.get("view", ""), stored.get("history", 0), dtype)
 
 
 def refuse_saved_model(path: Path) -> None:
@@ -78,7 +137,7 @@ def refuse_saved_model(path: Path) -> None:
     folder = str(path.with_suffix(""))
     raise ValueError(
         f"{path} is not opened, because a saved model can run code. If you trust it, export it "
-        "for the rules that it was trained on, and give that folder:\n"
+        "for the rules and view that it was trained on, and give that folder:\n"
         f"    from war_env import agents; {imports};\n"  # valid on one line too
         f"    agents.export({model.format(str(path))}, {folder!r}, 'classic')"
     )

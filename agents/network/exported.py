@@ -29,8 +29,16 @@ class _Memory(NamedTuple):
 class Exported(NetworkAgent):
     """Plays the ONNX file `graph`. A recurrent one has a state for each game and seat."""
 
-    def __init__(self, rules: Rules, view: str, history: int, graph: bytes, illegal: str) -> None:
-        super().__init__(rules, view, history)
+    def __init__(
+        self,
+        rules: Rules,
+        view: str,
+        history: int,
+        graph: bytes,
+        illegal: str,
+        dtype: str = "float32",
+    ) -> None:
+        super().__init__(rules, view, history, dtype)
         self.illegal = checks.one_of("value of illegal", illegal, choices.ILLEGAL)
         self.graph = graph
         self.session = self._open()
@@ -43,7 +51,7 @@ class Exported(NetworkAgent):
             checks.require_extra(module, "onnx")
         from war_env.agents.network.graph.session import Session
 
-        return Session(self.graph, self._layout.size, self.rules.top_rank + 1)
+        return Session(self.graph, self._layout)
 
     def __copy__(self) -> "Exported":
         twin = Exported.__new__(Exported)

@@ -93,9 +93,22 @@ class Network(NetworkAgent):
         return logits  # the forward pass has masked them
 
     def save(self, folder: Path, training: dict[str, Any]) -> None:
-        """Store it, with an account of the `training` that made it."""
+        """Store it, with an account of the `training` that made it. It replaces only an
+        earlier state of itself: a network that reads the same, with layers of the same shapes."""
+        described = description.describe_relu(self._layout, self.also_rules, training)
+        shapes = [layer.shape for layer in self.layers]
+        description.require_replaceable(
+            folder / DESCRIPTION_FILE,
+            lambda: (
+                description.read_description(folder) | {"training": described["training"]}
+                == described
+            ),
+        )
+        description.require_replaceable(
+            folder / WEIGHTS_FILE,
+            lambda: [layer.shape for layer in _read_layers(folder / WEIGHTS_FILE)] == shapes,
+        )
         files.write_arrays(folder / WEIGHTS_FILE, name_layers(self.layers))
-        described = description.describe(RELU_FORMAT, self._layout, training=training)
         files.write_json(folder / DESCRIPTION_FILE, described)
 
 
@@ -129,10 +142,14 @@ def read_network(stored: dict[str, Any], path: Path) -> NetworkAgent:
     """From its description, and the file of its weights or graph."""
     seen = description.layout_in(stored)
     reads = seen.rules, seen.view, seen.history
+    network: NetworkAgent
     if stored["format"] == RELU_FORMAT:
-        return Network(*reads, _read_layers(path))
-    graph = files.read_bytes(path, MAX_WEIGHT_BYTES)
-    return Exported(*reads, graph, stored.get("illegal", "masked"))
+        network = Network(*reads, _read_layers(path))
+    else:
+        graph = files.read_bytes(path, MAX_WEIGHT_BYTES)
+        network = Exported(*reads, graph, stored.get("illegal", "masked"), seen.dtype.name)
+    network.also_rules = description.also_rules_in(stored, seen.rules)
+    return network
 
 
 def _read_layers(path: Path) -> list[Array]:

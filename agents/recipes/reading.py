@@ -8,7 +8,7 @@ from typing import Any
 from war_env import ruleset
 from war_env.agents.exact.response import BestResponse
 from war_env.agents.network import description
-from war_env.agents.network.description import MAX_WEIGHT_BYTES, ONNX_FORMAT, RECIPE_FORMAT
+from war_env.agents.network.description import EXTENDED_ONNX_FORMAT, MAX_WEIGHT_BYTES, RECIPE_FORMAT
 from war_env.agents.network.network import load_network, read_network
 from war_env.agents.search.lookahead import Lookahead
 from war_env.engine.state import PHASE_NAMES
@@ -53,6 +53,7 @@ class _Reader:
         self._folder, self._left_out, self.has_gap = folder, left_out, False
         self._made: dict[str, Agent] = {}
         self._networks: dict[str, Any] = {}
+        self._tables: dict[str, Any] = {}
 
     def agent(self, recipe: Any, depth: int) -> Agent:
         """Equal recipes give one object, so that a search asks it once for all seats."""
@@ -90,24 +91,22 @@ class _Reader:
         raise ValueError(f"it is damaged: {checks.shown(recipe)} is no recipe")
 
     def _network(self, described: dict[str, Any], name: str) -> Any:
-        if name not in self._networks:
+        if (key := json.dumps([described, name])) not in self._networks:
             if not (self._folder / name).is_file():
                 raise ValueError(f"it has no {name}")
-            files.check_format(name, described.get("format"), ONNX_FORMAT)
-            self._networks[name] = read_network(described, self._folder / name)
-        return self._networks[name]
+            files.check_format(name, described.get("format"), EXTENDED_ONNX_FORMAT)
+            self._networks[key] = read_network(described, self._folder / name)
+        return self._networks[key]
 
     def _response(self, fields: dict[str, Any], name: str, value: Any) -> Agent:
         if not (self._folder / name).is_file():
             raise ValueError(f"it has no {name}")
-        if name not in self._networks:
-            table = files.read_arrays(self._folder / name, MAX_WEIGHT_BYTES).get("choices")
-            if table is None:
-                raise ValueError(f"{name} is damaged: it has no choices")
-            rules, value = ruleset.from_fields(fields), checks.number("value", value, -1, 1)
-            self._networks[name] = BestResponse.from_table(rules, table, value)
-        response: Agent = self._networks[name]
-        return response
+        if name not in self._tables:
+            self._tables[name] = files.read_arrays(self._folder / name, MAX_WEIGHT_BYTES)
+        if (table := self._tables[name].get("choices")) is None:
+            raise ValueError(f"{name} is damaged: it has no choices")
+        rules, value = ruleset.from_fields(fields), checks.number("value", value, -1, 1)
+        return BestResponse.from_table(rules, table, value)
 
     def _fill_gap(self, name: str) -> Agent:
         if self._left_out is None:

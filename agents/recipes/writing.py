@@ -1,14 +1,20 @@
 """From an agent to its recipe."""
 
+import io
+import itertools
+import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from war_env import ruleset
 from war_env.agents.exact.players import Exact
 from war_env.agents.exact.response import BestResponse
 from war_env.agents.master.players import Expert, Master
 from war_env.agents.network import description
-from war_env.agents.network.description import ONNX_FORMAT, RECIPE_FORMAT, RELU_FORMAT
+from war_env.agents.network.description import RECIPE_FORMAT
 from war_env.agents.network.exported import Exported
 from war_env.agents.network.network import Network, Trained, name_layers
 from war_env.agents.search.lookahead import Lookahead
@@ -20,6 +26,8 @@ from war_env.policy.blends import ByPhase, Mixture, Slipping, agents_in, members
 from war_env.policy.catalogue import AGENTS, DESCRIPTION_FILE
 from war_env.policy.spelling import Part, spelt
 from war_env.support import files
+
+Stored = Network | Exported | BestResponse  # the agents that have a file
 
 _TUNING = ("temperature", "any_rules")
 # The name of each built-in kind, and its settings.
@@ -40,19 +48,50 @@ class _NoRecipeError(ValueError):
 
 def save(agent: Agent, folder: Path, left_out: Agent | None = None) -> bool:
     """Store an agent in a folder that exists. If `left_out` is part of it and has no recipe, as a
-    user's code has none, the folder has a gap for it. Returns whether it has."""
-    recipe = _Recipe(left_out)
+    user's code has none, the folder has a gap for it. Returns whether it has.
+
+    It replaces an earlier recipe's `agent.json`, and no other file.
+    """
+    description.require_replaceable(
+        folder / DESCRIPTION_FILE,
+        lambda: description.read_description(folder)["format"] == RECIPE_FORMAT,
+    )
+    names: dict[Stored, str] = {}
+
+    def file_of(part: Stored) -> str:
+        if part not in names:
+            names[part] = _add_file(folder, *_contents(part))
+        return names[part]
+
+    _Recipe(left_out).of(agent)  # raises before anything is written
+    recipe = _Recipe(left_out, file_of)
     described = description.header(RECIPE_FORMAT) | {"recipe": recipe.of(agent)}
-    for name, network in recipe.networks.values():
-        if isinstance(network, Network):
-            files.write_arrays(folder / name, name_layers(network.layers))
-        else:
-            with files.atomic(folder / name) as file:
-                file.write(network.graph)
-    for name, response in recipe.responses.values():
-        files.write_arrays(folder / name, {"choices": response.to_table()[1]})
     files.write_json(folder / DESCRIPTION_FILE, described)  # last, as it makes the folder an agent
     return recipe.has_gap
+
+
+def _contents(part: Stored) -> tuple[str, bytes]:
+    """The pattern of its file's name, and the file."""
+    if isinstance(part, Exported):
+        return "network_{}.onnx", part.graph
+    arrays: dict[str, Any]
+    if isinstance(part, Network):
+        pattern, arrays = "network_{}.npz", name_layers(part.layers)
+    else:
+        pattern, arrays = "response_{}.npz", {"choices": part.to_table()[1]}
+    np.savez(file := io.BytesIO(), **arrays)
+    return pattern, file.getvalue()
+
+
+def _add_file(folder: Path, pattern: str, data: bytes) -> str:
+    """Under the first name that is free, unless one before it has these very bytes."""
+    paths = (folder / pattern.format(number) for number in itertools.count())
+    while os.path.lexists(path := next(paths)):
+        if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
+            return path.name
+    with files.atomic(path) as file:
+        file.write(data)
+    return path.name
 
 
 def has_recipe(agent: Agent) -> bool:
@@ -64,10 +103,10 @@ def has_recipe(agent: Agent) -> bool:
 
 
 class _Recipe:
-    def __init__(self, left_out: Agent | None) -> None:
-        self.networks: dict[int, tuple[str, Network | Exported]] = {}
-        self.responses: dict[int, tuple[str, BestResponse]] = {}
-        self.has_gap = False
+    def __init__(
+        self, left_out: Agent | None, file_of: Callable[[Stored], str] = lambda _: ""
+    ) -> None:
+        self._file_of, self.has_gap = file_of, False
         self._left_out: Any = left_out if left_out and not has_recipe(left_out) else None
 
     def of(self, agent: Any) -> Any:
@@ -84,8 +123,7 @@ class _Recipe:
         if kind in (Network, Exported):
             return self._of_network(agent) | {key: getattr(agent, key) for key in _TUNING}
         if kind is BestResponse:
-            entry = (f"response_{len(self.responses)}.npz", agent)
-            rules, file = agent.to_table()[0], self.responses.setdefault(id(agent), entry)[0]
+            rules, file = agent.to_table()[0], self._file_of(agent)
             return {"response": ruleset.to_fields(rules), "value": agent.value, "file": file}
         if kind is Mixture:
             return {"mixture": [[chance, self.of(own)] for own, chance in members_of(agent)]}
@@ -99,11 +137,9 @@ class _Recipe:
         raise _NoRecipeError(f"{agent.name} is no built-in agent or network, so it has no recipe")
 
     def _of_network(self, network: Network | Exported) -> dict[str, Any]:
-        seen = layout(network.rules, network.view, network.history)
+        seen = layout(network.rules, network.view, network.history, network.dtype)
         if isinstance(network, Network):
-            described, suffix = description.describe(RELU_FORMAT, seen), "npz"
+            described = description.describe_relu(seen, network.also_rules, {})
         else:
-            described = description.describe(ONNX_FORMAT, seen, illegal=network.illegal)
-            suffix = "onnx"
-        entry = (f"network_{len(self.networks)}.{suffix}", network)
-        return {"network": described, "file": self.networks.setdefault(id(network), entry)[0]}
+            described = description.describe_onnx(seen, network.also_rules, network.illegal)
+        return {"network": described, "file": self._file_of(network)}

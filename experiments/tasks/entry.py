@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from war_env import ruleset
-from war_env.agents.network.network import Network
-from war_env.agents.training.job import RECORD_FILE, read_record
+from war_env.agents.network.base import NetworkAgent
+from war_env.agents.search.lookahead import Lookahead
 from war_env.experiments.tasks.task import Task, held_out, require_within_view
 from war_env.policy.agent import Agent
 from war_env.policy.blends import Blend, agents_in
@@ -20,12 +20,12 @@ def admit(agent: AgentLike, task: Task) -> Agent:
         # A searcher reads the game that it is handed, and has asked for no history.
         history = 0 if isinstance(part, SearcherAgent) else part.history
         require_within_view(task, f"agent {loaded.name}", part.view, history)
-        for rules in _trained_on(part) if held_out(task) else ():
-            if any(ruleset.same_game(rules, other) for other in held_out(task)):
-                raise ValueError(
-                    f"agent {loaded.name} was trained on {ruleset.describe(rules)}, which the "
-                    f"task {task.id} holds out"
-                )
+    for rules in _trained_on(loaded):
+        if any(ruleset.same_game(rules, other) for other in held_out(task)):
+            raise ValueError(
+                f"agent {loaded.name} was trained on {ruleset.describe(rules)}, which the "
+                f"task {task.id} holds out"
+            )
     try:
         return load_for(loaded, task.test_rules)
     except ValueError as error:
@@ -40,14 +40,10 @@ def _parts(agent: Agent) -> Iterator[Agent]:
         yield agent
 
 
-def _trained_on(agent: Agent) -> list[Rules]:
-    """As far as its folder tells."""
-    if (
-        isinstance(agent, Network)
-        and agent.origin
-        and (agent.origin.parent / RECORD_FILE).is_file()
-    ):
-        rules, training, *_ = read_record(agent.origin.parent)
-        return training.rule_sets(rules)
-    made_for = getattr(agent, "rules", None)
-    return [made_for] if isinstance(made_for, Rules) else []
+def _trained_on(agent: Agent) -> Iterator[Rules]:
+    """The rule sets of every network in it."""
+    for part in _parts(agent):
+        if isinstance(part, NetworkAgent):
+            yield from (part.rules, *part.also_rules)
+        elif isinstance(part, Lookahead):
+            yield from (*_trained_on(part.own), *_trained_on(part.opponent))

@@ -7,11 +7,11 @@ from typing import Any
 
 from war_env.agents.network import choices, description
 from war_env.agents.network.base import NetworkAgent
-from war_env.agents.network.description import DESCRIPTION_FILE, GRAPH_FILE, ONNX_FORMAT
+from war_env.agents.network.description import DESCRIPTION_FILE, GRAPH_FILE, MAX_WEIGHT_BYTES
 from war_env.agents.network.exported import Exported
+from war_env.agents.network.exporting import inputs
 from war_env.agents.network.network import load_network
-from war_env.batch.blocks import require_one_shape, rule_sets_of
-from war_env.observation import layout
+from war_env.observation import Layout
 from war_env.ruleset import Rules
 from war_env.support import checks, files
 
@@ -19,10 +19,12 @@ from war_env.support import checks, files
 def export(
     model: Any,
     folder: files.PathLike,
-    rules: Rules | str | Sequence[Rules | str],
-    view: str = "counting",
-    history: int = 0,
+    rules: Rules | str | Sequence[Rules | str] | None = None,
+    view: str | None = None,
+    history: int | None = None,
     *,
+    dtype: Any = None,
+    normalizer: Any = ...,
     illegal: str | None = None,
 ) -> NetworkAgent:
     """Write a model as an agent's folder, which plays without torch and without your code.
@@ -36,9 +38,12 @@ def export(
             them. Its `forward` may also take `masks` and `state`. With a state, it returns the
             next one last, and has a method `initial_state(rows)`.
         folder: It is made if need be. An earlier export for the same rules and view is replaced,
-            and no other agent is.
-        rules, view, history: Those of the env that the model was trained in. Of a list of rule
-            sets, the folder names the first.
+            and no other file is.
+        rules, view, history, dtype: Those of the env that the model was trained in. An SB3 model
+            that has its env needs none of them, and any that differs from the env's is refused.
+            Other models need `rules`, or a list of rule sets; the rest have the envs' defaults.
+        normalizer: The `VecNormalize` that its observations went through, or None if they reached
+            it unchanged. It is required where an SB3 model cannot tell, as with a bare policy.
         illegal: "masked" plays the legal action with the highest logit. "nearest" takes the highest
             of all and plays the legal action nearest to it, as the envs do. By default it is
             "nearest" for SB3's algorithms without masks, and otherwise "masked".
@@ -55,9 +60,7 @@ def export(
         >>> len(war_env.simulate("mini", ["linear", "random"], games=10))
         10
     """
-    layouts = [layout(own, view, history) for own in rule_sets_of(rules)]
-    require_one_shape(layouts)
-    seen, folder = layouts[0], Path(folder).expanduser()
+    folder = Path(folder).expanduser()
     if illegal is not None:
         illegal = checks.one_of("value of illegal", illegal, choices.ILLEGAL)
     if isinstance(model, str | os.PathLike):
@@ -68,26 +71,38 @@ def export(
     from war_env.agents.network.exporting import conversion
 
     try:
-        step = conversion.step_of(model, seen)
+        network = conversion.network_of(model)
+        shown = inputs.shown_to(model, network, rules, view, history, dtype, normalizer)
+        seen, step = shown.layouts[0], conversion.step_of(network, shown)
         illegal = illegal or step.illegal
-        described = description.describe(ONNX_FORMAT, seen, illegal=illegal)
-        _require_room(folder, described)
+        described = require_room(folder, seen, shown.rule_sets[1:], illegal)
         graph = conversion.to_onnx(step)
-        agent = Exported(seen.rules, seen.view, seen.history, graph, illegal)
-        conversion.require_same_play(step, agent.session, seen)
+        agent = Exported(seen.rules, seen.view, seen.history, graph, illegal, seen.dtype.name)
+        conversion.require_same_play(step, agent.session, shown)
     except ValueError as error:
         cause = error.__cause__
         raise ValueError(f"cannot export this {type(model).__name__}: {error}") from cause
-    # The description makes it an agent, and never changes, so each file is a whole step.
+    # The description comes first and never changes, so a graph is never there without it.
     folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / DESCRIPTION_FILE).exists():
+        files.write_json(folder / DESCRIPTION_FILE, described)
     with files.atomic(folder / GRAPH_FILE) as file:
         file.write(graph)
-    files.write_json(folder / DESCRIPTION_FILE, described)
     return load_network(folder)
 
 
-def _require_room(folder: Path, described: dict[str, Any]) -> None:
+def require_room(
+    folder: Path, seen: Layout, also_rules: Sequence[Rules], illegal: str
+) -> dict[str, Any]:
+    """An export's description. Raises if it would replace anything but an export with the same."""
+    from war_env.agents.network.graph.reading import is_sealed
+
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file; choose a folder")
-    if (folder / DESCRIPTION_FILE).exists() and description.read_description(folder) != described:
-        raise ValueError(f"{folder} holds another kind of agent; choose another folder")
+    described = description.describe_onnx(seen, also_rules, illegal)
+    text, graph = folder / DESCRIPTION_FILE, folder / GRAPH_FILE
+    description.require_replaceable(text, lambda: description.read_description(folder) == described)
+    description.require_replaceable(
+        graph, lambda: text.exists() and is_sealed(files.read_bytes(graph, MAX_WEIGHT_BYTES))
+    )
+    return described

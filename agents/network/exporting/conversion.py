@@ -4,7 +4,6 @@ import contextlib
 import copy
 import io
 import logging
-import sys
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -14,15 +13,18 @@ import torch
 
 from war_env.agents.network.description import MAX_WEIGHT_BYTES
 from war_env.agents.network.exporting import sb3
-from war_env.agents.network.exporting.modules import Step
+from war_env.agents.network.exporting.inputs import Shown, is_a
+from war_env.agents.network.exporting.modules import Normalize, Step
 from war_env.agents.network.graph import ROWS, reading
 from war_env.agents.network.graph.session import Session
 from war_env.batch import Batch
-from war_env.observation import Layout
+from war_env.engine.state import Array
 
 _OPERATORS_VERSION = 20
 _CHECKED_STEPS = 32
+_SAMPLE_STRIDE = 7  # every so many of the checked rows show how a module is to be called
 _TOLERANCE = 1e-3  # of logits, absolute and relative
+_ASK_DTYPE = "pass dtype='uint8' if it learnt on bytes, and else dtype='float32'"
 
 
 class _Detaching(torch.overrides.TorchFunctionMode):
@@ -32,6 +34,20 @@ class _Detaching(torch.overrides.TorchFunctionMode):
         if func is torch.Tensor.__deepcopy__ and not args[0].is_leaf:
             return args[0].detach().clone()
         return func(*args, **(kwargs or {}))
+
+
+class _Truncations(torch.overrides.TorchFunctionMode):
+    """Notices a cast to integers that changes numbers."""
+
+    found = False
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = func(*args, **(kwargs or {}))
+        is_cast = func.__name__ in ("long", "int", "byte", "to", "type", "as_tensor")
+        if is_cast and torch.is_tensor(result) and torch.is_tensor(args[0]):
+            is_whole = not (result.is_floating_point() or result.dtype == torch.bool)
+            self.found |= is_whole and bool((result != args[0]).any())
+        return result
 
 
 @contextlib.contextmanager
@@ -52,8 +68,8 @@ def _failing_as(what: str) -> Iterator[None]:
         raise ValueError(f"{what}: {why}") from error
 
 
-def step_of(model: Any, seen: Layout) -> Step:
-    """A copy of the model, on the CPU and in evaluation mode."""
+def network_of(model: Any) -> torch.nn.Module:
+    """A copy of the model's torch module, on the CPU and in evaluation mode."""
     module = model if isinstance(model, torch.nn.Module) else getattr(model, "policy", None)
     if not isinstance(module, torch.nn.Module):
         raise ValueError("a model must be one of Stable-Baselines3, or a torch.nn.Module")
@@ -61,18 +77,57 @@ def step_of(model: Any, seen: Layout) -> Step:
         raise ValueError("it is TorchScript; export the module that it was made from")
     module = getattr(module, "_orig_mod", module)  # inside torch.compile
     with _failing_as("it cannot be copied"), _Detaching():
-        module = copy.deepcopy(module).cpu().float().eval()
-    if not all(weight.isfinite().all() for weight in module.parameters()):
+        network: torch.nn.Module = copy.deepcopy(module).cpu().float().eval()
+    if not all(weight.isfinite().all() for weight in network.parameters()):
         raise ValueError("not all of its weights are finite numbers")
-    policies = sys.modules.get("stable_baselines3.common.policies")
-    is_sb3 = policies is not None and isinstance(module, policies.BasePolicy)
-    if is_sb3:
-        module = sb3.module_of(model, module, seen)
-    with _failing_as(f"it fails on observations of {seen.size} numbers"):
-        step = Step(module, seen.size, seen.rules.top_rank + 1).eval()
-    if is_sb3 and not module.takes_masks:
-        step.illegal = "nearest"
+    return network
+
+
+def _games(shown: Shown) -> Iterator[tuple[Array, Array]]:
+    """The observations and masks of random games under every rule set, step by step."""
+    seen, rng = shown.layouts[0], np.random.default_rng(0)
+    options: dict[str, Any] = {"view": seen.view, "history": seen.history, "dtype": seen.dtype}
+    batch = Batch(shown.rule_sets, max(ROWS, len(shown.layouts)), stream="validation", **options)
+    observations, masks, _ = batch.observe()
+    for _ in range(_CHECKED_STEPS):
+        yield observations, masks
+        observations, masks = batch.step((rng.random(masks.shape) * masks).argmax(axis=1))[:2]
+
+
+def step_of(network: torch.nn.Module, shown: Shown) -> Step:
+    """The network as the graph will call it. Raises if it was made for other inputs."""
+    seen, normalizer = shown.layouts[0], shown.normalizer
+    is_sb3 = is_a(network, "policies", "BasePolicy")
+    module = sb3.module_of(network, normalizer) if is_sb3 else network
+    observations, masks = (
+        torch.tensor(np.vstack(part)) for part in zip(*_games(shown), strict=True)
+    )
+    sample = observations[::_SAMPLE_STRIDE], masks[::_SAMPLE_STRIDE] != 0
+    may_read_bytes = shown.dtype_is_default and seen.view == "cards"
+    hint = f" ({_ASK_DTYPE})" if may_read_bytes else ""
+    with _failing_as(f"it fails on observations of {seen.size} numbers{hint}"):
+        step = Step(module, Normalize(normalizer, "observation"), *sample).eval()
+        with _Truncations() as truncations:
+            logits, _ = step.call(*sample, step.initial_state(len(sample[0])))
+    if may_read_bytes and truncations.found:
+        raise ValueError(f"it cuts the shares in its observations to whole numbers; {_ASK_DTYPE}")
+    if isinstance(module, sb3.Logits):
+        step.illegal = "masked" if module.takes_masks else "nearest"
+    elif step.masks_name and _bars_legal_actions(logits.numpy(), sample[1].numpy()):
+        raise ValueError(
+            f"it bars the actions at which {step.masks_name} is true, and those are the legal "
+            f"ones; invert {step.masks_name} inside its forward()"
+        )
     return step
+
+
+def _bars_legal_actions(logits: Array, masks: Array) -> bool:
+    """Whether in every row the legal logits are all below the others, or alone all the same."""
+    rows = (masks.sum(axis=1) > 1) & ((~masks).sum(axis=1) > 1)
+    legal, others = (np.ma.array(logits[rows], mask=hide[rows]) for hide in (~masks, masks))
+    are_flat = [(part.max(axis=1) == part.min(axis=1)).all() for part in (legal, others)]
+    are_below = (legal.max(axis=1) < others.min(axis=1)).all()
+    return bool(rows.any() and (are_below or (are_flat[0] and not are_flat[1])))
 
 
 @contextlib.contextmanager
@@ -112,14 +167,13 @@ def to_onnx(step: Step) -> bytes:
     return data
 
 
-def require_same_play(step: Step, session: Session, seen: Layout) -> None:
+def require_same_play(step: Step, session: Session, shown: Shown) -> None:
     """On the observations of random games, with each side carrying its own state along."""
-    batch = Batch(seen.rules, ROWS, view=seen.view, history=seen.history, stream="validation")
-    observations, masks, _ = batch.observe()
-    dice, state = np.random.default_rng(0), np.zeros((ROWS, session.state_size), np.float32)
+    rows = max(ROWS, len(shown.layouts))
+    state, predict_state = np.zeros((rows, session.state_size), np.float32), None
     with _failing_as("it fails on real observations"):
-        own_state = step.initial_state(ROWS)
-        for index in range(_CHECKED_STEPS):
+        own_state = step.initial_state(rows)
+        for observations, masks in _games(shown):
             given = torch.tensor(observations), torch.tensor(masks != 0)
             own, own_state = step.call(*given, own_state)
             logits, state = session.run(observations, masks, state)
@@ -132,6 +186,7 @@ def require_same_play(step: Step, session: Session, seen: Layout) -> None:
                     "the ONNX file gives other logits than the model, which may be random, or "
                     "keep a state that it does not return"
                 )
-            if index == 0 and isinstance(step.module, sb3.Logits):
-                sb3.require_same_as_predict(step.module, observations, masks, own.numpy())
-            observations, masks = batch.step((dice.random(masks.shape) * masks).argmax(axis=1))[:2]
+            if isinstance(step.module, sb3.Logits):
+                predict_state = step.module.require_same_as_predict(
+                    shown.normalizer, observations, masks, predict_state, own.numpy()
+                )

@@ -1,14 +1,27 @@
 """A user's torch module, called the way that agent format 2 calls its graph."""
 
 import inspect
+import itertools
 import re
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import torch
 
-_MASKS = re.compile("mask|legal|valid|avail")
+from war_env.agents.network.exporting.inputs import statistics_of
+
+_MASKS = ("masks", "mask", "action_masks", "action_mask", "legal", "legal_mask")
+_LIKE_MASKS = re.compile("mask|legal|valid|avail")  # these may be true where an action is barred
 _STATE = re.compile("state|hidden|memory|carry|^(h|hx|hc)$")
+
+
+def _unknown_argument(name: str) -> ValueError:
+    return ValueError(
+        f"its forward() takes {name}, and only `state` and `masks`, which are true at the legal "
+        "actions, can be given; rename it, or wrap the module"
+    )
 
 
 def _leaves(state: Any) -> list[torch.Tensor]:
@@ -29,6 +42,23 @@ def _shaped_like(state: Any, leaves: Iterator[torch.Tensor]) -> Any:
     return type(state)(*parts) if hasattr(state, "_fields") else type(state)(parts)
 
 
+class Normalize(torch.nn.Module):
+    """What a `VecNormalize`, or None, does to one part of an observation."""
+
+    def __init__(self, normalizer: Any, key: str) -> None:
+        super().__init__()
+        statistics = statistics_of(normalizer).get(key)
+        self.is_active = statistics is not None
+        if statistics is not None:
+            self.clip, self.mean = float(normalizer.clip_obs), torch.tensor(statistics.mean)
+            self.std = torch.tensor(np.sqrt(statistics.var + normalizer.epsilon))
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        if not self.is_active:
+            return values
+        return ((values.double() - self.mean) / self.std).float().clamp(-self.clip, self.clip)
+
+
 class Step(torch.nn.Module):
     """(observations, masks, state) -> (logits, next state), with a flat state that starts as zeros.
 
@@ -37,26 +67,29 @@ class Step(torch.nn.Module):
     """
 
     illegal = "masked"
+    masks_name: str | None = None
+    state_name: str | None = None
+    first: Any  # the module's initial state
 
-    def __init__(self, module: torch.nn.Module, observation_size: int, actions: int) -> None:
+    def __init__(
+        self,
+        module: torch.nn.Module,
+        normalize: Normalize,
+        observations: torch.Tensor,
+        masks: torch.Tensor,
+    ) -> None:
+        """`observations` and `masks` are real ones, to try the module on."""
         super().__init__()
-        self.module, self.sizes = module, (observation_size, actions)
+        self.module, self.normalize, self.sample = module, normalize, (observations, masks)
         self._name_arguments()
-        # Modules do logic with masks, or arithmetic, and torch has no type for both.
-        self.mask_type = torch.bool
-        try:
-            logits, _ = self._try(2)
-        except (RuntimeError, TypeError) as first_error:
-            self.mask_type = torch.float32
-            try:
-                logits, _ = self._try(2)
-            except (RuntimeError, TypeError):
-                raise first_error from None
-        if logits.shape != (2, actions):
+        logits = self._choose_types()
+        if logits.shape != masks.shape:
             raise ValueError(
-                f"its logits for 2 rows have the wrong shape: {tuple(logits.shape)}, where these "
-                f"rules need {(2, actions)}"
+                f"its logits for {len(masks)} rows have the wrong shape: {tuple(logits.shape)}, "
+                f"where these rules need {tuple(masks.shape)}"
             )
+        if self.initial_state(2) is None and self._try(2)[1] is None:
+            self.state_name = None  # it only passes a state through, as Tianshou's networks do
         self.axes: list[int] = []  # along which each tensor of the state has its rows
         if self.state_name:
             for two, three in zip(*(_leaves(self._try(rows)[1]) for rows in (2, 3)), strict=True):
@@ -68,45 +101,66 @@ class Step(torch.nn.Module):
     def _name_arguments(self) -> None:
         if type(self.module).forward is torch.nn.Module.forward:
             raise ValueError("it has no forward(); export the part that gives the logits")
-        self.masks_name: str | None = None
-        self.state_name: str | None = None
         has_state = hasattr(self.module, "initial_state")
         unclear = []
         for given in list(inspect.signature(self.module.forward).parameters.values())[1:]:
-            if given.kind in (given.VAR_POSITIONAL, given.VAR_KEYWORD):
-                continue
             is_needed = given.default is given.empty
-            if _MASKS.search(given.name.lower()) and not self.masks_name:
+            is_setting = not (is_needed or given.default is None)
+            if is_setting or given.kind in (given.VAR_POSITIONAL, given.VAR_KEYWORD):
+                continue
+            if given.name in _MASKS and not self.masks_name:
                 self.masks_name = given.name
+            elif _LIKE_MASKS.search(given.name.lower()):
+                raise _unknown_argument(given.name)
             elif _STATE.search(given.name.lower()) and not self.state_name:
                 if is_needed and not has_state:
                     raise ValueError(f"it takes {given.name}, so it needs initial_state(rows)")
                 self.state_name = given.name
             elif is_needed:
                 unclear.append(given.name)
-        # Under other names, they come in the order (observations, masks, state).
-        if unclear and has_state and not self.state_name:
+        if len(unclear) == 1 and has_state and not self.state_name:
             self.state_name = unclear.pop()
-        if unclear and not self.masks_name:
-            self.masks_name = unclear.pop(0)
         if unclear:
-            raise ValueError(
-                f"its forward() takes {unclear[0]}, and only `masks` and `state` can be given"
-            )
+            raise _unknown_argument(unclear[0])
         if has_state and not self.state_name:
             raise ValueError("it has initial_state(), so its forward() must take `state`")
+
+    def _choose_types(self) -> torch.Tensor:
+        """Modules do logic with masks or arithmetic, and index with bytes or compute with them, and
+        torch has no type for both. All types that it runs on must give the same logits."""
+        are_bytes = self.sample[0].dtype == torch.uint8 and not self.normalize.is_active
+        numbers = (torch.float32, torch.int64, torch.uint8) if are_bytes else (torch.float32,)
+        flags = (torch.bool, torch.float32) if self.masks_name else (torch.bool,)
+        found, errors = {}, []
+        for types in itertools.product(numbers, flags):
+            self.types = types
+            try:
+                with torch.random.fork_rng([]), warnings.catch_warnings(action="ignore"):
+                    found[types] = self._try(len(self.sample[0]))[0]
+            except (RuntimeError, TypeError, IndexError) as error:
+                errors.append(error)
+        if not found:
+            raise errors[0]
+        (self.types, logits), *others = found.items()
+        if not all(torch.allclose(own, logits, 1e-4, 1e-5, True) for _, own in others):
+            raise ValueError(
+                "its logits depend on the types of its arguments; cast them inside its forward()"
+            )
+        return logits
 
     def initial_state(self, rows: int) -> Any:
         make: Any = getattr(self.module, "initial_state", None)
         return make and make(rows)
 
     def _try(self, rows: int) -> tuple[torch.Tensor, Any]:
-        masks = torch.ones(rows, self.sizes[1], dtype=torch.bool)
-        return self.call(torch.zeros(rows, self.sizes[0]), masks, self.initial_state(rows))
+        observations, masks = (part[:rows] for part in self.sample)
+        return self.call(observations, masks, self.initial_state(rows))
 
     def call(self, observations: torch.Tensor, masks: torch.Tensor, state: Any) -> tuple[Any, Any]:
         """The module's logits, and its next state in its own form."""
-        given = {self.masks_name: masks.to(self.mask_type), self.state_name: state}
+        # A copy, since a module may change its input in place.
+        observations = self.normalize(observations).to(self.types[0], copy=True)
+        given = {self.masks_name: masks.to(self.types[1]), self.state_name: state}
         answer = self.module(observations, **{name: v for name, v in given.items() if name})
         items = answer if isinstance(answer, tuple | list) else [answer]
         logits = getattr(items[0], "logits", items[0])  # of a Categorical
@@ -118,8 +172,8 @@ class Step(torch.nn.Module):
 
     def example(self, rows: int) -> dict[str, torch.Tensor]:
         """Inputs to trace it with. From here on it takes batches of `rows`."""
-        inputs = {"observations": torch.zeros(rows, self.sizes[0])}
-        inputs["masks"] = torch.ones(rows, self.sizes[1], dtype=torch.bool)
+        observations, masks = (part[:rows].clone() for part in self.sample)
+        inputs = {"observations": observations.float(), "masks": masks}
         if self.state_name:
             first, later = self.initial_state(rows), self._try(rows)[1]
             leaves = map(torch.zeros_like, _leaves(later)) if first is None else _leaves(first)

@@ -38,14 +38,18 @@ def sealed(data: bytes) -> bytes:
     return data + _seal(data)
 
 
+def is_sealed(data: bytes) -> bool:
+    """Whether it is a file that `sealed` made, and unchanged."""
+    return data == sealed(data[: -len(_seal(b""))])
+
+
 def read_graph(data: bytes, observation_size: int, actions: int) -> tuple[onnx.ModelProto, int]:
     """The model, for batches of `ROWS`, and the numbers in a row of its state."""
     try:
         model = onnx.load_model_from_string(data)
     except Exception as error:
         raise ValueError(f"its ONNX file is damaged or cut short ({first_line(error)})") from None
-    start, end = data[: -len(_seal(b""))], data[-len(_seal(b"")) :]
-    if end[2:].startswith(_SEAL.encode()) and end != _seal(start):
+    if data[-len(_seal(b"")) + 2 :].startswith(_SEAL.encode()) and not is_sealed(data):
         raise ValueError("its ONNX file is damaged: the checksum does not match")
     if not model.graph.node:
         raise ValueError("its ONNX file is damaged or cut short: it holds no graph")

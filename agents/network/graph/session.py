@@ -6,6 +6,7 @@ import onnxruntime
 from war_env.agents.network.graph import ROWS
 from war_env.agents.network.graph.reading import first_line, read_graph
 from war_env.engine.state import Array
+from war_env.observation import FLOATS, Layout
 
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -13,8 +14,8 @@ _LARGEST = float(np.finfo(np.float32).max)
 class Session:
     """A checked graph. Threads may share it."""
 
-    def __init__(self, data: bytes, observation_size: int, actions: int) -> None:
-        model, self.state_size = read_graph(data, observation_size, actions)
+    def __init__(self, data: bytes, seen: Layout) -> None:
+        model, self.state_size = read_graph(data, seen.size, seen.actions)
         self._takes_masks = any(given.name == "masks" for given in model.graph.input)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # games have the cores
@@ -25,13 +26,13 @@ class Session:
             )
         except Exception as error:  # its errors share no other base
             raise ValueError(f"onnxruntime cannot load it: {first_line(error)}") from None
-        self._require_separate_rows(observation_size, actions)
+        self._require_separate_rows(seen)
 
     def run(
         self, observations: Array, masks: Array, state: Array | None = None
     ) -> tuple[Array, Array]:
         """Finite logits, and the next state, for any number of rows."""
-        inputs, wanted = {"observations": observations}, ["logits"]
+        inputs, wanted = {"observations": np.asarray(observations, np.float32)}, ["logits"]
         if self._takes_masks:
             inputs["masks"] = masks != 0
         if self.state_size:
@@ -54,11 +55,13 @@ class Session:
             np.nan_to_num(outputs[0], copy=False, posinf=_LARGEST, neginf=-_LARGEST)
         return outputs
 
-    def _require_separate_rows(self, observation_size: int, actions: int) -> None:
+    def _require_separate_rows(self, seen: Layout) -> None:
         """Or else its play would depend on which games share a batch."""
         dice = np.random.default_rng(0)
-        observations = dice.random((2 * ROWS, observation_size), np.float32)
-        masks = np.ones((2 * ROWS, actions), np.int8)
+        observations = dice.random((2 * ROWS, seen.size), np.float32)
+        if seen.dtype is not FLOATS:
+            observations = np.rint(observations * seen.space().high)
+        masks = np.ones((2 * ROWS, seen.actions), np.int8)
         state = dice.random((2 * ROWS, self.state_size), np.float32)
         order = dice.permutation(2 * ROWS)
         plain = self.run(observations, masks, state)

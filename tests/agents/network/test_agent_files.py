@@ -36,13 +36,14 @@ def test_a_shipped_network_acts_on_bare_observations_once_its_preset_is_named():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format": 4}, "from a later war-env"),
+        ({"format": 5}, "from a later war-env"),
         ({"format": None}, "no valid 'format'"),
         ({"kind": "other"}, "not a war-env agent file"),
         ({"observation": 1}, "another observation"),
         ({"view": "table"}, "another observation"),
         ({"rules": {"ranks": 4, "suits": 2, "low_wins": True}}, "made for other rules"),
         ({"rules": None}, "damaged"),
+        ({"training": {"settings": {"also_rules": "peace"}}}, "damaged"),
     ],
 )
 def test_a_wrong_description_is_refused(folder, changes, message):

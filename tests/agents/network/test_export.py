@@ -62,10 +62,10 @@ class Remembering(nn.Module):
     def initial_state(self, rows):
         return {"cell": self.start.expand(rows, 8), "gru": torch.zeros(2, rows, ACTIONS)}
 
-    def forward(self, x, m, s):
+    def forward(self, x, legal, s):
         cell = self.cell(4 * x, s["cell"])
         output, gru = self.gru(4 * cell[None], s["gru"])
-        return output[0].masked_fill(~m, -torch.inf), {"cell": cell, "gru": gru}
+        return output[0].masked_fill(~legal, -torch.inf), {"cell": cell, "gru": gru}
 
 
 def learnt(algorithm, policy="MlpPolicy", wrap=lambda env: env, **settings):
@@ -141,7 +141,7 @@ def test_an_export_picks_the_actions_of_its_source(exported, kind):
 @pytest.mark.parametrize("kind", ["dqn", "recurrent"])
 def test_it_plays_the_games_that_its_source_plays_in_the_env(exported, kind):
     model, folder = exported(kind)
-    env = gymnasium.make("war/Classic-v0", preset=RULES, seat=0).unwrapped
+    env = gymnasium.make("war/Classic-v0", preset=RULES, seat=0, stream="evaluation").unwrapped
     lengths = []
     for index in range(8):
         (observation, _), state, over = env.reset(seed=None if index else 0), None, False
@@ -275,22 +275,10 @@ def test_a_saved_model_is_answered_with_the_lines_that_export_it(exported, kind,
     assert (type(loaded), folder) == (type(model), "saved")
 
 
-def test_a_model_that_learnt_on_bytes_plays_as_it_did(tmp_path):
-    rules = war_env.rules(RULES, at_limit="most_cards", max_battles=270)
-    options = {"view": "cards", "dtype": "uint8"}
-    model = MaskablePPO("MlpPolicy", war_env.sb3_vec_env(rules, 8, **options), n_steps=8, seed=0)
-    agents.export(model.learn(64), tmp_path / "bytes", rules, view="cards")
-    agent, batch = agents.load(tmp_path / "bytes"), war_env.Batch(rules, 32, **options)
-    seen, masks, _ = batch.observe()
-    for _ in range(60):
-        actions = model.predict(seen, action_masks=masks != 0, deterministic=True)[0]
-        assert np.array_equal(agent.decide(batch), actions)
-        seen, masks, *_ = batch.step(actions)
-
-
 def test_a_list_of_rule_sets_is_taken_as_the_envs_take_it():
     rule_sets = ["mini", war_env.rules("mini", low_wins=True)]
     model = torch.nn.Linear(war_env.Batch(rule_sets, 2, view="cards").observation_size, 5)
-    assert agents.export(model, "both", rule_sets, "cards").rules == war_env.rules("mini")
+    agent = agents.export(model, "both", rule_sets, "cards")
+    assert (agent.rules, *agent.also_rules) == (war_env.rules("mini"), rule_sets[1])
     with pytest.raises(ValueError, match="one shape"):
         agents.export(model, "other", ["mini", "classic"], "cards")
