@@ -1,5 +1,6 @@
 """A training run and its folder."""
 
+import functools
 import inspect
 import shlex
 from collections.abc import Callable, Sequence
@@ -19,13 +20,20 @@ from war_env.observation import layout
 from war_env.policy.agent import Agent
 from war_env.policy.names import load_for
 from war_env.ruleset import Rules
-from war_env.support import checks, files
-from war_env.support.folders import claim
+from war_env.support import checks, files, rundir
+from war_env.support.reads import Reads, watching
+from war_env.support.rundir import ADVICE, FolderKind, RunDir
 
-FORMAT = 1
 RECORD_FILE = "training.json"
-_KIND = "war-env training run"
-_MAX_RECORD_BYTES = 64 << 20
+TRAINING = FolderKind(
+    RECORD_FILE,
+    "war-env training run",
+    2,
+    old_files=(
+        *("agent.json", "weights.npz", "checkpoint.npz", "learning_curve.png"),
+        *("checkpoints/*/agent.json", "checkpoints/*/weights.npz"),
+    ),
+)
 
 # Called after each checkpoint with the decisions done, those planned, and the curve so far.
 Progress = Callable[[int, int, list[dict[str, Any]]], None]
@@ -35,23 +43,11 @@ Cast = tuple[Opponents, Agent | None, Agent]  # with the teacher, and the judge 
 
 def read_record(folder: Path) -> tuple[Rules, Training, int, list[dict[str, Any]]]:
     """The rules, settings, seed and learning curve of the run in a folder."""
-    terms, curve, _ = _read_record(folder)
-    return *terms, curve
-
-
-def _read_record(
-    folder: Path,
-) -> tuple[provenance.Terms, list[dict[str, Any]], provenance.Fingerprints]:
-    path, way_on = folder / RECORD_FILE, "train into another --out"
+    stored = rundir.read_record(folder, TRAINING)
     try:
-        stored = files.read_versioned_json(path, _KIND, FORMAT, _MAX_RECORD_BYTES)
-    except ValueError as error:
-        raise ValueError(f"{error}; {way_on}") from None
-    try:
-        agents = {name: dict(hashes) for name, hashes in dict(stored.get("agents", {})).items()}
-        return provenance.terms_from_json(stored), list(stored["curve"]), agents
+        return *provenance.terms_from_json(stored), list(stored["curve"])
     except (KeyError, TypeError, ValueError) as error:
-        raise ValueError(f"{path} is damaged ({error}); {way_on}") from None
+        raise ValueError(f"{folder / RECORD_FILE} is damaged ({error}); {ADVICE}") from None
 
 
 def best_point(curve: list[dict[str, Any]]) -> dict[str, Any]:
@@ -144,63 +140,56 @@ def train(
     """
     rule_sets = rule_sets_of(rules)
     rules, training = rule_sets[0], with_rule_sets(rule_sets, Training.parse(settings))
-    return carry_out(
-        rules, training, check_seed(seed), prepare(rules, training), Path(out), progress
-    )
+    with watching() as reads:
+        cast = prepare(rules, training)
+        return carry_out(rules, training, check_seed(seed), cast, Path(out), progress, reads)
 
 
 def carry_out(
-    rules: Rules, training: Training, seed: int, cast: Cast, folder: Path, progress: Progress | None
+    rules: Rules,
+    training: Training,
+    seed: int,
+    cast: Cast,
+    folder: Path,
+    progress: Progress | None,
+    reads: Reads,
 ) -> Network:
-    if (folder / RECORD_FILE).is_file():
-        training = provenance.extending(read_record(folder)[1], training)
-    terms = (rules, training, seed)
-    made_by = {
-        "seed": seed,
-        "settings": training.model_dump(mode="json"),
-        "command": command_for(rules, training, seed),
-    }
-
-    agents = provenance.fingerprints(rules, training)
-
-    def write_record(curve: list[dict[str, Any]]) -> None:
-        record = {"kind": _KIND, "format": FORMAT, **provenance.terms_to_json(*terms), **made_by}
-        record |= {"agents": agents} if agents else {}
-        files.write_json(folder / RECORD_FILE, {**record, "curve": curve})
-
-    def is_this_run(_: Path) -> bool:
-        stored_terms, curve, stored_agents = _read_record(folder)
-        if changes := provenance.changes(stored_terms, terms):
-            raise ValueError(
-                f"{folder} holds a run with other settings ({changes}); choose another --out"
-            )
-        has_begun = bool(curve) or (folder / CHECKPOINT_FILE).exists()
-        if has_begun and (changed := provenance.changed_agents(stored_agents, agents)):
-            raise ValueError(
-                f"{' and '.join(changed)} changed since the run in {folder} began; "
-                "put it back as it was, or choose another --out"
-            )
-        return True
-
     from war_env.agents.training.loop import CHECKPOINT_FILE, Trainer
 
-    with claim(folder, RECORD_FILE, is_this_run):
-        reached = len(read_record(folder)[3]) if (folder / RECORD_FILE).exists() else 0
-        write_record(read_record(folder)[3] if reached else [])
+    with RunDir.open(folder, TRAINING) as run:
+        curve: list[dict[str, Any]] = []
+        if run.record:
+            old_rules, old_training, old_seed, curve = read_record(folder)
+            training = provenance.extending(old_training, training)
+            old_terms = (old_rules, old_training, old_seed)
+            if changes := provenance.changes(old_terms, (rules, training, seed)):
+                raise ValueError(f"{folder} holds a run with other settings ({changes}); {ADVICE}")
+        made_by = {
+            "seed": seed,
+            "settings": training.model_dump(mode="json"),
+            "command": command_for(rules, training, seed),
+        }
+        record = provenance.terms_to_json(rules, training, seed) | made_by
+        now = provenance.fingerprint_of(rules, training)
+        has_work = bool(curve) or (folder / CHECKPOINT_FILE).exists()
+        migrate = functools.partial(provenance.old_fingerprint, rules=rules, now=now)
+        run.begin(record | {"curve": curve}, now, reads, has_work, migrate)
         trainer = Trainer(rules, training, seed, *cast)
 
         def store() -> None:
-            trainer.best.save(folder, {**made_by, "validation": best_point(trainer.curve)})
-            write_record(trainer.curve)
+            with run.staged() as stage:
+                trainer.best.save(stage, {**made_by, "validation": best_point(trainer.curve)})
+            run.save_record(record | {"curve": trainer.curve})
 
         def after_leg(done: int, total: int) -> None:
             # A run that has lost its checkpoint keeps its agent until it has caught up.
-            if len(trainer.curve) >= reached:
+            if len(trainer.curve) >= len(curve):
                 store()
             if progress:
                 progress(done, total, trainer.curve)
 
-        trainer.run(folder, after_leg)
+        trainer.run(run, after_leg)
+        run.require_steady_inputs()
         store()  # a kill may have come between the last checkpoint and its agent
     network = load_network(folder)
     assert isinstance(network, Network)

@@ -22,6 +22,7 @@ from war_env.envs.sb3 import WarVecEnv
 from war_env.policy.agent import Agent
 from war_env.ruleset import Rules
 from war_env.support import files
+from war_env.support.rundir import RunDir
 
 CHECKPOINT_FILE = "checkpoint.npz"
 
@@ -53,13 +54,14 @@ class Trainer:
     def _leg_seed(self, leg: int) -> int:
         return int(np.random.SeedSequence([self.seed, leg]).generate_state(1)[0])
 
-    def run(self, folder: Path, after_leg: Callable[[int, int], None]) -> None:
-        """Train to the end, from the folder's checkpoint if it has one."""
-        if (folder / CHECKPOINT_FILE).exists():
-            self._restore(folder / CHECKPOINT_FILE)
+    def run(self, run: RunDir, after_leg: Callable[[int, int], None], within: str = "") -> None:
+        """Train to the end, from the checkpoint if there is one. `within` is a subfolder."""
+        checkpoint = Path(within, CHECKPOINT_FILE).as_posix()
+        if (run.path / checkpoint).exists():
+            self._restore(run, checkpoint)
         stages = plan_legs(self.training)
         total = sum(legs * size for _, legs, size in stages)
-        self.learner.open_log(folder)
+        self.learner.open_log(run.path / within)
         threads = torch.get_num_threads()
         torch.set_num_threads(self.training.threads)
         try:
@@ -71,16 +73,19 @@ class Trainer:
                         continue
                     self._train_leg(stage, done - size, size, 1 - leg / legs)
                     network = self._evaluate(stage, done)
-                    if self.training.keep_checkpoints:
-                        (own := folder / "checkpoints" / str(done)).mkdir(
-                            parents=True, exist_ok=True
-                        )
-                        network.save(own, {"seed": self.seed, "validation": self.curve[-1]})
-                    files.write_arrays(folder / CHECKPOINT_FILE, self._checkpoint())
+                    with run.staged() as stage_folder:
+                        self._save(stage_folder / within, network, done)
                     after_leg(done, total)
         finally:
             torch.set_num_threads(threads)
             self.learner.close_log()
+
+    def _save(self, folder: Path, network: Network, done: int) -> None:
+        folder.mkdir(exist_ok=True)
+        if self.training.keep_checkpoints:
+            (own := folder / "checkpoints" / str(done)).mkdir(parents=True)
+            network.save(own, {"seed": self.seed, "validation": self.curve[-1]})
+        files.write_arrays(folder / CHECKPOINT_FILE, self._checkpoint())
 
     def _train_leg(self, stage: str, done: int, size: int, remaining: float) -> None:
         seed = self._leg_seed(1 + len(self.curve))
@@ -113,8 +118,11 @@ class Trainer:
             arrays[name] = np.frombuffer(json.dumps(data).encode(), np.uint8)
         return arrays
 
-    def _restore(self, path: Path) -> None:
+    def _restore(self, run: RunDir, name: str) -> None:
+        path = run.path / name
         way_on = "delete it and run this again, which trains from the start to the same weights"
+        if not run.owns(name):
+            raise ValueError(f"{path} is damaged, or is no checkpoint of this run; {way_on}")
         try:
             arrays = files.read_arrays(path, 64 * MAX_WEIGHT_BYTES)
         except ValueError as error:

@@ -1,21 +1,19 @@
 """What a training folder depends on, so that it never goes on under other terms."""
 
 import dataclasses
-import hashlib
 from typing import Any
 
 from war_env import ruleset
+from war_env.agents.fingerprint import Participant, fingerprint
 from war_env.agents.training.config import Training
 from war_env.game.seeds import check_seed
 from war_env.policy.names import load
 from war_env.ruleset import Rules
 from war_env.simulation import simulate
-from war_env.support import checks
+from war_env.support import checks, files
+from war_env.support.rundir import Fingerprint, Record
 
 Terms = tuple[Rules, Training, int]
-Fingerprints = dict[str, dict[str, str | None]]
-
-_PROBE_GAMES, _PROBE_BATTLES = 32, 200
 
 
 def terms_to_json(rules: Rules, training: Training, seed: int) -> dict[str, Any]:
@@ -56,30 +54,19 @@ def changes(before: Terms, after: Terms) -> str:
     )
 
 
-def fingerprints(rules: Rules, training: Training) -> Fingerprints:
-    """For each agent of the user's a hash of its file, and one of its play if that repeats.
-
-    Its play shows a change in any other file that it reads.
-    """
-    found: Fingerprints = {}
-    for name in sorted(training.agent_names()):
-        if origin := load(name).origin:
-            first, again = _play(rules, name), _play(rules, name)
-            file = hashlib.sha256(origin.read_bytes()).hexdigest()
-            found[name] = {"file": file, "play": first if first == again else None}
-    return found
+def fingerprint_of(rules: Rules, training: Training) -> Fingerprint:
+    names, rule_sets = sorted(training.agent_names()), training.rule_sets(rules)
+    return fingerprint({name: Participant(name, load(name), rule_sets) for name in names})
 
 
-def changed_agents(before: Fingerprints, after: Fingerprints) -> list[str]:
-    def differs(old: dict[str, str | None], new: dict[str, str | None]) -> bool:
-        return any(old.get(part) and new[part] and old[part] != new[part] for part in new)
-
-    return [name for name in after if differs(before.get(name, {}), after[name])]
-
-
-def _play(rules: Rules, name: str) -> str:
-    """By a copy of its own, which leaves the training's agent as it was."""
-    short = ruleset.rules(rules, max_battles=min(rules.max_battles, _PROBE_BATTLES))
-    results = simulate(short, name, _PROBE_GAMES, threads=1, stream="validation")
-    played = (results.battles, results.wars, results.payoffs)
-    return hashlib.sha256(repr([numbers.tolist() for numbers in played]).encode()).hexdigest()
+def old_fingerprint(record: Record, rules: Rules, now: Fingerprint) -> Fingerprint:
+    """Of format 1, which hashed each agent's own file, and other games of it than today's."""
+    old, play = dict(record.get("agents", {})), {}
+    for name, hashes in old.items():
+        if hashes.get("play") and name in now.play:
+            short = ruleset.rules(rules, max_battles=min(rules.max_battles, 200))
+            results = simulate(short, name, 32, threads=1, stream="validation")
+            played = [own.tolist() for own in (results.battles, results.wars, results.payoffs)]
+            is_same = hashes["play"] == files.checksum(repr(played).encode())
+            play[name] = now.play[name] if is_same else hashes["play"]
+    return Fingerprint({name: hashes["file"] for name, hashes in old.items()}, play)

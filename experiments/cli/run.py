@@ -1,5 +1,6 @@
 """`war run` and `war report`"""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,7 +9,7 @@ import typer
 from war_env import experiments
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.tables import print_table
+from war_env.experiments.tables import one_line, print_table
 
 
 def command(
@@ -32,8 +33,15 @@ def command(
         print_json(plan) if as_json else _print_work(plan["config"]["title"], plan["work"])
         return
     from war_env.experiments.configs.config import CONFIG_FILE
+    from war_env.experiments.configs.places import RUN
 
-    is_run_folder = (Path(config) / CONFIG_FILE).is_file()
+    is_run_folder = (own := Path(config, CONFIG_FILE)).is_file()
+    is_its_own_out = is_run_folder and (out or Path(config)).resolve() == Path(config).resolve()
+    if is_its_own_out and not Path(config, RUN.marker).is_file():
+        raise ValueError(
+            f"{config} is a folder of yours and not of a run, so nothing is written there; "
+            f"run its config with: war run {shlex.quote(str(own))}"
+        )
     folder = out or (Path(config) if is_run_folder else Path("runs", Path(config).stem))
     with working("shards") as report:
         results = experiments.run(
@@ -51,7 +59,7 @@ def command(
     if as_json:
         print_json(written)
     else:
-        print(*written.values(), sep="\n")
+        print(*map(one_line, written.values()), sep="\n")
 
 
 def _print_work(title: str, work: list[dict[str, Any]]) -> None:
@@ -61,4 +69,4 @@ def _print_work(title: str, work: list[dict[str, Any]]) -> None:
 
 def report_command(run: Annotated[Path, typer.Argument(help="A run folder.")]) -> None:
     """Draw a run's report again. Its plots also come as SVG and PDF, and its tables as LaTeX."""
-    print(experiments.write_report(run))
+    print(one_line(str(experiments.write_report(run))))

@@ -91,10 +91,10 @@ def _draw_curve(folder: Path) -> None:
     from war_env.agents.training import job
     from war_env.agents.training.references import references
     from war_env.experiments.report.plots import learning_curve_png  # slow to import
-    from war_env.support import files
+    from war_env.support.rundir import RunDir
 
     rules, training, seed, curve = job.read_record(folder)
     known = references(rules, training, seed, job.prepare(rules, training))
     png = learning_curve_png([known["start"], *curve], training.eval_opponent, known["baselines"])
-    with files.atomic(folder / "learning_curve.png") as file:
-        file.write(png)
+    with RunDir.open(folder, job.TRAINING) as run:
+        run.write("learning_curve.png", png)

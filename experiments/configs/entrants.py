@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from war_env.agents.inputs import texts_in
 from war_env.experiments.configs.agent_names import bases_of, respelt
 from war_env.experiments.configs.config import Config
-from war_env.experiments.configs.modules import named_in
 from war_env.experiments.configs.places import Places
 from war_env.policy.catalogue import origin_of
 
@@ -66,21 +66,18 @@ class Entrants:
             raise ValueError(f"agents: {error}") from None
 
     def locate(self, name: str) -> str:
-        """An agent's name with the whole path of each file in it."""
-        return respelt(name, lambda base: self._places.path("", base), self._places.path)
+        """An agent's name with the whole path of each member's folder."""
+        return respelt(name, self._places.member, lambda _, value: self._places.setting(value))
 
-    def locate_settings(self, key: str, value: Any) -> Any:
-        """The same for a setting of a trainer, or a table of them."""
+    def locate_settings(self, value: Any) -> Any:
+        """A trainer's settings. They stay as written, except under an index of format 1."""
         if isinstance(value, dict):
-            return {inner: self.locate_settings(inner, each) for inner, each in value.items()}
+            return {key: self.locate_settings(each) for key, each in value.items()}
         if isinstance(value, list | tuple):
-            return [self.locate_settings(key, each) for each in value]
-        if isinstance(value, str) and named_in(value):
-            try:
-                return self.locate(value)
-            except ValueError:  # it only looked like an agent's name
-                return value
-        return self._places.path(key, value)
+            return [self.locate_settings(each) for each in value]
+        if isinstance(value, str) and self._places.named.keys() & {*texts_in(value)[1:]}:
+            return self.locate(value)
+        return self._places.setting(value)
 
     def load(self, names: Sequence[str]) -> list["Agent"]:
         from war_env.policy.names import load  # which imports the engine

@@ -1,22 +1,33 @@
 """Where the files that a config names are: beside it, or among the copies in its run folder."""
 
 import dataclasses
+import filecmp
 import hashlib
 import os
-import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from war_env.policy.catalogue import AGENTS, DESCRIPTION_FILE
+from war_env.agents.inputs import is_agent_folder
+from war_env.policy.catalogue import AGENTS
 from war_env.support import checks, files
+from war_env.support.reads import read_log
+from war_env.support.rundir import READS_LOG, FolderKind
 
+RUN = FolderKind(
+    "run.json",
+    "war-env run",
+    3,
+    old_files=(
+        *("config.toml", "results.csv", "results.json", "report.html", "best*.toml"),
+        *("shards/point*.json", "plots/*", "tables/*.tex", "inputs/**/*", "agent-point*/*"),
+        *("agent.json", "network_*", "response_*"),
+    ),
+)
 INPUTS = "inputs"  # in a run folder
 MODULES = "modules"  # in that
-INDEX_FILE, INDEX_KIND, INDEX_FORMAT = "index.json", "war-env run inputs", 1
+INDEX_FILE, INDEX_KIND, INDEX_FORMAT = "index.json", "war-env run inputs", 2
 _MAX_INDEX_BYTES = 16 << 20
-
-_FOR_WRITING = re.compile(r"(?<![a-z])(log|out|output|save|cache)(s|dir|file)?(?![a-z])", re.I)
-_FOR_A_FOLDER = re.compile("path|dir|folder", re.I)
 
 
 def mark_of(folder: Path) -> str:
@@ -24,48 +35,81 @@ def mark_of(folder: Path) -> str:
     return hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
 
 
-def is_agent_folder(path: Path) -> bool:
-    return os.path.isfile(path / DESCRIPTION_FILE)
+def read_index(folder: Path) -> dict[str, Any] | None:
+    """Of a run folder's copies, if it has any."""
+    path = folder / INPUTS / INDEX_FILE
+    if not (path.is_file() and (folder / RUN.marker).is_file()):
+        return None
+    return files.read_versioned_json(path, INDEX_KIND, INDEX_FORMAT, _MAX_INDEX_BYTES)
 
 
 @dataclasses.dataclass
 class Places:
     homes: list[Path]  # where names are looked for, in order
     roots: list[Path]  # and modules
-    folders: dict[str, Path] = dataclasses.field(default_factory=dict)  # as config.toml has them
-    named: dict[str, Path] = dataclasses.field(default_factory=dict)  # as they were typed
+    # What stands for a name in a run's config.toml: its agents' folders, and in an index of
+    # format 1 also the files that its settings name.
+    folders: dict[str, Path] = dataclasses.field(default_factory=dict)
+    named: dict[str, Path] = dataclasses.field(default_factory=dict)
     copies: Path | None = None  # the run folder whose copies these are
-    working_folder: Path | None = None  # for code that opens its files by bare names
-    found: dict[str, Path] = dataclasses.field(default_factory=dict)  # all that `path` has found
+    opened: Sequence[str] = ()  # the files that the code of that run has opened
+    fallback: Path = dataclasses.field(default_factory=Path.cwd)  # where it runs if it opens none
+    found: dict[str, Path] = dataclasses.field(default_factory=dict)  # by `folder` and `setting`
 
     @classmethod
     def around(cls, home: Path, out: Path | None) -> "Places":
         """For a config in `home`. A run folder gives its copies, unless it goes on where it was
         made, with its originals at hand: those are then checked for changes."""
-        home = home.resolve()
-        homes, index = [home, Path.cwd().resolve()], home / INPUTS / INDEX_FILE
-        if not index.is_file():
-            return cls(homes, homes)
-        stored = files.read_versioned_json(index, INDEX_KIND, INDEX_FORMAT, _MAX_INDEX_BYTES)
+        home, here = home.resolve(), Path.cwd().resolve()
+        if not (stored := read_index(home)):
+            return cls([home, here], [home, here])
 
         def paths(table: str, side: str) -> dict[str, Path]:
             return {name: (home / each[side]).resolve() for name, each in stored[table].items()}
 
         try:
+            roots = [(home / root).resolve() for root in stored["roots"]]
+            worked_in = (home / stored.get("working_folder", here)).resolve()
+            worked_in = worked_in if worked_in.is_dir() else here
+            kept = list(map(str, stored["beside_modules"]))
+            kept = [name.removeprefix(f"{MODULES}/") for name in kept]
+            opened = [*kept, *(name for name, _ in read_log(home / READS_LOG)[0])]
             tables = ("folders", "named", "modules")
             originals = [path for table in tables for path in paths(table, "original").values()]
             in_place = out is not None and mark_of(out) == mark_of(home) == stored["made_in"]
             if in_place and all(map(os.path.exists, originals)):
-                roots = [(home / root).resolve() for root in stored["roots"]]
-                return cls(
-                    homes, roots + homes, paths("folders", "original"), paths("named", "original")
-                )
+                folders, named = paths("folders", "original"), paths("named", "original")
+                homes = [worked_in, *roots, home, here]
+                return cls(homes, [*roots, *homes], folders, named, None, opened, worked_in)
             modules = home / INPUTS / MODULES
+            # A file that was not kept is looked for where it was, if the kept ones are alike there.
+            others = [own for own in (worked_in, here) if _all_alike(kept, modules, own)]
             folders, named = paths("folders", "copy"), paths("named", "copy")
-            working = modules if stored["beside_modules"] else None
-            return cls(homes, [modules, *homes], folders, named, home, working)
+            return cls(
+                [modules, home, *others], [modules, home, here], folders, named, home, opened
+            )
         except (KeyError, TypeError, AttributeError) as error:
+            index = home / INPUTS / INDEX_FILE
             raise ValueError(f"{index} is damaged ({error!r}); delete it") from None
+
+    def working_folder(self, settings: Sequence[str], keep: Sequence[str]) -> Path:
+        """Where the user's code runs: the first home in which the relative paths lead somewhere."""
+        given = [name for name in settings if not os.path.isabs(os.path.expanduser(name))]
+        given = [name for name in given if name not in self.named]
+        names = [*given, *keep, *(name for name in self.opened if not os.path.isabs(name))]
+
+        def found_in(home: Path) -> tuple[int, int]:
+            paths = [home / name for name in names]
+            return sum(map(os.path.isfile, paths)), sum(map(os.path.exists, paths))
+
+        best = max(self.homes, key=found_in)
+        for name in (name for name in given if not os.path.exists(best / name)):
+            for home in (home for home in self.homes if os.path.isfile(home / name)):
+                raise ValueError(
+                    f"{name} lies in {home} and its other files in {best}, but your code runs in "
+                    "one folder; put them together, or give a whole path"
+                )
+        return best if any(found_in(best)) else self.fallback
 
     def agent_folder(self, name: str) -> str:
         """The whole path if `name` is an agent's folder, and else `name`."""
@@ -77,24 +121,25 @@ class Places:
                     return str(folder.resolve())
         return name
 
+    def member(self, name: str) -> str:
+        """`agent_folder` of a name that a sweep or a table may have brought."""
+        if (located := self.agent_folder(self.setting(name))) != name:
+            self.found[name] = Path(located)
+        return located
+
+    def setting(self, value: Any) -> Any:
+        """A value as it was written, unless the index has a copy that stands for it."""
+        if isinstance(value, str) and value in self.named:
+            return str(self.found.setdefault(value, self.named[value]))
+        return value
+
     def kept(self, name: str) -> Path:
         """One of the config's `keep`."""
-        for home in (*self.roots, *self.homes):
+        for home in (*self.roots[: bool(self.copies)], Path.cwd(), *self.roots, *self.homes):
             if os.path.exists(home / name):
                 return home / name
         raise ValueError(f"keep: there is no file or folder {name}")
 
-    def path(self, key: str, value: Any) -> Any:
-        """The whole path if the setting `key` names something to read, and else `value`."""
-        if not isinstance(value, str) or not value.strip("./\\ ") or _FOR_WRITING.search(key):
-            return value
-        if value in self.named:
-            return str(self.found.setdefault(value, self.named[value]))
-        # A plain word may be a folder's name by chance.
-        means_folder = "/" in value or os.sep in value or _FOR_A_FOLDER.search(key)
-        for home in self.homes if checks.plain_name(value) not in AGENTS else ():
-            path = home / os.path.expanduser(value)
-            is_folder = is_agent_folder(path) or (means_folder and os.path.isdir(path))
-            if is_folder or os.path.isfile(path):
-                return str(self.found.setdefault(value, path.resolve()))
-        return value
+
+def _all_alike(names: Sequence[str], one: Path, other: Path) -> bool:
+    return len(filecmp.cmpfiles(one, other, names, shallow=False)[0]) == len(names)

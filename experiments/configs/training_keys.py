@@ -8,9 +8,9 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 from war_env.agents.training.config import Training
 from war_env.experiments.configs.config import Config, Names, Rename, open_table, unused
 from war_env.experiments.configs.measuring_keys import MethodsConfig
-from war_env.experiments.configs.modules import named_in
 from war_env.experiments.configs.ranges import read_ranges
 from war_env.support import checks
+from war_env.support.modules import named_in
 from war_env.support.settings import Whole, choice
 
 OURS = "ppo"

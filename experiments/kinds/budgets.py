@@ -30,7 +30,7 @@ def trainer_for(task: Task, config: TaskConfig, entrants: Entrants) -> Trainer:
     require_within_view(task, "it", own["view"], own["history"])
     if config.trainer == OURS:
         return OurTrainer(task.training_rules[0], _ours(task, others | own, budget), entrants)
-    settings, rules = entrants.locate_settings("", others) | asked, task.env_settings["preset"]
+    settings, rules = entrants.locate_settings(others) | asked, task.env_settings["preset"]
     return UsersTrainer(config.trainer, rules, settings, offered, {"task": task})
 
 

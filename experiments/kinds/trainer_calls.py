@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from war_env.agents.inputs import is_agent_folder
 from war_env.experiments.configs.agent_names import respelt
 from war_env.experiments.configs.config import plain_value
-from war_env.experiments.configs.places import is_agent_folder
 from war_env.policy.agent import Agent
 from war_env.policy.names import load
 from war_env.support import checks

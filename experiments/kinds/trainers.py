@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import importlib.util
 import inspect
 import random
 import sys
@@ -12,6 +13,7 @@ from pkgutil import resolve_name
 from typing import Any, Protocol
 
 import numpy as np
+import threadpoolctl
 
 from war_env.agents.training import job as training_job
 from war_env.agents.training.config import Training
@@ -23,6 +25,7 @@ from war_env.experiments.kinds.trainer_calls import Curve, Report, keywords, rea
 from war_env.policy.agent import Agent
 from war_env.policy.names import USERS_MODULES, load_for
 from war_env.ruleset import Rules
+from war_env.support.reads import watching
 
 _BASELINE_GAMES = 1000
 
@@ -44,7 +47,7 @@ class Trainer(Protocol):
 def make_trainer(name: str, rules: Rules, settings: Any, entrants: Entrants) -> Trainer:
     """Raises if the settings would be refused."""
     if name != OURS:
-        return UsersTrainer(name, rules, entrants.locate_settings("", settings))
+        return UsersTrainer(name, rules, entrants.locate_settings(settings))
     training = settings if isinstance(settings, Training) else Training.parse(settings)
     return OurTrainer(rules, training, entrants)
 
@@ -78,7 +81,9 @@ class OurTrainer:
 
         if (folder / training_job.RECORD_FILE).exists():
             progress(0, 0, training_job.read_record(folder)[3])
-        agent = training_job.carry_out(self.rules, self.training, seed, self.cast, folder, progress)
+        with watching() as reads:
+            terms = (self.rules, self.training, seed)
+            agent = training_job.carry_out(*terms, self.cast, folder, progress, reads)
         return agent, training_job.read_record(folder)[3]
 
 
@@ -141,19 +146,31 @@ class UsersTrainer:
         folder = folder.absolute()
         folder.mkdir(parents=True, exist_ok=True)
         call = self._call(seed, folder, hear)
-        _seed_global_generators(seed)
         # Standard output is for the run's results.
-        with blamed_on(f"the trainer {self.name}"), contextlib.redirect_stdout(sys.stderr):
+        with (
+            _seeded_on_one_core(seed),
+            blamed_on(f"the trainer {self.name}"),
+            contextlib.redirect_stdout(sys.stderr),
+        ):
             agent, curve = read_answer(self.function(*call.args, **call.kwargs), folder)
         return agent, curve or reported
 
 
-def _seed_global_generators(seed: int) -> None:
-    """So that a seed's result does not depend on which seeds its process has trained before."""
-    random.seed(seed)
-    np.random.seed(seed % 2**32)
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
+@contextlib.contextmanager
+def _seeded_on_one_core(seed: int) -> Iterator[None]:
+    """So that a seed's result depends neither on the workers nor on what its process did before."""
+    with contextlib.ExitStack() as restore:
+        # It is imported here, since a trainer that imports it later would find it unseeded.
+        if "torch" in sys.modules or importlib.util.find_spec("torch"):
+            import torch
+
+            torch.manual_seed(seed)
+            restore.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        restore.enter_context(threadpoolctl.threadpool_limits(1, "blas"))
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+        yield
 
 
 @contextlib.contextmanager

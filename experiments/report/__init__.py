@@ -19,6 +19,11 @@ def write_report(run: files.PathLike, vector: bool = True) -> Path:
         >>> experiments.write_report("runs/first").name
         'report.html'
     """
+    from war_env.experiments.configs.places import RUN
+    from war_env.experiments.report.files import read_results
     from war_env.experiments.report.page import write_page  # matplotlib is slow to import
+    from war_env.support.rundir import RunDir
 
-    return write_page(Path(run), vector)
+    read_results(Path(run))  # which says what a folder without results needs
+    with RunDir.open(Path(run), RUN) as folder:
+        return write_page(folder, vector)

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from war_env.experiments.configs.config import CONFIG_FILE, Config
+from war_env.experiments.configs.places import RUN
 from war_env.experiments.kinds.job import Row
 from war_env.experiments.tables import json_ready
 from war_env.support import files
+from war_env.support.rundir import RunDir
 
 FORMAT = 1
 CSV_FILE, RESULTS_FILE, PAGE_FILE = "results.csv", "results.json", "report.html"
@@ -33,7 +35,7 @@ def config_text(folder: Path) -> str:
 
 
 def write_results(
-    folder: Path, config: Config, labels: list[dict[str, str]], rows: list[Row]
+    run: RunDir, config: Config, labels: list[dict[str, str]], rows: list[Row]
 ) -> None:
     """results.csv, and results.json, which also has the histograms and curves for the report."""
     text = io.StringIO()
@@ -43,17 +45,17 @@ def write_results(
         if not isinstance(row["value"], list):
             cells = [*labels[row["point"]].values(), *(row.get(column) for column in _COLUMNS)]
             table.writerow([_cell(cell).replace("\r", " ") for cell in cells])
-    files.write_text(folder / CSV_FILE, text.getvalue())
+    run.write(CSV_FILE, text.getvalue().encode())
     about = {"title": config.title, "description": config.description, "points": labels}
     # The config is kept with its results, since config.toml can be edited afterwards.
-    about |= {"experiment": config.kind, "config": config_text(folder)}
+    about |= {"experiment": config.kind, "config": config_text(run.path)}
     stored = {"kind": _KIND, "format": FORMAT, **about, "rows": rows}
-    files.write_text(folder / RESULTS_FILE, json.dumps(json_ready(stored), separators=(",", ":")))
+    run.write(RESULTS_FILE, json.dumps(json_ready(stored), separators=(",", ":")).encode())
 
 
 def read_results(folder: Path) -> dict[str, Any]:
     if not (folder / RESULTS_FILE).is_file():
-        unfinished = (folder / CONFIG_FILE).is_file()
+        unfinished = (folder / RUN.marker).is_file()
         advice = f"finish it with: war run {folder}" if unfinished else "it is no run folder"
         raise ValueError(f"{folder} has no {RESULTS_FILE}; {advice}")
     return files.read_versioned_json(folder / RESULTS_FILE, _KIND, FORMAT, MAX_STORED_BYTES)

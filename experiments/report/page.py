@@ -11,11 +11,12 @@ from war_env.experiments.report.files import PAGE_FILE, RESULTS_FILE, config_tex
 from war_env.experiments.report.page_tables import tables_of
 from war_env.experiments.report.plots import draw_all
 from war_env.experiments.report.results import StoredResults
-from war_env.support import checks, files
+from war_env.support import checks
+from war_env.support.rundir import RunDir
 
 
-def write_page(folder: Path, vector: bool) -> Path:
-    stored = read_results(folder)
+def write_page(run: RunDir, vector: bool) -> Path:
+    folder, stored = run.path, read_results(run.path)
     try:
         results = StoredResults(stored)
         tables = tables_of(results, stored.get("experiment"))
@@ -25,21 +26,15 @@ def write_page(folder: Path, vector: bool) -> Path:
     sections: dict[str, list[dict[str, str]]] = {}
     for plot in plots:
         for suffix, data in plot.files.items():
-            _store(folder / "plots" / f"{plot.name}.{suffix}", data)
+            run.write(f"plots/{plot.name}.{suffix}", data)
         image = {"alt": plot.description, "data": base64.b64encode(plot.files["png"]).decode()}
         sections.setdefault(plot.section, []).append(image)
     for table, *_ in tables:
         name = "_".join(re.findall("[a-z0-9]+", table.title.lower()))
-        _store(folder / "tables" / f"{name}.tex", as_latex(table).encode())
+        run.write(f"tables/{name}.tex", as_latex(table).encode())
     source = (Path(__file__).parent / "page.html").read_text()
     template = jinja2.Template(source, autoescape=True)
     config = stored.get("config") or config_text(folder)
     page = template.render(results=results, tables=tables, sections=sections, config=config)
-    files.write_text(folder / PAGE_FILE, checks.printable(page))
+    run.write(PAGE_FILE, checks.printable(page).encode())
     return folder / PAGE_FILE
-
-
-def _store(path: Path, data: bytes) -> None:
-    path.parent.mkdir(exist_ok=True)
-    with files.atomic(path) as file:
-        file.write(data)

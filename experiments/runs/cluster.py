@@ -20,6 +20,7 @@ from war_env.experiments.runs.inputs import Inputs
 from war_env.experiments.runs.luggage import Luggage, pack
 from war_env.experiments.runs.task import Done, Task
 from war_env.support import files
+from war_env.support.rundir import RunDir
 
 _RETRIES = 5  # of a task whose worker died
 _IN_FLIGHT = 256
@@ -112,7 +113,7 @@ def _on_worker(parcel: bytes, luggage: Luggage, version: str) -> tuple[Any, dict
 
 
 def run_on_ray(
-    ray: Any, folder: Path, workers: int | None, inputs: Inputs, luggage: Any, tasks: list[Task]
+    ray: Any, run: RunDir, workers: int | None, inputs: Inputs, luggage: Any, tasks: list[Task]
 ) -> Done:
     """`luggage` is Ray's reference to that of `inputs`."""
     # Ray's own retries have no limit for a task that runs out of memory.
@@ -140,7 +141,7 @@ def run_on_ray(
                 waiting.append((task, retries + 1))
                 continue
             for name, content in written.items():
-                path = shard_folder(folder, task) / name
+                path = shard_folder(run, task) / name
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with files.atomic(path) as file:
                     file.write(content)

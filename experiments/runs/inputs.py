@@ -1,14 +1,12 @@
-"""The user's files that a run reads, and the copy of them in its folder."""
+"""The user's files that a run reads, and the copy of some of them in its folder."""
 
-import dataclasses
-import hashlib
 import os
-import re
 import shutil
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
+from war_env.agents.inputs import files_of_agent, is_agent_folder, named_files
 from war_env.experiments.configs.entrants import folders_of, shortest_ending
 from war_env.experiments.configs.places import (
     INDEX_FILE,
@@ -16,16 +14,14 @@ from war_env.experiments.configs.places import (
     INDEX_KIND,
     INPUTS,
     MODULES,
-    is_agent_folder,
     mark_of,
 )
 from war_env.experiments.runs.plan import Plan
 from war_env.support import checks, files
+from war_env.support.reads import name_of
+from war_env.support.rundir import RunDir
 
 MAX_BYTES, MAX_FILES = 1 << 30, 10_000
-# A module's strings may name anything, secrets too, so only these are taken unasked.
-_WEIGHTS = re.compile(r".+\.(np[yz]|pth?|zip|onnx|safetensors|pkl|joblib|ckpt|h5|keras|msgpack)")
-_ONLY_FOR_TRAINING = ("checkpoint.npz", "training.json", "curve.png")
 
 
 def relative(name: str, folder: Path) -> str:
@@ -37,112 +33,136 @@ def relative(name: str, folder: Path) -> str:
     return path.replace(os.sep, "/")
 
 
-@dataclasses.dataclass(frozen=True)
+def is_within(name: str) -> bool:
+    """Whether a path leads to a place within the current folder, wherever that is."""
+    return not (Path(name).anchor or name.startswith("~") or ".." in Path(name).parts)
+
+
 class Inputs:
-    plan: Plan
-    copies: dict[Path, str]  # of each named file or folder, within INPUTS
-    checked: dict[str, Path]  # every file of those and of the modules, by the place of its copy
-    beside: dict[str, Path]  # the files that the modules open themselves
-    left_out: list[Path]
+    """A run copies modules, agents' folders and what `keep` lists. Other files are only hashed."""
 
-    @classmethod
-    def of(cls, plan: Plan, folder: Path) -> "Inputs":
-        inputs = cls(plan, {}, {}, {}, [])
-        inputs.checked.update({f"{MODULES}/{m.place}": m.path for m in plan.modules.values()})
-        named = dict.fromkeys([*map(Path, folders_of(plan.config)), *plan.places.found.values()])
+    def __init__(self, plan: Plan, out: Path) -> None:
+        self.plan = plan
+        self.places: dict[Path, str] = {}  # of the copy of each file or folder, within INPUTS
+        self.copied: dict[str, Path] = {}  # every file of those, by the place of its copy
+        self.uncopied: dict[str, Path] = {}
+        self._out = out.resolve()
+        found = plan.places.found
+        aliased = [path for name, path in found.items() if name in plan.places.named]
+        named = [*dict.fromkeys([*map(Path, folders_of(plan.config)), *aliased])]
         for path in named:
-            place = "files/" + shortest_ending(str(path), map(str, named)).lstrip("/\\").replace(
-                ":", ""
+            ending = shortest_ending(str(path), map(str, named)).lstrip("/\\").replace(":", "")
+            self._add(f"files/{ending}", path, whole=not is_agent_folder(path))
+        for name, path in plan.kept.items():
+            self._add(f"{MODULES}/{Path(name).as_posix()}", path, whole=True)
+        texts = [text for text in plan.texts if text not in plan.places.named]
+        for text in filter(is_within, texts):
+            if is_agent_folder(path := found.get(text) or Path(text).resolve()):
+                self._add(f"{MODULES}/{Path(text).as_posix()}", path, whole=False)
+        taken = {path.resolve() for path in self._originals()}
+        self.uncopied |= {k: path for k, path in named_files(texts) if path.resolve() not in taken}
+
+    def _originals(self) -> list[Path]:
+        return [*self.copied.values(), *(module.path for module in self.plan.modules.values())]
+
+    def _add(self, place: str, path: Path, whole: bool) -> None:
+        """A file, a `whole` folder or an agent's. Past a limit, none of it is copied."""
+        paths = [*self._files_in(path)] if whole else files_of_agent(path)
+        found = {Path(place, each.relative_to(path)).as_posix(): each for each in paths}
+        together = self.copied | found
+        size = sum(each.stat().st_size for each in together.values())
+        if size > MAX_BYTES or len(together) > MAX_FILES:
+            self.uncopied |= {name_of(each, Path.cwd()): each for each in paths}
+        else:
+            self.copied, self.places[path] = together, place
+
+    def _files_in(self, path: Path) -> Iterator[Path]:
+        yield from [path] * path.is_file()
+        for parent, folders, names in os.walk(path):
+            folders[:] = sorted(
+                name for name in folders if not name.startswith((".", "__pycache__"))
             )
-            if folder.resolve().is_relative_to(path) or not inputs._add(
-                inputs.checked, place, path
-            ):
-                inputs.left_out.append(path)
-            else:
-                inputs.copies[path] = place
-        for place, path in _beside_modules(plan):
-            if not inputs._add(inputs.beside, f"{MODULES}/{place}", path):
-                inputs.left_out.append(path)
-        return inputs
+            if Path(parent).resolve() == self._out:
+                folders.clear()
+                continue
+            found = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+            yield from filter(Path.is_file, found)
 
-    def _add(self, table: dict[str, Path], place: str, path: Path) -> bool:
-        """All of it, or none if that would pass a limit."""
-        found, taken = {}, self.checked | self.beside
-        size = sum(each.stat().st_size for each in taken.values())
-        for each in _files_in(path):
-            found[Path(place, each.relative_to(path)).as_posix()] = each
-            size += each.stat().st_size
-            if size > MAX_BYTES or len(found) + len(taken) > MAX_FILES:
-                return False
-        table.update(found)
-        return True
-
-    def hashes(self) -> dict[str, str]:
-        found = {}
-        for place, path in self.checked.items():
-            with open(path, "rb") as file:
-                found[place.partition("/")[2]] = hashlib.file_digest(file, "sha256").hexdigest()
+    def checksums(self) -> dict[str, str]:
+        found = {name: files.checksum(path) for name, path in self.uncopied.items()}
+        found |= {at.partition("/")[2]: files.checksum(path) for at, path in self.copied.items()}
+        found |= {own.place: files.checksum(own.source) for own in self.plan.modules.values()}
+        for name, path in self.plan.kept.items():
+            if path.is_dir():  # so that a new file in it is noticed
+                names = [each.relative_to(path).as_posix() for each in self._files_in(path)]
+                found[f"the list of files in {name}"] = files.checksum(repr(names).encode())
         return found
 
-    def store(self, folder: Path) -> None:
+    def store(self, run: RunDir) -> None:
         """The index comes last, so that only a whole copy is ever used."""
-        home, plan = folder / INPUTS, self.plan
-        (home / INDEX_FILE).unlink(missing_ok=True)
-        shutil.rmtree(home, ignore_errors=True)
-        if not (self.checked or self.beside or self.left_out):
+        run.remove(f"{INPUTS}/{INDEX_FILE}")
+        run.remove(f"{INPUTS}/")
+        if not (self.copied or self.uncopied or self.plan.modules):
             return
-        home.mkdir(exist_ok=True)
-        for place, path in (self.checked | self.beside).items():
-            (home / place).parent.mkdir(parents=True, exist_ok=True)
-            with open(path, "rb") as original, files.atomic(home / place) as file:
-                shutil.copyfileobj(original, file)
+        modules = {f"{MODULES}/{own.place}": own for own in self.plan.modules.values()}
+        originals = self.copied | {place: module.path for place, module in modules.items()}
+        self._make_folders(run.path / INPUTS)
+        with run.staged() as stage:
+            for place, path in originals.items():
+                (copy := stage / INPUTS / place).parent.mkdir(parents=True, exist_ok=True)
+                with open(path, "rb") as original, files.atomic(copy) as file:
+                    if place in modules:
+                        file.write(modules[place].source)
+                    else:
+                        shutil.copyfileobj(original, file)
+                shutil.copymode(path, copy)
+        with run.staged() as stage:
+            (stage / INPUTS).mkdir()
+            files.write_json(stage / INPUTS / INDEX_FILE, self._index(run.path))
 
+    def _make_folders(self, home: Path) -> None:
+        """With their modes, as a private folder may be all that guards its files."""
+        for place, path in self.copied.items():
+            for copy, original in zip(Path(place).parents[:-2], path.parents, strict=False):
+                (home / copy).mkdir(parents=True, exist_ok=True)
+                (home / copy).chmod(original.stat().st_mode & 0o777 | 0o700)
+
+    def _index(self, folder: Path) -> dict[str, object]:
         def entry(path: Path, copy: str | None) -> dict[str, str]:
             original = relative(str(path), folder)
             return {"original": original, "copy": f"{INPUTS}/{copy}" if copy else original}
 
+        plan, modules = self.plan, self.plan.modules.items()
         folders = {relative(name, folder): Path(name) for name in folders_of(plan.config)}
-        named = {k: v for k, v in plan.places.found.items() if k not in map(str, folders.values())}
-        modules = plan.modules.items()
-        index = {
+        named = {k: path for k, path in plan.places.found.items() if k in plan.places.named}
+        return {
             "kind": INDEX_KIND,
             "format": INDEX_FORMAT,
             "made_in": mark_of(folder),
-            "folders": {name: entry(path, self.copies.get(path)) for name, path in folders.items()},
-            "named": {name: entry(path, self.copies.get(path)) for name, path in named.items()},
+            "working_folder": relative(os.getcwd(), folder),
+            "folders": {name: entry(path, self.places.get(path)) for name, path in folders.items()},
+            "named": {name: entry(path, self.places.get(path)) for name, path in named.items()},
             "modules": {name: entry(m.path, f"{MODULES}/{m.place}") for name, m in modules},
             "roots": sorted({relative(str(module.root), folder) for _, module in modules}),
-            "beside_modules": sorted(self.beside),
+            "beside_modules": sorted(at for at in self.copied if at.startswith(f"{MODULES}/")),
         }
-        files.write_json(home / INDEX_FILE, index)
-        for path in self.left_out:
+
+    def warn_of_uncopied(self, run: RunDir) -> None:
+        """In one line, of the files that the work has read and a rerun elsewhere would lack."""
+        taken = {path.resolve() for path in self._originals()}
+        paths = {name: Path(os.path.expanduser(name)) for name, _ in run.inputs()}
+        known = self.uncopied.keys() | (paths.keys() - run.fingerprint.files.keys())
+        lacking = [
+            name
+            for name, path in paths.items()
+            if name in known and path.is_file() and path.resolve() not in taken
+        ]
+        if lacking:
+            more = f" and {len(lacking) - 3:,} more" if len(lacking) > 3 else ""
             warnings.warn(
-                f"{folder} keeps no copy of {path}, which holds that folder or is past the limit "
-                f"of {MAX_BYTES >> 20:,} MiB in {MAX_FILES:,} files; a rerun needs it where it is",
+                f"{run.path} has no copy of {', '.join(lacking[:3])}{more}, which a rerun needs; "
+                "`keep` in the config would carry along files that lie beside it, "
+                f"up to {MAX_BYTES >> 20:,} MiB in {MAX_FILES:,} files",
                 checks.WarWarning,
                 stacklevel=2,
             )
-
-
-def _files_in(path: Path) -> Iterator[Path]:
-    if not path.is_dir():
-        yield from [path] * path.is_file()
-        return
-    for parent, folders, names in os.walk(path):
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__pycache__")))
-        if is_agent_folder(path):
-            folders[:], names = [], [name for name in names if name not in _ONLY_FOR_TRAINING]
-        found = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
-        yield from filter(Path.is_file, found)
-
-
-def _beside_modules(plan: Plan) -> Iterator[tuple[str, Path]]:
-    """The config's `keep`, and the weights that a module's code names."""
-    yield from plan.kept.items()
-    for module in plan.modules.values():
-        for text in module.texts:
-            if _WEIGHTS.fullmatch(text) and not os.path.isabs(text) and ".." not in text:
-                if os.path.isfile(path := module.path.parent / text):
-                    yield path.relative_to(module.root).as_posix(), path
-                elif os.path.isfile(text):
-                    yield text, Path(text).absolute()

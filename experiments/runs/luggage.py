@@ -12,16 +12,16 @@ from typing import Any
 
 import cloudpickle
 
-from war_env.experiments.configs.modules import Module, importing
 from war_env.experiments.configs.places import MODULES
-from war_env.experiments.runs.inputs import Inputs
+from war_env.experiments.runs.inputs import Inputs, is_within
 from war_env.experiments.runs.task import Task
 from war_env.policy.names import USERS_MODULES
+from war_env.support.modules import Module, importing
 
 
 def pack(task: Task, inputs: Inputs) -> bytes:
     """A pickle in which the path of each input stands for that of the worker's copy."""
-    copies = {str(path): place for path, place in inputs.copies.items()}
+    copies = {str(path): place for path, place in inputs.places.items()}
 
     class Packer(cloudpickle.Pickler):
         def persistent_id(self, thing: Any) -> str | None:
@@ -41,13 +41,17 @@ def pack(task: Task, inputs: Inputs) -> bytes:
 @dataclasses.dataclass(frozen=True)
 class Luggage:
     contents: dict[str, bytes]  # by the place of the copy
-    modules: dict[str, str]  # the place of each, within MODULES
+    modules: dict[str, Module]
 
     @classmethod
     def of(cls, inputs: Inputs) -> "Luggage":
-        paths = inputs.checked | inputs.beside
-        modules = {name: module.place for name, module in inputs.plan.modules.items()}
-        return cls({place: path.read_bytes() for place, path in paths.items()}, modules)
+        """With the files in the current folder that the work names or has opened, kept or not."""
+        plan = inputs.plan
+        names = filter(is_within, [*inputs.uncopied, *plan.reads.checksums])
+        paths = {f"{MODULES}/{name}": Path(name) for name in names} | inputs.copied
+        contents = {place: path.read_bytes() for place, path in paths.items()}
+        contents |= {f"{MODULES}/{own.place}": own.source for own in plan.modules.values()}
+        return cls(contents, plan.modules)
 
     @contextlib.contextmanager
     def unpacked(self, parcel: bytes) -> Iterator[Task]:
@@ -62,6 +66,9 @@ class Luggage:
                 def persistent_load(self, place: str) -> str:
                     return str(home / place)
 
-            modules = {name: Module(root, root / at, []) for name, at in self.modules.items()}
+            modules = {
+                name: Module(root, root / own.place, own.source)
+                for name, own in self.modules.items()
+            }
             with importing(modules), contextlib.chdir(root):
                 yield Unpacker(io.BytesIO(parcel)).load()

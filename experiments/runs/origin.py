@@ -1,26 +1,74 @@
 """What a run's work comes from, so that it is never taken for that of another config or agent."""
 
-import dataclasses
-import hashlib
+import importlib.metadata
 import json
-import warnings
+import platform
+import shlex
+import sys
 from pathlib import Path
 from typing import Any
 
-from war_env.experiments.configs.agent_names import bases_of
-from war_env.experiments.configs.config import Config
+import war_env
+from war_env.agents.fingerprint import Participant, fingerprint
+from war_env.experiments.configs.config import CONFIG_FILE, Config
 from war_env.experiments.configs.entrants import anywhere
+from war_env.experiments.configs.places import INPUTS, read_index
+from war_env.experiments.configs.reading import places_of, read_config
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.configs.toml import flatten
 from war_env.experiments.kinds import parse_config
-from war_env.experiments.measures.fingerprints import code_hash, file_hash, play_hash
+from war_env.experiments.runs.folder import write_config
 from war_env.experiments.runs.inputs import Inputs
-from war_env.policy.names import AGENTS
+from war_env.policy.catalogue import DESCRIPTION_FILE
 from war_env.ruleset import Rules
-from war_env.support import checks
+from war_env.support import checks, files
+from war_env.support.rundir import ADVICE, Fingerprint, Record, RunDir
+
+_PACKAGES = ["numpy", "numba", "scipy", "gymnasium", "pettingzoo", "torch", "sb3-contrib", "ray"]
+_PACKAGES += ["optuna", "onnxruntime"]
 
 
-def changes(before: Config, after: Config) -> str:
+def begin(run: RunDir, inputs: Inputs) -> None:
+    """Record what is run, and copy its inputs. Refuses a folder whose work has another origin."""
+    plan, folder = inputs.plan, run.path
+    config = anywhere(plan.config)
+    keys = config.model_dump(mode="json", exclude_defaults=True, exclude={"title", "description"})
+    has_work = any(folder.glob("shards/*.json")) or any(
+        map(Path.is_file, folder.glob("agents/**/*"))
+    )
+    if (path := folder / CONFIG_FILE).is_file():
+        stored = anywhere(read_config(path, (), parse_config, places_of(path, None)))
+        if changed := _changes(stored, config):
+            raise ValueError(f"{folder} holds a run with other settings ({changed}); {ADVICE}")
+    record = _how_it_is_run() | {"config": keys}
+    if has_work and (old := run.record):
+        if changed := _changes(parse_config(old.get("config", keys)), parse_config(keys)):
+            raise ValueError(
+                f"the config has changed since the run in {folder} ({changed}); "
+                f"undo that, or {ADVICE}"
+            )
+        record |= {key: old[key] for key in (*record, "sealed_with") if key in old}
+        if old["format"] == 2:
+            record["sealed_with"] = [old.get("agents"), old.get("play")]
+    now = _fingerprint(inputs)
+    run.begin(record, now, plan.reads, has_work, lambda old: _old_fingerprint(old, folder, now))
+    if not path.exists() or not (has_work and read_index(folder)):
+        is_own_source = plan.places.copies == folder.resolve()
+        if not path.exists() or (run.owns(CONFIG_FILE) and not is_own_source):
+            write_config(run, CONFIG_FILE, plan.config)
+        if not is_own_source:
+            inputs.store(run)
+
+
+def stamp(run: RunDir, point: Point) -> str:
+    """What the shards of a point are sealed with."""
+    assert run.record
+    read = run.record.get("sealed_with", [run.fingerprint.files, run.fingerprint.play])
+    text = json.dumps([run.record["config"], *read, point.labels], sort_keys=True)
+    return files.checksum(text.encode())
+
+
+def _changes(before: Config, after: Config) -> str:
     """In words; empty if there are none."""
     old, new = flatten(before.resolved()), flatten(after.resolved())
 
@@ -31,63 +79,38 @@ def changes(before: Config, after: Config) -> str:
     return "; ".join(f"{key} was {shown(old, key)}, is {shown(new, key)}" for key in changed[:5])
 
 
-@dataclasses.dataclass(frozen=True)
-class Origin:
-    """As run.json holds it."""
+def _how_it_is_run() -> Record:
+    versions = {"war-env": war_env.__version__, "python": platform.python_version()}
+    for package in _PACKAGES:
+        for installed in importlib.metadata.distributions(name=package):
+            versions.setdefault(package, installed.version)
+    program = Path(sys.argv[0]).name.replace("__main__.py", "war")
+    return {"command": shlex.join([program, *sys.argv[1:]]), "versions": versions}
 
-    config: dict[str, Any]  # the keys that differ from their defaults and can change a result
-    agents: dict[str, str]  # a hash of each one's file, of each trainer, and of all they read
-    play: dict[str, str | None]
 
-    @classmethod
-    def of(cls, inputs: Inputs) -> "Origin":
-        plan = inputs.plan
-        played: dict[str, dict[Rules, None]] = {}
-        for point in plan.points:
-            for name in point.config.agent_names():
-                played.setdefault(name, {})[point.rules] = None
-        agents, play = {}, {}
-        for (name, rule_sets), agent in zip(
-            played.items(), plan.entrants.load([*played]), strict=True
-        ):
-            if own_file := file_hash(agent):
-                agents[agent.name] = own_file
-            if own_file or any(checks.plain_name(base) not in AGENTS for base in bases_of(name)):
-                play[agent.name] = play_hash(
-                    plan.entrants.locate(name), sorted(rule_sets, key=repr)
-                )
-        for trainer in {getattr(point.config, "trainer", "") for point in plan.points}:
-            if ":" in trainer:
-                agents[trainer] = code_hash(trainer)
-        agents |= {name: found for name, found in inputs.hashes().items() if name not in agents}
-        keys = anywhere(plan.config).model_dump(
-            mode="json", exclude_defaults=True, exclude={"title", "description"}
-        )
-        return cls(keys, agents, play)
+def _fingerprint(inputs: Inputs) -> Fingerprint:
+    plan = inputs.plan
+    played: dict[str, set[Rules]] = {}
+    for point in plan.points:
+        for name in point.config.agent_names():
+            played.setdefault(name, set()).add(point.rules)
+    participants = {
+        agent.name: Participant(plan.entrants.locate(name), agent, sorted(played[name], key=repr))
+        for name, agent in zip(played, plan.entrants.load([*played]), strict=True)
+    }
+    trainers = {getattr(point.config, "trainer", "") for point in plan.points}
+    return fingerprint(participants, sorted(t for t in trainers if ":" in t), inputs.checksums())
 
-    def stamp(self, point: Point) -> str:
-        """What the shards of a point are sealed with."""
-        text = json.dumps([self.config, self.agents, self.play, point.labels], sort_keys=True)
-        return hashlib.sha256(text.encode()).hexdigest()
 
-    def require_same(self, record: dict[str, Any], folder: Path) -> None:
-        """Refuse the run of `record` if anything differs. Format 1 has only `agents`."""
-        advice = "undo that, or choose another --out"
-        began = parse_config(record.get("config", self.config))
-        if changed := changes(began, parse_config(self.config)):
-            raise ValueError(
-                f"the config has changed since the run in {folder} ({changed}); {advice}"
-            )
-        for what, key in (("its file", "agents"), ("its play", "play")):
-            for name, now in getattr(self, key).items():
-                if record.get(key, {}).get(name, now) != now:
-                    raise ValueError(
-                        f"{name} has changed since the run in {folder} ({what} differs); {advice}"
-                    )
-        for name in (name for name, play in self.play.items() if play is None):
-            warnings.warn(
-                f"{name} never plays the same games twice, so only its own file is known to be "
-                f"the same as when the run in {folder} began",
-                checks.WarWarning,
-                stacklevel=2,
-            )
+def _old_fingerprint(record: Record, folder: Path, now: Fingerprint) -> Fingerprint:
+    """Of formats 1 and 2. They hashed all files in an agent's folder, and none of `keep`."""
+    old = dict(record.get("agents", {}))
+    found = {
+        name: checksum
+        for name, checksum in old.items()
+        if name in now.files or Path(name).with_name(DESCRIPTION_FILE).as_posix() not in old
+    }
+    for place in (read_index(folder) or {}).get("beside_modules", ()):
+        if (name := place.partition("/")[2]) in now.files and (folder / INPUTS / place).is_file():
+            found[name] = files.checksum(folder / INPUTS / place)
+    return Fingerprint(found, dict(record.get("play", {})))

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from war_env import ruleset
+from war_env.agents.inputs import texts_in
 from war_env.experiments.configs.config import Config
 from war_env.experiments.configs.entrants import Entrants
-from war_env.experiments.configs.modules import Module, importing, named_in, users_modules
 from war_env.experiments.configs.places import Places
 from war_env.experiments.configs.reading import (
     Overrides,
@@ -20,6 +20,8 @@ from war_env.experiments.configs.reading import (
 )
 from war_env.experiments.configs.sweeps import Point, points
 from war_env.experiments.kinds import KINDS, parse_config
+from war_env.support.modules import Module, importing, named_in, users_modules
+from war_env.support.reads import Reads, watching
 
 if TYPE_CHECKING:
     from war_env.experiments.kinds.job import Job
@@ -36,21 +38,25 @@ class Plan:
     places: Places
     modules: dict[str, Module]  # the user's own
     kept: dict[str, Path]  # the config's `keep`
+    texts: list[str]  # the values in its tables and lists, any of which may name a file
+    reads: Reads
 
 
 @contextlib.contextmanager
 def planned(source: Source, overrides: Overrides = (), out: Path | None = None) -> Iterator[Plan]:
-    """Within it, the config's modules can be imported, and find their files."""
+    """Within it, the config's modules can be imported, and its relative paths are right."""
     places = places_of(source, out)
     config = read_config(source, overrides, parse_config, places)
     where = "config" if isinstance(source, Mapping) else find_config(source)
     named = named_in(config.model_dump(exclude={"title", "description"}))
     modules = users_modules(named, places.roots, bool(places.copies))
+    keys = config.model_dump(exclude={"rules", "keep"}).values()
+    texts = texts_in([value for value in keys if not isinstance(value, str)])
     with contextlib.ExitStack() as stack:
         stack.enter_context(importing(modules))
-        if places.working_folder:
-            stack.enter_context(contextlib.chdir(places.working_folder))
         try:
+            stack.enter_context(contextlib.chdir(places.working_folder(texts, config.keep)))
+            reads = stack.enter_context(watching())
             found, kept = points(config), {name: places.kept(name) for name in config.keep}
             entrants = Entrants((point.config for point in found), places)
             entrants.check_names()
@@ -62,7 +68,7 @@ def planned(source: Source, overrides: Overrides = (), out: Path | None = None) 
                 )
         except ValueError as error:
             raise ValueError(f"{where}: {error}") from None
-        yield Plan(config, found, jobs, entrants, places, modules, kept)
+        yield Plan(config, found, jobs, entrants, places, modules, kept, texts, reads)
 
 
 def make_plan(source: Source, overrides: Overrides = ()) -> Plan:

@@ -4,21 +4,21 @@ import hashlib
 import json
 import warnings
 from collections.abc import Iterator
-from pathlib import Path
 
 from war_env.experiments.kinds.job import Job, Row, Stored
 from war_env.experiments.measures.matches import Progress
 from war_env.experiments.runs.folder import read_shard, shard_folder, write_shard
 from war_env.experiments.runs.task import Failure, Task, Workers
 from war_env.support import checks
+from war_env.support.rundir import RunDir
 
 RESULT = "agent-point"  # in a sweep; else the run folder itself becomes the agent that it makes
 
 
 def run_rounds(
-    jobs: list[Job], stamps: list[str], folder: Path, workers: Workers, progress: Progress
+    jobs: list[Job], stamps: list[str], run: RunDir, workers: Workers, progress: Progress
 ) -> list[Row]:
-    """Do what `folder` lacks of each point's job, and of the rounds that follow from it.
+    """Do what `run` lacks of each point's job, and of the rounds that follow from it.
 
     All points take a round together, so that the workers are shared among them.
     """
@@ -26,7 +26,7 @@ def run_rounds(
     rows: list[Row] = []
     total = 0
     while rounds:
-        missing = [task for tasks in rounds for task in tasks if read_shard(folder, task) is None]
+        missing = [task for tasks in rounds for task in tasks if read_shard(run, task) is None]
         total += sum(map(len, rounds))
         done, to_come = total - len(missing), sum(tasks[0].job.shards_to_come for tasks in rounds)
         progress(done, total + to_come)
@@ -35,20 +35,21 @@ def run_rounds(
             if isinstance(result, Failure):
                 failures[task.name] = result
             else:
-                write_shard(folder, task, result)
+                write_shard(run, task, result)
             done += 1
             progress(done, total + to_come)
-        _settle(folder, rounds, failures)
+        _settle(run, rounds, failures)
         for tasks in rounds:
-            found = tasks[0].job.rows(_results(folder, tasks))
+            found = tasks[0].job.rows(_results(run, tasks))
             rows += ({"point": tasks[0].point, **row} for row in found)
             own = f"{RESULT}{tasks[0].point}" if len(jobs) > 1 else ""
-            tasks[0].job.leave_agent(folder / own)
-        rounds = [following for tasks in rounds if (following := _next_round(folder, tasks))]
+            with run.staged() as stage:
+                tasks[0].job.leave_agent(stage / own)
+        rounds = [following for tasks in rounds if (following := _next_round(run, tasks))]
     return sorted(rows, key=lambda row: row["point"])
 
 
-def _settle(folder: Path, rounds: list[list[Task]], failures: dict[str, Failure]) -> None:
+def _settle(run: RunDir, rounds: list[list[Task]], failures: dict[str, Failure]) -> None:
     """Store what stands in for each failed shard, or raise the first that nothing does."""
     fatal = []
     for tasks in rounds:
@@ -58,7 +59,7 @@ def _settle(folder: Path, rounds: list[list[Task]], failures: dict[str, Failure]
             if (result := task.job.instead(task.shard, line, failed == tasks)) is None:
                 fatal.append(task.name)
             else:
-                write_shard(folder, task, result)
+                write_shard(run, task, result)
                 warnings.warn(f"{task.name}: {line}", checks.WarWarning, stacklevel=2)
     if fatal:
         more = f"; so did {len(fatal) - 1} more" * (len(fatal) > 1)
@@ -71,21 +72,21 @@ def _tasks(point: int, round: int, job: Job, stamp: str) -> list[Task]:
     return [Task(point, round, job, shard, stamp) for shard in job.shards()]
 
 
-def _results(folder: Path, tasks: list[Task]) -> Iterator[Stored]:
+def _results(run: RunDir, tasks: list[Task]) -> Iterator[Stored]:
     """Read one at a time, so that memory does not grow with the run."""
     for task in tasks:
-        if (result := read_shard(folder, task)) is None:
-            raise OSError(f"{task.name} has gone from {folder}; run this again to resume")
+        if (result := read_shard(run, task)) is None:
+            raise OSError(f"{task.name} has gone from {run.path}; run this again to resume")
         yield result
 
 
-def _next_round(folder: Path, tasks: list[Task]) -> list[Task]:
-    first, folders = tasks[0], [shard_folder(folder, task) for task in tasks]
-    job = first.job.next_round(_results(folder, tasks), folders)
+def _next_round(run: RunDir, tasks: list[Task]) -> list[Task]:
+    first, folders = tasks[0], [shard_folder(run, task) for task in tasks]
+    job = first.job.next_round(_results(run, tasks), folders)
     if job is None:
         return []
     # If a shard is redone with another result, the rounds that followed from it are redone too.
     stamp = hashlib.sha256(first.stamp.encode())
-    for result in _results(folder, tasks):
+    for result in _results(run, tasks):
         stamp.update(json.dumps(result).encode())
     return _tasks(first.point, first.round + 1, job, stamp.hexdigest())

@@ -48,13 +48,11 @@ def run(
         checks.whole_number("workers", workers, 1, MAX_THREADS)
     if ray is not None:
         checks.require_extra("ray", "cluster")
-    whole_path = Path(out).absolute()
+    whole_path, here = Path(out).absolute(), Path.cwd()
     with planned(config, overrides, whole_path) as plan:
         # Not before the config is checked, as these import the engine.
         from war_env.experiments.report.files import CSV_FILE
         from war_env.experiments.runs.course import carry_out
 
-        carry_out(
-            plan, whole_path if plan.places.working_folder else Path(out), workers, ray, progress
-        )
+        carry_out(plan, Path(out) if Path.cwd() == here else whole_path, workers, ray, progress)
     return Path(out) / CSV_FILE

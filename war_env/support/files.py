@@ -2,12 +2,13 @@
 
 import codecs
 import contextlib
+import hashlib
 import json
 import os
 import tempfile
 import uuid
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import IO, Any
@@ -44,6 +45,31 @@ def write_text(path: PathLike, text: str) -> None:
 
 def write_json(path: PathLike, data: object) -> None:
     write_text(path, json.dumps(data, indent=2) + "\n")
+
+
+def append_json_lines(path: Path, pairs: Sequence[object]) -> None:
+    """Each starts with its line break, so one that a kill has cut short spoils no other."""
+    if pairs:
+        with open(path, "ab") as file:
+            file.write("".join(f"\n{json.dumps(pair)}" for pair in pairs).encode())
+
+
+def read_json_lines(path: Path) -> list[tuple[str, Any]]:
+    """The whole pairs that `append_json_lines` has written, if any."""
+    pairs = []
+    for line in path.read_bytes().splitlines() if path.is_file() else ():
+        with contextlib.suppress(ValueError, TypeError):
+            name, value = json.loads(line)
+            pairs.append((str(name), value and str(value)))
+    return pairs
+
+
+def checksum(source: Path | bytes) -> str:
+    """The SHA-256 of a file, or of bytes."""
+    if isinstance(source, bytes):
+        return hashlib.sha256(source).hexdigest()
+    with open(source, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_bytes(path: PathLike, limit: int) -> bytes:

@@ -1,5 +1,6 @@
 """A training folder goes on only with what it began with, and says how to go on."""
 
+import json
 import shutil
 import sys
 from pathlib import Path
@@ -22,6 +23,9 @@ class Weighted:
         return (masks * self.weights).argmax(axis=1)
 
 class Dicing:
+    def __init__(self, path=None):
+        pass
+
     def act(self, observations, masks):
         return (masks * (1 + np.random.default_rng().random(masks.shape))).argmax(axis=1)
 """
@@ -57,13 +61,32 @@ def test_an_opponent_whose_files_changed_is_noticed(rival):
     settings = {"opponents": "rival:Weighted", "eval_opponent": "rival:Dicing"}
     stop_after_one_leg("out", **settings)
     np.save("weights.npy", [5, 4, 3, 2, 1])
-    with pytest.raises(ValueError, match=r"^rival:Weighted changed since"):
+    with pytest.raises(ValueError, match=r"^weights.npy has changed since"):
         agents.train("mini", "out", **SHORT | settings)
     np.save("weights.npy", [1, 2, 3, 4, 5])
     assert agents.train("mini", "out", **SHORT | settings).layers
     Path("rival.py").write_text(OPPONENT.replace("1 +", "2 +"))
-    with pytest.raises(ValueError, match="rival:Dicing and rival:Weighted changed"):
+    with pytest.raises(ValueError, match="rival:Weighted has changed"):
         agents.train("mini", "out", **SHORT | settings)
+
+
+def test_a_training_is_not_extended_against_a_sampling_opponent_with_other_weights(rival):
+    settings = {"opponents": "rival:Dicing:path=weights.npy"}
+    agents.train("mini", "out", **TINY | settings | {"steps": 512})
+    np.save("weights.npy", [5, 4, 3, 2, 1])
+    with pytest.raises(ValueError, match=r"^weights.npy has changed"):
+        agents.train("mini", "out", **SHORT | settings)
+
+
+def test_an_edited_record_is_refused_and_a_reformatted_one_is_not():
+    stop_after_one_leg("out")
+    record = json.loads((path := Path("out/training.json")).read_text())
+    record["curve"][0]["payoff"] += 1
+    original, _ = path.read_bytes(), path.write_text(json.dumps(record))
+    with pytest.raises(ValueError, match="is damaged or has been edited"):
+        agents.train("mini", "out", **SHORT)
+    path.write_bytes(original.replace(b"\n", b"\r\n"))
+    assert same_weights(agents.train("mini", "out", **SHORT), agents.train("mini", "b", **SHORT))
 
 
 def test_a_bad_checkpoint_has_a_way_on_that_loses_nothing():

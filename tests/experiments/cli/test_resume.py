@@ -1,6 +1,10 @@
+import json
+
 import pytest
 from typer.testing import CliRunner
 
+from tests.agents.training.test_training import TINY
+from war_env import agents
 from war_env.experiments.cli import app
 
 
@@ -10,6 +14,8 @@ def test_a_resumed_training_refuses_a_setting_even_at_its_default(option):
     assert "takes its settings from the folder" in str(result.exception)
 
 
-def test_a_resumed_training_may_print_json():
-    result = CliRunner().invoke(app, "train --resume somewhere --json")
-    assert "training.json" in str(result.exception)
+def test_a_resumed_training_prints_json():
+    agents.train("mini", "out", **TINY | {"steps": 512})
+    result = CliRunner().invoke(app, "train --resume out --steps 1024 --json")
+    printed = json.loads(result.stdout)
+    assert (printed["agent"], printed["curve"][-1]["steps"]) == ("out", 1024)

@@ -67,6 +67,24 @@ def test_work_is_tied_to_the_trainer_and_the_modules_that_it_imports():
         run(seeds=1)
 
 
+LATE_TORCH = """
+def train(rules, seed, folder):
+    import torch
+
+    return "random", [(torch.get_num_threads(), torch.rand(1).item())]
+"""
+
+
+def test_a_trainer_that_imports_torch_late_is_seeded_and_keeps_to_its_core(monkeypatch):
+    import torch
+
+    monkeypatch.delenv("OMP_NUM_THREADS")
+    Path("mine.py").write_text(LATE_TORCH)
+    run(seeds=2, workers=2, training={})
+    first = [torch.rand(1, generator=torch.Generator().manual_seed(seed)).item() for seed in (0, 1)]
+    assert curves() == [[{"steps": 1, "value": value}] for value in first]
+
+
 def test_a_notebooks_function_is_tied_to_its_code(monkeypatch):
     monkeypatch.setitem(sys.modules, "notebook", notebook := types.ModuleType("notebook"))
     exec("def train(rules, seed, folder): return 'high_first'", vars(notebook))

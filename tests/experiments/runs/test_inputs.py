@@ -1,5 +1,6 @@
 """A run folder keeps its agents' code and files, and reruns from them."""
 
+import json
 import os
 import shutil
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tomli_w
 
 from tests.experiments.watching import read_rows, shards_of
 from tests.support import ROOT, war
@@ -45,14 +47,14 @@ def train(rules, seed, folder, start):
     "lab/inner/choice.py": "def best(masks, weights): return (masks * weights).argmax(1)",
     "mine.toml": """preset = "mini"
 games = 60
-keep = ["scale.json"]
+keep = ["scale.json", "bias.npy", "b.npy", "weights/a.npy"]
 agents = ["mine:Net:path=weights/a.npy", {"nets/old" = 1, "mine:Net:path=b.npy,Power=2" = 3}]
 against = ["nets/old:epsilon=0.5"]
 """,
     "train.toml": """preset = "mini"
 games = 60
 seeds = 1
-keep = ["scale.json"]
+keep = ["scale.json", "bias.npy", "b.npy", "weights/a.npy"]
 trainer = "mine:train"
 sweep.training.start = ["weights/a.npy", "b.npy"]
 """,
@@ -68,6 +70,7 @@ def _a_project(_in_an_empty_folder, monkeypatch):
     monkeypatch.chdir("project")
     shutil.copytree(SHIPPED / "mini", "nets/old")
     Path("nets/old/checkpoint.npz").touch()
+    Path("nets/old/notes.txt").touch()
     for name, weights in {"weights/a": [1, 2, 5, 3, 4], "b": [5, 4, 1, 2, 3], "bias": 1}.items():
         np.save(name, weights)
 
@@ -123,15 +126,77 @@ def test_a_changed_original_stops_its_run_but_no_rerun(name):
 
 def test_a_file_past_the_limit_stays_where_it_is(monkeypatch):
     monkeypatch.setattr("war_env.experiments.runs.inputs.MAX_BYTES", 10_000)
-    with pytest.warns(UserWarning, match="keeps no copy of .*old"):
+    with pytest.warns(UserWarning, match="has no copy of .*old"):
         expected = experiments.run("mine.toml", "out").read_bytes()
         assert experiments.run("out", "deeper/again").read_bytes() == expected
     assert not Path("out/inputs/files/old").exists()
 
 
+ECHO = """
+import json, pathlib
+
+def train(rules, seed, folder, settings):
+    (folder / "settings.json").write_text(json.dumps(settings))
+    return pathlib.Path(settings["read"]).read_text() if "read" in settings else "random"
+"""
+
+
+def write_echo(keep=(), **training):
+    Path("echo.py").write_text(ECHO)
+    keys = {"preset": "mini", "games": 20, "seeds": 1, "trainer": "echo:train", "keep": keep}
+    Path("echo.toml").write_text(tomli_w.dumps(keys | {"training": training}))
+
+
+def test_a_file_that_a_setting_names_is_hashed_and_not_copied(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (secret := tmp_path / ".netrc").write_text("password hunter2")
+    write_echo(credentials="~/.netrc", start="b.npy")
+    with pytest.warns(UserWarning, match=r"no copy of ~/.netrc, b.npy, .*`keep`") as lines:
+        experiments.run("echo.toml", "out", workers=1)
+    stored = [path for path in Path("out").rglob("*") if path.is_file()]
+    assert len(lines) == 1
+    assert not [path for path in stored if b"hunter2" in path.read_bytes() or path.name == "b.npy"]
+    secret.write_text("password other")
+    with pytest.raises(ValueError, match=r"^~/.netrc has changed"):
+        experiments.run("echo.toml", "out", workers=1)
+
+
+def test_copies_keep_their_modes():
+    write_echo(keep=["b.npy", "weights"])
+    modes = {"b.npy": 0o600, "weights": 0o700, "echo.py": 0o640}
+    for name, mode in modes.items():
+        os.chmod(name, mode)
+    experiments.run("echo.toml", "out", workers=1)
+    assert {n: os.stat(f"out/inputs/modules/{n}").st_mode & 0o777 for n in modes} == modes
+
+
+@pytest.mark.filterwarnings("ignore:.*has no copy of")
+@pytest.mark.parametrize("keep", [[], ["ppo/name.txt"]])
+def test_settings_arrive_as_written_and_their_paths_work_in_a_rerun_too(keep):
+    settings = {"algo": "ppo", "path": "ppo", "read": "ppo/name.txt", "teacher": "nets/old"}
+    write_echo(keep, **settings)
+    Path("ppo").mkdir()
+    Path("ppo/name.txt").write_text("nets/old")
+    os.chdir("..")
+    expected = experiments.run("project/echo.toml", "out", workers=1).read_bytes()
+    if keep:
+        shutil.rmtree("project")
+    assert experiments.run("out", "again", workers=1).read_bytes() == expected
+    for folder in ("out", "again"):
+        assert json.loads(Path(folder, "agents/point0-seed0/settings.json").read_text()) == settings
+
+
+def test_files_in_two_folders_are_refused():
+    write_echo(one="b.npy", other="outer.txt")
+    os.chdir("..")
+    Path("outer.txt").touch()
+    with pytest.raises(ValueError, match=r"outer.txt lies in .* runs in one folder"):
+        experiments.dry_run("project/echo.toml")
+
+
 def test_a_worker_without_this_disk_gets_all_that_a_task_reads():
     with planned("train.toml") as plan:
-        task, inputs = Task(0, 0, plan.jobs[0], 0, ""), Inputs.of(plan, Path("out"))
+        task, inputs = Task(0, 0, plan.jobs[0], 0, ""), Inputs(plan, Path("out"))
         expected, parcel, luggage = task.do(1, Path("a")), pack(task, inputs), Luggage.of(inputs)
     os.chdir("..")
     shutil.rmtree("project")

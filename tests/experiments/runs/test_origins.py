@@ -1,7 +1,9 @@
 """Old work never goes under a new label."""
 
+import importlib
 import os
 import shutil
+import subprocess
 import sys
 import types
 from pathlib import Path
@@ -9,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.experiments.watching import shards_of
+from tests.experiments.watching import read_rows, shards_of
 from war_env import experiments
 from war_env.agents.network.network import SHIPPED
 
@@ -37,7 +39,7 @@ class GlobalDice(Fixed):
     def act(self, observations, masks):
         return super().act(observations, masks * (1 + np.random.random(masks.shape)))
 
-class NewDice:
+class NewDice(Fixed):
     def act(self, observations, masks):
         return (masks * (1 + np.random.default_rng().random(masks.shape))).argmax(1)
 """
@@ -102,21 +104,115 @@ def test_a_sweep_in_another_order_gives_no_point_the_work_of_another():
     assert experiments.run(turned, "a").read_bytes() == experiments.run(turned, "b").read_bytes()
 
 
-@pytest.mark.parametrize("name", ["notebook:Fixed", "notebook:OwnDice", "notebook:GlobalDice"])
+@pytest.mark.filterwarnings("ignore:a has no copy of w.npy")
+@pytest.mark.parametrize("name", ["Fixed", "OwnDice", "GlobalDice", "NewDice"])
 def test_an_agent_that_reads_a_changed_file_is_noticed(name, notebook):
-    experiments.run(SMALL | {"agents": [name]}, "a")
+    config = SMALL | {"agents": [f"notebook:{name}"]}
+    experiments.run(config, "a")
     done, dice = shards_of("a"), np.random.get_state()[1].tolist()
     experiments.run("a", "a")
     assert (shards_of("a"), np.random.get_state()[1].tolist()) == (done, dice)
     np.save("w.npy", [1, 2, 3, 5, 4])
-    with pytest.raises(ValueError, match=f"{name} has changed.*its play"):
+    with pytest.raises(ValueError, match=r"^w.npy has changed"):
         experiments.run("a", "a")
 
 
-def test_an_agent_whose_play_cannot_be_repeated_resumes_with_a_warning(notebook):
-    expected = experiments.run(SMALL | {"agents": ["notebook:NewDice"]}, "a").read_bytes()
-    with pytest.warns(UserWarning, match="never plays the same games twice"):
-        assert experiments.run("a", "a").read_bytes() == expected
+@pytest.mark.parametrize("name", ["Fixed", "OwnDice", "GlobalDice"])
+def test_an_agent_whose_play_has_changed_is_noticed(name, notebook, monkeypatch):
+    monkeypatch.setattr(np, "load", lambda path: np.array([1, 2, 3, 4, 5]))  # as C code reads
+    experiments.run(SMALL | {"agents": [f"notebook:{name}"]}, "a")
+    monkeypatch.setattr(np, "load", lambda path: np.array([1, 2, 3, 5, 4]))
+    with pytest.raises(ValueError, match=f"{name} has changed its play"):
+        experiments.run("a", "a")
+
+
+TRAINER = """
+from pathlib import Path
+
+def train(rules, seed, folder, log=""):
+    if log:
+        with open(log, "a") as file:
+            print(seed, file=file)
+    return Path("data/name.txt").read_text()
+"""
+TRAINING = {"preset": "mini", "games": 20, "seeds": 2, "trainer": "mine:train"}
+
+
+@pytest.fixture
+def trainer():
+    Path("mine.py").write_text(TRAINER)
+    Path("data").mkdir()
+    Path("data/name.txt").write_text("counter")
+
+
+@pytest.mark.filterwarnings("ignore:a has no copy of data/name.txt")
+@pytest.mark.parametrize(("keep", "workers"), [("data", 1), ("data/name.txt", 1), ((), 1), ((), 2)])
+def test_a_file_that_a_trainer_reads_may_not_change(keep, workers, trainer):
+    before = experiments.run(TRAINING | {"keep": keep}, "a", workers=workers).read_bytes()
+    Path("data/name.txt").write_text("random")
+    with pytest.raises(ValueError, match=r"^data/name.txt has changed"):
+        experiments.run(TRAINING | {"keep": keep}, "a", workers=workers)
+    assert Path("a/results.csv").read_bytes() == before
+
+
+def test_a_new_file_in_a_kept_folder_is_noticed(trainer):
+    experiments.run(TRAINING | {"keep": "data"}, "a", workers=1)
+    Path("data/more.txt").touch()
+    with pytest.raises(ValueError, match="the list of files in data has changed"):
+        experiments.run("a", "a", workers=1)
+
+
+def test_a_file_that_changes_between_two_seeds_gives_no_result(trainer):
+    def edit_it(done, total):
+        if done == 1:
+            subprocess.run([sys.executable, "-c", "open('data/name.txt', 'w').write('random')"])
+
+    with pytest.raises(ValueError, match=r"name.txt changed while the run in a read it"):
+        experiments.run(TRAINING, "a", workers=1, progress=edit_it)
+    assert not Path("a/results.csv").exists()
+
+
+def test_a_log_that_the_trainer_writes_does_not_stop_its_run(trainer):
+    Path("log.txt").write_text("earlier\n")
+    config = TRAINING | {"keep": "data", "training": {"log": "log.txt"}}
+    expected = experiments.run(config, "a", workers=1).read_bytes()
+    assert experiments.run(config, "a", workers=1).read_bytes() == expected
+    assert Path("log.txt").read_text().split() == ["earlier", "0", "1"]
+
+
+def test_the_stored_code_is_what_ran_even_if_an_older_version_was_imported(monkeypatch):
+    source = "def train(rules, seed, folder): return 'low_first'"
+    Path("mine.py").write_text(source)
+    monkeypatch.syspath_prepend(".")
+    monkeypatch.setattr(sys, "dont_write_bytecode", False)
+    monkeypatch.delitem(sys.modules, "mine", raising=False)
+    old, times = importlib.import_module("mine"), os.stat("mine.py")
+    try:
+        # Python takes its bytecode for current, as the size and the time are the same.
+        Path("mine.py").write_text(source.replace("low_first", "own_first"))
+        os.utime("mine.py", ns=(times.st_atime_ns, times.st_mtime_ns))
+        found = read_rows(experiments.run(TRAINING | {"games": 200}, "a", workers=1))
+        assert sys.modules["mine"] is old
+    finally:
+        del sys.modules["mine"]
+    wins = {
+        n: experiments.compare("mini", [n], 200).matches[0].wins for n in ("own_first", "low_first")
+    }
+    assert int(found[0]["value"]) == wins["own_first"] != wins["low_first"]
+    assert "own_first" in Path("a/inputs/modules/mine.py").read_text()
+
+
+@pytest.mark.parametrize("cell", ["NAMES = ['random']", "def pick(): return 'random'"])
+def test_a_notebooks_trainer_is_tied_to_the_cells_that_it_uses(cell, notebook):
+    cells = vars(sys.modules["notebook"])
+    exec("NAMES = ['counter']\ndef pick(): return NAMES[0]\ndef train(*_): return pick()", cells)
+    config = TRAINING | {"trainer": "notebook:train"}
+    experiments.run(config, "a", workers=1)
+    exec("UNUSED = 1", cells)
+    experiments.run(config, "a", workers=1)
+    exec(cell, cells)
+    with pytest.raises(ValueError, match="what notebook:train uses has changed"):
+        experiments.run(config, "a", workers=1)
 
 
 def test_an_agent_on_another_drive_keeps_its_whole_path(monkeypatch):

@@ -32,7 +32,7 @@ def peeking(rules, seed, folder):
 @pytest.fixture(autouse=True)
 def _trainers(_in_an_empty_folder, monkeypatch):
     Path("on_task.py").write_text(TRAINERS)
-    monkeypatch.setattr("war_env.experiments.runs.course.write_report", lambda folder, vector: None)
+    monkeypatch.setattr("war_env.experiments.report.page.write_page", lambda run, vector: None)
 
 
 def run(**config):

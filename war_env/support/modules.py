@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import importlib
+import importlib.abc
 import importlib.machinery
 import importlib.util
 import re
@@ -10,15 +11,17 @@ import sys
 import sysconfig
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _NAMED = re.compile(r"(?<![\w./\\])([^\W\d][\w.]*?)(?:\.py)?:[^\W\d][\w.]*+(?!\s*=)")
 
 
 class Module(NamedTuple):
     root: Path  # the folder that it is imported from
     path: Path
-    texts: list[str]  # the strings in its code
+    source: bytes
 
     @property
     def place(self) -> str:
@@ -49,9 +52,8 @@ def users_modules(names: Iterable[str], roots: Sequence[Path], copies: bool) -> 
         if root and (path := _source(root, name)):
             roots += [root] * (root not in roots)
             package = name if path.name == "__init__.py" else name.rpartition(".")[0]
-            imported, texts = _read(path, package)
-            found[name] = Module(root, path, texts)
-            waiting += imported
+            found[name] = Module(root, path, path.read_bytes())
+            waiting += imports_in(found[name].source, package)
     return dict(sorted(found.items()))
 
 
@@ -74,22 +76,23 @@ def _root_of(name: str, roots: Sequence[Path], copies: bool) -> Path | None:
     if spec is None:
         return beside
     places = [*(spec.submodule_search_locations or [spec.origin or ""])]
-    if top in sys.stdlib_module_names or not places or _is_installed(Path(places[0])):
+    if top in sys.stdlib_module_names or not places or is_installed(Path(places[0])):
         return None
     return beside or Path(places[0]).resolve().parent
 
 
-def _is_installed(path: Path) -> bool:
-    in_library = path.is_relative_to(sysconfig.get_path("stdlib"))
-    return in_library or bool({"site-packages", "dist-packages"} & {*path.parts})
+def is_installed(path: Path) -> bool:
+    return path.is_relative_to(_STANDARD_LIBRARY) or bool(
+        {"site-packages", "dist-packages"} & {*path.parts}
+    )
 
 
-def _read(path: Path, package: str) -> tuple[list[str], list[str]]:
-    """What a file may import, and its strings."""
+def imports_in(source: bytes, package: str) -> list[str]:
+    """The modules that some code may import, or name as an agent's."""
     try:
-        nodes = list(ast.walk(ast.parse(path.read_bytes())))
+        nodes = list(ast.walk(ast.parse(source)))
     except (SyntaxError, ValueError):  # importing it will say so
-        return [], []
+        return []
     texts = [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
     names = [name for text in texts if len(text) < 200 for name in named_in(text)]
     for node in nodes:
@@ -107,40 +110,64 @@ def _read(path: Path, package: str) -> tuple[list[str], list[str]]:
                 [ast.Constant(str(name))],
             ):
                 names.append(name)
-    return names, texts
+    return names
+
+
+class _SourceLoader(importlib.machinery.SourceFileLoader):
+    """Runs the source that was read, whatever the file or its bytecode hold by now."""
+
+    def __init__(self, name: str, module: Module) -> None:
+        super().__init__(name, str(module.path))
+        self._source = module.source
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self.source_to_code(self._source, self.path)
+
+
+class _Finder(importlib.abc.MetaPathFinder):
+    def __init__(self, modules: Mapping[str, Module]) -> None:
+        self.modules = modules
+
+    def find_spec(self, name: str, *_where: Any, **_more: Any) -> Any:
+        if module := self.modules.get(name):
+            loader = _SourceLoader(name, module)
+            return importlib.util.spec_from_file_location(name, module.path, loader=loader)
+        return None
 
 
 @contextlib.contextmanager
 def importing(modules: Mapping[str, Module]) -> Iterator[None]:
-    """Within it, these names stand for these files, whatever was imported before. Afterwards they
-    are forgotten, so that the next run reads them as they are by then."""
+    """Within it, these names stand for these sources, whatever was imported before. Afterwards
+    the earlier modules are back."""
+    if any(isinstance(own, _Finder) and own.modules == modules for own in sys.meta_path):
+        yield  # a module that starts a run as it is imported would never end
+        return
     roots = {name.partition(".")[0]: module.root for name, module in modules.items()}
 
-    def imported(tops: Iterable[str]) -> list[str]:
-        return [name for name in list(sys.modules) if name.partition(".")[0] in tops]
+    def forget() -> dict[str, ModuleType]:
+        """All but compiled extensions, which cannot be imported twice."""
+        names = [name for name in [*sys.modules] if name.partition(".")[0] in roots]
+        files = {name: getattr(sys.modules[name], "__file__", None) or ".py" for name in names}
+        return {name: sys.modules.pop(name) for name in names if files[name].endswith(".py")}
 
-    ours = {top for top, root in roots.items() if _folder_of(sys.modules.get(top)) != root}
-    others = {name: sys.modules.pop(name) for name in imported(ours)}
-    added, writes_none = [], sys.dont_write_bytecode
-    importlib.invalidate_caches()
-    for top, root in roots.items():
-        spec = importlib.machinery.PathFinder.find_spec(top)
-        if spec is None or _folder_of(importlib.util.module_from_spec(spec)) != root:
-            # At the end if that is enough, where the folder's other files hide no library.
-            sys.path.insert(0 if spec else len(sys.path), str(root))
-            added.append(str(root))
-    # Bytecode is told from its source by size and second only, which a quick edit keeps.
-    sys.dont_write_bytecode = writes_none or bool(ours)
-    try:
+    with contextlib.ExitStack() as restore:
+        restore.callback(sys.modules.update, forget())
+        restore.callback(forget)
+        importlib.invalidate_caches()
+        for top, root in roots.items():  # for the modules that they import by a computed name
+            spec = importlib.machinery.PathFinder.find_spec(top)
+            if spec is None or _folder_of(importlib.util.module_from_spec(spec)) != root:
+                # At the end if that is enough, where the folder's other files hide no library.
+                sys.path.insert(0 if spec else len(sys.path), str(root))
+                restore.callback(_remove, sys.path, str(root))
+        sys.meta_path.insert(0, finder := _Finder(modules))
+        restore.callback(_remove, sys.meta_path, finder)
         yield
-    finally:
-        sys.dont_write_bytecode = writes_none
-        for folder in set(added) & set(sys.path):
-            for _ in range(added.count(folder)):
-                sys.path.remove(folder)
-        for name in imported(ours):
-            del sys.modules[name]
-        sys.modules.update(others)
+
+
+def _remove(entries: list[Any], entry: Any) -> None:
+    with contextlib.suppress(ValueError):  # the user's code may have replaced the list
+        entries.remove(entry)
 
 
 def _folder_of(module: Any) -> Path | None:

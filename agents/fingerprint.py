@@ -1,0 +1,186 @@
+"""The fingerprint of some work: all the code and files that it reads, and how its agents play."""
+
+import contextlib
+import dataclasses
+import hashlib
+import pkgutil
+import random
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from war_env.agents.inputs import named_files, texts_in
+from war_env.policy.agent import Agent
+from war_env.policy.catalogue import AGENTS
+from war_env.policy.names import load
+from war_env.policy.spelling import parts_of
+from war_env.ruleset import Rules
+from war_env.simulation import simulate
+from war_env.support import checks, files
+from war_env.support.modules import imports_in, named_in, users_modules
+from war_env.support.rundir import Fingerprint
+
+# One other choice changes the rest of a game, so a few thousand decisions are a fine net.
+_CARDS_DEALT, _LEAST_GAMES, _MOST_BATTLES = 1024, 8, 1000
+
+
+class Participant(NamedTuple):
+    """An agent that takes part in the work."""
+
+    given: str | Agent  # its name if it has one, so that its games are played by new instances
+    agent: Agent
+    rule_sets: Sequence[Rules]
+
+
+def fingerprint(
+    participants: Mapping[str, Participant],
+    trainers: Sequence[str] = (),
+    inputs: Mapping[str, str] | None = None,
+) -> Fingerprint:
+    """Of the agents, by the names that messages are to use, and of the `module:function` trainers.
+
+    `inputs` are the checksums of their modules and named files, if the caller has found those.
+    """
+    checksums: dict[str, str] = {}
+    play: dict[str, str | None] = {}
+    names = [own.given for own in participants.values() if isinstance(own.given, str)]
+    for label, (given, agent, rule_sets) in participants.items():
+        if isinstance(given, str):
+            bases = [part.base for part in parts_of(given)]
+            if not agent.origin and all(checks.plain_name(base) in AGENTS for base in bases):
+                continue
+            has_file = agent.origin and agent.origin.is_file()
+            checksums[label] = files.checksum(agent.origin if agent.origin and has_file else b"")
+        play[label] = play_hash(given, rule_sets)
+    for name in [*trainers, *(text for text in texts_in(names) if _is_import_path(text))]:
+        checksums = _code_checksums(name.replace(".py:", ":"), name) | checksums
+    if inputs is None:
+        modules = users_modules(named_in(names), [Path.cwd()], copies=False).values()
+        inputs = {module.place: files.checksum(module.source) for module in modules}
+        inputs |= {name: files.checksum(path) for name, path in named_files(texts_in(names))}
+    return Fingerprint(checksums | {k: v for k, v in inputs.items() if k not in checksums}, play)
+
+
+def _is_import_path(text: str) -> bool:
+    module, colon, inner = text.replace(".py:", ":").partition(":")
+    return bool(colon) and module in sys.modules and inner.replace(".", "").isidentifier()
+
+
+def _code_checksums(name: str, label: str) -> dict[str, str]:
+    """Of the module of `module:name`. A notebook has no file, so there it is of the function or
+    class, and of all in the notebook that it uses."""
+    module, thing = sys.modules[name.partition(":")[0]], pkgutil.resolve_name(name)
+    path = Path(getattr(module, "__file__", None) or "")
+    if path.is_file():
+        found = {label: files.checksum(path)}
+        imported = imports_in(path.read_bytes(), "") if module.__name__ == "__main__" else []
+    else:
+        imported = []
+        uses = _contents(thing, module, imported, set())
+        found = {label: _checksum_of(_instructions(getattr(thing, "__code__", None)))}
+        found[f"what {label} uses"] = _checksum_of(uses)
+    modules = users_modules(imported, [Path.cwd()], copies=False).values()
+    return found | {module.place: files.checksum(module.source) for module in modules}
+
+
+def _checksum_of(value: Any) -> str:
+    return files.checksum(repr(value).encode())
+
+
+def _instructions(code: Any) -> Any:
+    """What compiled code does, without where it stands."""
+    if isinstance(code, CodeType):
+        return code.co_code, code.co_names, [_instructions(each) for each in code.co_consts]
+    return sorted(map(repr, code)) if isinstance(code, frozenset) else code
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for inner in code.co_consts:
+        yield from _names_in(inner) if isinstance(inner, CodeType) else ()
+
+
+def _contents(thing: Any, notebook: ModuleType, imported: list[str], seen: set[int]) -> Any:
+    """The code and plain data that can be reached from something in a notebook. Other modules
+    that it uses are added to `imported`."""
+
+    def of(values: Any) -> list[Any]:
+        return [_contents(value, notebook, imported, seen) for value in values]
+
+    if isinstance(thing, str | bytes | int | float | Path | np.generic | None):
+        return thing
+    if isinstance(thing, np.ndarray) and not thing.dtype.hasobject:
+        return files.checksum(thing.tobytes())
+    if isinstance(thing, staticmethod | classmethod):
+        return of([thing.__func__])
+    if id(thing) in seen:
+        return "again"
+    seen.add(id(thing))
+    if isinstance(thing, dict):
+        return of(thing), of(thing.values())
+    if isinstance(thing, list | tuple):
+        return of(thing)
+    if isinstance(thing, ModuleType) or type(thing).__module__ == "builtins":
+        home = getattr(thing, "__name__" if isinstance(thing, ModuleType) else "__module__", "")
+    else:
+        home = thing.__module__ if isinstance(thing, type) else type(thing).__module__
+    if home != notebook.__name__:
+        imported.append(str(home))
+        return home
+    if isinstance(thing, FunctionType):
+        names = sorted({*_names_in(thing.__code__)} & thing.__globals__.keys())
+        cells = [cell.cell_contents for cell in thing.__closure__ or ()]
+        defaults = [*(thing.__defaults__ or ()), *(thing.__kwdefaults__ or {}).values()]
+        used = [*(thing.__globals__[name] for name in names), *cells, *defaults]
+        return _instructions(thing.__code__), of(used)
+    members = getattr(thing, "__dict__", {}).items()
+    own = [value for key, value in members if isinstance(value, FunctionType) or key[:2] != "__"]
+    return of([*own, *(thing.__bases__ if isinstance(thing, type) else [type(thing)])])
+
+
+def play_hash(name: str | Agent, rule_sets: Sequence[Rules]) -> str | None:
+    """Of some games against `random`, whichever files it reads. None if they cannot be repeated."""
+    first, again = (_play(load(name), rule_sets) for _ in range(2))
+    return first if first == again else None
+
+
+def _play(agent: Agent, rule_sets: Sequence[Rules]) -> str:
+    digest = hashlib.sha256()
+    with _seeded(agent):
+        for rules in rule_sets:
+            short = dataclasses.replace(rules, max_battles=min(rules.max_battles, _MOST_BATTLES))
+            games = max(_CARDS_DEALT // rules.deck_size, _LEAST_GAMES)
+            table: list[Agent | str] = [agent, *["random"] * (rules.players - 1)]
+            results = simulate(short, table, games, threads=1, stream="validation")
+            seen = (results.battles, results.wars, results.outcome, results.payoffs[:, 0] > 0)
+            digest.update(repr([column.tolist() for column in seen]).encode())
+    return digest.hexdigest()
+
+
+@contextlib.contextmanager
+def _seeded(agent: Agent) -> Iterator[None]:
+    """Seed the global generators, and those of the agent and its module; then put them back."""
+    policy = getattr(agent, "policy", agent)
+    homes = (policy, type(policy), sys.modules.get(type(policy).__module__))
+    held = [value for home in homes for value in getattr(home, "__dict__", {}).values()]
+    with contextlib.ExitStack() as restore:
+        for rng in (random, np.random, *held):
+            if rng is random or isinstance(rng, random.Random):
+                with contextlib.suppress(NotImplementedError):  # the system's have no state
+                    restore.callback(rng.setstate, rng.getstate())
+                    rng.seed(0)
+            elif rng is np.random or isinstance(rng, np.random.RandomState):
+                restore.callback(rng.set_state, rng.get_state())
+                rng.seed(0)
+            elif isinstance(rng, np.random.Generator):
+                bits = rng.bit_generator
+                restore.callback(setattr, bits, "state", bits.state)
+                bits.state = type(bits)(0).state
+        if torch := sys.modules.get("torch"):
+            restore.callback(torch.set_rng_state, torch.get_rng_state())
+            torch.default_generator.manual_seed(0)
+        yield

@@ -1,0 +1,143 @@
+"""Which files a user's code opens while we run it, as Python's audit hook reports them."""
+
+import contextlib
+import importlib.util
+import os
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path, PurePath
+from types import FrameType
+from typing import Any
+
+from war_env.support import files
+from war_env.support.modules import is_installed
+
+_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/")
+_watchers: list["Reads"] = []
+_in_hook = threading.local()
+
+
+def name_of(path: files.PathLike, home: Path) -> str:
+    """What a file is called in a record: by a path from `home`, or from `~`, where one fits."""
+    whole = Path(os.path.abspath(os.path.expanduser(path)))
+    if whole.is_relative_to(home) or not os.path.isabs(os.path.expanduser(path)):
+        return Path(os.path.relpath(whole, home)).as_posix()
+    if whole.is_relative_to(user := os.path.expanduser("~")):
+        return Path("~", whole.relative_to(user)).as_posix()
+    return whole.as_posix()
+
+
+class Reads:
+    """`checksums` has each file that has been read, by its `name_of`."""
+
+    def __init__(self) -> None:
+        self.checksums: dict[str, str] = {}
+        self._home, self._began = Path.cwd(), time.time_ns()
+        self._versions: dict[str, int | None] = {}  # the time of each, or None once it is written
+        self._log: Path | None = None
+        self._unlogged: list[tuple[Path, str, str | None]] = []
+
+    def log_to(self, log: Path) -> None:
+        """Each file is logged as it is opened, so that a kill loses none. Those in the log's own
+        folder are the work's results, and are left out."""
+        self._log = Path(os.path.abspath(log))
+        found, self._unlogged = self._unlogged, []
+        outside = [pair for path, *pair in found if not path.is_relative_to(self._log.parent)]
+        files.append_json_lines(self._log, outside)
+
+    def _note(self, given: str, writes: bool) -> None:
+        path, name = Path(os.path.abspath(given)), name_of(given, self._home)
+        is_hidden = any(part.startswith(".") and part != ".." for part in PurePath(name).parts)
+        is_result = self._log is not None and path.is_relative_to(self._log.parent)
+        if is_hidden or is_result or self._versions.get(name, 0) is None:
+            return
+        if writes:
+            self._versions[name] = checksum = None
+        else:
+            version = path.stat().st_mtime_ns if path.is_file() else None
+            # A file that is newer than the work was made by it, through a library or a program.
+            is_new = name not in self._versions and (version or 0) > self._began
+            if version is None or is_new or version == self._versions.get(name):
+                return
+            self._versions[name] = version
+            checksum = self.checksums[name] = files.checksum(path)
+        self._unlogged.append((path, name, checksum))
+        if self._log:
+            self.log_to(self._log)
+
+
+def read_log(log: Path) -> tuple[list[tuple[str, str]], set[str]]:
+    """The name and checksum of each file that was read, and the names of those written."""
+    pairs = files.read_json_lines(log)
+    read = [(name, checksum) for name, checksum in pairs if checksum]
+    return read, {name for name, checksum in pairs if not checksum}
+
+
+@contextlib.contextmanager
+def watching() -> Iterator[Reads]:
+    _add_hook()
+    _watchers.append(reads := Reads())
+    try:
+        yield reads
+    finally:
+        _watchers.remove(reads)
+
+
+@cache
+def _add_hook() -> None:
+    sys.addaudithook(_hook)
+
+
+def _hook(event: str, arguments: tuple[Any, ...]) -> None:
+    if event not in ("open", "os.rename") or not _watchers or getattr(_in_hook, "set", False):
+        return
+    given = arguments[event == "os.rename"]
+    if isinstance(given, int):
+        return
+    _in_hook.set = True
+    try:
+        path = os.fsdecode(given)
+        writes = event != "open" or bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
+        if ".pyc" in os.path.basename(path):  # an import may open nothing but the bytecode
+            path = "" if writes else _source_of(path)
+        if path and not _is_library(os.path.abspath(path)) and _is_by_a_user(sys._getframe(1)):
+            for reads in [*_watchers]:
+                with contextlib.suppress(PermissionError):  # which the user's `open` will raise
+                    reads._note(path, writes)
+    finally:
+        _in_hook.set = False
+
+
+def _source_of(bytecode: str) -> str:
+    try:
+        return importlib.util.source_from_cache(bytecode)
+    except ValueError:
+        return bytecode
+
+
+def _is_library(path: str) -> bool:
+    homes = sys.modules["war_env"].__path__  # in a checkout, its root is one of them
+    ours = [os.path.join(home, part, "") for home in homes for part in ("agents", "experiments")]
+    ours += [os.path.join(home, "") for home in (homes[0], files.cache_folder())]
+    return path.startswith((*_SYSTEM, *ours)) or is_installed(Path(path))
+
+
+def _is_by_a_user(frame: FrameType | None) -> bool:
+    """Whether code of the user's that we have called is running, and not just their script."""
+    has_user = False
+    while frame:
+        if str(frame.f_globals.get("__name__")).startswith("war_env."):
+            if has_user:
+                return True
+        elif not (file := frame.f_code.co_filename).startswith("<frozen"):
+            has_user = has_user or not _is_installed(file)
+        frame = frame.f_back
+    return False
+
+
+@cache
+def _is_installed(file: str) -> bool:
+    return is_installed(Path(file))
