@@ -33,6 +33,7 @@ GROUPS = {
     "evaluate": "scores.evaluate_speed",
     "run": "engine.long_run",
     "round_robin_large": "costs.large_round_robin",
+    "tuning": "costs.tuning",
 }
 SLOW_GROUPS = (
     "solve_large",
@@ -42,6 +43,7 @@ SLOW_GROUPS = (
     "evaluate",
     "run",
     "round_robin_large",
+    "tuning",
 )
 _LENT_GROUPS = ("opponents",)  # their files also run with a copy that lacks them
 _FOLDER = Path(__file__).parent
@@ -62,7 +64,7 @@ def benchmark(
         groups: Of "simulate", "startup", "envs", "vector", "opponents", "round_robin",
             "replays", "agents", "master", "exported", "solve" and "training", which are the default
             and take about five minutes; the slower "solve_large", "solve_sixteen", "census",
-            "exploit", "evaluate", "run" and "round_robin_large"; or "all".
+            "exploit", "evaluate", "run", "round_robin_large" and "tuning"; or "all".
         c_baseline: A C program, as source or binary, for "simulate" to be compared with in place
             of ours. It gets a number of games, and prints its battles a second first.
         progress: Called before each group with the number done, that of all, and its name.
