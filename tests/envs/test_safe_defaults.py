@@ -1,6 +1,7 @@
 """With no keyword, an env keeps off the evaluation deals, and a cut game is counted once."""
 
 import copy
+import gzip
 import pickle
 
 import gymnasium
@@ -8,7 +9,7 @@ import numpy as np
 import pytest
 
 import war_env
-from tests.support import position
+from tests.support import ROOT, position
 
 ID, CUT_AT_ONCE = "war/Classic-v0", {"deal": "A K / Q J"}
 COPIERS = {"deepcopy": copy.deepcopy, "pickle": lambda env: pickle.loads(pickle.dumps(env))}
@@ -136,3 +137,12 @@ def test_a_copy_of_a_pettingzoo_env_that_is_stepped_or_seeded_deals_as_the_origi
     for each in (env, stepped, seeded):
         each.reset()
     assert position(stepped.game) == position(seeded.game) == position(env.game)
+
+
+@pytest.mark.parametrize("name", ["format_2/pickles/aec", "release_0.2.0/pickles/parallel"])
+def test_a_pettingzoo_env_stored_by_an_earlier_release_resets_to_its_seeds_next_game(name):
+    env = pickle.loads(gzip.decompress((ROOT / f"tests/stored/{name}.pickle.gz").read_bytes()))
+    before = env.game.course
+    env.reset()
+    after = env.game.course
+    assert (after.seed, after.index, after.stream) == (before.seed, before.index + 1, "evaluation")
