@@ -1,8 +1,11 @@
 """`iterate`, which makes a network for `expert` and `master`."""
 
+import contextlib
 import os
 from collections.abc import Callable
 from pathlib import Path
+
+from threadpoolctl import threadpool_limits
 
 from war_env import ruleset
 from war_env.agents.master import learning, storage
@@ -11,7 +14,13 @@ from war_env.agents.training.job import command_line
 from war_env.game.seeds import check_seed
 from war_env.policy.agent import Agent
 from war_env.ruleset import Rules
-from war_env.support import checks
+from war_env.support import checks, files
+from war_env.support.reads import Reads
+from war_env.support.rundir import ADVICE, Fingerprint, FolderKind, RunDir
+
+ITERATION = FolderKind("iteration.json", "war-env iteration", 1)
+_CHECKPOINT_FILE, _MAX_CHECKPOINT_BYTES = "checkpoint.npz", 64 << 20
+_CHECKPOINT_STEPS = 128  # about six seconds on 52 cards
 
 
 def iterate(
@@ -30,7 +39,8 @@ def iterate(
 
     Args:
         rules: A preset's name, or `Rules`.
-        out: The file to write. It may replace only one of its own kind.
+        out: The file to write; none is ever replaced. Until it is there, the folder `out`.work
+            holds a checkpoint, from which the same call goes on.
         decisions: How many are searched and learnt from, rounded up to a multiple of 512.
         start: Such a file, or a preset for its shipped network, to go on from under these or
             other rules. By default it starts from random weights.
@@ -51,20 +61,44 @@ def iterate(
             f"{ruleset.describe(rules)} has no decisions, so there is nothing to learn"
         )
     storage.require_fit(rules)
-    _check_target(target)
     weights = learning.untrained(seed)
     commands: list[str] = []
     if start is not None:
         _, earlier, commands = _read_start(os.fspath(start))
         weights[:] = earlier
-    for step in learning.improve(rules, weights, steps, rate, seed):
-        if progress:
-            progress(step * learning.BATCH, steps * learning.BATCH)
     settings = {"decisions": decisions, "learning_rate": rate, "seed": seed}
     paths = {"start": start, "out": out} if start else {"out": out}
-    command = command_line("iterate", rules, (), **settings, **paths)
-    storage.write(target, storage.Stored(rules, weights, [*commands, command]))
+    commands = [*commands, command_line("iterate", rules, (), **settings, **paths)]
+    if _is_made(target, commands):
+        return Expert(str(target))
+    iteration, folder = learning.Iteration(rules, weights), Path(f"{target}.work")
+    # The matrices are too small for more threads than one.
+    with RunDir.open(folder, ITERATION, temporary=True) as run, threadpool_limits(1, "blas"):
+        _resume(run, iteration, commands[-1], os.fspath(start or "the first weights"))
+        for step in iteration.run(steps, rate, seed):
+            if step % _CHECKPOINT_STEPS == 0:
+                with run.staged() as stage:
+                    files.write_arrays(stage / _CHECKPOINT_FILE, iteration.to_arrays())
+            if progress:
+                progress(step * learning.BATCH, steps * learning.BATCH)
+        if not _is_made(target, commands):  # a file may have been put there meanwhile
+            storage.write(target, storage.Stored(rules, weights, commands))
     return Expert(str(target))
+
+
+def _resume(run: RunDir, iteration: learning.Iteration, command: str, start: str) -> None:
+    checkpoint = run.path / _CHECKPOINT_FILE
+    if run.record and checkpoint.exists() and run.record["command"] != command:
+        raise ValueError(f"{run.path} holds the work of `{run.record['command']}`; {ADVICE}")
+    first_weights = Fingerprint({start: files.checksum(iteration.weights.tobytes())})
+    run.begin({"command": command}, first_weights, Reads(), checkpoint.exists())
+    if run.owns(_CHECKPOINT_FILE):
+        iteration.restore(files.read_arrays(checkpoint, _MAX_CHECKPOINT_BYTES))
+    elif checkpoint.exists():
+        raise ValueError(
+            f"{checkpoint} is damaged, or is no checkpoint of this run; delete it and run this "
+            "again, which learns from the start to the same weights"
+        )
 
 
 def _read_start(start: str) -> storage.Stored:
@@ -72,11 +106,13 @@ def _read_start(start: str) -> storage.Stored:
     return storage.of_preset(start) if is_shipped else storage.read(Path(start).expanduser())
 
 
-def _check_target(target: Path) -> None:
+def _is_made(target: Path, commands: list[str]) -> bool:
+    """Whether these commands have made the file already. Raises if any other file is there."""
     if target.is_dir() or not os.access(target.parent, os.W_OK):
         raise ValueError(f"cannot write {target}: it must be a file in a folder that you can write")
-    if target.exists():
-        try:
-            storage.read(target)
-        except ValueError:
-            raise ValueError(f"{target} exists and is no network, so it is left alone") from None
+    if not os.path.lexists(target):
+        return False
+    with contextlib.suppress(ValueError):
+        if storage.read(target).commands == commands:
+            return True
+    raise ValueError(f"{target} was not made by this command, so it is left alone; {ADVICE}")

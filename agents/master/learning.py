@@ -11,8 +11,8 @@ from war_env.agents.master.practice import list_inputs, play_further
 from war_env.agents.master.searching import effort_for_learning, search
 from war_env.agents.master.storage import layers_of, no_weights
 from war_env.engine.dice import stream_key
-from war_env.engine.state import Array
-from war_env.game.positions import Positions
+from war_env.engine.state import GAME, Array
+from war_env.game.positions import Positions, by_field_name
 from war_env.ruleset import Rules
 
 BATCH = 512  # games side by side, and so decisions for each step of the optimiser
@@ -56,20 +56,42 @@ def inputs_of(positions: Positions, tried: Array) -> sparse.csr_array:
     return sparse.csr_array((numbers[: starts[-1]], columns[: starts[-1]], starts), (lines, INPUTS))
 
 
-def improve(rules: Rules, weights: Array, steps: int, rate: float, seed: int) -> Iterator[int]:
-    """Change `weights` by Adam, at a `rate` that falls to zero. Yields the steps done."""
-    positions, rows, dealt = Positions(rules, BATCH), np.arange(BATCH), 0
-    games, no_deal = (positions.rule_sets, positions.games, positions.cards), np.zeros(0, np.uint8)
-    effort, stream = effort_for_learning(rules), stream_key(seed, "iteration")
-    drift, spread = np.zeros_like(weights), np.zeros_like(weights)
-    for step in range(1, steps + 1):
-        dealt = play_further(*games, weights, effort["others"][0], stream, dealt, no_deal)
-        results = search(positions, rows, weights, effort, BATCH)[1]
-        tried = ~np.isnan(results)
-        slope = gradient(weights, inputs_of(positions, tried), tried.nonzero()[0], results[tried])
-        slope += 1e-12  # or the averages of unused inputs would sink into slow, tiny numbers
-        drift += 0.1 * (slope - drift)
-        spread += max(0.001, 1 / step) * (slope * slope - spread)
-        stride = rate * min(step / _WARM_UP, 1) * (1 - (step - 1) / steps)
-        weights -= stride * drift / (np.sqrt(spread) + 1e-5)
-        yield step
+class Iteration:
+    """The weights, Adam's moments and the games in progress, which are all that a resume needs."""
+
+    def __init__(self, rules: Rules, weights: Array) -> None:
+        self.weights, self.step = weights, 0
+        self._m, self._v = np.zeros_like(weights), np.zeros_like(weights)
+        self._positions, self._dealt = Positions(rules, BATCH), 0
+
+    def to_arrays(self) -> dict[str, Array]:
+        counts, positions = np.array([self.step, self._dealt]), self._positions
+        arrays = {"weights": self.weights, "m": self._m, "v": self._v, "counts": counts}
+        return arrays | {"games": positions.games, "cards": positions.cards}
+
+    def restore(self, arrays: dict[str, Array]) -> None:
+        self.weights[:], self._m[:], self._v[:] = arrays["weights"], arrays["m"], arrays["v"]
+        self.step, self._dealt = arrays["counts"].tolist()
+        self._positions.games[:] = by_field_name(arrays["games"], GAME)
+        self._positions.cards[:] = arrays["cards"]
+
+    def run(self, steps: int, rate: float, seed: int) -> Iterator[int]:
+        """Change the weights by Adam, at a `rate` that falls to zero. Yields the steps done."""
+        positions, weights, m, v = self._positions, self.weights, self._m, self._v
+        games, rows = (positions.rule_sets, positions.games, positions.cards), np.arange(BATCH)
+        effort, stream = effort_for_learning(positions.rules), stream_key(seed, "iteration")
+        temperature, no_deal = effort["others"][0], np.zeros(0, np.uint8)
+        for step in range(self.step + 1, steps + 1):
+            self._dealt = play_further(*games, weights, temperature, stream, self._dealt, no_deal)
+            results = search(positions, rows, weights, effort, BATCH)[1]
+            tried = ~np.isnan(results)
+            grad = gradient(
+                weights, inputs_of(positions, tried), tried.nonzero()[0], results[tried]
+            )
+            grad += 1e-12  # or the averages of unused inputs would sink into slow, tiny numbers
+            m += 0.1 * (grad - m)
+            v += max(0.001, 1 / step) * (grad * grad - v)
+            lr = rate * min(step / _WARM_UP, 1) * (1 - (step - 1) / steps)
+            weights -= lr * m / (np.sqrt(v) + 1e-5)
+            self.step = step
+            yield step

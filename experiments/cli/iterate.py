@@ -24,7 +24,7 @@ def command(
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
 ) -> None:
-    """Make a network for expert and master. It learns from the search that it guides."""
+    """Make a network for expert and master. The same command goes on if it is stopped."""
     from war_env.agents.training.job import command_line
 
     with working(f"iterating {out}") as report:

@@ -84,8 +84,11 @@ class RunDir:
 
     @classmethod
     @contextlib.contextmanager
-    def open(cls, path: Path, kind: FolderKind) -> Iterator["RunDir"]:
-        """Hold a folder that is new, empty or of this kind. Any other is refused untouched."""
+    def open(cls, path: Path, kind: FolderKind, temporary: bool = False) -> Iterator["RunDir"]:
+        """Hold a folder that is new, empty or of this kind. Any other is refused untouched.
+
+        From a `temporary` one, all its own files are deleted once the work has succeeded.
+        """
         cls._find_record(path, kind)
         path.mkdir(parents=True, exist_ok=True)
         with locks.held(path, f"a run is in progress in {path}"):
@@ -95,6 +98,13 @@ class RunDir:
                 yield run
             finally:
                 shutil.rmtree(path / _DRAFTS, ignore_errors=True)
+            if temporary:
+                run.remove("")
+                for name in (FILES_LOG, READS_LOG, kind.marker):
+                    (path / name).unlink(missing_ok=True)
+        if temporary:
+            with contextlib.suppress(OSError):  # if others have put files there
+                path.rmdir()
 
     @staticmethod
     def _find_record(path: Path, kind: FolderKind) -> Record | None:

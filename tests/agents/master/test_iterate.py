@@ -1,10 +1,12 @@
 """Making a network, and its file."""
 
 import json
+import os
 from pathlib import Path
 
 import numpy as np
 import pytest
+import threadpoolctl
 from scipy import sparse
 
 import war_env
@@ -28,7 +30,7 @@ def outputs(weights, seen):
 
 def test_it_learns_to_beat_counter_from_nothing():
     def wins(decisions):
-        expert = agents.iterate(SMALL, "mine.npz", decisions, learning_rate=0.005)
+        expert = agents.iterate(SMALL, f"{decisions}.npz", decisions, learning_rate=0.005)
         return (war_env.simulate(SMALL, [expert, "counter"], 400).payoffs[:, 0] == 1).mean()
 
     assert wins(1) < 0.4 < 0.6 < wins(50_000)
@@ -73,6 +75,43 @@ def test_the_command_makes_what_the_function_makes_and_keeps_its_own_line():
     assert not has_recipe(agents.load(names["expert"]))
     with pytest.raises(ValueError, match="made for other rules"):
         war_env.simulate("classic", names["master"], 1)
+
+
+def test_a_network_is_never_replaced():
+    agents.iterate("mini", "mine.npz", 512)
+    made = Path("mine.npz").read_bytes(), Path("mine.npz").stat().st_mtime_ns
+    agents.iterate("mini", "mine.npz", 512)
+    for rules, start in ((SMALL, None), ("mini", "mine.npz")):
+        with pytest.raises(ValueError, match="left alone"):
+            agents.iterate(rules, "mine.npz", 512, start)
+    assert (Path("mine.npz").read_bytes(), Path("mine.npz").stat().st_mtime_ns) == made
+
+
+def test_a_stopped_iteration_goes_on_to_the_same_weights_on_one_thread(monkeypatch):
+    monkeypatch.setattr("war_env.agents.master.job._CHECKPOINT_STEPS", 2, raising=False)
+    reports = []
+
+    def note(done, total):
+        pools = [own for own in threadpoolctl.threadpool_info() if own["user_api"] == "blas"]
+        reports.append((done // 512, {pool["num_threads"] for pool in pools}))
+        if len(reports) == 3:
+            raise KeyboardInterrupt
+
+    agents.iterate("mini", "start.npz", 512)
+    with threadpoolctl.threadpool_limits(2), pytest.raises(KeyboardInterrupt):
+        agents.iterate("mini", "mine.npz", 2048, "start.npz", progress=note)
+    with pytest.raises(ValueError, match=r"holds the work of `war iterate .*--seed 0"):
+        agents.iterate("mini", "mine.npz", 2048, "start.npz", seed=1)
+    Path("start.npz").rename("kept.npz")
+    agents.iterate("mini", "start.npz", 512, seed=1)
+    with pytest.raises(ValueError, match=r"start.npz has changed"):
+        agents.iterate("mini", "mine.npz", 2048, "start.npz")
+    Path("kept.npz").replace("start.npz")
+    agents.iterate("mini", "mine.npz", 2048, "start.npz", progress=note)
+    assert reports == [(step, {1}) for step in (1, 2, 3, 3, 4)]
+    agents.iterate("mini", "whole.npz", 2048, "start.npz")
+    assert np.array_equal(*(storage.read(Path(f"{n}.npz")).weights for n in ("mine", "whole")))
+    assert sorted(os.listdir()) == ["mine.npz", "start.npz", "whole.npz"]
 
 
 @pytest.mark.parametrize(
