@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from war_env.agents.fingerprint import Participant, fingerprint
 from war_env.experiments.configs.entrants import Entrants
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.configs.task_keys import TaskConfig
@@ -20,6 +21,9 @@ from war_env.experiments.tasks import catalogue
 from war_env.experiments.tasks.climb import Climb
 from war_env.experiments.tasks.entry import admit
 from war_env.experiments.tasks.result import Evaluation
+from war_env.policy.agent import Agent
+from war_env.support.reads import Reads
+from war_env.support.rundir import Fingerprint
 
 _PERCENT = (0.0, 100.0)
 
@@ -65,16 +69,24 @@ class Scoring(Job):
     def run(self, shard: int, threads: int, folder: Path) -> Stored:
         place = shard - self.config.seed - self.config.seeds
         if place >= 0 or not self.trainer:
-            return self.climb.play(self.given[place], threads)
-        agent, curve = self.trainer.train(shard, folder, lambda steps, value: None)
+            # The run's own fingerprint covers the agents that it is given.
+            return self._score(self.given[place], Fingerprint(), threads, folder)
+        agent, curve = self.trainer.train_once(shard, folder)
+        references = self.trainer.references(shard, curve)
         steps, budget = [point["steps"] for point in curve], self.task.budgets[self.config.budget]
         with blamed_on("the trained agent"):
             if steps and max(steps) > budget:
                 raise ValueError(
                     f"its curve reaches {max(steps):,} steps, past the budget of {budget:,}"
                 )
-            result = self.climb.play(admit(agent, self.task), threads)
-        return result | {"curve": thinned(curve), **self.trainer.references(shard, curve)}
+            agent = admit(agent, self.task)
+            known = fingerprint({LEARNER: Participant(agent, agent, self.task.test_rules[:1])})
+            result = self._score(agent, known, threads, folder)
+        return result | {"curve": thinned(curve), **references}
+
+    def _score(self, agent: Agent, known: Fingerprint, threads: int, folder: Path) -> Stored:
+        with self.climb.record(folder / ".war-env-scoring", known, Reads()) as record:
+            return self.climb.play(agent, threads, record)
 
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
         """The methods and lone agents by their scores, the best first."""

@@ -14,8 +14,7 @@ import numpy as np
 from war_env.agents.inputs import is_agent_folder
 from war_env.experiments.configs.agent_names import respelt
 from war_env.experiments.configs.config import plain_value
-from war_env.policy.agent import Agent
-from war_env.policy.names import load
+from war_env.policy.names import AgentLike
 from war_env.support import checks
 
 Curve = list[dict[str, Any]]
@@ -91,7 +90,7 @@ def _like(default: Any, value: Any) -> Any:
     return value
 
 
-def read_answer(answer: Any, folder: Path) -> tuple[Agent, Curve]:
+def read_answer(answer: Any, folder: Path) -> tuple[AgentLike, Curve]:
     """An agent and a curve, an agent alone, or nothing if `folder` has become an agent's."""
     is_pair = isinstance(answer, tuple | list) and len(answer) == 2
     agent, curve = answer if is_pair else (answer, None)
@@ -105,7 +104,7 @@ def read_answer(answer: Any, folder: Path) -> tuple[Agent, Curve]:
         agent = Path(within(os.fspath(agent)))
     elif isinstance(agent, str):
         agent = respelt(agent, within)
-    return load(folder if agent is None else agent), _read_curve(curve)
+    return folder if agent is None else agent, _read_curve(curve)
 
 
 def _read_curve(curve: Any) -> Curve:

@@ -4,7 +4,9 @@ import contextlib
 import copy
 import importlib.util
 import inspect
+import os
 import random
+import shutil
 import sys
 import traceback
 from collections.abc import Iterator
@@ -15,6 +17,7 @@ from typing import Any, Protocol
 import numpy as np
 import threadpoolctl
 
+from war_env.agents.recipes.writing import has_recipe, save
 from war_env.agents.training import job as training_job
 from war_env.agents.training.config import Training
 from war_env.agents.training.references import baselines, references
@@ -23,11 +26,15 @@ from war_env.experiments.configs.training_keys import OURS, with_helpers
 from war_env.experiments.kinds.job import ShardError
 from war_env.experiments.kinds.trainer_calls import Curve, Report, keywords, read_answer, read_point
 from war_env.policy.agent import Agent
-from war_env.policy.names import USERS_MODULES, load_for
+from war_env.policy.names import USERS_MODULES, AgentLike, load, load_for
 from war_env.ruleset import Rules
 from war_env.support.reads import watching
+from war_env.support.rundir import FolderKind, RunDir, read_record
 
 _BASELINE_GAMES = 1000
+# What a user's trainer has returned is kept in its folder, whose path then stands as _HOME.
+_ANSWER = FolderKind("answer.json", "war-env trainer's answer", 1)
+_ANSWER_FOLDER, _HOME = ".war-env-answer", "{folder}"
 
 
 class Trainer(Protocol):
@@ -36,6 +43,9 @@ class Trainer(Protocol):
     def describe(self) -> str: ...
 
     def train(self, seed: int, folder: Path, report: Report) -> tuple[Agent, Curve]: ...
+
+    def train_once(self, seed: int, folder: Path) -> tuple[Agent, Curve]:
+        """`train`, unless that has been finished in this folder."""
 
     def references(self, seed: int, curve: Curve) -> dict[str, Any]:
         """The "start" and the "baselines" of its curve, if they are known."""
@@ -86,6 +96,9 @@ class OurTrainer:
             agent = training_job.carry_out(*terms, self.cast, folder, progress, reads)
         return agent, training_job.read_record(folder)[3]
 
+    def train_once(self, seed: int, folder: Path) -> tuple[Agent, Curve]:
+        return self.train(seed, folder, _ignore)  # which finds its last checkpoint
+
 
 class UsersTrainer:
     """`function(rules, seed, folder, settings)`; docs/trainers.md has the other ways."""
@@ -134,6 +147,26 @@ class UsersTrainer:
         return keywords(self.name, self.function, given, self.settings, self.offered, extras)
 
     def train(self, seed: int, folder: Path, report: Report) -> tuple[Agent, Curve]:
+        return self._train(seed, folder, report)[1:]
+
+    def train_once(self, seed: int, folder: Path) -> tuple[Agent, Curve]:
+        """An object that has neither a name nor a recipe cannot be kept, and is trained again."""
+        home = str(folder.absolute())
+        if (kept := Path(home, _ANSWER_FOLDER)).joinpath(_ANSWER.marker).is_file():
+            with blamed_on(f"the agent that {self.name} has left"):
+                stored = read_record(kept, _ANSWER)
+                return load(stored["agent"].replace(_HOME, home)), stored["curve"]
+        given, agent, curve = self._train(seed, folder, _ignore)
+        name = os.fspath(given) if isinstance(given, str | os.PathLike) else None
+        if name or has_recipe(agent):
+            shutil.rmtree(kept, ignore_errors=True)  # as a kill may have left it
+            with RunDir.open(kept, _ANSWER) as run:
+                if not name:
+                    save(agent, kept)
+                run.save_record({"agent": (name or str(kept)).replace(home, _HOME), "curve": curve})
+        return agent, curve
+
+    def _train(self, seed: int, folder: Path, report: Report) -> tuple[AgentLike, Agent, Curve]:
         reported: Curve = []
 
         def hear(*point: Any, **named: Any) -> None:
@@ -152,8 +185,12 @@ class UsersTrainer:
             blamed_on(f"the trainer {self.name}"),
             contextlib.redirect_stdout(sys.stderr),
         ):
-            agent, curve = read_answer(self.function(*call.args, **call.kwargs), folder)
-        return agent, curve or reported
+            given, curve = read_answer(self.function(*call.args, **call.kwargs), folder)
+            return given, load(given), curve or reported
+
+
+def _ignore(steps: float, value: float) -> None:
+    """The report of a training that nobody watches."""
 
 
 @contextlib.contextmanager

@@ -56,7 +56,7 @@ class Learning(Job):
         )
 
     def run(self, shard: int, threads: int, folder: Path) -> Stored:
-        agent, curve = self.trainer.train(shard, folder, lambda steps, value: None)
+        agent, curve = self.trainer.train_once(shard, folder)
         sums = examine(self.exam, agent, self.rules, threads)
         return {"sums": sums, "curve": thinned(curve), **self.trainer.references(shard, curve)}
 

@@ -10,6 +10,7 @@ from war_env.experiments.configs.places import RUN
 from war_env.experiments.kinds.job import Row
 from war_env.experiments.measures.matches import Progress
 from war_env.experiments.report.files import write_results
+from war_env.experiments.report.page import write_page
 from war_env.experiments.runs import origin
 from war_env.experiments.runs.folder import write_config
 from war_env.experiments.runs.inputs import Inputs
@@ -37,8 +38,6 @@ def carry_out(
 
 
 def _conclude(run: RunDir, plan: Plan, rows: list[Row]) -> None:
-    from war_env.experiments.report.page import write_page  # matplotlib is slow to import
-
     rows = sorted([*rows, *plan.jobs[0].across(plan.points, rows)], key=lambda row: row["point"])
     for point, own in itertools.groupby(rows, lambda row: row["point"]):
         if best := plan.jobs[point].best_config(list(own)):

@@ -1,13 +1,20 @@
 """`evaluate`: the games of an agent against each rung of a task's ladder."""
 
+import contextlib
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
+import war_env
 from war_env import ruleset
-from war_env.experiments.exploiting.job import exploit as find_exploit
+from war_env.agents.fingerprint import Participant, fingerprint
+from war_env.experiments.exploiting.job import Plan
+from war_env.experiments.exploiting.record import Record
 from war_env.experiments.measures.match_up import MatchUp, read_match_ups
 from war_env.experiments.measures.matches import Matches
 from war_env.experiments.stats.intervals import Estimate, mean_of_shares
@@ -18,12 +25,15 @@ from war_env.experiments.tasks.result import Evaluation
 from war_env.experiments.tasks.task import Task
 from war_env.policy.agent import Agent
 from war_env.policy.names import AgentLike, load_for
-from war_env.support import checks
+from war_env.support import checks, files
+from war_env.support.reads import Reads, watching
+from war_env.support.rundir import Fingerprint, FolderKind, RunDir
 from war_env.support.threads import check_threads
 
 Progress = Callable[[int, int, str], None]
 
 _EXPLOIT_GAMES = {False: 200, True: 16}  # by `quick`
+_SCORING = FolderKind("scoring.json", "war-env scoring", 1)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,14 +57,41 @@ class Climb:
             for seed, rules in enumerate(self.task.test_rules, self.task.seed + place * count)
         ]
 
-    def play(self, agent: Agent, threads: int, progress: Progress | None = None) -> dict[str, Any]:
+    @contextlib.contextmanager
+    def record(
+        self, folder: Path | None, fingerprint: Fingerprint, reads: Reads
+    ) -> Iterator[Record]:
+        """Keeps the finished games in `folder` until all are done, so that a kill loses few.
+
+        Nobody has asked for that folder, so it never stands in the way. If it holds other work,
+        that is dropped, and if it is busy or read-only, nothing is kept.
+        """
+        terms = {"climb": repr(self), "version": war_env.__version__}
+        with contextlib.ExitStack() as stack:
+            run = None
+            with contextlib.suppress(ValueError, OSError):
+                run = folder and stack.enter_context(RunDir.open(folder, _SCORING, temporary=True))
+            if not run:
+                throwaway = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+                run = stack.enter_context(RunDir.open(throwaway, _SCORING))
+            try:
+                record = Record(run, terms, fingerprint, reads)
+            except ValueError:
+                run.record = None
+                record = Record(run, terms, fingerprint, reads)
+            yield record
+
+    def play(
+        self, agent: Agent, threads: int, record: Record, progress: Progress | None = None
+    ) -> dict[str, Any]:
         rungs, done = [], 0
         for place, rung in enumerate(self.task.ladder):
             opponent, played = load_for(rung.opponent, self.task.test_rules), []
             for matches in self._matches(agent, place, opponent):
                 if progress:
                     progress(done, sum(self.games), f"games (against {rung.opponent})")
-                played.append(matches.play_all(threads).to_json())
+                key = f"rung {place}, rules {len(played)}"
+                played.append(record.play_whole(key, matches, threads).to_json())
                 done += matches.games
             rungs.append(played)
         if not (self.exploit and self.task.exploited):
@@ -62,9 +99,7 @@ class Climb:
         # A search that models a slow agent would take hours.
         rollouts = 0 if agent.batch_limit < Agent.batch_limit else 1
         rules, games, seed = self.task.test_rules[0], _EXPLOIT_GAMES[self.quick], self.task.seed
-        found = find_exploit(
-            rules, agent, games, seed, threads, rollouts=rollouts, progress=progress
-        )
+        found = Plan.of(rules, agent, games, seed, rollouts, 0).play(record, threads, progress)
         return {"rungs": rungs, "exploit": vars(found.match)}
 
     def sums(self, stored: dict[str, Any]) -> list[Sums]:
@@ -104,7 +139,8 @@ def evaluate(
     """Score an agent on a frozen task; returns an `Evaluation`.
 
     It meets each rung of the task's ladder on the task's own deals, with the seats rotated. One
-    that wants more than the task's view, or was made for other rules, is refused.
+    that wants more than the task's view, or was made for other rules, is refused. If the
+    scoring of an agent that is given by name is stopped, the same call goes on with it.
 
     Args:
         agent: Whatever `war_env.agents.load` takes.
@@ -124,5 +160,12 @@ def evaluate(
     """
     task, threads = catalogue.task(task), check_threads(threads)
     climb = Climb(task, checks.flag("quick", quick), checks.flag("exploit", exploit))
-    entrant = admit(agent, task)
-    return climb.read(entrant.name, climb.play(entrant, threads, progress))
+    with watching() as reads:
+        entrant, folder, known = admit(agent, task), None, Fingerprint()
+        if isinstance(agent, str | os.PathLike) and not quick:
+            name = os.fspath(agent)
+            key = files.checksum(repr([os.getcwd(), name, climb]).encode())
+            folder = files.cache_folder() / "evaluations" / key[:16]
+            known = fingerprint({name: Participant(name, entrant, task.test_rules[:1])})
+        with climb.record(folder, known, reads) as record:
+            return climb.read(entrant.name, climb.play(entrant, threads, record, progress))

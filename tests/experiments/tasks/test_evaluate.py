@@ -1,6 +1,8 @@
 import dataclasses
 import json
+import os
 import pickle
+import shutil
 from pathlib import Path
 
 import gymnasium
@@ -11,7 +13,7 @@ from typer.testing import CliRunner
 import war_env
 from tests.support import Lowest
 from war_env import agents, experiments
-from war_env.agents.network.network import Network
+from war_env.agents.network.network import SHIPPED, Network
 from war_env.experiments.cli import app
 from war_env.experiments.stats.intervals import mean_of_shares, share_interval
 from war_env.experiments.tasks.entry import admit
@@ -153,3 +155,35 @@ def test_the_command_prints_the_rungs_the_worst_and_the_score():
     stored = json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)
     assert (stored["task"], stored["score"]) == ("transfer-v1", found.score._asdict())
     assert stored["worst"] in stored["matches"]
+
+
+def test_a_stopped_evaluation_keeps_its_games_unless_the_agent_has_changed(monkeypatch):
+    played = []
+
+    def simulate(rules, table, games, *arguments, **more):
+        played.append(games)
+        return war_env.simulate(rules, table, games, *arguments, **more)
+
+    def stop(done, total, what):
+        if "evaluation of" in what and done < total:
+            raise KeyboardInterrupt
+
+    def games_after_a_stop(change):
+        with pytest.raises(KeyboardInterrupt):
+            experiments.evaluate("net", "secret", progress=stop)
+        change()
+        played.clear()
+        return experiments.evaluate("net", "secret"), sum(played)
+
+    def edit():
+        Path("net/agent.json").write_text(Path("net/agent.json").read_text() + " ")
+
+    shutil.copytree(SHIPPED / "secret", "net")
+    monkeypatch.setattr("war_env.experiments.measures.matches.simulate", simulate)
+    monkeypatch.setattr(
+        "war_env.experiments.exploiting.job.candidates", lambda *_: [agents.load("counter")]
+    )
+    (resumed, few), (anew, every) = games_after_a_stop(lambda: None), games_after_a_stop(edit)
+    assert (few, every) == (8, 96 + 48 + 24 + 2 + 8)
+    assert resumed == anew
+    assert os.listdir() == ["net"]

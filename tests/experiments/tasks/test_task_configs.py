@@ -7,6 +7,7 @@ import pytest
 
 from war_env import experiments
 from war_env.agents.training.config import plan_legs
+from war_env.experiments.measures.matches import Matches
 from war_env.experiments.runs.plan import make_plan
 
 pytestmark = pytest.mark.usefixtures("short_ladders")
@@ -21,6 +22,13 @@ def whole(rules, seed, folder, settings, task):
 def by_name(rules, seed, folder, steps=5, rate=0.1):
     return "random", [(steps, rate)]
 
+def counted(rules, seed, folder, as_object):
+    from war_env import agents
+
+    with open(folder / "calls", "a") as file:
+        file.write("x")
+    return agents.load("high_first") if as_object else "high_first", [(1, 0.5)]
+
 def greedy(rules, seed, folder):
     return "random", [(2_000_001, 0.0)]
 
@@ -32,7 +40,7 @@ def peeking(rules, seed, folder):
 @pytest.fixture(autouse=True)
 def _trainers(_in_an_empty_folder, monkeypatch):
     Path("on_task.py").write_text(TRAINERS)
-    monkeypatch.setattr("war_env.experiments.report.page.write_page", lambda run, vector: None)
+    monkeypatch.setattr("war_env.experiments.runs.course.write_page", lambda run, vector: None)
 
 
 def run(**config):
@@ -52,6 +60,28 @@ def test_seeds_are_trained_within_the_task_and_scored_as_evaluate_does():
     assert [float(value) for (value,) in rows("score", "value")] == pytest.approx(scores)
     assert float(rows("score_mean", "value")[0][0]) == pytest.approx(sum(scores) / 2)
     assert len(rows("score_by_rules")) == 8
+
+
+@pytest.mark.parametrize("as_object", [False, True])
+def test_a_run_that_is_killed_while_scoring_keeps_its_seed_and_its_rungs(as_object, monkeypatch):
+    opponents, play_all = [], Matches.play_all
+
+    def play_or_stop(matches, threads):
+        opponents.append(matches.agents[1].name)
+        if len(opponents) == 3:
+            raise KeyboardInterrupt
+        return play_all(matches, threads)
+
+    monkeypatch.setattr(Matches, "play_all", play_or_stop)
+    keys = {"trainer": "on_task:counted", "seeds": 1, "training": {"as_object": as_object}}
+    with pytest.raises(KeyboardInterrupt):
+        run(task="classic", **keys)
+    rows = run(task="classic", **keys)
+    assert opponents == ["random", "high_first", "counter", "counter"]
+    assert Path("out/agents/point0-seed0/calls").read_text() == "x"
+    assert float(rows("score", "value")[0][0]) == pytest.approx(
+        experiments.evaluate("high_first").score.value
+    )
 
 
 def test_a_trainer_gets_only_the_keywords_that_it_names():
