@@ -25,7 +25,7 @@ def command(
 ) -> None:
     """Count wins and endless games over every deal of a small deck."""
     if save_replay:
-        options.check_target(save_replay, "replay")
+        options.check_replay_options(save_replay)
     from war_env.experiments.measures.census import census, print_census
 
     with working("deals") as report:

@@ -12,7 +12,7 @@ import typer
 
 from war_env import ruleset
 from war_env.ruleset import Rules
-from war_env.support import checks
+from war_env.support import checks, files
 from war_env.support.numerals import as_number
 
 Command = Callable[..., None]
@@ -131,22 +131,11 @@ def given_deal(text: str | None, rules: Rules) -> list[list[int]] | None:
     return read_deal(Path(text) if names_a_file else text, rules)
 
 
-def check_target(path: Path, kind: str) -> None:
-    """Before the work: a "replay" or "GIF" may only replace a file of its own kind."""
-    if path.is_dir() or not path.parent.is_dir():
-        raise ValueError(f"cannot write {path}: it must be a file in a folder that exists")
-    if path.exists():
+def check_replay_options(path: Path | None, index: int = 0) -> None:
+    """Before the work, so that none is lost."""
+    if path:
         from war_env.game import replays
 
-        with open(path, "rb") as file:
-            start = file.read(200)
-        signature = {"replay": f'"{replays.KIND}"', "GIF": "GIF8"}[kind]
-        if start and signature.encode() not in start:
-            raise ValueError(f"{path} exists and is no {kind}, so it is left alone")
-
-
-def check_replay_options(path: Path | None, index: int) -> None:
-    if path:
-        check_target(path, "replay")
+        files.require_replaceable(path, replays.KIND)
     elif index:
         raise ValueError("--index needs --save-replay")

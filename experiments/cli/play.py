@@ -65,7 +65,9 @@ def command(
     seat = checks.whole_number("seat", seat, 0, rules.players - 1)
     view = checks.one_of("view", view, VIEWS)
     if save:
-        options.check_target(save, "replay")
+        options.check_replay_options(save)
+        if save.exists():  # a game that a person has played cannot be made again
+            raise ValueError(f"{save} holds an earlier game; choose another --save")
     from war_env.experiments.cli.play_game import play_game
 
     play_game(

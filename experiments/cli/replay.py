@@ -40,7 +40,6 @@ def command(
     game = war_env.load_replay(file)
     names, events = game.course.names, game.course.story.all_events(SEES_ALL)
     if gif:
-        options.check_target(gif, "GIF")
         war_env.save_gif(game, gif, view, fps)
         print_json({"gif": str(gif)}) if as_json else print(checks.printable(str(gif)))
     elif as_json:

@@ -25,7 +25,7 @@ def save_replay(game: Game, path: files.PathLike, names: Sequence[str] | None = 
 
     Args:
         game: Of at most 1,000,000 battles. An env's is `env.unwrapped.game`.
-        path: The file, which is written whole or not at all.
+        path: The file, which is written whole or not at all. It may replace only a replay.
         names: Who played each seat. A game from `play_game` or `load_replay` knows them.
 
     Example:
@@ -38,6 +38,7 @@ def save_replay(game: Game, path: files.PathLike, names: Sequence[str] | None = 
         raise ValueError("a resampled game starts in the middle, so it cannot be saved as a replay")
     if game.battles > MAX_REPLAY_BATTLES:
         raise ValueError(f"a replay holds at most {MAX_REPLAY_BATTLES:,} battles")
+    files.require_replaceable(path, KIND)
     course = game.course
     stored = {
         "kind": KIND,

@@ -7,6 +7,7 @@ from war_env.render.scene import battle_scenes
 from war_env.support import checks, files
 
 MAX_FRAMES = 400
+_KIND = "war-env GIF"
 _LAST_FRAME_MS = 3000
 
 
@@ -17,7 +18,7 @@ def save_gif(game: Game, path: files.PathLike, view: str = "counting", fps: int 
 
     Args:
         game: A `Game`. An env's is `env.unwrapped.game`.
-        path: The file, which is written whole or not at all.
+        path: The file, which is written whole or not at all. It may replace only a GIF of ours.
         view: Which cards show: "table", "counting" or "open". Only "open" shows secret orders.
         fps: Frames a second, from 1 to 50.
 
@@ -26,6 +27,7 @@ def save_gif(game: Game, path: files.PathLike, view: str = "counting", fps: int 
     """
     checks.instance_of("game", game, Game)
     view = checks.one_of("view", view, VIEWS)
+    files.require_replaceable(path, _KIND)
     checks.require_extra("PIL", "render")
     from PIL import Image
 
@@ -37,4 +39,5 @@ def save_gif(game: Game, path: files.PathLike, view: str = "counting", fps: int 
     durations = [frame_ms] * len(rest) + [_LAST_FRAME_MS]
     with files.atomic(path) as file:
         timing = durations if rest else _LAST_FRAME_MS
-        first.save(file, "GIF", save_all=True, append_images=rest, duration=timing, loop=0)
+        options = {"duration": timing, "loop": 0, "comment": f'"{_KIND}"'}
+        first.save(file, "GIF", save_all=True, append_images=rest, **options)

@@ -38,6 +38,17 @@ def atomic(path: PathLike) -> Iterator[IO[bytes]]:
             draft.unlink()
 
 
+def require_replaceable(path: PathLike, kind: str) -> None:
+    """Refuse to write where any file is but one of ours, whose first bytes name its `kind`."""
+    target = Path(path)
+    if target.is_dir() or not target.parent.is_dir():
+        raise ValueError(f"cannot write {path}: it must be a file in a folder that exists")
+    if target.exists():
+        with open(target, "rb") as file:
+            if f'"{kind}"'.encode() not in file.read(1024):
+                raise ValueError(f"{path} exists and is no {kind}, so it is left alone")
+
+
 def write_text(path: PathLike, text: str) -> None:
     with atomic(path) as file:
         file.write(text.encode())
