@@ -161,7 +161,8 @@ def require_same_game(name: str, made_for: Rules, rules: Rules) -> None:
 
 def require_declared_rules(name: str, policy: Any, rules: Rules) -> None:
     """Refuse `rules` unless the user's `policy` has them in its member `rules`, or has none."""
-    if (declared := getattr(policy, "rules", None)) is None:
+    declared = getattr(policy, "rules", None)
+    if declared is None or (isinstance(declared, Rules) and same_game(declared, rules)):
         return
     try:
         listed = declared if isinstance(declared, list | tuple) and declared else [declared]
