@@ -86,7 +86,8 @@ class Climb:
     ) -> dict[str, Any]:
         rungs, done = [], 0
         for place, rung in enumerate(self.task.ladder):
-            opponent, played = load_for(rung.opponent, self.task.test_rules), []
+            opponent = load_for(rung.opponent, self.task.test_rules)
+            played: list[dict[str, Any]] = []
             for matches in self._matches(agent, place, opponent):
                 if progress:
                     progress(done, sum(self.games), f"games (against {rung.opponent})")
