@@ -52,6 +52,10 @@ def shown_to(
 
     if layouts := list(dict.fromkeys(seen for part in parts for seen in _layouts_of(part))):
         layouts = _agreeing(layouts, rules, view, history, dtype)
+    elif any(part is not None for part in parts) and (rules is None or view is None):
+        raise ValueError(
+            "its env is closed, or hides the game; pass the rules and view that it was trained with"
+        )
     elif rules is None:
         raise ValueError("it has no env to tell its rules; pass those that it was trained on")
     else:

@@ -207,6 +207,17 @@ def test_a_model_without_its_env_needs_its_rules_and_any_other_view(understood):
     assert understood(model, RULES, "open").normalizer is None
 
 
+def test_a_model_whose_env_cannot_be_read_needs_its_view_named(understood):
+    class Hiding(gymnasium.Env):
+        def __init__(self, game):
+            self.observation_space, self.action_space = game.observation_space, game.action_space
+
+    model = PPO("MlpPolicy", Hiding(single_env(view="open")), **SHORT)
+    with pytest.raises(ValueError, match="pass the rules and view"):
+        agents.export(model, "mine", RULES)
+    assert understood(model, RULES, "open").layouts[0].view == "open"
+
+
 def test_the_view_of_a_model_without_its_env_is_checked_through_its_normalizer():
     model = reloaded(learnt(PPO, env := VecNormalize(many_envs(view="open"))))
     with pytest.raises(ValueError, match="pass view='open'"):
