@@ -21,15 +21,14 @@ STORED = Path(__file__).parents[2] / "stored" / "trial_log_1"
 SKILL = {"skill": {"low": 0.0, "high": 1.0}}
 # Its curve peaks early, so a trial that forgets its first reports looks bad.
 RESUMING = """
-import json
+import json, os
 
 def resuming(rules, seed, folder, settings, report):
-    skill, checkpoint, kill = settings["skill"], folder / "checkpoint", pathlib.Path("kill")
+    skill, checkpoint = settings["skill"], folder / "checkpoint"
     done, began_with = json.loads(checkpoint.read_text()) if checkpoint.exists() else (0, skill)
     report(0, 0)
     for step in range(done + 1, 10):
-        if kill.exists() and kill.read_text() == f"{folder.parent.name} {step}":
-            kill.unlink()
+        if os.environ.get("KILL_AT") == f"{folder.parent.name} {step}":
             raise KeyboardInterrupt
         report(step, began_with * (9 if step == 1 else 1))
         if step % 2 == 0:
@@ -51,8 +50,8 @@ def all_rows(folder):
 
 
 def kill_at(step, trial="point0-round1-trial4"):
-    Path("kill").write_text(f"{trial} {step}")
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setenv("KILL_AT", f"{trial} {step}")
         tune(**RESUMED)
     return Path("out/agents", trial)
 
