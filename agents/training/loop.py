@@ -84,7 +84,10 @@ class Trainer:
         folder.mkdir(exist_ok=True)
         if self.training.keep_checkpoints:
             (own := folder / "checkpoints" / str(done)).mkdir(parents=True)
-            network.save(own, {"seed": self.seed, "validation": self.curve[-1]})
+            settings = self.training.model_dump(mode="json")
+            network.save(
+                own, {"seed": self.seed, "settings": settings, "validation": self.curve[-1]}
+            )
         files.write_arrays(folder / CHECKPOINT_FILE, self._checkpoint())
 
     def _train_leg(self, stage: str, done: int, size: int, remaining: float) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from war_env import ruleset
+from war_env.agents.inputs import files_of_agent
 from war_env.agents.recipes.writing import has_recipe, save
 from war_env.experiments.configs.entrants import Entrants
 from war_env.experiments.configs.league_keys import LeagueConfig
@@ -27,7 +28,7 @@ from war_env.experiments.stats.sums import Sums
 from war_env.policy.agent import Agent
 from war_env.policy.blends import Mixture
 from war_env.policy.names import load, load_seats
-from war_env.support import checks
+from war_env.support import checks, files
 
 LEAGUE = "league"  # what the results call the last mixture
 _MEMBER = "member"  # the folder of a round's response, in that of its shard
@@ -139,7 +140,8 @@ class _Round(_Later):
         response = responder.respond(mixture, (config.seed + self.number) % 2**63, folder)
         (folder / _MEMBER).mkdir(parents=True, exist_ok=True)
         save(response, folder / _MEMBER)
-        return {"known": known, **responder.payoffs(response, self.standings.members, threads)}
+        payoffs = responder.payoffs(response, self.standings.members, threads)
+        return {"known": known, "files": _checksums(folder / _MEMBER), **payoffs}
 
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
         (result,), standings = results, self.standings
@@ -168,17 +170,25 @@ class _Round(_Later):
             return _Result(self.terms, self.standings, self.number)
         if isinstance(gain, Estimate) and config.target and gain.high <= config.target:
             return _Result(self.terms, self.standings, self.number)
-        standings = self.standings.joined_by(self.name, self._member(folders[0]), result["payoffs"])
+        member = self._member(folders[0], result)
+        standings = self.standings.joined_by(self.name, member, result["payoffs"])
         following = _Round if self.number < config.rounds else _Result
         return following(self.terms, standings, self.number + 1)
 
-    def _member(self, folder: Path) -> Agent:
+    def _member(self, folder: Path, result: Stored) -> Agent:
         try:
-            return load_seats(load(folder / _MEMBER), 1, self.terms.exam.rules)[0]
+            member = load_seats(load(folder / _MEMBER), 1, self.terms.exam.rules)[0]
+            if result.get("files") not in (None, _checksums(folder / _MEMBER)):
+                raise ValueError(f"{folder / _MEMBER} has changed since it was measured")
+            return member
         except (ValueError, OSError) as error:
             raise ValueError(
                 f"{error}; to do {self.name} again, delete shards/{folder.name}.json"
             ) from None
+
+
+def _checksums(agent: Path) -> dict[str, str]:
+    return {path.name: files.checksum(path) for path in files_of_agent(agent)}
 
 
 class _Result(_Later):

@@ -21,7 +21,7 @@ PICKLES = {"0.1.0": pickles.PICKLES, "0.2.0": pickles.LATER_PICKLES}
 # The changelog has the step that restores each of these.
 CHANGED_DEFAULTS = {
     f"war_env:{name}": {"stream", "terminal_cut"} for name in ("Batch", "env", "parallel_env")
-}
+} | {"war_env.agents:export": {"view", "history"}}
 # The settings of the training that release 0.1.0 was stopped in.
 TRAINING = {
     "steps": 2048,

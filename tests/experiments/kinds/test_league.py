@@ -1,4 +1,5 @@
 import csv
+import json
 import shutil
 from pathlib import Path
 
@@ -100,6 +101,15 @@ def test_our_ppo_trains_against_the_mixture_and_the_run_resumes():
 def test_a_response_that_cannot_be_stored_says_how():
     with pytest.raises(ValueError, match=r"which is code.*agents\.export"):
         run(TINY | {"trainer": "league_trainers:gives_code"})
+
+
+def test_a_changed_member_is_not_taken_for_the_one_that_was_measured():
+    config = TINY | {"trainer": "league_trainers:best_fixed", "rounds": 1}
+    experiments.run(config, "out", workers=1)
+    (member,) = Path("out/agents").glob("*/member/agent.json")
+    member.write_text(json.dumps(json.loads(member.read_text()) | {"recipe": "counter"}))
+    with pytest.raises(ValueError, match=r"member has changed .* delete shards/"):
+        experiments.run(config, "out", workers=1)
 
 
 def test_a_lost_member_says_how_to_make_it_again():

@@ -16,7 +16,7 @@ from war_env.experiments.tasks.entry import admit
 RULE_SETS = ["classic", war_env.rules("peace", max_battles=500)]
 
 
-@pytest.fixture(scope="module", params=["trained", "exported"])
+@pytest.fixture(scope="module", params=["trained", "checkpoint", "exported"])
 def network(request, tmp_path_factory):
     """A folder with only the files that are needed to play."""
     folder = tmp_path_factory.mktemp("shared")
@@ -25,7 +25,9 @@ def network(request, tmp_path_factory):
         agents.export(torch.nn.Linear(size, 14), folder, RULE_SETS, "cards")
     else:
         tiny = {"steps": 8, "n_envs": 4, "n_steps": 2, "batch_size": 8, "eval_games": 4}
-        agents.train(RULE_SETS, whole := tmp_path_factory.mktemp("whole"), view="cards", **tiny)
+        whole = tmp_path_factory.mktemp("whole")
+        agents.train(RULE_SETS, whole, view="cards", keep_checkpoints=True, **tiny)
+        whole = whole / "checkpoints" / "8" if request.param == "checkpoint" else whole
         for name in ("agent.json", "weights.npz"):
             shutil.copy(whole / name, folder)
     return folder
