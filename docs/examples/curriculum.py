@@ -28,5 +28,5 @@ for lesson in range(8):
     if np.mean(payoffs) > 0.3:
         epsilon = max(epsilon - 0.25, 0)
 
-agents.export(model, "runs/curriculum", "classic")
+agents.export(model, "runs/curriculum")
 print(experiments.compare("classic", ["runs/curriculum", "counter", "random"], games=500))
