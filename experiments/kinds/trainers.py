@@ -4,6 +4,7 @@ import contextlib
 import copy
 import importlib.util
 import inspect
+import json
 import os
 import random
 import shutil
@@ -28,10 +29,12 @@ from war_env.experiments.kinds.trainer_calls import Curve, Report, keywords, rea
 from war_env.policy.agent import Agent
 from war_env.policy.names import USERS_MODULES, AgentLike, load, load_for
 from war_env.ruleset import Rules
+from war_env.support import files
 from war_env.support.reads import watching
 from war_env.support.rundir import FolderKind, RunDir, read_record
 
 _BASELINE_GAMES = 1000
+REPORTS_LOG = ".war-env-reports.jsonl"
 # What a user's trainer has returned is kept in its folder, whose path then stands as _HOME.
 _ANSWER = FolderKind("answer.json", "war-env trainer's answer", 1)
 _ANSWER_FOLDER, _HOME = ".war-env-answer", "{folder}"
@@ -156,7 +159,7 @@ class UsersTrainer:
             with blamed_on(f"the agent that {self.name} has left"):
                 stored = read_record(kept, _ANSWER)
                 return load(stored["agent"].replace(_HOME, home)), stored["curve"]
-        given, agent, curve = self._train(seed, folder, _ignore)
+        given, agent, curve = self._train(seed, folder, _ignore, Path(home, REPORTS_LOG))
         name = os.fspath(given) if isinstance(given, str | os.PathLike) else None
         if name or has_recipe(agent):
             shutil.rmtree(kept, ignore_errors=True)  # as a kill may have left it
@@ -166,13 +169,23 @@ class UsersTrainer:
                 run.save_record({"agent": (name or str(kept)).replace(home, _HOME), "curve": curve})
         return agent, curve
 
-    def _train(self, seed: int, folder: Path, report: Report) -> tuple[AgentLike, Agent, Curve]:
+    def _train(
+        self, seed: int, folder: Path, report: Report, log: Path | None = None
+    ) -> tuple[AgentLike, Agent, Curve]:
+        """A trainer that resumes does not repeat its earlier points, so a `log` keeps them."""
         reported: Curve = []
+        earlier = [json.loads(point) for _, point in files.read_json_lines(log)] if log else []
 
         def hear(*point: Any, **named: Any) -> None:
             if found := read_point(
                 named or (point[0] if len(point) == 1 else point), len(reported)
             ):
+                if log:
+                    if not reported:
+                        reported.extend(own for own in earlier if own["steps"] < found["steps"])
+                        log.unlink(missing_ok=True)
+                        files.append_json_lines(log, [("point", json.dumps(p)) for p in reported])
+                    files.append_json_lines(log, [("point", json.dumps(found))])
                 reported.append(found)
                 report(found["steps"], found["value"])
 
@@ -186,7 +199,7 @@ class UsersTrainer:
             contextlib.redirect_stdout(sys.stderr),
         ):
             given, curve = read_answer(self.function(*call.args, **call.kwargs), folder)
-            return given, load(given), curve or reported
+            return given, load(given), curve or reported or earlier
 
 
 def _ignore(steps: float, value: float) -> None:

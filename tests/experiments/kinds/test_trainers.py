@@ -67,6 +67,26 @@ def test_work_is_tied_to_the_trainer_and_the_modules_that_it_imports():
         run(seeds=1)
 
 
+RESUMING = """
+def train(rules, seed, folder, report):
+    start = 2 * (folder / "checkpoint").exists()
+    for step in range(start, 4):
+        report(step, step / 10)
+        if step == 2 and not start:
+            (folder / "checkpoint").touch()
+            raise KeyboardInterrupt
+    return "random"
+"""
+
+
+def test_a_trainer_that_resumes_keeps_the_points_that_it_reported_before():
+    Path("mine.py").write_text(RESUMING)
+    with pytest.raises(KeyboardInterrupt):
+        run(seeds=1, training={})
+    run(seeds=1, training={})
+    assert curves() == [[{"steps": step, "value": step / 10} for step in range(4)]]
+
+
 LATE_TORCH = """
 def train(rules, seed, folder):
     import torch
