@@ -10,8 +10,9 @@ from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
 from war_env.agents.exact.chain import Chain, build_chain
+from war_env.agents.exact.limits import without_early_cut
 from war_env.agents.exact.nodes import DRAWN_NODE, FIRST_NODE, WON_NODE
-from war_env.agents.exact.space import Space, covered, fresh_deal
+from war_env.agents.exact.space import Space, fresh_deal
 from war_env.engine.state import Array
 from war_env.policy import asking
 from war_env.policy.blends import members_of
@@ -63,7 +64,7 @@ def expectation(rules: Rules | str, agents: AgentLike | Sequence[AgentLike]) -> 
         >>> found.payoffs[0] > 0
         True
     """
-    rules = covered(rules)
+    rules = without_early_cut(rules)
     space = Space(rules, fresh_deal(rules), _SAMPLE)
     space.require_graph("the Markov chain of this deck", _BYTES_PER_NODE, _SAMPLE)
     loaded = load_each(agents, 2)

@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from war_env.agents.exact.limits import without_early_cut
 from war_env.agents.exact.players import Exact
 from war_env.agents.exact.space import covered
 from war_env.game.deals import Deal, read_deal
@@ -58,7 +59,7 @@ def solve_deal(rules: Rules | str, deal: Deal) -> Line:
         >>> war_env.agents.solve_deal("classic", "2 3 / A K").value
         -1
     """
-    return line_of(Exact("open"), covered(rules), deal)
+    return line_of(Exact("open"), without_early_cut(rules), deal)
 
 
 def line_of(agent: Exact, rules: Rules, deal: Deal) -> Line:

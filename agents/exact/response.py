@@ -5,6 +5,7 @@ import numpy as np
 from war_env.agents.exact.beliefs import MAX_BELIEFS, MAX_SUSPECTS, against_mixture
 from war_env.agents.exact.graph import Graph, build_graph, find, spans
 from war_env.agents.exact.iteration import Process, respond
+from war_env.agents.exact.limits import without_early_cut
 from war_env.agents.exact.moves import load_nodes
 from war_env.agents.exact.nodes import FIRST_NODE
 from war_env.agents.exact.players import Exact
@@ -129,7 +130,7 @@ def best_response(rules: Rules | str, agent: AgentLike) -> BestResponse:
         >>> round(war_env.agents.best_response("mini", "random").value, 4)
         0.4225
     """
-    rules, opponent = covered(rules), load(agent)
+    rules, opponent = without_early_cut(rules), load(agent)
     check_analysable(opponent)
     space = Space(rules, fresh_deal(rules))
     opposition = Opposition(space, opponent)
@@ -152,7 +153,7 @@ def exploitability(rules: Rules | str, agent: AgentLike) -> float:
         >>> round(war_env.agents.exploitability("mini", "high_first"), 4)
         0.4464
     """
-    rules, opponent = covered(rules), load(agent)
+    rules, opponent = without_early_cut(rules), load(agent)
     check_analysable(opponent, value_only=True)
     value, is_exact = Opposition(Space(rules, fresh_deal(rules)), opponent).exploitability()
     if not is_exact:

@@ -3,9 +3,10 @@
 import dataclasses
 from pathlib import Path
 
+from war_env.agents.exact.limits import without_early_cut
 from war_env.agents.exact.line import Line, deal_result, line_of
 from war_env.agents.exact.players import SolvedExact, default_cache
-from war_env.agents.exact.space import Space, covered, fresh_deal
+from war_env.agents.exact.space import Space, fresh_deal
 from war_env.agents.exact.stages import Progress
 from war_env.agents.exact.tables import Tables, solve_space
 from war_env.game.deals import Deal
@@ -81,9 +82,9 @@ def solve(
     """Solve two-player War on a deck of about sixteen cards at most; returns a `Solution`.
 
     Args:
-        rules: With two players, `winnings="bottom"`, and no prisoners, restarts, `secret_order`
-            or `at_limit="most_cards"`. `max_battles` is ignored, and endless play is worth 0. Other
-            rules, and a deck that would not fit in memory, are refused at once.
+        rules: With two players, `winnings="bottom"`, and no prisoners, restarts, `secret_order`,
+            `at_limit="most_cards"` or `max_battles` below its default. Endless play is worth 0.
+            Other rules, and a deck that would not fit in memory, are refused at once.
         cache: The tables are kept in the user's cache, in this folder, or with False not at all.
             A solve that was stopped goes on from what is kept there.
         progress: Called now and then with the work done, its total, and the name of the stage.
@@ -92,7 +93,8 @@ def solve(
         >>> war_env.agents.solve("mini").longest_win
         43
     """
-    space = Space(covered(rules), fresh_deal(covered(rules)))
+    rules = without_early_cut(rules)
+    space = Space(rules, fresh_deal(rules))
     folder = default_cache() if cache is True else None if cache is False else Path(cache)
     tables = solve_space(space, folder, progress)
     return Solution(space.rules, *tables.summary.tolist(), tables)  # type: ignore[call-arg]

@@ -24,6 +24,8 @@ class Point:
     labels: dict[str, str]  # what sets it apart from the others: the columns of results.csv
     rules: Rules
     config: Config  # with this point's changes to its agents and tables
+    # A stored run of format 1 or 2 goes on as it began, with a solver that ignores `max_battles`.
+    solves_without_limit: bool = False
 
     @property
     def name(self) -> str:

@@ -13,6 +13,7 @@ from war_env.experiments.kinds.league_responders import is_quick
 from war_env.experiments.kinds.tournament import Tournament
 from war_env.experiments.measures import stakes
 from war_env.policy.names import load
+from war_env.ruleset import Rules
 
 BEST = "best response"
 _GAMES_IN_A_SHARD = 50
@@ -50,7 +51,8 @@ class _Single(Job):
         assert isinstance(point.config, DecisionsConfig)
         stakes.check_rules(point.rules)
         self.rules, self.config = point.rules, point.config
-        self.solves = is_quick(self.rules, [load("random")])
+        is_uncut = self.rules.max_battles >= Rules.max_battles
+        self.solves = is_uncut and is_quick(self.rules, [load("random")])
 
     def shards(self) -> range:
         stop = self.config.sampled + _GAMES_IN_A_SHARD * self.solves

@@ -73,7 +73,7 @@ class League(Job):
                 f"agent, not for {' and '.join(code.name for code in codes)}; "
                 "store networks with war_env.agents.export"
             )
-        responder = make_responder(rules, config, members, entrants)
+        responder = make_responder(point, members, entrants)
         self.terms = _Terms(config, responder, Exam(point, entrants), next(iter(codes), None))
         pairs = round_robin(len(members), 2)
         self.matches = Matches(rules, members, pairs, config.games, config.seed, "validation")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from war_env.agents.exact.beliefs import MAX_SUSPECTS
+from war_env.agents.exact.limits import without_early_cut
 from war_env.agents.exact.replies import payoff_of, reply_to
 from war_env.agents.exact.response import Opposition, check_analysable, require_room
 from war_env.agents.exact.space import ADVICE, Space, covered, fresh_deal
@@ -13,6 +14,7 @@ from war_env.agents.recipes.writing import has_recipe, save
 from war_env.agents.training.config import Training
 from war_env.experiments.configs.entrants import Entrants
 from war_env.experiments.configs.league_keys import AUTO, EXACT, LeagueConfig
+from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.configs.training_keys import OURS
 from war_env.experiments.kinds.job import Stored
 from war_env.experiments.kinds.trainers import blamed_on, make_trainer
@@ -42,19 +44,19 @@ class Responder(Protocol):
         """The "payoffs" against each: exact numbers, or else an `Estimate` and the games "cut"."""
 
 
-def make_responder(
-    rules: Rules, config: LeagueConfig, members: list[Agent], entrants: Entrants
-) -> Responder:
+def make_responder(point: Point, members: list[Agent], entrants: Entrants) -> Responder:
     """Raises if its work would be refused. The choice does not depend on the machine."""
-    if config.trainer == EXACT:
-        try:
-            return Solver(rules, config, members)
-        except ValueError as error:
-            cause = str(error).removesuffix(f"; {ADVICE}")
-            raise ValueError(f'{cause}; for trained responses, set trainer = "{OURS}"') from None
-    if config.trainer == AUTO and not config.training and is_quick(rules, members):
-        return Solver(rules, config, members)
-    return Trained(rules, config, members, entrants)
+    rules, config = point.rules, point.config
+    assert isinstance(config, LeagueConfig)
+    is_quickly_exact = config.trainer == AUTO and not config.training and is_quick(rules, members)
+    if config.trainer != EXACT and not is_quickly_exact:
+        return Trained(rules, config, members, entrants)
+    try:
+        solved = rules if point.solves_without_limit else without_early_cut(rules)
+        return Solver(solved, config, members)
+    except ValueError as error:
+        cause = str(error).removesuffix(f"; {ADVICE}")
+        raise ValueError(f'{cause}; for trained responses, set trainer = "{OURS}"') from None
 
 
 def is_quick(rules: Rules, members: list[Agent]) -> bool:

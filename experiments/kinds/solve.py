@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from war_env.agents.exact.space import covered
 from war_env.experiments.configs.entrants import Entrants
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.kinds.job import Job, Row, Stored, Table, row
@@ -18,7 +19,8 @@ class Solving(Job):
     blames = "solve"
 
     def __init__(self, point: Point, entrants: Entrants) -> None:
-        self.analysis = Analysis.plan(point.rules, entrants.load(point.config.agents))
+        rules = covered(point.rules) if point.solves_without_limit else point.rules
+        self.analysis = Analysis.plan(rules, entrants.load(point.config.agents))
 
     def shards(self) -> range:
         return self.analysis.shards()

@@ -6,9 +6,10 @@ from typing import Any
 
 from war_env.agents import exploitability, solve
 from war_env.agents.exact.layout import Layout
+from war_env.agents.exact.limits import without_early_cut
 from war_env.agents.exact.response import check_analysable, require_room
 from war_env.agents.exact.solution import Solution
-from war_env.agents.exact.space import Space, covered, fresh_deal
+from war_env.agents.exact.space import Space, fresh_deal
 from war_env.agents.exact.stages import Progress
 from war_env.policy.agent import Agent
 from war_env.policy.names import AgentLike, load, load_seats
@@ -25,7 +26,7 @@ class Analysis:
     @classmethod
     def plan(cls, rules: Rules, agents: Sequence[AgentLike]) -> "Analysis":
         """Raises if any part of it would be refused, before any is begun."""
-        space = Layout(Space(covered(rules), fresh_deal(rules))).space
+        space = Layout(Space(without_early_cut(rules), fresh_deal(rules))).space
         if agents:
             require_room(space)
         loaded = [load(agent) for agent in agents]

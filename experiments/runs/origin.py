@@ -17,6 +17,7 @@ from war_env.experiments.configs.reading import places_of, read_config
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.configs.toml import flatten
 from war_env.experiments.kinds import parse_config
+from war_env.experiments.kinds.trainers import REPORTS_LOG
 from war_env.experiments.runs.folder import write_config
 from war_env.experiments.runs.inputs import Inputs
 from war_env.policy.catalogue import DESCRIPTION_FILE
@@ -33,9 +34,8 @@ def begin(run: RunDir, inputs: Inputs) -> None:
     plan, folder = inputs.plan, run.path
     config = anywhere(plan.config)
     keys = config.model_dump(mode="json", exclude_defaults=True, exclude={"title", "description"})
-    has_work = any(folder.glob("shards/*.json")) or any(
-        map(Path.is_file, folder.glob("agents/**/*"))
-    )
+    left = (path for path in folder.glob("agents/**/*") if path.name != REPORTS_LOG)
+    has_work = any(folder.glob("shards/*.json")) or any(map(Path.is_file, left))
     if (path := folder / CONFIG_FILE).is_file():
         stored = anywhere(read_config(path, (), parse_config, places_of(path, None)))
         if changed := _changes(stored, config):
@@ -48,6 +48,7 @@ def begin(run: RunDir, inputs: Inputs) -> None:
                 f"undo that, or {ADVICE}"
             )
         record |= {key: old[key] for key in (*record, "sealed_with") if key in old}
+        record["begun_in_format"] = old.get("begun_in_format", old["format"])
         if old["format"] == 2:
             record["sealed_with"] = [old.get("agents"), old.get("play")]
     now = _fingerprint(inputs)

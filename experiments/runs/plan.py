@@ -10,7 +10,7 @@ from war_env import ruleset
 from war_env.agents.inputs import texts_in
 from war_env.experiments.configs.config import Config
 from war_env.experiments.configs.entrants import Entrants
-from war_env.experiments.configs.places import Places
+from war_env.experiments.configs.places import RUN, Places
 from war_env.experiments.configs.reading import (
     Overrides,
     Source,
@@ -22,6 +22,7 @@ from war_env.experiments.configs.sweeps import Point, points
 from war_env.experiments.kinds import KINDS, parse_config
 from war_env.support.modules import Module, importing, named_in, users_modules
 from war_env.support.reads import Reads, watching
+from war_env.support.rundir import read_record
 
 if TYPE_CHECKING:
     from war_env.experiments.kinds.job import Job
@@ -58,6 +59,8 @@ def planned(source: Source, overrides: Overrides = (), out: Path | None = None) 
             stack.enter_context(contextlib.chdir(places.working_folder(texts, config.keep)))
             reads = stack.enter_context(watching())
             found, kept = points(config), {name: places.kept(name) for name in config.keep}
+            if out and _was_begun_before_format_3(out):
+                found = [dataclasses.replace(own, solves_without_limit=True) for own in found]
             entrants = Entrants((point.config for point in found), places)
             entrants.check_names()
             jobs = [_job(point, entrants) for point in found]
@@ -69,6 +72,13 @@ def planned(source: Source, overrides: Overrides = (), out: Path | None = None) 
         except ValueError as error:
             raise ValueError(f"{where}: {error}") from None
         yield Plan(config, found, jobs, entrants, places, modules, kept, texts, reads)
+
+
+def _was_begun_before_format_3(out: Path) -> bool:
+    with contextlib.suppress(ValueError, OSError):  # opening the folder will say what is wrong
+        record = read_record(out, RUN)
+        return bool(record.get("begun_in_format", record["format"]) < 3)
+    return False
 
 
 def make_plan(source: Source, overrides: Overrides = ()) -> Plan:

@@ -74,7 +74,7 @@ def test_an_opening_is_secret_until_all_are_chosen():
 
 def test_openspiels_own_solver_agrees_with_ours():
     rules = war_env.rules(ranks=3, suits=2, max_battles=24)
-    solution = agents.solve(rules)
+    solution = agents.solve(war_env.rules(ranks=3, suits=2))
     assert solution.longest_win < 20
     theirs, tables = value_iteration.value_iteration(load(rules), -1, 1e-9, True), solution._tables
     pending, compared = [load(rules).new_initial_state()], set()

@@ -187,7 +187,7 @@ def exploit(name, progress, out="out"):
 
 
 def solve(progress, cache="out"):
-    return agents.solve(war_env.rules(**SMALL), cache=cache, progress=progress)
+    return agents.solve(war_env.rules(ranks=3, suits=2), cache=cache, progress=progress)
 
 
 def read_solution(solution):

@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 import war_env
-from war_env import experiments
+from war_env import agents, experiments
 from war_env.experiments.cli import app
 
 REFUSAL = "cannot heed max_battles=2; leave that out"
@@ -18,6 +18,34 @@ def solve(*arguments):
 def test_war_solve_refuses_a_limit_on_battles(arguments):
     with pytest.raises(ValueError, match=REFUSAL):
         solve(*arguments, "--max-battles", "2")
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        (agents.solve, []),
+        (agents.solve_deal, ["A K / Q J"]),
+        (agents.best_response, ["counter"]),
+        (agents.exploitability, ["counter"]),
+        (agents.expectation, ["counter"]),
+    ],
+)
+def test_the_solvers_functions_refuse_a_limit_on_battles(function, arguments):
+    with pytest.raises(ValueError, match=REFUSAL):
+        function(war_env.rules("mini", max_battles=2), *arguments)
+
+
+@pytest.mark.parametrize("kind", ["solve", "league"])
+def test_a_config_that_solves_refuses_a_limit_on_battles_at_any_point(kind):
+    config = {"kind": kind, "preset": "mini", "sweep": {"max_battles": [10_000, 2]}}
+    with pytest.raises(ValueError, match=REFUSAL):
+        experiments.dry_run(config)
+
+
+def test_a_study_of_decisions_gives_no_exact_payoff_under_a_limit_on_battles():
+    config = {"kind": "decisions", "preset": "mini", "sweep": {"max_battles": [10_000, 2]}}
+    work = experiments.dry_run(config)["work"]
+    assert ["the best response" in each["work"] for each in work] == [True, False]
 
 
 def test_war_solve_takes_a_limit_that_stops_only_endless_games():

@@ -19,7 +19,7 @@ def numbers(found):
 
 @pytest.mark.parametrize("seed", range(22))
 def test_for_fixed_strategies_it_is_the_census(seed):
-    rules = war_env.rules(tiny_rules(seed), max_battles=1000)
+    rules = war_env.rules(tiny_rules(seed), max_battles=10_000)
     players = random.Random(seed).choices([*FIXED, Lowest()], k=2)
     found, counted = agents.expectation(rules, players), experiments.census(rules, players)
     shares = np.array([*counted.wins, counted.draws, counted.cycles]) / counted.deals

@@ -15,7 +15,8 @@ from war_env.agents.exact.response import Opposition
 from war_env.agents.exact.space import Space, covered, fresh_deal
 
 RULES = war_env.rules("mini", ranks=3, max_battles=12)
-SPACE = Space(covered(RULES), fresh_deal(RULES))
+UNCUT = covered(RULES)
+SPACE = Space(UNCUT, fresh_deal(RULES))
 DEALS = [[deck[:3], deck[3:]] for deck in map(list, {*itertools.permutations([1, 2, 3] * 2)})]
 
 
@@ -42,15 +43,15 @@ def best_with_memory(worlds, seat):
 
 def test_a_mixtures_exploitability_is_that_of_a_responder_who_remembers_everything():
     members = {agents.load("high_first"): 0.5, agents.load("own_last"): 0.3}
-    members[agents.best_response(RULES, "low_first")] = 0.2
+    members[agents.best_response(UNCUT, "low_first")] = 0.2
     worlds = [
         (war_env.Game(RULES, deal=deal), member, chance / len(DEALS))
         for deal in DEALS
         for member, chance in members.items()
     ]
-    found = agents.exploitability(RULES, members)
+    found = agents.exploitability(UNCUT, members)
     assert found == pytest.approx(best_with_memory(worlds, seat=0))
-    told = sum(chance * agents.exploitability(RULES, each) for each, chance in members.items())
+    told = sum(chance * agents.exploitability(UNCUT, each) for each, chance in members.items())
     mixture = agents.load(members)
     assert 0 < payoff_of(SPACE, reply_to(SPACE, mixture), mixture) <= found + 1e-9 < told - 0.01
 
@@ -71,9 +72,9 @@ def test_members_that_roll_dice_give_a_bound_and_are_refused_an_exact_figure():
     assert not is_exact
     assert bound >= payoff_of(SPACE, reply_to(SPACE, mixture), mixture) > 0
     with pytest.raises(ValueError, match="which of its members plays is hidden"):
-        agents.exploitability(RULES, mixture)
+        agents.exploitability(UNCUT, mixture)
     with pytest.raises(ValueError, match="which of its members plays is hidden"):
-        agents.best_response(RULES, "low_first + high_first")
+        agents.best_response(UNCUT, "low_first + high_first")
 
 
 def test_too_many_beliefs_are_refused_with_a_bound(monkeypatch):
@@ -94,7 +95,7 @@ def stored():
 
 def test_a_stored_league_plays_as_it_did(stored):
     """Its one round answered high_first, so its table wins all that can be won from that."""
-    payoff = payoff_of(SPACE, agents.best_response(RULES, "high_first"), agents.load("high_first"))
+    payoff = payoff_of(SPACE, agents.best_response(UNCUT, "high_first"), agents.load("high_first"))
     played = war_env.simulate(RULES, [stored, "high_first"], deals=DEALS).payoffs[:, 0].mean()
     assert played == pytest.approx(payoff)
     assert payoff > payoff_of(SPACE, agents.load("exact"), agents.load("high_first"))

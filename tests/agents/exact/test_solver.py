@@ -9,6 +9,7 @@ import war_env
 from tests.reference import Reference
 from tests.support import BASELINES, Lowest, deck_of, random_rules
 from war_env import agents, experiments
+from war_env.agents.exact.space import covered
 
 SMALL = war_env.rules(ranks=3, suits=2)
 
@@ -91,7 +92,7 @@ def test_the_tiny_rules_hold_every_house_rule():
 def test_brute_force_agrees(seed):
     rules = tiny_rules(seed)
     deals = all_deals(rules)
-    expected, solution = brute_force(rules, deals), agents.solve(rules)
+    expected, solution = brute_force(rules, deals), agents.solve(covered(rules))
     values = [expected[deal] for deal in deals]
     assert (solution.won, solution.drawn, solution.lost) == tuple(map(values.count, (1, 0, -1)))
     for piles in random.Random(0).sample(list(expected)[3:], min(len(expected) - 3, 60)):
@@ -101,7 +102,7 @@ def test_brute_force_agrees(seed):
 
 @pytest.mark.parametrize("seed", range(33))
 def test_exact_cannot_be_exploited_and_nobody_is_below_zero(seed):
-    rules = tiny_rules(seed)
+    rules = covered(tiny_rules(seed))
     assert abs(agents.best_response(rules, "exact").value) < 1e-6
     assert agents.exploitability(rules, BASELINES[seed % len(BASELINES)]) >= 0
 
