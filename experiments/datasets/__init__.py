@@ -42,7 +42,7 @@ def write_dataset(
     """Write an agent's games as a Minari dataset, as it would play them in the single-agent env.
 
     Episode `n` is game `n` of the seed, and its `infos` hold `action_mask`, `seat` and `opponent`.
-    A cut game ends in a truncation. The dataset goes into Minari's folder, `~/.minari/datasets` or
+    A cut game ends in a termination. The dataset goes into Minari's folder, `~/.minari/datasets` or
     `MINARI_DATASETS_PATH`, and never replaces another.
 
     Args:
@@ -76,7 +76,8 @@ def write_dataset(
     if opponent is None:
         raise ValueError("opponent must be an agent, since a dataset holds one seat's episodes")
     options: dict[str, Any] = {"seat": seat, "reward": reward, "stream": stream}
-    options["terminal_cut"] = False  # d3rlpy refuses a step that has both flags
+    # A cut is paid, so no learner may bootstrap from it, and d3rlpy refuses a step with both flags.
+    options["terminal_cut"] = True
     recorder = Recorder(player, seen, games, seed, opponent, **options)
     options |= {"view": seen.view, "history": seen.history, "opponent": _storable(opponent)}
     if dataset_id is None:
@@ -86,12 +87,11 @@ def write_dataset(
     with storage.drafting(dataset_id) as data:
         actions = gymnasium.spaces.Discrete(rules.top_rank + 1)
         stored = MinariStorage.new(data, seen.space(), actions, _spec(rules, options))
-        done = steps = cut = 0
+        done = steps = 0
         with hdf5.episode_writer(data / storage.EPISODES_FILE) as write:
             for index, piece, is_last in recorder.pieces():
                 write(index, piece, is_last)
                 done, steps = done + is_last, steps + len(piece["actions"])
-                cut += int(piece["truncations"][-1])
                 if progress:
                     progress(done, games)
         stored.update_metadata(
@@ -105,7 +105,7 @@ def write_dataset(
                 "description": f"Games of War by {player.name}, under {ruleset.describe(rules)}.",
                 "requirements": [f"war-env>={war_env.__version__}"],
                 "seed": seed,
-                "cut_episodes": cut,
+                "cut_episodes": recorder.cut_games,
             }
         )
     return minari.load_dataset(dataset_id)

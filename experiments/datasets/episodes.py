@@ -34,6 +34,7 @@ class Recorder:
         **options: Any,
     ) -> None:
         self._agent, self._seen, self._count = agent, seen, games
+        self.cut_games = 0
         rows = max(1, min(games, _MOST_ROWS, _BUFFER_BYTES // (4 * seen.size * _STEPS)))
         self._games = Batch(
             seen.rules,
@@ -81,6 +82,7 @@ class Recorder:
 
             spent = report.flags[0] | report.flags[1]
             ended = rows[spent[rows]]
+            self.cut_games += int(report.flags[3, ended].sum())
             self._note_sights(ended, filled[ended])
             self._forget(ended)
             for row in np.flatnonzero((filled == _STEPS) | (spent & (filled > 0))):

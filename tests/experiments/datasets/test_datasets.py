@@ -89,7 +89,8 @@ def test_episodes_are_the_agents_games_in_the_recovered_env(rules, agent, option
         stored = np.transpose([episode.rewards, episode.terminations, episode.truncations])
         assert stored == pytest.approx(np.array(moves, float), abs=1e-6)
         assert any(moves[-1][1:])
-        steps, cut = steps + len(moves), cut + moves[-1][2]
+        assert not episode.truncations.any()  # or offline learners would bootstrap from a payoff
+        steps, cut = steps + len(moves), cut + info["cut"]
     assert (dataset.total_episodes, dataset.total_steps) == (14, steps)
     assert dataset.storage.metadata["cut_episodes"] == cut
     assert (cut > 0) == (rules is SHORT)
