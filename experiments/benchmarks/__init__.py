@@ -1,4 +1,4 @@
-"""How fast is it? Speed and memory, beside peers in the same run."""
+"""Benchmarks of speed and memory, measured beside peers in the same run."""
 
 import importlib
 from collections.abc import Callable, Iterator, Sequence
@@ -18,7 +18,7 @@ GROUPS = {
     "startup": "waiting.startup",
     "envs": "envs.loops",
     "vector": "envs.vector",
-    "opponents": "vector_loop.against_trained",
+    "opponents": "envs.against_trained",
     "round_robin": "costs.round_robin",
     "replays": "costs.replays",
     "agents": "players.agent_speed",
@@ -45,8 +45,6 @@ SLOW_GROUPS = (
     "round_robin_large",
     "tuning",
 )
-_LENT_GROUPS = ("opponents",)  # their files also run with a copy that lacks them
-_FOLDER = Path(__file__).parent
 DEFAULT_ROUNDS = 4
 
 Progress = Callable[[int, int, str], None]
@@ -111,9 +109,7 @@ def benchmark_against(
             with baseline.built(peer) as built:  # the same program for both
                 contests += take_turns(group, ours, theirs, rounds, built.program)
         else:
-            module, _, name = GROUPS[group].partition(".")
-            lent = (_FOLDER / f"{module}.py", name) if group in _LENT_GROUPS else None
-            contests += take_turns(group, ours, theirs, rounds, None, lent)
+            contests += take_turns(group, ours, theirs, rounds, None)
     return contests
 
 

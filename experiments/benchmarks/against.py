@@ -14,11 +14,9 @@ from typing import Any
 from war_env.experiments.benchmarks.timing import Figure
 from war_env.support import moved
 
-Lent = tuple[Path, str]  # a file of ours, and its function that yields figures
-
 TOLERANCE = 0.05
 # The targets that are a multiple of what a release measures.
-_GAINS = {"0.1.0": {"search v random, one core": 2, "make_vec against trained / against random": 2}}
+_GAINS = {"0.1.0": {"search v random, one core": 2}}
 
 _LIST_GROUPS = """
 import json
@@ -26,10 +24,6 @@ from war_env.experiments.benchmarks import GROUPS
 print(json.dumps(list(GROUPS)))
 """
 _TELL_VERSION = "import json, war_env; print(json.dumps(war_env.__version__))"
-_RUN_FILE = """
-import json, runpy, sys, war_env
-print(json.dumps([vars(figure) for figure in runpy.run_path(sys.argv[1])[sys.argv[2]]()]))
-"""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,12 +71,9 @@ class Copy:
     def version(self) -> str:
         return str(self._ask("-c", _TELL_VERSION))
 
-    def measure(self, group: str, c_baseline: Path | None, lent: Lent | None) -> dict[str, Figure]:
-        if lent:
-            found = self._ask("-c", _RUN_FILE, *map(str, lent))
-        else:
-            peer = ["--c-baseline", str(c_baseline.absolute())] if c_baseline else []
-            found = self._ask("-m", "war_env", "benchmark", group, "--json", *peer)
+    def measure(self, group: str, c_baseline: Path | None) -> dict[str, Figure]:
+        peer = ["--c-baseline", str(c_baseline.absolute())] if c_baseline else []
+        found = self._ask("-m", "war_env", "benchmark", group, "--json", *peer)
         fields = [field.name for field in dataclasses.fields(Figure)]
         return {each["what"]: Figure(*(each[name] for name in fields)) for each in found}
 
@@ -138,24 +129,21 @@ def contest_of(ours: list[Figure], theirs: list[Figure], at_least: float | None 
 
 
 def take_turns(
-    group: str,
-    ours: Copy,
-    theirs: Copy,
-    rounds: int,
-    c_baseline: Path | None,
-    lent: Lent | None = None,
+    group: str, ours: Copy, theirs: Copy, rounds: int, c_baseline: Path | None
 ) -> Iterator[Contest]:
-    """Who goes first alternates, so that drift hits both.
+    """Measure a group in both copies, or only in ours if the other lacks it.
 
-    A group that they lack is only ours, unless its code is `lent` to them.
+    The copies alternate in going first, so that a drift in the machine's speed affects both.
     """
     own: list[dict[str, Figure]] = []
     other: list[dict[str, Figure]] = []
-    sides = [(ours, own), *[(theirs, other)] * bool(lent or group in theirs.groups())]
+    sides = [(ours, own)]
+    if group in theirs.groups():
+        sides.append((theirs, other))
     gains = _GAINS.get(theirs.version(), {})
     for _ in range(rounds):
         for copy, found in sides:
-            found.append(copy.measure(group, c_baseline, lent))
+            found.append(copy.measure(group, c_baseline))
         sides.reverse()
     for what in own[0]:
         mine, others = ([each[what] for each in side if what in each] for side in (own, other))

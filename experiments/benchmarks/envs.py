@@ -10,16 +10,17 @@ import gymnasium
 import war_env
 from war_env.experiments.benchmarks import peers
 from war_env.experiments.benchmarks.timing import Figure, Work, in_new_process, rate, ratio
-from war_env.experiments.benchmarks.vector_loop import vector_step
 
 _ID = "war/Classic-v0"
+BATCH = 1024
 _HUGE_BATCH = 65_536
+_INTO_THE_GAME = 150  # steps before timing, so that games are at all stages
 _UINT8: dict[str, Any] = {"view": "cards", "dtype": "uint8"}
 
 _AGAINST_PGX = """
-from war_env.experiments.benchmarks import peers, timing, vector_loop
+from war_env.experiments.benchmarks import envs, peers, timing
 peers.keep_to_one_core()
-ours, peer = vector_loop.vector_step(**{options!r}), peers.pgx_step({game!r}, vector_loop.BATCH)
+ours, peer = envs.vector_step(**{options!r}), peers.pgx_step({game!r}, envs.BATCH)
 result = vars(timing.ratio("", ours, lambda: timing.rate(peer), "steps"))
 """
 
@@ -52,6 +53,20 @@ def _gymnasium_steps(name: str) -> Work:
                 info = env.reset()[1]
         return 500
 
+    return work
+
+
+def vector_step(size: int = BATCH, **options: Any) -> Work:
+    envs = gymnasium.make_vec(_ID, size, **options)
+    info = envs.reset(seed=0)[1]
+
+    def work() -> int:
+        nonlocal info
+        info = envs.step(info["action_mask"].argmax(axis=1))[4]
+        return size
+
+    for _ in range(_INTO_THE_GAME):
+        work()
     return work
 
 
@@ -115,3 +130,9 @@ def vector() -> Iterator[Figure]:
     yield _against_pgx("make_vec, 1,024 envs", "leduc_holdem", 2)
     yield _against_pgx("make_vec as uint8", "tic_tac_toe", 1, **_UINT8)
     yield _against_pgx("make_vec as uint8, copy=False", "tic_tac_toe", 1, **_UINT8, copy=False)
+
+
+def against_trained() -> Iterator[Figure]:
+    trained, random = vector_step(opponent="trained"), functools.partial(rate, vector_step())
+    what = "make_vec against trained / against random"
+    yield ratio(what, trained, random, "steps", at_least=0.18)

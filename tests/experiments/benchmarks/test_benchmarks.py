@@ -12,12 +12,6 @@ with open({log!r}, "a") as log:
 figure = dict(what=sys.argv[2], value={value}, unit=" s", at_least=None, under=9, detail="")
 print(json.dumps([figure]))
 """
-LENT = """
-import types, war_env
-def measure():
-    value = int(war_env.__version__)
-    yield types.SimpleNamespace(what="", value=value, unit="", at_least=1, under=None, detail="")
-"""
 
 
 def installed(name, value, groups, version="9"):
@@ -47,13 +41,6 @@ def test_a_gain_is_a_target_only_against_its_release(version, target, met):
     new, old = installed("new", 1, [row]), installed("old", 3, [row], version)
     (contest,) = take_turns(row, new, old, 1, None)
     assert (contest.ratio, contest.at_least, contest.met) == (3, target, met)
-
-
-def test_a_lent_group_runs_on_the_package_of_a_copy_that_lacks_it():
-    Path("probe.py").write_text(LENT)
-    new, old = installed("new", 0, ["lent"], "4"), installed("old", 0, [], "2")
-    (contest,) = take_turns("lent", new, old, 1, None, (Path("probe.py").absolute(), "measure"))
-    assert (contest.ours, contest.theirs) == (4, 2)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import pytest
 
 import war_env
 from tests.support import WITH_DECISIONS
-from war_env.experiments.benchmarks import baseline, engine, envs, peers, timing, vector_loop
+from war_env.experiments.benchmarks import baseline, engine, envs, peers, timing
 
 needs_a_compiler = pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
 
@@ -21,7 +21,7 @@ def _briefly(monkeypatch):
     monkeypatch.setattr(timing, "_ROUNDS", 1)
     monkeypatch.setattr(timing, "_SECONDS_A_ROUND", 0.01)
     monkeypatch.setattr(baseline, "_GAMES", 500)
-    monkeypatch.setattr(vector_loop, "_INTO_THE_GAME", 1)
+    monkeypatch.setattr(envs, "_INTO_THE_GAME", 1)
 
 
 @needs_a_compiler
@@ -86,7 +86,7 @@ def test_a_step_of_leduc_poker_is_a_decision():
 
 
 def test_the_loops_are_measured_and_a_missing_peer_says_so(monkeypatch):
-    figures = [*envs.loops(), *vector_loop.against_trained()]
+    figures = [*envs.loops(), *envs.against_trained()]
     assert [figure.value > 0 for figure in figures] == [True] * 4
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     skipped = [figure.detail for figure in envs.loops() if figure.value is None]
