@@ -24,7 +24,8 @@ _TOO_MANY_PARTS = re.compile(rf"(?:\.[\w \t-]++){{{MAX_KEY_PARTS}}}")
 
 
 def parse_toml(text: str) -> dict[str, Any]:
-    # tomllib's memory grows with the square of a key's parts.
+    # tomllib's memory grows with the square of a key's parts: 16 KB of one key take 250 MB.
+    # So the limit is checked first, on the text without its strings and comments.
     if _TOO_MANY_PARTS.search(_STRING_OR_COMMENT.sub("x", text)):
         raise ValueError(f"a key is past the limit of {MAX_KEY_PARTS} dotted parts")
     try:
@@ -38,10 +39,10 @@ def read_toml(path: Path) -> dict[str, Any]:
     try:
         data = parse_toml(text.replace("\N{NO-BREAK SPACE}", " "))
     except ValueError as error:
-        hint = '; text needs straight quotes, as in preset = "classic"' * (
-            "Invalid value" in str(error)
-        )
-        raise ValueError(f"{path} is not valid TOML: {error}{hint}") from None
+        message = f"{path} is not valid TOML: {error}"
+        if "Invalid value" in message:  # tomllib's errors have no kind but their text
+            message += '; text needs straight quotes, as in preset = "classic"'
+        raise ValueError(message) from None
     if not data:
         raise ValueError(f"{path} is empty")
     return data

@@ -67,7 +67,8 @@ def gigabytes(size: int) -> str:
 def require_memory(what: str, needed: int, advice: str = "") -> None:
     """Raise a ValueError, which ends in `advice`, unless `needed` bytes can be had for `what`."""
     if needed > _SMALL and needed > (available := available_memory()):
-        raise ValueError(
+        cause = (
             f"{what} would need {gigabytes(needed)} of memory, "
-            f"and {gigabytes(available)} are available{'; ' * bool(advice)}{advice}"
+            f"and {gigabytes(available)} are available"
         )
+        raise ValueError(f"{cause}; {advice}" if advice else cause)
