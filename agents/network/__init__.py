@@ -1,5 +1,5 @@
-"""How are trained networks stored and played?"""
+"""Storing trained networks, and playing with them."""
 
-from war_env.agents.network.network import Network, Trained
+from war_env.support import moved
 
-__all__ = ["Network", "Trained"]
+__getattr__ = moved.find  # pickles of release 0.1.0 look for `Network` and `Trained` here

@@ -14,7 +14,7 @@ from war_env.support import checks, startup
 
 
 class _HiddenError(Exception):
-    """Carries an error past the command-line library, which would take it for something else."""
+    """Carries an error past typer, which would take it for the user's wish to leave."""
 
 
 def _raised_by_us(error: BaseException) -> bool:
@@ -33,8 +33,8 @@ def _reader_has_gone() -> bool:
     return False
 
 
-def own(command: Callable[..., None]) -> Callable[..., None]:
-    """The library reads these errors as the user's wish to leave; in an agent they are faults."""
+def guard(command: Callable[..., None]) -> Callable[..., None]:
+    """Report an agent's EOFError, SystemExit or BrokenPipeError, at which typer would just exit."""
 
     @functools.wraps(command)
     def guarded(*args: Any, **kwargs: Any) -> None:
@@ -71,17 +71,18 @@ def _show_warning(message: object, *_details: Any, **_more: Any) -> None:
 
 def _exit_interrupted() -> None:
     """Python would wait for a thread that is still compiling, which can take many seconds."""
-    impatience = threading.Timer(0.3, os._exit, [startup.INTERRUPTED])
-    impatience.daemon = True
-    impatience.start()
+    timer = threading.Timer(0.3, os._exit, [startup.INTERRUPTED])
+    timer.daemon = True
+    timer.start()
     sys.exit(startup.INTERRUPTED)
 
 
 @contextlib.contextmanager
 def in_one_line() -> Iterator[None]:
+    """Print each warning and error as one line, and exit quietly on Ctrl-C or a closed pipe."""
     try:
         try:
-            startup.hand_over()
+            startup.restore_ctrl_c()
             warnings.showwarning = _show_warning
             yield
         finally:

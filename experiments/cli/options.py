@@ -12,7 +12,7 @@ import typer
 
 from war_env import ruleset
 from war_env.ruleset import Rules
-from war_env.support import checks, files
+from war_env.support import checks
 from war_env.support.numerals import as_number
 
 Command = Callable[..., None]
@@ -30,7 +30,7 @@ def count_option(help: str) -> Any:
     return typer.Option(parser=whole, metavar="N", help=help)
 
 
-Seed = Annotated[int, count_option("Which deals and dice.")]
+Seed = Annotated[int, count_option("The seed of the deals and of all random choices.")]
 Threads = Annotated[
     int | None, count_option("One for each core by default; results do not change.")
 ]
@@ -84,7 +84,7 @@ def with_rules(preset: str = "classic", several: bool = False) -> Callable[[Comm
 
     With `several`, that is a list: one for each `--preset`.
     """
-    more = " Repeat it for several of one shape." * several
+    more = " Repeat it for several of one shape." if several else ""
     help = f"The rules to start from; see `war list`.{more} [default: {preset}]"
     options = [keyword_option("preset", list[str] if several else str, help)]
     for name, declared in ruleset.DECLARED.items():
@@ -110,7 +110,7 @@ def _rule_sets(preset: str | list[str], **fields: Any) -> list[Rules]:
 
 
 def _mention_leftovers(rules: Rules) -> None:
-    """Unless the deck and the seats are a preset's, whose manual says so."""
+    """Warn of cards that are not dealt, except for a preset's deck and seats."""
     known = {(preset.deck_size, preset.players) for preset in ruleset.PRESETS.values()}
     left = rules.deck_size % rules.players if rules.leftovers == "out" else 0
     if left and (rules.deck_size, rules.players) not in known:
@@ -132,9 +132,10 @@ def given_deal(text: str | None, rules: Rules) -> list[list[int]] | None:
 
 
 def check_replay_options(path: Path | None, index: int = 0) -> None:
-    """Before the work, so that none is lost."""
+    """Refuse a bad --save-replay or --index before any game is played."""
     if path:
         from war_env.game import replays
+        from war_env.support import files  # which imports numpy, as help must not
 
         files.require_replaceable(path, replays.KIND)
     elif index:

@@ -1,12 +1,5 @@
-"""How do many games step together?"""
+"""Many games that step together."""
 
-from typing import TYPE_CHECKING
+from war_env.support import moved
 
-from war_env.support import lazy
-
-if TYPE_CHECKING:
-    from war_env.batch.batch import Batch, Step
-else:
-    __getattr__, __dir__ = lazy.attributes(__name__)
-
-__all__ = ["Batch", "Step"]
+__getattr__ = moved.find  # pickles of release 0.1.0 look for `Batch` and `Step` here

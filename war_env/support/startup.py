@@ -1,25 +1,15 @@
-"""Ctrl-C or a refusal while the `war` command is still importing, and cannot catch it itself."""
+"""What the `war` command needs before its `main` runs.
+
+Python imports `war_env` first, and that imports Gymnasium to register the env ids, which is most
+of the command's start-up. No entry point runs earlier, so the command is recognized by `sys.argv`.
+"""
 
 import os
 import signal
 import sys
 import threading
-from typing import Any
 
-INTERRUPTED = 130
-HELP_FLAGS = ("-h", "--help", "--version")
-
-
-def _quit(*_details: object) -> None:
-    os._exit(INTERRUPTED)
-
-
-def _refuse_in_one_line(kind: type[BaseException], error: BaseException, trace: Any) -> None:
-    """For a bad environment variable, which is read on import."""
-    if kind is ValueError and not os.environ.get("WAR_ENV_DEBUG"):
-        print(f"error: {error}", file=sys.stderr)
-    else:
-        sys.__excepthook__(kind, error, trace)
+INTERRUPTED = 130  # the shell's exit status for Ctrl-C
 
 
 def _is_the_command() -> bool:
@@ -30,21 +20,25 @@ def _is_the_command() -> bool:
 
 def only_asks_for_help() -> bool:
     """Whether this is `war --help`, `war COMMAND --help` or `war --version`."""
-    return _is_the_command() and len(sys.argv) in (2, 3) and sys.argv[-1] in HELP_FLAGS
+    return (
+        _is_the_command()
+        and len(sys.argv) in (2, 3)
+        and sys.argv[-1] in ("-h", "--help", "--version")
+    )
 
 
-def end_quietly() -> None:
-    """Until `hand_over`. In any other program this does nothing."""
-    if not _is_the_command():
-        return
-    sys.excepthook = _refuse_in_one_line
-    is_untouched = signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    if is_untouched and threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGINT, _quit)
+def _exit(*_details: object) -> None:
+    os._exit(INTERRUPTED)
 
 
-def hand_over() -> None:
-    if sys.excepthook is _refuse_in_one_line:
-        sys.excepthook = sys.__excepthook__
-    if signal.getsignal(signal.SIGINT) is _quit:
+def exit_quietly_on_ctrl_c() -> None:
+    """Print no traceback until `restore_ctrl_c`. In any other program this does nothing."""
+    is_default = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    if _is_the_command() and is_default and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, _exit)
+
+
+def restore_ctrl_c() -> None:
+    """Let Ctrl-C raise `KeyboardInterrupt` again."""
+    if signal.getsignal(signal.SIGINT) is _exit:
         signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -10,9 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.support import WAR, war, war_json
-from war_env.experiments.cli import app
-
-COMMANDS = [command.name for command in app.registered_commands]
+from war_env.experiments.cli import COMMANDS, app
 
 
 @pytest.mark.parametrize("command", COMMANDS)

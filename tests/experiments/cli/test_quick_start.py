@@ -4,13 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
 from tests.support import python, war
-from war_env.experiments.cli import app
+from war_env.experiments.cli import COMMANDS
 from war_env.experiments.kinds import KINDS
-
-COMMANDS = [command.name for command in app.registered_commands]
 
 # All in one process: the first line that imports numba is named, and so is each one after it.
 RUN_LINES = """
@@ -82,12 +79,16 @@ def test_the_list_of_commands_imports_none_of_them():
     done = war("--help", variables={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert imported & {"typer", "numba", "gymnasium", "pydantic"} == {"typer"}
-    in_full = CliRunner().invoke(app, ["--help"], prog_name="war").output
-    assert [line[:40] for line in done.stdout.splitlines()] == [
-        line[:40] for line in in_full.splitlines()
-    ]
+    listed = done.stdout.partition("Commands:\n")[2].partition("\n\n")[0]
+    assert [line.split()[0] for line in listed.splitlines()] == list(COMMANDS)
 
 
 def test_no_command_needs_numpy_to_show_its_help():
-    code = "import sys; from war_env.experiments.cli import app; print('numpy' in sys.modules)"
-    assert python(f"import sys; sys.argv = ['war', '--help']; {code}") == "False\n"
+    code = """
+import sys
+sys.argv = ["war", "--help"]
+import typer.main
+from war_env.experiments.cli import app
+print(len(dict(typer.main.get_command(app).commands)), "numpy" in sys.modules)
+"""
+    assert python(code).split() == [str(len(COMMANDS)), "False"]
