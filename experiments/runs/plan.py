@@ -77,7 +77,8 @@ def planned(source: Source, overrides: Overrides = (), out: Path | None = None) 
 def _was_begun_before_format_3(out: Path) -> bool:
     with contextlib.suppress(ValueError, OSError):  # opening the folder will say what is wrong
         record = read_record(out, RUN)
-        return bool(record.get("begun_in_format", record["format"]) < 3)
+        begun_in: int = record.get("begun_in_format") or record["format"]
+        return begun_in < 3
     return False
 
 
