@@ -10,7 +10,7 @@ from war_env.experiments import Contest, Figure
 from war_env.experiments.benchmarks import DEFAULT_ROUNDS, GROUPS, SLOW_GROUPS
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.tables import print_table
+from war_env.experiments.tables import Table, print_blocks
 
 _VERDICTS = {True: "met", False: "MISSED", None: ""}
 
@@ -56,7 +56,8 @@ def command(
         print_json([{**vars(figure), "met": figure.met} for figure in figures])
     else:
         header = ["what", "measured", "target", "", "detail"]
-        print_table("Benchmarks", header, [_cells(figure) for figure in figures], 5)
+        rows = [_cells(figure) for figure in figures]
+        print_blocks(Table("Benchmarks", header, rows, text_columns=5))
 
 
 def _rounded(value: float | None, unit: str = "") -> str:
@@ -83,4 +84,4 @@ def _print_contests(contests: list[Contest], against: Path, as_json: bool) -> No
         for each in contests
     ]
     header = ["what", "this", "other", "ratio", "lowest", "highest", "target", ""]
-    print_table(f"Against {against}; over 1, this copy is better", header, rows, 1)
+    print_blocks(Table(f"Against {against}; over 1, this copy is better", header, rows))

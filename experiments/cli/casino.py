@@ -6,7 +6,7 @@ import typer
 
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.tables import interval_text, print_table
+from war_env.experiments.tables import Table, interval_text, print_blocks
 
 _NAMES = {
     "war_with_bonus": "war, with tie bonus",
@@ -29,7 +29,7 @@ def command(
 ) -> None:
     """Show Casino War's exact and simulated house edges, or play it."""
     from war_env.casino.edges import house_edges
-    from war_env.casino.table import Table
+    from war_env.casino.table import Table as CasinoTable
     from war_env.experiments.cli.play_casino import play_casino
     from war_env.experiments.measures.casino_edges import casino_edges
 
@@ -37,7 +37,7 @@ def command(
         typed = options.typed(context)
         if typed & {"hands", "as_json"}:
             raise ValueError("--play takes neither --hands nor --json")
-        play_casino(Table(decks, tie_pays), seed if "seed" in typed else None)
+        play_casino(CasinoTable(decks, tie_pays), seed if "seed" in typed else None)
         return
     exact = house_edges(decks, tie_pays)
     with working("hands") as report:
@@ -51,4 +51,4 @@ def command(
         [_NAMES[bet], f"{exact[bet]:.4f}", interval_text(simulated[bet], ".4f")] for bet in exact
     ]
     title = f"House edge in percent; decks: {decks}; the first hand of {hands:,} shoes, seed {seed}"
-    print_table(title, ["bet", "exact", "simulated (95%)"], rows, 1)
+    print_blocks(Table(title, ["bet", "exact", "simulated (95%)"], rows))

@@ -8,6 +8,7 @@ from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.experiments.cli.replay import save_game
 from war_env.experiments.measures.sizes import COMPARISON_GAMES
+from war_env.experiments.tables import print_blocks
 from war_env.ruleset import Rules
 from war_env.support import checks
 
@@ -54,4 +55,4 @@ def command(
     elif latex:
         print(result.to_latex(match_ups), end="")
     else:
-        comparison.print_comparison(result, match_ups=match_ups)
+        print_blocks(*comparison.comparison_blocks(result, match_ups))

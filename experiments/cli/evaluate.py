@@ -6,6 +6,7 @@ import typer
 
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
+from war_env.experiments.tables import print_blocks
 from war_env.experiments.tasks import catalogue
 
 _NAMES = ", ".join(dict.fromkeys(task.name for task in catalogue.TASKS))
@@ -28,10 +29,13 @@ def command(
     """Score an agent on a frozen task. That is its mean win rate over a ladder of opponents."""
     chosen = catalogue.task(task)
     from war_env.experiments.tasks.climb import evaluate
-    from war_env.experiments.tasks.result import print_evaluation
+    from war_env.experiments.tasks.result import evaluation_blocks
 
     with working("evaluating") as report:
         found = evaluate(
             agent, chosen, quick=quick, exploit=exploit, threads=threads, progress=report
         )
-    print_json(found.to_dict()) if as_json else print_evaluation(found)
+    if as_json:
+        print_json(found.to_dict())
+    else:
+        print_blocks(*evaluation_blocks(found))

@@ -3,7 +3,7 @@
 from war_env import ruleset
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json
-from war_env.experiments.tables import print_table
+from war_env.experiments.tables import Table, print_blocks
 from war_env.experiments.tasks.catalogue import TASKS
 from war_env.policy.catalogue import AGENTS
 
@@ -29,7 +29,12 @@ def command(as_json: options.AsJson = False) -> None:
         ]
         for name, rules in ruleset.PRESETS.items()
     ]
-    print_table("Presets", ["name", "env id", "differs from classic"], rows, 3)
-    print_table("\nAgents", ["name", "plays"], list(agents.items()), 2)
-    print_table("\nTasks, for `war evaluate`", ["name", "asks"], list(tasks.items()), 2)
-    print_table("\nStudies, for `war run`", ["name", "asks"], list(studies.items()), 2)
+    print_blocks(
+        Table("Presets", ["name", "env id", "differs from classic"], rows, text_columns=3),
+        "",
+        Table("Agents", ["name", "plays"], list(agents.items()), text_columns=2),
+        "",
+        Table("Tasks, for `war evaluate`", ["name", "asks"], list(tasks.items()), text_columns=2),
+        "",
+        Table("Studies, for `war run`", ["name", "asks"], list(studies.items()), text_columns=2),
+    )

@@ -8,6 +8,7 @@ from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.experiments.cli.replay import save_game
 from war_env.experiments.measures.sizes import STATISTICS_GAMES
+from war_env.experiments.tables import print_blocks
 from war_env.ruleset import Rules
 from war_env.support import checks
 
@@ -29,7 +30,7 @@ def command(
 ) -> None:
     """Play in fixed seats, and show lengths, wars and cycles."""
     options.check_replay_options(save_replay, index)
-    from war_env.experiments.measures.game_statistics import game_statistics, print_statistics
+    from war_env.experiments.measures.game_statistics import game_statistics, statistics_blocks
     from war_env.experiments.measures.series import Series
 
     piles = options.given_deal(deal, rules)
@@ -41,4 +42,7 @@ def command(
         return
     with working("games") as report:
         found = game_statistics(rules, agents or [], games, seed, piles, threads, progress=report)
-    print_json(found.to_dict()) if as_json else print_statistics(found)
+    if as_json:
+        print_json(found.to_dict())
+    else:
+        print_blocks(*statistics_blocks(found))

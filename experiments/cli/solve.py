@@ -7,7 +7,7 @@ import typer
 from war_env import ruleset
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.tables import print_table
+from war_env.experiments.tables import Table, print_blocks
 from war_env.game.cards import spell
 from war_env.ruleset import Rules
 
@@ -75,13 +75,13 @@ def _print_deck(rules: Rules, deck: dict[str, Any]) -> None:
         [name, f"{deck[key]:,}", f"{deck[key] / deck['deals']:.2%}"] for key, name in names.items()
     ]
     title = f"{ruleset.describe(rules)}: {deck['deals']:,} deals, {deck['positions']:,} positions"
-    print_table(title, ["perfect open play", "deals", "share"], rows, 1)
+    print_blocks(Table(title, ["perfect open play", "deals", "share"], rows))
     share = deck["decisive"] / max(deck["decisions"], 1)
     print(f"\n{share:.1%} of the {deck['decisions']:,} decisions change the result.")
     print(f"The longest forced win takes {deck['longest_win']:,} battles.")
     rows = [[name, f"{value:.6f}"] for name, value in deck["exploitability"].items()]
     if rows:
-        print_table("\nWhat a best response wins", ["agent", "exploitability"], rows, 1)
+        print_blocks("", Table("What a best response wins", ["agent", "exploitability"], rows))
     else:
         print("Name agents to have their exploitability found, which takes minutes and gigabytes.")
         print("`war exploit` gives a lower bound on any deck.")

@@ -11,7 +11,7 @@ from war_env import ruleset
 from war_env.engine.baselines.strategies import EXTERNAL
 from war_env.engine.state import CUT, CYCLE, DRAWN, WON, Array
 from war_env.experiments.measures.all_deals import AllDeals
-from war_env.experiments.tables import print_table, printed
+from war_env.experiments.tables import Block, Table, blocks_text
 from war_env.game.cards import spell
 from war_env.game.game import Game
 from war_env.policy.blends import members_of
@@ -71,7 +71,7 @@ class Census:
         return vars(self) | {"rules": ruleset.to_fields(self.rules), "longest": longest}
 
     def __str__(self) -> str:
-        return printed(print_census, self)
+        return blocks_text(census_blocks(self))
 
 
 def census(
@@ -162,7 +162,9 @@ def _check_size(rules: Rules, deals: int, limit: int, whose: str) -> None:
         )
 
 
-def print_census(found: Census, file: Any = None) -> None:
+def census_blocks(found: Census) -> list[Block]:
+    """Return the output of `war census`."""
+
     def rows(counts: Any) -> list[list[str]]:
         return [[str(name), f"{count:,}", f"{count / found.deals:.4%}"] for name, count in counts]
 
@@ -170,19 +172,19 @@ def print_census(found: Census, file: Any = None) -> None:
     outcomes = [(f"seat {seat} wins", count) for seat, count in enumerate(found.wins)]
     outcomes += [("draws", found.draws), ("cycles", found.cycles), ("cut", found.cut)]
     header = ["deals", "share"]
-    print_table(
-        f"{title}, all {found.deals:,} deals", ["outcome", *header], rows(outcomes), 1, file
-    )
+    title += f", all {found.deals:,} deals"
+    blocks: list[Block] = [Table(title, ["outcome", *header], rows(outcomes))]
     if found.periods:
         common = collections.Counter(found.periods).most_common()
         shown: list[tuple[Any, int]] = sorted(common[:_PERIODS_SHOWN])
         if rest := common[_PERIODS_SHOWN:]:
             shown.append((f"{len(rest)} others", sum(count for _, count in rest)))
-        print_table("\nCycles", ["period in battles", *header], rows(shown), 1, file)
+        blocks += ["", Table("Cycles", ["period in battles", *header], rows(shown))]
     if found.longest is not None:
         piles = found.longest.course.start.piles(0)
         deal = " / ".join(spell(found.rules, pile) for pile in piles)
-        print(f"\nA game that ends takes {found.battles:,.2f} battles on average.", file=file)
-        print(f"The longest takes {found.longest.battles:,}: {deal}", file=file)
+        blocks += ["", f"A game that ends takes {found.battles:,.2f} battles on average."]
+        blocks.append(f"The longest takes {found.longest.battles:,}: {deal}")
     if found.cut:
-        print("A larger max_battles would tell how the cut games end.", file=file)
+        blocks.append("A larger max_battles would tell how the cut games end.")
+    return blocks

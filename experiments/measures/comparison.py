@@ -1,14 +1,12 @@
 """A round robin: `compare`, and what it returns."""
 
 import dataclasses
-import functools
 from collections.abc import Sequence
 from typing import Any
 
 from war_env import ruleset
 from war_env.agents.network.network import shipped_presets
 from war_env.engine.state import Array
-from war_env.experiments.latex import as_latex
 from war_env.experiments.measures import population, screen
 from war_env.experiments.measures.match_up import MatchUp, read_match_ups
 from war_env.experiments.measures.matches import Matches, Progress, round_robin
@@ -16,7 +14,7 @@ from war_env.experiments.measures.ranking import Record, both_ways, ranking, ran
 from war_env.experiments.measures.sizes import COMPARISON_GAMES, MAX_GAMES
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import Sums
-from war_env.experiments.tables import TextTable, print_table, printed, shortened
+from war_env.experiments.tables import Block, Table, blocks_text, shortened
 from war_env.game.seeds import check_seed
 from war_env.policy.names import AGENTS, AgentLike, load_seats
 from war_env.ruleset import Rules
@@ -117,7 +115,7 @@ class Comparison:
         Args:
             match_ups: Shorten nothing, and add the population and every match-up.
         """
-        return printed(functools.partial(print_comparison, match_ups=match_ups), self)
+        return blocks_text(comparison_blocks(self, match_ups))
 
     def to_latex(self, match_ups: bool = False) -> str:
         """The ranking and the whole matrix, as tabulars that need the package booktabs.
@@ -125,7 +123,7 @@ class Comparison:
         Args:
             match_ups: Add the population and every match-up.
         """
-        return "\n".join(map(as_latex, _whole_tables(self, match_ups)))
+        return "\n".join(table.to_latex() for table in _whole_tables(self, match_ups))
 
 
 def _records(comparison: Comparison) -> list[Record]:
@@ -139,7 +137,7 @@ def _title(comparison: Comparison, rules: str) -> str:
     return f"{rules}: {games:,} games a match-up{sides}, seats rotated, seed {comparison.seed}"
 
 
-def _whole_tables(comparison: Comparison, match_ups: bool) -> list[TextTable]:
+def _whole_tables(comparison: Comparison, match_ups: bool) -> list[Table]:
     totals = ranking(records := _records(comparison))
     first = ranking_table(_title(comparison, ruleset.describe(comparison.rules)), totals)
     tables = [screen.with_elo(first, comparison.elo), screen.whole_matrix(records, totals)]
@@ -148,14 +146,15 @@ def _whole_tables(comparison: Comparison, match_ups: bool) -> list[TextTable]:
     return tables + [screen.match_up_table(comparison.matches)] * match_ups
 
 
-def _fitted_tables(comparison: Comparison, lines: int) -> list[TextTable]:
+def _fitted_tables(comparison: Comparison, lines: int) -> list[Table]:
     totals, room = ranking(records := _records(comparison)), screen.COLUMNS
     rules = shortened(ruleset.describe(comparison.rules), room - len(_title(comparison, "")))
     first = screen.fitted_ranking(ranking_table(_title(comparison, rules), totals), comparison.elo)
     return [first, screen.fitted_matrix(records, totals, lines - screen.HEAD - len(totals))]
 
 
-def print_comparison(comparison: Comparison, file: Any = None, match_ups: bool = False) -> None:
+def comparison_blocks(comparison: Comparison, match_ups: bool) -> list[Block]:
+    """Return the output of `war compare`."""
     matches, elo = comparison.matches, comparison.elo
     remarks = screen.remarks(matches, elo, brief=not match_ups) if len(elo) > 2 else []
     if match_ups:
@@ -163,10 +162,10 @@ def print_comparison(comparison: Comparison, file: Any = None, match_ups: bool =
     else:
         remarks.append("For every match-up and name in full: --match-ups, or to_text(True).")
         tables = _fitted_tables(comparison, screen.LINES - len(remarks))
-    for place, (title, header, rows, words, gap) in enumerate(tables):
-        print_table("\n" * bool(place) + title, header, rows, words, file, gap)
-    if remarks:
-        print("", *remarks, sep="\n", file=file)
+    blocks: list[Block] = [tables[0]]
+    for table in tables[1:]:
+        blocks += ["", table]
+    return [*blocks, "", *remarks] if remarks else blocks
 
 
 def default_agents(rules: Rules) -> list[str]:

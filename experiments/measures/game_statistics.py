@@ -10,7 +10,7 @@ from war_env.experiments.measures.series import Series
 from war_env.experiments.measures.sizes import STATISTICS_GAMES
 from war_env.experiments.stats.intervals import Estimate, share_interval
 from war_env.experiments.stats.tallies import Tally, mean_of
-from war_env.experiments.tables import interval_text, percent_text, print_table, printed
+from war_env.experiments.tables import Block, Table, blocks_text, interval_text, percent_text
 from war_env.game.deals import Deal
 from war_env.policy.names import AgentLike
 from war_env.ruleset import Rules
@@ -56,16 +56,17 @@ class GameStatistics:
         return vars(self) | {"rules": ruleset.to_fields(self.rules)}
 
     def __str__(self) -> str:
-        return printed(print_statistics, self)
+        return blocks_text(statistics_blocks(self))
 
 
-def print_statistics(found: GameStatistics, file: Any = None) -> None:
+def statistics_blocks(found: GameStatistics) -> list[Block]:
+    """Return the output of `war simulate`."""
     title = f"{ruleset.describe(found.rules)}: {' v '.join(found.agents)}, {found.games:,} games"
     outcomes = [
         [name.replace("_", " "), f"{count:,}", percent_text(found.rates[name])]
         for name, count in found.outcomes.items()
     ]
-    print_table(f"{title}, seed {found.seed}", ["outcome", "games", "% (95%)"], outcomes, 1, file)
+    outcome_table = Table(f"{title}, seed {found.seed}", ["outcome", "games", "% (95%)"], outcomes)
     columns = ["min", "median", "p90", "p99", "max"]
     parts = {"battles": found.battles, "wars": found.wars} if found.finished else {}
     lengths = [
@@ -77,9 +78,10 @@ def print_statistics(found: GameStatistics, file: Any = None) -> None:
         for name, part in (parts | {"period": found.period}).items()
         if part
     ]
-    title = f"\nLengths of the {found.finished:,} finished games"
-    title += ", and of cycles" * bool(found.period)
-    print_table(title, ["", "mean (95%)", *columns], lengths, 1, file)
+    title = f"Lengths of the {found.finished:,} finished games"
+    if found.period:
+        title += ", and of cycles"
+    return [outcome_table, "", Table(title, ["", "mean (95%)", *columns], lengths)]
 
 
 def read_statistics(series: Series, tally: Tally) -> GameStatistics:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from war_env.experiments.stats.intervals import Estimate
-from war_env.experiments.tables import TextTable, interval_text, percent_text
+from war_env.experiments.tables import Table, interval_text, percent_text
 
 
 class Record(NamedTuple):
@@ -74,7 +74,7 @@ def ranking(records: Iterable[Record]) -> list[Record]:
     return sorted(totals, key=lambda total: -round(total.payoff.value, 12))
 
 
-def ranking_table(title: str, totals: Sequence[Record]) -> TextTable:
+def ranking_table(title: str, totals: Sequence[Record]) -> Table:
     shares = {"lost %": "losses", "drawn %": "draws", "cut %": "cut"}
     if not any(total.draws for total in totals):
         del shares["drawn %"]
@@ -87,7 +87,7 @@ def ranking_table(title: str, totals: Sequence[Record]) -> TextTable:
         ]
         for place, total in enumerate(totals, 1)
     ]
-    return TextTable(title, ["", "agent", "payoff (95%)", "won % (95%)", *shares], rows, 2)
+    return Table(title, ["", "agent", "payoff (95%)", "won % (95%)", *shares], rows, 2)
 
 
 def _share(count: int, games: int) -> str:

@@ -1,5 +1,6 @@
 """A round robin as tables: a ranking and a matrix that fit one screen, and the long lists."""
 
+import dataclasses
 import textwrap
 from collections.abc import Mapping, Sequence
 
@@ -9,8 +10,8 @@ from war_env.experiments.measures.ranking import Record
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import SHARES
 from war_env.experiments.tables import (
-    TextTable,
-    columns_of,
+    Table,
+    display_width,
     interval_text,
     one_line,
     percent_text,
@@ -22,14 +23,13 @@ HEAD = 4  # lines of a table besides its rows: a blank one, its title, its heade
 _LEAST_NAME, _MOST_NAME_IN_A_NOTE = 14, 24
 
 
-def with_elo(table: TextTable, elo: Mapping[str, Estimate]) -> TextTable:
+def with_elo(table: Table, elo: Mapping[str, Estimate]) -> Table:
     if len(elo) < 3:
         return table
-    rows = [[*row, interval_text(elo[row[1]], ".0f")] for row in table.rows]
-    return table._replace(header=[*table.header, "Elo (95%)"], rows=rows)
+    return table.with_column("Elo (95%)", (interval_text(elo[row[1]], ".0f") for row in table.rows))
 
 
-def fitted_ranking(table: TextTable, elo: Mapping[str, Estimate]) -> TextTable:
+def fitted_ranking(table: Table, elo: Mapping[str, Estimate]) -> Table:
     """The ratings give the same order, so they make way for long names."""
     rated = with_elo(table, elo)
     return rated if rated.width <= COLUMNS else narrowed(table)
@@ -37,7 +37,7 @@ def fitted_ranking(table: TextTable, elo: Mapping[str, Estimate]) -> TextTable:
 
 def matrix(
     records: Sequence[Record], totals: Sequence[Record], across: int, in_full: bool
-) -> TextTable:
+) -> Table:
     """Each agent against the best `across`. `in_full` it has names, counts and every payoff."""
     names = [total.agent for total in totals[:across]]
     title = "Won-lost-cut against each, in games, and the payoff"
@@ -51,38 +51,38 @@ def matrix(
         + [f"{total.payoff.value:z.2f}"] * (not in_full)
         for place, total in enumerate(totals, 1)
     ]
-    table = TextTable(title, ["", "agent", *header], rows, 2)
-    return table if in_full or table.width <= COLUMNS else table._replace(gap=1)
+    table = Table(title, ["", "agent", *header], rows, 2)
+    return table if in_full or table.width <= COLUMNS else dataclasses.replace(table, gap=1)
 
 
 def _in_games(record: Record) -> str:
     return f"{record.wins:,}-{record.losses:,}-{record.cut:,} {record.payoff.value:+z.3f}"
 
 
-def whole_matrix(records: Sequence[Record], totals: Sequence[Record]) -> TextTable:
+def whole_matrix(records: Sequence[Record], totals: Sequence[Record]) -> Table:
     full = matrix(records, totals, len(totals), True)
     return full if full.width <= COLUMNS else matrix(records, totals, len(totals), False)
 
 
-def fitted_matrix(records: Sequence[Record], totals: Sequence[Record], lines: int) -> TextTable:
+def fitted_matrix(records: Sequence[Record], totals: Sequence[Record], lines: int) -> Table:
     """With as many of the best agents as fit into so many lines, and across the screen."""
     table, across = whole_matrix(records, totals), len(totals)
     while (table := narrowed(table)).width > COLUMNS:
         table = matrix(records, totals, across := across - 1, False)
     rows = table.rows[: lines - HEAD]
     cropped = f" (the best {len(rows)} by {across})" * (min(len(rows), across) < len(totals))
-    return table._replace(title=table.title + cropped, rows=rows)
+    return dataclasses.replace(table, title=table.title + cropped, rows=rows)
 
 
-def narrowed(table: TextTable) -> TextTable:
+def narrowed(table: Table) -> Table:
     """With the agents' names shortened, as far as the screen needs and they can bear."""
     names = [row[1] for row in table.rows]
-    room = max(max(map(columns_of, names)) + COLUMNS - table.width, _LEAST_NAME)
+    room = max(max(map(display_width, names)) + COLUMNS - table.width, _LEAST_NAME)
     rows = [[row[0], shortened(row[1], room, names), *row[2:]] for row in table.rows]
-    return table._replace(rows=rows)
+    return dataclasses.replace(table, rows=rows)
 
 
-def match_up_table(matches: Sequence[MatchUp]) -> TextTable:
+def match_up_table(matches: Sequence[MatchUp]) -> Table:
     header = ["agent", "against", *SHARES, "win % (95%)", "payoff (95%)", "battles"]
     rows = [
         [
@@ -94,10 +94,10 @@ def match_up_table(matches: Sequence[MatchUp]) -> TextTable:
         ]
         for match in matches
     ]
-    return TextTable("Match-ups", header, rows, 2)
+    return Table("Match-ups", header, rows, 2)
 
 
-def population_table(matches: Sequence[MatchUp], totals: Sequence[Record]) -> TextTable:
+def population_table(matches: Sequence[MatchUp], totals: Sequence[Record]) -> Table:
     weights = population.mixtures(matches).values()
     rows = [
         [
@@ -107,7 +107,7 @@ def population_table(matches: Sequence[MatchUp], totals: Sequence[Record]) -> Te
         ]
         for total in totals
     ]
-    return TextTable("Population", ["agent", "Nash %", "alpha-rank %", "payoff", "cut"], rows, 1)
+    return Table("Population", ["agent", "Nash %", "alpha-rank %", "payoff", "cut"], rows, 1)
 
 
 def remarks(matches: Sequence[MatchUp], elo: Mapping[str, Estimate], brief: bool) -> list[str]:
@@ -137,6 +137,6 @@ def remarks(matches: Sequence[MatchUp], elo: Mapping[str, Estimate], brief: bool
 def _fitted(line: str) -> str:
     """Cut at a word, to fit across the screen."""
     width = COLUMNS
-    while columns_of(line) > COLUMNS:
+    while display_width(line) > COLUMNS:
         line, width = textwrap.shorten(line, width, placeholder=" ..."), width - 1
     return line

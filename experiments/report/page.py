@@ -6,7 +6,6 @@ from pathlib import Path
 
 import jinja2
 
-from war_env.experiments.latex import as_latex
 from war_env.experiments.report.files import PAGE_FILE, RESULTS_FILE, config_text, read_results
 from war_env.experiments.report.page_tables import tables_of
 from war_env.experiments.report.plots import draw_all
@@ -31,7 +30,7 @@ def write_page(run: RunDir, vector: bool) -> Path:
         sections.setdefault(plot.section, []).append(image)
     for table, *_ in tables:
         name = "_".join(re.findall("[a-z0-9]+", table.title.lower()))
-        run.write(f"tables/{name}.tex", as_latex(table).encode())
+        run.write(f"tables/{name}.tex", table.to_latex().encode())
     source = (Path(__file__).parent / "page.html").read_text()
     template = jinja2.Template(source, autoescape=True)
     config = stored.get("config") or config_text(folder)

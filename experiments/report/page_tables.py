@@ -1,5 +1,6 @@
 """A report's tables, from the measures that its kind names."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -7,7 +8,7 @@ from war_env.experiments.kinds import KINDS
 from war_env.experiments.kinds.job import Row
 from war_env.experiments.report.records import estimate_of, overall_ranking, records_at
 from war_env.experiments.report.results import StoredResults, distinct
-from war_env.experiments.tables import TextTable, interval_text, percent_text
+from war_env.experiments.tables import Table, interval_text, percent_text
 
 _MOST_ROWS = 2000
 _MOST_LEADING = 24  # rows of a table that stands before the pictures
@@ -16,7 +17,7 @@ _AT_MOST_1 = ("payoff", "probability", "best_score", "nash", "alpha_rank")
 
 
 class Shown(NamedTuple):
-    table: TextTable
+    table: Table
     left_out: int  # rows
     leads: bool
     note: str = ""
@@ -64,7 +65,7 @@ def _table(results: StoredResults, title: str, unit: str, measures: Sequence[str
         for row in leading[:_MOST_ROWS]
     ]
     words = len(results.points[0]) + len(names) + len(texts)
-    return Shown(TextTable(title, header, lines, words), len(leading) - len(lines), False)
+    return Shown(Table(title, header, lines, words), len(leading) - len(lines), False)
 
 
 def _scope(results: StoredResults) -> str:
@@ -84,8 +85,12 @@ def tables_of(results: StoredResults, kind: str | None) -> list[Shown]:
     tables = [_table(results, *table) for table in filled[job]]
     if job.ranks and (ranking := overall_ranking(results)):
         best, more = ranking.rows[:_MOST_LEADING], len(ranking.rows) > _MOST_LEADING
-        whole = [Shown(ranking._replace(title="The whole ranking"), 0, False)] * more
-        return [Shown(ranking._replace(rows=best), 0, True, _scope(results)), *whole, *tables]
+        whole = [Shown(dataclasses.replace(ranking, title="The whole ranking"), 0, False)] * more
+        return [
+            Shown(dataclasses.replace(ranking, rows=best), 0, True, _scope(results)),
+            *whole,
+            *tables,
+        ]
     if tables and len(tables[0].table.rows) <= _MOST_LEADING:
         tables[0] = tables[0]._replace(leads=True)
     return tables

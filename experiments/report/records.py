@@ -15,7 +15,7 @@ from war_env.experiments.measures.ranking import (
 from war_env.experiments.report.results import StoredResults
 from war_env.experiments.stats.intervals import UNKNOWN, Estimate
 from war_env.experiments.stats.sums import SHARES
-from war_env.experiments.tables import TextTable
+from war_env.experiments.tables import Table
 
 _RATES = ("win_rate", "loss_rate", "payoff")
 
@@ -45,7 +45,7 @@ def records_at(results: StoredResults, point: int) -> list[Record]:
     return both_ways(records) if has_two_players and is_round_robin(found) else records
 
 
-def overall_ranking(results: StoredResults) -> TextTable | None:
+def overall_ranking(results: StoredResults) -> Table | None:
     """Over all points of a sweep. What each point has trained is an agent of its own."""
     records = []
     for point in range(len(results.points)):
@@ -55,5 +55,4 @@ def overall_ranking(results: StoredResults) -> TextTable | None:
     if not (totals := ranking(records)):
         return None
     table = ranking_table("Ranking", totals)
-    rows = [[*row, f"{total.games:,}"] for row, total in zip(table.rows, totals, strict=True)]
-    return table._replace(header=[*table.header, "games"], rows=rows)
+    return table.with_column("games", (f"{total.games:,}" for total in totals))

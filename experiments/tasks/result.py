@@ -6,7 +6,14 @@ from typing import Any
 from war_env.experiments.measures.match_up import MatchUp
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import SHARES
-from war_env.experiments.tables import interval_text, one_line, percent_text, print_table, printed
+from war_env.experiments.tables import (
+    Block,
+    Table,
+    blocks_text,
+    interval_text,
+    one_line,
+    percent_text,
+)
 from war_env.support import moved
 
 
@@ -17,7 +24,7 @@ class Evaluation:
 
     Args:
         task: Its name and version, as in "cards-v1".
-        agent: The name of the one that was scored.
+        agent: The name of the agent that was scored.
         quick: Whether only a few of the games were played.
         score: The mean win rate over the rungs, in percent, as an `Estimate`. Cut games count as
             not won.
@@ -47,7 +54,7 @@ class Evaluation:
         return min(reversed(self.matches), key=lambda match: match.win_rate.value)
 
     def to_dict(self) -> dict[str, Any]:
-        """The same as plain data, with the keys of `war evaluate --json`."""
+        """Return the result as plain data, with the keys of `war evaluate --json`."""
         bound = self.exploit
         return {
             **vars(self),
@@ -57,10 +64,11 @@ class Evaluation:
         }
 
     def __str__(self) -> str:
-        return printed(print_evaluation, self)
+        return blocks_text(evaluation_blocks(self))
 
 
-def print_evaluation(found: Evaluation, file: Any = None) -> None:
+def evaluation_blocks(found: Evaluation) -> list[Block]:
+    """Return the output of `war evaluate`."""
     header = ["rung", "games", *SHARES, "payoff", "win % (95%)"]
     rows = [
         [
@@ -71,7 +79,7 @@ def print_evaluation(found: Evaluation, file: Any = None) -> None:
         ]
         for match in found.matches
     ]
-    print_table(f"{one_line(found.agent)} on {found.task}, seats rotated", header, rows, 1, file)
+    table = Table(f"{one_line(found.agent)} on {found.task}, seats rotated", header, rows)
     lines = [f"Worst rung: {found.worst.against}, {percent_text(found.worst.win_rate)}"]
     if len(found.by_rules) > 1:
         lines += [f"Under {k}: {interval_text(v, '.1f')}" for k, v in found.by_rules.items()]
@@ -81,6 +89,6 @@ def print_evaluation(found: Evaluation, file: Any = None) -> None:
             f"payoff of {interval_text(bound.payoff, '.3f')} in {bound.games:,} games, "
             f"{bound.cut:,} cut"
         )
-    caveat = ", from the few games of a quick check" * found.quick
+    caveat = ", from the few games of a quick check" if found.quick else ""
     lines.append(f"Score on {found.task}: {interval_text(found.score, '.1f')}{caveat}")
-    print("", *map(one_line, lines), sep="\n", file=file)
+    return [table, "", *map(one_line, lines)]

@@ -10,12 +10,11 @@ import numpy as np
 import pytest
 
 from war_env import experiments
-from war_env.experiments.latex import as_latex
 from war_env.experiments.report import heat_map
 from war_env.experiments.report.learning import learning_curves, lessons_of, mean_and_band
 from war_env.experiments.report.results import StoredResults
 from war_env.experiments.report.sweep_plot import sweep_plot
-from war_env.experiments.tables import TextTable
+from war_env.experiments.tables import Table
 
 
 def stored(folder):
@@ -54,7 +53,7 @@ def test_plots_also_come_as_svg_and_pdf():
 
 def test_users_text_stays_text_in_latex():
     name = "[a_b] & 5% #1 $x^2$ {~} \\input{/x} --\n<|>"
-    text = as_latex(TextTable("^^M\\bye", [name, "n"], [[name, "-0.5 (0.1-0.2)"]], 1))
+    text = Table("^^M\\bye", [name, "n"], [[name, "-0.5 (0.1-0.2)"]]).to_latex()
     commands = set(re.findall(r"\\([a-z]+)", text.replace("\\\\\n", "")))
     assert {each for each in commands if not each.startswith("text")} == {
         *("begin", "end", "toprule", "midrule", "bottomrule")
@@ -63,6 +62,17 @@ def test_users_text_stays_text_in_latex():
     assert row.startswith(r"{[}a\_b] \& 5\% \#1 \$x\textasciicircum{}2\$ \{")
     assert row.endswith(r" & $-$0.5 (0.1--0.2) \\")
     assert "^" not in text
+
+
+def test_latex_escapes_the_characters_that_tabulate_leaves():
+    rows = Table("", ["name"], [["[a"], ["*b"], ['|"`']]).to_latex().splitlines()[5:8]
+    assert rows == [r"{[}a \\", r"{*}b \\", r"\textbar{}\texttt{\char34}\textasciigrave{} \\"]
+
+
+def test_users_text_stays_text_in_html():
+    html = Table("", ["<i>", "n"], [["<script>", "1 & 2"]]).to_html()
+    assert '<tr><th class="word">&lt;i&gt;</th><th>n</th></tr>' in html
+    assert '<tr><td class="word">&lt;script&gt;</td><td>1 &amp; 2</td></tr>' in html
 
 
 def test_seeds_that_report_at_different_steps_have_a_mean_and_a_band():

@@ -1,13 +1,12 @@
 """Users' text stays text, in a terminal and in a picture."""
 
-import io
 import warnings
 
 import matplotlib
 import pytest
 
 from war_env.experiments.report.plots import learning_curve_png
-from war_env.experiments.tables import print_table
+from war_env.experiments.tables import Table, print_blocks
 from war_env.support.checks import printable
 
 
@@ -27,7 +26,7 @@ def test_control_codes_are_spelt_out(text, safe):
 
 
 def test_no_escape_code_of_a_users_reaches_a_table(capsys):
-    print_table("\x1b]0;title\x07", ["\x1b[31m"], [["a\x1b[2J\nb"]], 1)
+    print_blocks(Table("\x1b]0;title\x07", ["\x1b[31m"], [["a\x1b[2J\nb"]]))
     shown = capsys.readouterr().out
     assert "\x1b" not in shown
     assert r"a\x1b[2J b" in shown
@@ -36,10 +35,9 @@ def test_no_escape_code_of_a_users_reaches_a_table(capsys):
 def test_a_table_as_a_string_has_no_colours_in_a_notebook(monkeypatch):
     monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
     monkeypatch.setenv("FORCE_COLOR", "1")
-    text = io.StringIO()
-    print_table("title", ["agent"], [["random"]], 1, text)
-    assert "random" in text.getvalue()
-    assert "\x1b" not in text.getvalue()
+    text = Table("title", ["agent"], [["random"]]).to_text()
+    assert "random" in text
+    assert "\x1b" not in text
 
 
 def plot(judge):
