@@ -7,7 +7,7 @@ from typing import Any
 from war_env import ruleset
 from war_env.agents.network.network import shipped_presets
 from war_env.engine.state import Array
-from war_env.experiments.measures import population, screen
+from war_env.experiments.measures import comparison_tables, population
 from war_env.experiments.measures.match_up import MatchUp, read_match_ups
 from war_env.experiments.measures.matches import Matches, Progress, round_robin
 from war_env.experiments.measures.ranking import Record, both_ways, ranking, ranking_table
@@ -24,7 +24,7 @@ from war_env.support import checks, moved
 @moved.stored
 @dataclasses.dataclass(frozen=True)
 class Comparison:
-    """What `compare` returns. Printed, it is the screen of `war compare`.
+    """What `compare` returns. Printed, it is the output of `war compare`.
 
     Args:
         rules: Those of all games.
@@ -140,28 +140,38 @@ def _title(comparison: Comparison, rules: str) -> str:
 def _whole_tables(comparison: Comparison, match_ups: bool) -> list[Table]:
     totals = ranking(records := _records(comparison))
     first = ranking_table(_title(comparison, ruleset.describe(comparison.rules)), totals)
-    tables = [screen.with_elo(first, comparison.elo), screen.whole_matrix(records, totals)]
+    tables = [
+        comparison_tables.with_elo(first, comparison.elo),
+        comparison_tables.whole_matrix(records, totals),
+    ]
     if match_ups and len(comparison.elo) > 2:
-        tables.append(screen.population_table(comparison.matches, totals))
-    return tables + [screen.match_up_table(comparison.matches)] * match_ups
+        tables.append(comparison_tables.population_table(comparison.matches, totals))
+    return tables + [comparison_tables.match_up_table(comparison.matches)] * match_ups
 
 
 def _fitted_tables(comparison: Comparison, lines: int) -> list[Table]:
-    totals, room = ranking(records := _records(comparison)), screen.COLUMNS
+    totals, room = ranking(records := _records(comparison)), comparison_tables.COLUMNS
     rules = shortened(ruleset.describe(comparison.rules), room - len(_title(comparison, "")))
-    first = screen.fitted_ranking(ranking_table(_title(comparison, rules), totals), comparison.elo)
-    return [first, screen.fitted_matrix(records, totals, lines - screen.HEAD - len(totals))]
+    first = comparison_tables.fitted_ranking(
+        ranking_table(_title(comparison, rules), totals), comparison.elo
+    )
+    return [
+        first,
+        comparison_tables.fitted_matrix(
+            records, totals, lines - comparison_tables.HEAD - len(totals)
+        ),
+    ]
 
 
 def comparison_blocks(comparison: Comparison, match_ups: bool) -> list[Block]:
     """Return the output of `war compare`."""
     matches, elo = comparison.matches, comparison.elo
-    remarks = screen.remarks(matches, elo, brief=not match_ups) if len(elo) > 2 else []
+    remarks = comparison_tables.remarks(matches, elo, brief=not match_ups) if len(elo) > 2 else []
     if match_ups:
         tables = _whole_tables(comparison, match_ups)
     else:
         remarks.append("For every match-up and name in full: --match-ups, or to_text(True).")
-        tables = _fitted_tables(comparison, screen.LINES - len(remarks))
+        tables = _fitted_tables(comparison, comparison_tables.LINES - len(remarks))
     blocks: list[Block] = [tables[0]]
     for table in tables[1:]:
         blocks += ["", table]

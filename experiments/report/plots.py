@@ -8,13 +8,13 @@ from matplotlib.figure import Figure
 from war_env.experiments.report.curves import distribution
 from war_env.experiments.report.heat_map import heat_map, league_map
 from war_env.experiments.report.league_plot import league_plot
-from war_env.experiments.report.learning import Curve, Lesson, learning_curves, lessons_of
 from war_env.experiments.report.methods_plot import methods_plot
 from war_env.experiments.report.results import StoredResults, distinct
 from war_env.experiments.report.stakes_plot import stakes_plot
 from war_env.experiments.report.style import VECTOR_FORMATS, drawing
-from war_env.experiments.report.sweep_plot import sweep_plot, swept_measures
-from war_env.experiments.report.trial_plots import settings_plot, trials_plot
+from war_env.experiments.report.sweep_plots import sweep_plot, swept_measures
+from war_env.experiments.report.training_plots import Curve, Lesson, learning_curves, lessons_of
+from war_env.experiments.report.tuning_plots import settings_plot, trials_plot
 
 _MOST_PANELS = 24
 

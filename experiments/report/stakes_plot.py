@@ -11,7 +11,7 @@ from war_env.experiments.kinds.job import Row
 from war_env.experiments.report.looks import MARKERS, MOST_LINES, legend, look, short
 from war_env.experiments.report.records import estimate_of
 from war_env.experiments.report.results import StoredResults, distinct
-from war_env.experiments.report.sweep_plot import numeric_key
+from war_env.experiments.report.sweep_plots import numeric_key
 
 
 def stakes_plot(results: StoredResults) -> Figure | None:

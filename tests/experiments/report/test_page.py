@@ -11,9 +11,9 @@ import pytest
 
 from war_env import experiments
 from war_env.experiments.report import heat_map
-from war_env.experiments.report.learning import learning_curves, lessons_of, mean_and_band
 from war_env.experiments.report.results import StoredResults
-from war_env.experiments.report.sweep_plot import sweep_plot
+from war_env.experiments.report.sweep_plots import sweep_plot
+from war_env.experiments.report.training_plots import learning_curves, lessons_of, mean_and_band
 from war_env.experiments.tables import Table
 
 
