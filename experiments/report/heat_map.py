@@ -14,8 +14,7 @@ from matplotlib.transforms import Affine2D
 
 from war_env.engine.state import Array
 from war_env.experiments.measures.ranking import is_round_robin, ranking
-from war_env.experiments.report.records import records_at
-from war_env.experiments.report.results import StoredResults, distinct
+from war_env.experiments.report.results import StoredResults, distinct, records_at
 from war_env.experiments.tables import shortened
 
 _POINTS = 8  # the size of a cell's first line

@@ -3,17 +3,21 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 from matplotlib.figure import Figure
 
-from war_env.experiments.report.curves import distribution
 from war_env.experiments.report.heat_map import heat_map, league_map
-from war_env.experiments.report.league_plot import league_plot
-from war_env.experiments.report.methods_plot import methods_plot
-from war_env.experiments.report.results import StoredResults, distinct
-from war_env.experiments.report.stakes_plot import stakes_plot
-from war_env.experiments.report.style import VECTOR_FORMATS, drawing
-from war_env.experiments.report.sweep_plots import sweep_plot, swept_measures
-from war_env.experiments.report.training_plots import Curve, Lesson, learning_curves, lessons_of
+from war_env.experiments.report.results import StoredResults, distinct, who
+from war_env.experiments.report.style import MOST_LINES, VECTOR_FORMATS, drawing, legend, look
+from war_env.experiments.report.sweep_plots import stakes_plot, sweep_plot, swept_measures
+from war_env.experiments.report.training_plots import (
+    Curve,
+    Lesson,
+    league_plot,
+    learning_curves,
+    lessons_of,
+    methods_plot,
+)
 from war_env.experiments.report.tuning_plots import settings_plot, trials_plot
 
 _MOST_PANELS = 24
@@ -73,3 +77,30 @@ def draw_all(results: StoredResults, vector: bool) -> list[Plot]:
 
 def _description(figure: Figure) -> str:
     return f"{figure.axes[0].get_ylabel()} by {figure.axes[0].get_xlabel()}"
+
+
+def distribution(results: StoredResults, point: int, what: str) -> Figure | None:
+    """The share of games, or cycles, up to each length."""
+    rows = results.rows(f"{what}_histogram", point)
+    if not rows:
+        return None
+    figure = Figure((8, 3.6), layout="constrained")
+    axes, handles = figure.subplots(), {}
+    for place, row in enumerate(rows[:MOST_LINES]):
+        lengths, counts = np.array(row["value"]).T
+        # Cut games have no length, so their share is what a line lacks at its end.
+        shares = 100 * np.cumsum([0, *counts]) / (row["n"] if what == "battles" else counts.sum())
+        (handles[who(row)],) = axes.step(
+            [lengths[0], *lengths], shares, where="post", **look(place)
+        )
+    more = f" (the first {MOST_LINES} of {len(rows)})" * (len(rows) > MOST_LINES)
+    axes.set(xscale="log", ylim=(0, 101), title=(results.label(point) + more).strip())
+    # Plain numbers, as the usual powers of ten are set as mathematics.
+    axes.xaxis.set_major_formatter("{x:,g}")
+    axes.xaxis.set_minor_formatter("{x:g}" if np.ptp(np.log10(axes.get_xlim())) < 1 else "")
+    if what == "battles":
+        axes.set(xlabel="length of the game (battles)", ylabel="games ended by then (%)")
+    else:
+        axes.set(xlabel="period (battles)", ylabel="cycles no longer than that (%)")
+    legend(figure, handles)
+    return figure

@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from war_env.support import checks
+from war_env.support.checks import printable
 
 _FONT = "DejaVu Sans"  # comes with matplotlib
 _STYLE: dict[Any, Any] = {
@@ -32,6 +33,10 @@ _VECTOR = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None,
 VECTOR_FORMATS = tuple(_VECTOR)
 
 Render = Callable[[Figure, Sequence[str]], dict[str, bytes]]
+_COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+MARKERS = "osD^vPX*"
+_DASHES = ["-", "--", ":", "-."]
+MOST_LINES = 14
 
 
 @contextlib.contextmanager
@@ -108,3 +113,19 @@ def _covered(path: str, characters: frozenset[str]) -> frozenset[str]:
     except (OSError, RuntimeError):  # removed, or made of bitmaps
         return frozenset()
     return frozenset(each for each in characters if font.get_char_index(ord(each)))
+
+
+def short(name: str) -> str:
+    name = printable(name)
+    return name if len(name) <= 48 else f"{name[:12]}...{name[-33:]}"
+
+
+def look(place: int) -> dict[str, Any]:
+    return {
+        "color": _COLOURS[place % len(_COLOURS)],
+        "linestyle": _DASHES[place // len(_COLOURS) % 4],
+    }
+
+
+def legend(figure: Figure, handles: dict[str, Any]) -> None:
+    figure.legend(handles.values(), list(map(short, handles)), loc="outside right upper")

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from war_env.engine.state import Array
-from war_env.experiments.report.looks import MOST_LINES, legend, look, short
-from war_env.experiments.report.results import StoredResults
+from war_env.experiments.report.results import StoredResults, distinct
+from war_env.experiments.report.style import MARKERS, MOST_LINES, legend, look, short
 from war_env.experiments.stats.intervals import share_interval, student_interval
 
 Curve = list[dict[str, Any]]
@@ -17,6 +17,12 @@ Curve = list[dict[str, Any]]
 _MOST_POINTS, _MOST_MARKED = 2000, 100
 _OFTEN = 0.01  # of the games; if so many are cut, those get a panel
 _DASHES = ((6, 3), (6, 2, 1, 2), (1, 2))
+_MOST_NAMES = 25
+_LINES = {
+    "exploitability": ("exploitability", "o"),
+    "exploitability_at_most": ("exploitability, at most", "v"),
+    "response_payoff": ("payoff of the round's response", "x"),
+}
 
 
 class Lesson(NamedTuple):
@@ -109,3 +115,67 @@ def _draw_baselines(axes: Axes, lessons: list[Lesson], key: str) -> dict[str, An
             drawn = axes.axhline(_height(point, key), **line)
             handles.setdefault(f"{name}, in each one's colour", drawn)
     return handles
+
+
+def methods_plot(results: StoredResults, point: int) -> Figure | None:
+    means = results.rows("win_rate_iqm", point)
+    methods, opponents = (distinct(row[key] for row in means) for key in ("agent", "against"))
+    if len(methods) < 2:
+        return None
+    figure = Figure((8, min(1.4 + 0.3 * len(means), 40)), layout="constrained")
+    axes, handles = figure.subplots(), {}
+    for mean in means:
+        place, who = opponents.index(mean["against"]), (mean["agent"], mean["against"])
+        at = methods.index(mean["agent"]) + 0.7 * ((place + 0.5) / len(opponents) - 0.5)
+        rows = results.rows("win_rate", point)
+        seeds = [100 * row["value"] for row in rows if (row["agent"], row["against"]) == who]
+        colour = look(place)["color"]
+        axes.plot(seeds, [at] * len(seeds), "|", color=colour, alpha=0.6, markersize=12)
+        value, *ends = 100 * np.array([mean[part] for part in ("value", "low", "high")], float)
+        reach = abs(np.nan_to_num(np.array(ends) - value))[:, None]
+        handles[f"against {mean['against']}"] = axes.errorbar(
+            value, at, xerr=reach, color=colour, marker=MARKERS[place % len(MARKERS)]
+        )
+    axes.set_yticks(range(len(methods)), list(map(short, methods)))
+    axes.set(xlabel="games won (%): interquartile mean, and a stroke for each seed")
+    axes.set(ylabel="method", ylim=(len(methods) - 0.5, -0.5), title=results.label(point))
+    axes.grid(False, axis="y")
+    legend(figure, handles)
+    return figure
+
+
+def league_plot(results: StoredResults, point: int) -> Figure | None:
+    if not (result := results.rows("result", point)):
+        return None
+    figure = Figure((8.5, 5.6), layout="constrained")
+    gains, shares = figure.subplots(2, sharex=True)
+    handles, last = {}, result[0]["after"]
+    for place, (measure, (label, marker)) in enumerate(_LINES.items()):
+        if rows := results.rows(measure, point):
+            at = [row.get("round", last) for row in rows]
+            value, *ends = np.array([[r["value"], r["low"], r["high"]] for r in rows], float).T
+            reach = abs(np.nan_to_num(np.array(ends) - value))
+            line = look(place) | {"marker": marker, "linestyle": "" if marker == "v" else "-"}
+            handles[label] = gains.errorbar(at, value, reach, **line)
+    gains.axhline(0, color="0.4", lw=0.8)
+    gains.set(ylabel="won from the mixture (payoff)", title=results.label(point), xlabel="round")
+    gains.xaxis.label.set_visible(False)
+    _weights(shares, results, point, last)
+    legend(figure, handles)
+    return figure
+
+
+def _weights(axes: Axes, results: StoredResults, point: int, last: int) -> None:
+    """A dot for each member of each round's mixture, with its weight as its area."""
+    members = results.rows("nash", point)
+    by_round = {row["round"]: row["value"] for row in results.rows("weights", point)}
+    by_round[last] = [row["value"] for row in members]
+    area = min(200, 30_000 / max(len(members), last) ** 2)
+    for number, weights in by_round.items():
+        places, sizes = range(len(weights)), area * np.array(weights)
+        axes.scatter([number] * len(weights), places, sizes, color=look(0)["color"], lw=0)
+    named = range(0, len(members), -(-len(members) // _MOST_NAMES))
+    axes.set_yticks(named, [short(members[place]["agent"]) for place in named])
+    axes.set(ylabel="member (area: Nash weight)", ylim=(len(members) - 0.4, -0.6))
+    axes.set(xlabel="the mixture before round", xlim=(0.5, last + 0.5))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

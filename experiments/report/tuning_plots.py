@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from war_env.experiments.kinds.job import Row
-from war_env.experiments.report.looks import legend, look, short
 from war_env.experiments.report.results import StoredResults, distinct
+from war_env.experiments.report.style import legend, look, short
 
 _COLOURS = {"complete": look(0)["color"], "best": look(1)["color"], "pruned": "0.55", "failed": "k"}
 _ACROSS = 3  # panels
