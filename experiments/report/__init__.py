@@ -1,4 +1,4 @@
-"""What did a run find? Its stored results, and the page and plots that are drawn from them."""
+"""A run's stored results, and the page, plots and tables that are made from them."""
 
 from pathlib import Path
 
@@ -24,6 +24,6 @@ def write_report(run: files.PathLike, vector: bool = True) -> Path:
     from war_env.experiments.report.page import write_page  # matplotlib is slow to import
     from war_env.support.rundir import RunDir
 
-    read_results(Path(run))  # which says what a folder without results needs
+    read_results(Path(run))  # raises with advice if the folder has no results
     with RunDir.open(Path(run), RUN) as folder:
         return write_page(folder, vector)

@@ -26,7 +26,7 @@ def _cell(value: Any) -> str:
         # Eight decimals hide the last bits, in which versions of scipy may differ.
         return f"{round(value, 8) + 0.0:.12g}" if math.isfinite(value) else ""
     if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"  # or a spreadsheet would take it for a formula
+        return f"'{value}"  # otherwise a spreadsheet would take it for a formula
     return "" if value is None else str(value)
 
 
@@ -37,7 +37,7 @@ def config_text(folder: Path) -> str:
 def write_results(
     run: RunDir, config: Config, labels: list[dict[str, str]], rows: list[Row]
 ) -> None:
-    """results.csv, and results.json, which also has the histograms and curves for the report."""
+    """Write results.csv, and results.json, which adds the report's histograms and curves."""
     text = io.StringIO()
     table = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_MINIMAL)
     table.writerow([*labels[0], *_COLUMNS])
@@ -54,6 +54,7 @@ def write_results(
 
 
 def read_results(folder: Path) -> dict[str, Any]:
+    """Read results.json, or raise with advice if the run has none."""
     if not (folder / RESULTS_FILE).is_file():
         unfinished = (folder / RUN.marker).is_file()
         advice = f"finish it with: war run {folder}" if unfinished else "it is no run folder"

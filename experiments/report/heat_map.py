@@ -1,4 +1,4 @@
-"""All match-ups in one picture: coloured by payoff, with the games won, lost and cut."""
+"""Heat maps of match-ups, coloured by payoff, with the games won, lost and cut."""
 
 import functools
 from typing import Any, NamedTuple
@@ -14,37 +14,37 @@ from matplotlib.transforms import Affine2D
 
 from war_env.engine.state import Array
 from war_env.experiments.measures.ranking import is_round_robin, ranking
-from war_env.experiments.report.results import StoredResults, distinct, records_at
+from war_env.experiments.report.results import StoredResults, distinct, summaries_at
 from war_env.experiments.tables import shortened
 
-_POINTS = 8  # the size of a cell's first line
-_SECOND_LINE = 0.85  # and of its second, in units of that
-_BRIGHTNESS = np.array([0.299, 0.587, 0.114])  # of red, green and blue
-_MOST_NAMES = 24  # of a longer league, the last ones
+_FONT_SIZE = 8  # of a cell's first line, in points
+_SECOND_LINE_SCALE = 0.85
+_LUMA = np.array([0.299, 0.587, 0.114])  # the brightness of red, green and blue (ITU-R BT.601)
+_MAX_NAMES = 24  # a larger league shows its last members
 _NAME_COLUMNS = 40
 
 
 class _Cell(NamedTuple):
     payoff: float
-    games: str  # what became of them
+    games: str  # how they ended
 
 
 def heat_map(results: StoredResults, point: int) -> Figure | None:
-    """Agents down from the best, and their opponents across."""
-    records = records_at(results, point)
-    cells = {(r.agent, r.against): _Cell(r.payoff.value, r.in_percent()) for r in records}
+    """Plot a row for each agent, the best first, and a column for each opponent."""
+    summaries = summaries_at(results, point)
+    cells = {(r.agent, r.against): _Cell(r.payoff.value, r.won_lost_cut()) for r in summaries}
     is_one_method = results.rows("payoff_iqm", point) and len({a for a, _ in cells}) == 1
     if not cells or is_one_method:
         return None
-    counts = sorted(record.games for record in records)
+    counts = sorted(summary.games for summary in summaries)
     games = " to ".join(distinct(f"{count:,}" for count in (counts[0], counts[-1])))
     title = f"payoff, over won-lost-cut in % of {games} games"
-    return _draw([total.agent for total in ranking(records)], cells, results.label(point), title)
+    return _draw([total.agent for total in ranking(summaries)], cells, results.label(point), title)
 
 
 def league_map(results: StoredResults, point: int) -> Figure | None:
-    """The matrix behind a league's Nash mixture. Exact payoffs have no games, so none is cut."""
-    names = [row["agent"] for row in results.rows("nash", point)][-_MOST_NAMES:]
+    """Plot the payoff matrix of a league's members. Exact payoffs have no cut games."""
+    names = [row["agent"] for row in results.rows("nash", point)][-_MAX_NAMES:]
     rows = results.rows("member_cut", point)
     cut = {(row["agent"], row["against"]): f"{row['value']:,} cut" for row in rows}
     cells = {
@@ -63,16 +63,18 @@ def _draw(names: list[str], cells: dict[tuple[str, str], _Cell], label: str, tit
     down = sorted(distinct(a for a, _ in cells), key=names.index)
     across = distinct(b for _, b in cells)
     across.sort(key=[*down, *across].index)
-    grid = np.array([[cells.get((a, b), [np.nan])[0] for b in across] for a in down])
+    grid = np.array(
+        [[cells[a, b].payoff if (a, b) in cells else np.nan for b in across] for a in down]
+    )
     shown = {name: shortened(name, _NAME_COLUMNS, [*down, *across]) for name in [*down, *across]}
     margin = 0.07 * max(map(len, shown.values()))
     size = (2.6 + margin + 0.62 * len(across), 1.5 + 0.55 * margin + 0.38 * len(down))
     figure = Figure(size, layout="constrained")
-    axes, reach = figure.subplots(), max(np.nanmax(abs(grid)), 0.1)
-    image = axes.imshow(grid, cmap="RdBu", vmin=-reach, vmax=reach, aspect="auto")
+    axes, limit = figure.subplots(), max(np.nanmax(abs(grid)), 0.1)
+    image = axes.imshow(grid, cmap="RdBu", vmin=-limit, vmax=limit, aspect="auto")
     image.set_interpolation("none")  # so that a vector file holds one pixel a cell
     placed = {(across.index(b), down.index(a)): cell for (a, b), cell in cells.items()}
-    _write(axes, placed, image.to_rgba(grid)[..., :3] @ _BRIGHTNESS > 0.52)
+    _draw_cell_texts(axes, placed, image.to_rgba(grid)[..., :3] @ _LUMA > 0.52)
     axes.set_xticks(range(len(across)), [shown[b] for b in across], rotation=35, ha="right")
     axes.set_yticks(range(len(down)), [shown[a] for a in down])
     axes.set(xlabel="against", ylabel="agent")
@@ -82,11 +84,11 @@ def _draw(names: list[str], cells: dict[tuple[str, str], _Cell], label: str, tit
     return figure
 
 
-def _write(axes: Axes, cells: dict[tuple[int, int], _Cell], is_bright: Array) -> None:
-    """As one collection of outlines, since hundreds of texts take longer than a run's games."""
+def _draw_cell_texts(axes: Axes, cells: dict[tuple[int, int], _Cell], is_bright: Array) -> None:
+    """Draw all texts as one collection of outlines, since hundreds of `Text`s are slow."""
     numbers = PathCollection(
         [_outline(cell) for cell in cells.values()],
-        sizes=[_POINTS**2],
+        sizes=[_FONT_SIZE**2],
         offsets=list(cells),
         offset_transform=axes.transData,
         transform=Affine2D(),
@@ -98,9 +100,9 @@ def _write(axes: Axes, cells: dict[tuple[int, int], _Cell], is_bright: Array) ->
 
 
 def _outline(cell: _Cell) -> Path:
-    """Centred on the origin."""
+    """Return the outline of a cell's text, centred on the origin."""
     payoff = f"{cell.payoff:+z.3f}".replace("-", "\N{MINUS SIGN}")
-    lines = [(payoff, 1.0, 0.2 if cell.games else -0.36), (cell.games, _SECOND_LINE, -0.95)]
+    lines = [(payoff, 1.0, 0.2 if cell.games else -0.36), (cell.games, _SECOND_LINE_SCALE, -0.95)]
     points, codes = [], []
     for text, scale, height in lines:
         glyphs = [_glyph(character) for character in text]
@@ -114,7 +116,7 @@ def _outline(cell: _Cell) -> Path:
 
 @functools.cache
 def _glyph(character: str) -> tuple[Any, float]:
-    """Its outline and its width, at a size of 1."""
+    """Return a character's outline and its width, at a font size of 1."""
     font = font_manager.get_font(font_manager.findfont(font_manager.FontProperties()))
     font.set_size(100, 72)
     width = font.load_char(ord(character)).linearHoriAdvance / 65536 / 100

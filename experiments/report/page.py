@@ -1,4 +1,4 @@
-"""report.html, one page that needs no other file, and the files of its plots and tables."""
+"""report.html, a self-contained page, and the files of its plots and tables."""
 
 import base64
 import dataclasses
@@ -18,23 +18,24 @@ from war_env.experiments.report.results import (
     distinct,
     estimate_of,
     overall_ranking,
-    records_at,
+    summaries_at,
 )
 from war_env.experiments.tables import Table, interval_text, percent_text
 from war_env.support import checks
 from war_env.support.rundir import RunDir
 
-_MOST_ROWS = 2000
-_MOST_LEADING = 24  # rows of a table that stands before the pictures
-_MOST_NAMED = 3
-_AT_MOST_1 = ("payoff", "probability", "best_score", "nash", "alpha_rank")
+_MAX_ROWS = 2000
+_MAX_LEADING_ROWS = 24  # of a table that stands before the plots
+_MAX_NAMED_OPPONENTS = 3
+_UNIT_SCALE_MEASURES = ("payoff", "probability", "best_score", "nash", "alpha_rank")
 
 
 def write_page(run: RunDir, vector: bool) -> Path:
+    """Write report.html, plots/ and tables/. With `vector`, plots also come as SVG and PDF."""
     folder, stored = run.path, read_results(run.path)
     try:
         results = StoredResults(stored)
-        tables = tables_of(results, stored.get("experiment"))
+        tables = page_tables(results, stored.get("experiment"))
         plots = draw_all(results, vector)
     except (KeyError, TypeError, IndexError, AttributeError) as error:
         raise ValueError(f"{folder / RESULTS_FILE} is damaged ({error!r})") from None
@@ -44,7 +45,7 @@ def write_page(run: RunDir, vector: bool) -> Path:
             run.write(f"plots/{plot.name}.{suffix}", data)
         image = {"alt": plot.description, "data": base64.b64encode(plot.files["png"]).decode()}
         sections.setdefault(plot.section, []).append(image)
-    for table, *_ in tables:
+    for table in (each.table for each in tables):
         name = "_".join(re.findall("[a-z0-9]+", table.title.lower()))
         run.write(f"tables/{name}.tex", table.to_latex().encode())
     source = (Path(__file__).parent / "page.html").read_text()
@@ -55,10 +56,12 @@ def write_page(run: RunDir, vector: bool) -> Path:
     return folder / PAGE_FILE
 
 
-class Shown(NamedTuple):
+class PageTable(NamedTuple):
+    """A table and how the page shows it."""
+
     table: Table
-    left_out: int  # rows
-    leads: bool
+    left_out: int = 0  # rows that only results.csv has
+    leads: bool = False  # whether it stands before the plots
     note: str = ""
 
 
@@ -73,11 +76,13 @@ def _cell(row: Row | None) -> str:
         return f"{row['value']:,}"
     if "rate" in row["measure"]:
         return percent_text(estimate_of(row))
-    is_small = any(word in row["measure"] for word in _AT_MOST_1)
+    is_small = any(word in row["measure"] for word in _UNIT_SCALE_MEASURES)
     return interval_text(estimate_of(row), "z.3f" if is_small else ",.1f")
 
 
-def _table(results: StoredResults, title: str, unit: str, measures: Sequence[str]) -> Shown:
+def _table(results: StoredResults, title: str, unit: str, measures: Sequence[str]) -> PageTable:
+    """Build a table with a column for each measure, and a line for each row of the first."""
+
     def key(row: Row) -> tuple[Any, ...]:
         return row["point"], row["agent"], row["against"], row.get("seed", "")
 
@@ -87,11 +92,12 @@ def _table(results: StoredResults, title: str, unit: str, measures: Sequence[str
     names = [
         n for n in ("agent", "against", "seed") if any(row.get(n, "") != "" for row in leading)
     ]
-    # Text comes first, and `n` stands beside the numbers that it counts.
+    # Text columns come first, then the sample size `n`, then the numbers.
     texts = [measure for measure in measures if isinstance(results.rows(measure)[0]["value"], str)]
     measures = measures[len(texts) :]
     header = [*results.points[0], *names, *(text.replace("_", " ") for text in texts)]
-    header += [unit] * bool(unit)
+    if unit:
+        header.append(unit)
     header += [measure.replace("_", " ").replace("rate", "%") for measure in measures]
     lines = [
         [
@@ -101,35 +107,37 @@ def _table(results: StoredResults, title: str, unit: str, measures: Sequence[str
             *([f"{row['n']:,}"] if unit else []),
             *(_cell(found.get((key(row), measure))) for measure in measures),
         ]
-        for row in leading[:_MOST_ROWS]
+        for row in leading[:_MAX_ROWS]
     ]
-    words = len(results.points[0]) + len(names) + len(texts)
-    return Shown(Table(title, header, lines, words), len(leading) - len(lines), False)
+    text_columns = len(results.points[0]) + len(names) + len(texts)
+    return PageTable(Table(title, header, lines, text_columns), len(leading) - len(lines))
 
 
-def _scope(results: StoredResults) -> str:
-    """What a ranking is the mean of."""
-    records, points = records_at(results, 0), len(results.points)
-    names = distinct(record.against for record in records)
-    is_own_field = {*names} == {record.agent for record in records}
-    against = "the field" if is_own_field or len(names) > _MOST_NAMED else " and ".join(names)
-    return f"against {against}" + f", over the sweep's {points} points" * (points > 1)
+def _ranking_scope(results: StoredResults) -> str:
+    """Say which opponents and points the ranking averages over."""
+    summaries, points = summaries_at(results, 0), len(results.points)
+    names = distinct(summary.against for summary in summaries)
+    is_own_field = {*names} == {summary.agent for summary in summaries}
+    against = (
+        "the field" if is_own_field or len(names) > _MAX_NAMED_OPPONENTS else " and ".join(names)
+    )
+    return f"against {against}" + (f", over the sweep's {points} points" if points > 1 else "")
 
 
-def tables_of(results: StoredResults, kind: str | None) -> list[Shown]:
-    """Those that have rows. The results of 0.1.0 name no kind, so theirs is the one that fits."""
+def page_tables(results: StoredResults, kind: str | None) -> list[PageTable]:
+    """Return the tables that the kind of experiment names, except those without rows.
+
+    The results of 0.1.0 name no kind, so they get the kind that fills the most tables.
+    """
     jobs = [KINDS[name].job for name in ([kind] if kind else KINDS)]
     filled = {job: [own for own in job.tables if results.rows(own.measures[0])] for job in jobs}
     job = max(filled, key=lambda job: len(filled[job]))
     tables = [_table(results, *table) for table in filled[job]]
     if job.ranks and (ranking := overall_ranking(results)):
-        best, more = ranking.rows[:_MOST_LEADING], len(ranking.rows) > _MOST_LEADING
-        whole = [Shown(dataclasses.replace(ranking, title="The whole ranking"), 0, False)] * more
-        return [
-            Shown(dataclasses.replace(ranking, rows=best), 0, True, _scope(results)),
-            *whole,
-            *tables,
-        ]
-    if tables and len(tables[0].table.rows) <= _MOST_LEADING:
+        best = dataclasses.replace(ranking, rows=ranking.rows[:_MAX_LEADING_ROWS])
+        if len(ranking.rows) > _MAX_LEADING_ROWS:
+            tables.insert(0, PageTable(dataclasses.replace(ranking, title="The whole ranking")))
+        return [PageTable(best, leads=True, note=_ranking_scope(results)), *tables]
+    if tables and len(tables[0].table.rows) <= _MAX_LEADING_ROWS:
         tables[0] = tables[0]._replace(leads=True)
     return tables

@@ -1,4 +1,4 @@
-"""How every plot is rendered: in our style whatever the user's rcParams, and in any script."""
+"""The style of all plots, whatever the user's rcParams, and fonts for any script."""
 
 import contextlib
 import io
@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 import matplotlib.style
+import numpy as np
 from matplotlib import font_manager
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -33,24 +34,27 @@ _VECTOR = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None,
 VECTOR_FORMATS = tuple(_VECTOR)
 
 Render = Callable[[Figure, Sequence[str]], dict[str, bytes]]
+# The palette of Okabe and Ito, which people with colour blindness can tell apart.
 _COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 MARKERS = "osD^vPX*"
-_DASHES = ["-", "--", ":", "-."]
-MOST_LINES = 14
+_LINE_STYLES = ["-", "--", ":", "-."]
+MAX_LINES = 14
 
 
 @contextlib.contextmanager
-def drawing() -> Iterator[Render]:
-    """Make figures within it. Yields `render(figure, formats)`, which gives the bytes of
-    a "png" and of each of those."""
-    lacking: set[str] = set()
+def plot_style() -> Iterator[Render]:
+    """Set our style for the figures that are made within this context.
+
+    Yields `render(figure, formats)`, which returns the bytes of "png" and of each of `formats`.
+    """
+    all_missing: set[str] = set()
 
     def render(figure: Figure, formats: Sequence[str]) -> dict[str, bytes]:
         texts = figure.findobj(Text)
         for text in texts:
             text.set_text(checks.printable(text.get_text()))
         families, missing = _fonts_for(frozenset("".join(text.get_text() for text in texts)))
-        lacking.update(missing)
+        all_missing.update(missing)
         for text in texts:
             text.set_fontfamily(families)
         figure.set_dpi(110)
@@ -58,7 +62,7 @@ def drawing() -> Iterator[Render]:
         # Not savefig, which draws it twice.
         FigureCanvasAgg(figure).print_png(image, metadata={"Software": None})
         made = {"png": image.getvalue()}
-        figure.set_layout_engine("none")  # it has been laid out
+        figure.set_layout_engine("none")  # keep the layout of the PNG
         for name in formats:
             figure.savefig(image := io.BytesIO(), format=name, metadata=_VECTOR[name])
             made[name] = image.getvalue()
@@ -67,9 +71,9 @@ def drawing() -> Iterator[Render]:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"(?s)Glyph \d+ .*missing from|Matplotlib currently does")
         yield render
-    if lacking:
+    if all_missing:
         warnings.warn(
-            f"no installed font has {''.join(sorted(lacking)[:20])}, so the plots show boxes "
+            f"no installed font has {''.join(sorted(all_missing)[:20])}, so the plots show boxes "
             "there; install one that has, such as Noto Sans CJK, and draw them again",
             checks.WarWarning,
             stacklevel=3,
@@ -77,7 +81,7 @@ def drawing() -> Iterator[Render]:
 
 
 def _fonts_for(characters: frozenset[str]) -> tuple[list[str], frozenset[str]]:
-    """The families that are needed, and the characters that none has."""
+    """Return the font families that the characters need, and the characters that none has."""
     missing = characters - {"\n"}
     missing -= _covered(font_manager.findfont(_FONT), missing)
     others, missing = _fallbacks(missing) if missing else ((), missing)
@@ -86,6 +90,7 @@ def _fonts_for(characters: frozenset[str]) -> tuple[list[str], frozenset[str]]:
 
 @cache
 def _fallbacks(missing: frozenset[str]) -> tuple[tuple[str, ...], frozenset[str]]:
+    """Pick installed fonts greedily, each time the one that has most of the missing characters."""
     manager = font_manager.fontManager
     # matplotlib's own list is made once, and lacks what was installed since.
     for path in set(font_manager.findSystemFonts()) - {font.fname for font in manager.ttflist}:
@@ -115,17 +120,24 @@ def _covered(path: str, characters: frozenset[str]) -> frozenset[str]:
     return frozenset(each for each in characters if font.get_char_index(ord(each)))
 
 
-def short(name: str) -> str:
+def short_label(name: str) -> str:
+    """Escape a name and shorten it to fit a legend or an axis."""
     name = printable(name)
     return name if len(name) <= 48 else f"{name[:12]}...{name[-33:]}"
 
 
-def look(place: int) -> dict[str, Any]:
+def line_style(index: int) -> dict[str, Any]:
+    """Return the colour and the dashes of a plot's line number `index`."""
     return {
-        "color": _COLOURS[place % len(_COLOURS)],
-        "linestyle": _DASHES[place // len(_COLOURS) % 4],
+        "color": _COLOURS[index % len(_COLOURS)],
+        "linestyle": _LINE_STYLES[index // len(_COLOURS) % 4],
     }
 
 
-def legend(figure: Figure, handles: dict[str, Any]) -> None:
-    figure.legend(handles.values(), list(map(short, handles)), loc="outside right upper")
+def error_bars(values: Any, lows: Any, highs: Any) -> Any:
+    """Return the distances to the intervals' ends, as `errorbar` takes them; 0 where unknown."""
+    return abs(np.nan_to_num(np.array([lows, highs]) - values))
+
+
+def add_legend(figure: Figure, handles: dict[str, Any]) -> None:
+    figure.legend(handles.values(), list(map(short_label, handles)), loc="outside right upper")

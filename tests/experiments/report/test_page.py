@@ -13,7 +13,7 @@ from war_env import experiments
 from war_env.experiments.report import heat_map
 from war_env.experiments.report.results import StoredResults
 from war_env.experiments.report.sweep_plots import sweep_plot
-from war_env.experiments.report.training_plots import learning_curves, lessons_of, mean_and_band
+from war_env.experiments.report.training_plots import learning_curves, mean_and_band, training_runs
 from war_env.experiments.tables import Table
 
 
@@ -89,13 +89,13 @@ def test_a_learning_curve_starts_at_step_0_and_has_baselines():
     training = {"steps": 64, "n_envs": 4, "n_steps": 16, "eval_games": 200}
     config = {"kind": "training", "preset": "mini", "seeds": 2, "games": 10, "training": training}
     experiments.run(config, "out", workers=1)
-    ((name, lesson),) = lessons_of(stored("out"), "random").items()
-    assert [[point["steps"] for point in seed] for seed in lesson.seeds] == [[0, 64]] * 2
-    assert lesson.baselines["counter"]["payoff"] > lesson.baselines["random"]["payoff"]
-    mean, *levels = learning_curves({name: lesson}, "random").axes[0].lines
-    wins = [[point["wins"] for point in seed] for seed in lesson.seeds]
+    ((name, run),) = training_runs(stored("out"), "random").items()
+    assert [[point["steps"] for point in seed] for seed in run.seeds] == [[0, 64]] * 2
+    assert run.baselines["counter"]["payoff"] > run.baselines["random"]["payoff"]
+    mean, *levels = learning_curves({name: run}, "random").axes[0].lines
+    wins = [[point["wins"] for point in seed] for seed in run.seeds]
     assert mean.get_ydata() == pytest.approx(np.mean(wins, axis=0) / 2)
-    assert levels[0].get_ydata()[0] == lesson.baselines["counter"]["wins"] / 2
+    assert levels[0].get_ydata()[0] == run.baselines["counter"]["wins"] / 2
 
 
 def test_a_users_curve_that_names_its_opponent_gets_baselines():
@@ -106,7 +106,7 @@ def test_a_users_curve_that_names_its_opponent_gets_baselines():
     )
     Path("mine.toml").write_text('trainer = "named_curve:train"\nseeds = 2\ngames = 10')
     experiments.run("mine.toml", "out", workers=1)
-    axes = learning_curves(lessons_of(stored("out"), ""), "").axes[0]
+    axes = learning_curves(training_runs(stored("out"), ""), "").axes[0]
     assert axes.get_ylabel() == "win rate against low_first"
     heights = [line.get_ydata()[0] for line in axes.lines]
     assert heights == pytest.approx([0.45, 0.65, 0.27, 0.46], abs=0.04)

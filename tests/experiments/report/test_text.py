@@ -40,11 +40,11 @@ def test_a_table_as_a_string_has_no_colours_in_a_notebook(monkeypatch):
     assert "\x1b" not in text
 
 
-def plot(judge):
+def plot(opponent):
     curve = [{"steps": steps, "wins": 5, "games": 10} for steps in (1, 2)]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        return learning_curve_png(curve, judge), [str(warning.message) for warning in caught]
+        return learning_curve_png(curve, opponent), [str(warning.message) for warning in caught]
 
 
 def test_the_users_matplotlib_settings_change_no_plot():
