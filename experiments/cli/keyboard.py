@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 
-from war_env.experiments.cli.terminal import wipe_line
+from war_env.experiments.cli.terminal import clear_line
 
 _END_OF_INPUT = ("", "\x04", "\x1a")
 _ESCAPE = "\x1b"  # what every arrow or function key is read as
@@ -77,7 +77,7 @@ def wait_for(keys: str, prompt: str = "") -> str:
         return ""
     finally:
         if prompt:
-            wipe_line()
+            clear_line()
 
 
 def _skip_escape_sequence() -> None:

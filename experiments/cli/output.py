@@ -9,8 +9,8 @@ from typing import Any
 
 from war_env.experiments.tables import json_ready, one_line
 
-_PATIENCE = 1.0  # seconds before a bar appears
-_LOG_EVERY = 15.0
+_BAR_DELAY = 1.0  # seconds before a bar appears
+_LOG_INTERVAL = 15.0
 
 
 def print_json(data: Any) -> None:
@@ -30,12 +30,12 @@ def working(what: str) -> Iterator[Callable[..., None]]:
         nonlocal bar, logged
         now, note = time.monotonic(), one_line(note)
         if not sys.stderr.isatty():
-            if now - logged > _LOG_EVERY:
+            if now - logged > _LOG_INTERVAL:
                 logged = now
                 print(f"{what}: {done:,} of {total:,} {note}".rstrip(), file=sys.stderr)
         elif bar is not None:
             bar.update(bar.task_ids[0], completed=done, total=total, description=f"{what} {note}")
-        elif now - started > _PATIENCE:
+        elif now - started > _BAR_DELAY:
             bar = stack.enter_context(_bar())
             bar.add_task(f"{what} {note}", completed=done, total=total)
 

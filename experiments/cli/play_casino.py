@@ -39,7 +39,7 @@ def play_casino(table: Table, seed: int | None, view: str = "counting") -> None:
     if state["at_tie"]:
         winnings += shoe.decide(state, 0)
         print("Leaving at a tie surrenders it.")
-    print(f"Winnings after {hands} hand{'s' * (hands != 1)}: {winnings:+g}")
+    print(f"Winnings after {hands} {'hand' if hands == 1 else 'hands'}: {winnings:+g}")
 
 
 def _ask(state: Record) -> int:

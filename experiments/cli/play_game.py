@@ -8,7 +8,7 @@ from war_env import ruleset
 from war_env.experiments.cli import options
 from war_env.experiments.cli import play_screen as screen
 from war_env.experiments.cli.keyboard import read_key, single_keys
-from war_env.experiments.cli.play_table import Table
+from war_env.experiments.cli.play_table import GameSession
 from war_env.experiments.tables import one_line
 from war_env.game.game import Game
 from war_env.game.replays import save_replay
@@ -37,32 +37,36 @@ def play_game(
     save: Path | None,
 ) -> None:
     agents, names = _seated(against, seat, name, rules)
-    stand_in = load_seats(hand_to, 1, rules)[0]
+    substitute = load_seats(hand_to, 1, rules)[0]
     seed = fresh_seed() % 10**6 if seed is None else seed
     game = Game(rules, seed, options.given_deal(deal, rules))
     has_decisions = rules.winnings == "bottom" or rules.prisoners
     turns_cards = not has_decisions if turn_cards is None else turn_cards
-    table = Table(game, agents, [own or "you" for own in names], stand_in, view, turns_cards)
+    session = GameSession(
+        game, agents, [own or "you" for own in names], substitute, view, turns_cards
+    )
 
     with single_keys():
         print(f"War: {ruleset.describe(rules)}, seed {seed}. Piles read from the top; ? is unseen.")
-        print(f"{LEGEND}." + f"\n{PACKET_LEGEND}." * rules.secret_order)
-        print(f"{screen.COMMANDS}\n" * has_decisions)
+        print(f"{LEGEND}.")
+        if rules.secret_order:
+            print(f"{PACKET_LEGEND}.")
+        print(f"{screen.COMMANDS}\n" if has_decisions else "")
         try:
             with contextlib.suppress(EOFError):
-                table.play()
+                session.play()
         finally:
-            table.game.course.names = [
-                (own or _HUMAN) + f", then {stand_in.name}" * (first is not last)
-                for own, first, last in zip(names, agents, table.agents, strict=True)
+            session.game.course.names = [
+                (own or _HUMAN) + ("" if first is last else f", then {substitute.name}")
+                for own, first, last in zip(names, agents, session.agents, strict=True)
             ]
-            _offer_replay(table.game, save)
+            _offer_replay(session.game, save)
 
 
 def _seated(
     against: list[str], seat: int, name: str, rules: Rules
 ) -> tuple[list[Agent | None], list[str]]:
-    """Each seat's agent, or None for a person; and its name, which a lone person need not have."""
+    """Return each seat's agent (None for a person) and name. A lone person's may be empty."""
     others = rules.players - 1
     if len(against) not in (1, others):
         raise ValueError(f"the number of agents must be {others} here, not {len(against)}")
@@ -75,8 +79,9 @@ def _seated(
     named = [text for at, text in enumerate(wanted) if at not in people]
     loaded = iter(load_seats(named, len(named), rules))
     agents = [None if at in people else next(loaded) for at in range(rules.players)]
+    is_shared = len(people) > 1
     return agents, [
-        agent.name if agent else people[at].strip() or f"Player {at + 1}" * (len(people) > 1)
+        agent.name if agent else people[at].strip() or (f"Player {at + 1}" if is_shared else "")
         for at, agent in enumerate(agents)
     ]
 

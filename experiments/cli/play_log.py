@@ -1,4 +1,4 @@
-"""The battles that `war play` tells between two decisions: at once, or one for each key."""
+"""The battles that `war play` prints between two decisions: all at once, or one for each key."""
 
 import collections
 from collections.abc import Iterator
@@ -10,11 +10,11 @@ from war_env.game.game import Game
 from war_env.game.story import Narrator
 from war_env.render.telling import LAID, Teller, cards_line
 
-_BATTLES_TOLD = 12
+_BATTLES_SHOWN = 12
 
 
-class Log:
-    """Follows a game, which has always run on to its next decision, and tells what `side` saw."""
+class BattleLog:
+    """Prints what `side` saw of a game, which has already run on to its next decision."""
 
     def __init__(self, game: Game, side: int, names: list[str], turns_cards: bool) -> None:
         self._side, self._names, self.turns_cards = side, names, turns_cards
@@ -30,7 +30,7 @@ class Log:
         self._narrator.skip(game.course.actions)
 
     def _battles(self) -> Iterator[tuple[list[Event], tuple[int, ...]]]:
-        """Each battle's events that are still to be told, and everyone's cards after them."""
+        """Yield the events of each unprinted battle, and each seat's card count after it."""
         events: list[Event] = []
         counts: tuple[int, ...] = ()
         for event in self._narrator.events(self._course.actions):
@@ -43,8 +43,8 @@ class Log:
             yield events, counts
 
     def catch_up(self) -> None:
-        """Raises EOFError if the players leave."""
-        untold: collections.deque[list[Event]] = collections.deque(maxlen=_BATTLES_TOLD)
+        """Print the battles since the last call. Raises EOFError if the players leave."""
+        pending: collections.deque[list[Event]] = collections.deque(maxlen=_BATTLES_SHOWN)
         waits, count = self.turns_cards, 0
         for events, counts in self._battles():
             is_new = events[0].kind in LAID
@@ -54,11 +54,11 @@ class Log:
                 if is_new:
                     print(f"  {cards_line(self._names, counts, 'Cards')}")
             else:
-                untold.append(events)
+                pending.append(events)
                 count += 1
-        if count > len(untold):
-            print(f"... {count - len(untold):,} battles, and then:")
-        for events in untold:
+        if count > len(pending):
+            print(f"... {count - len(pending):,} battles, and then:")
+        for events in pending:
             self._tell(events)
 
     def _tell(self, events: list[Event]) -> None:

@@ -42,7 +42,7 @@ def action_name(game: Game, action: int) -> str:
 
 
 def hint(game: Game) -> str:
-    """`search` knows what a perfect memory in this seat knows, and no more, in any view."""
+    """Return the advice of `search`, which knows what a perfect memory in this seat would know."""
     values = load("search:rollouts=64").values(game)
     ranked = sorted(values, key=lambda action: -values[action])
     each = ", ".join(f"{values[action]:+.2f} for {action_name(game, action)}" for action in ranked)
@@ -61,7 +61,7 @@ def _seat_line(scene: Scene, seat: int, view: str) -> str:
 
 
 def _cards_met(scene: Scene, other: int, first: int, count: int) -> str:
-    """So many places of a rival's pile. One in a packet holds any of that packet's ranks."""
+    """Spell `count` cards of an opponent's pile. A card in a packet may have any of its ranks."""
     pile, words = scene.piles[other], []
     packets = [] if scene.knows_order_of(other) else scene.packets[other]
     for place in range(first, first + count):
@@ -72,7 +72,7 @@ def _cards_met(scene: Scene, other: int, first: int, count: int) -> str:
 
 
 def decision(game: Game, names: list[str], view: str, says_who: bool) -> str:
-    """From the side of the seat to decide."""
+    """Return the piles, the pot and the choices, as the seat to decide sees them."""
     seat, scene, width = game.player or 0, scene_of(game, view), max(map(len, names))
     lines = [f"  {name:{width}} {_seat_line(scene, at, view)}" for at, name in enumerate(names)]
     if pot := pot_words(scene, names):
@@ -89,5 +89,5 @@ def decision(game: Game, names: list[str], view: str, says_who: bool) -> str:
     choices = "  ".join(
         f"[{key}] {action_name(game, action)}" for key, action in keys_for(game).items()
     )
-    who = f"{names[seat]}: " * says_who
+    who = f"{names[seat]}: " if says_who else ""
     return "\n".join([*lines, f"{who}{_QUESTIONS[game.phase or 'order']}  {choices}"])

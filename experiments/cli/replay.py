@@ -65,10 +65,10 @@ def command(
 
 
 def _print_json_with_events(head: dict[str, Any], events: Iterable["Event"]) -> None:
-    """An event at a time, as a long game has millions."""
+    """Print one event at a time, since a long game has millions."""
     print(json.dumps(head, indent=2).removesuffix("\n}"), end=',\n  "events": [')
     for count, event in enumerate(events):
-        print("," * bool(count), json.dumps(vars(event)), sep="\n    ", end="")
+        print("," if count else "", json.dumps(vars(event)), sep="\n    ", end="")
     print("\n  ]\n}")
 
 

@@ -1,13 +1,13 @@
-"""Taking back what a terminal has shown. A pipe or a file keeps it all."""
+"""Clears the terminal's screen or line. Output to a pipe or a file is never cleared."""
 
 import contextlib
 import sys
 from collections.abc import Iterator
 
-_TO_SECOND_SCREEN, _TO_FIRST_SCREEN = "\x1b[?1049h", "\x1b[?1049l"
-_WIPE_SCREEN, _WIPE_LINE = "\x1b[2J\x1b[H", "\r\x1b[K"
+_ENTER_ALTERNATE, _LEAVE_ALTERNATE = "\x1b[?1049h", "\x1b[?1049l"
+_CLEAR_SCREEN, _CLEAR_LINE = "\x1b[2J\x1b[H", "\r\x1b[K"
 
-_is_apart = False
+_is_alternate = False
 
 
 def _send(codes: str, otherwise: str = "") -> None:
@@ -19,22 +19,22 @@ def _send(codes: str, otherwise: str = "") -> None:
 
 
 def wipe(heading: str = "") -> None:
-    _send(_WIPE_SCREEN + heading + "\n\n" * bool(heading))
+    _send(_CLEAR_SCREEN + (f"{heading}\n\n" if heading else ""))
 
 
-def wipe_line() -> None:
-    _send(_WIPE_LINE, otherwise="\n")
+def clear_line() -> None:
+    _send(_CLEAR_LINE, otherwise="\n")
 
 
 @contextlib.contextmanager
-def screen_apart() -> Iterator[None]:
-    """An empty screen that nobody can scroll back to, however this ends."""
-    global _is_apart
-    was_apart, _is_apart = _is_apart, True
+def alternate_screen() -> Iterator[None]:
+    """Use the terminal's alternate screen, which leaves nothing to scroll back to."""
+    global _is_alternate
+    was_alternate, _is_alternate = _is_alternate, True
     try:
-        _send(_TO_SECOND_SCREEN * (not was_apart) + _WIPE_SCREEN)
+        _send(_CLEAR_SCREEN if was_alternate else _ENTER_ALTERNATE + _CLEAR_SCREEN)
         yield
     finally:
-        _is_apart = was_apart
-        # Wiped as well, for terminals that have only one screen.
-        _send(_WIPE_SCREEN + _TO_FIRST_SCREEN * (not was_apart))
+        _is_alternate = was_alternate
+        # Cleared as well, for terminals without an alternate screen.
+        _send(_CLEAR_SCREEN if was_alternate else _CLEAR_SCREEN + _LEAVE_ALTERNATE)
