@@ -1,1 +1,1 @@
-"""What is measured, in memory: comparisons, statistics of games, and solved decks."""
+"""Measurements that run in memory: comparisons, statistics of games, and solved decks."""

@@ -1,4 +1,4 @@
-"""Every deal of a deck, numbered, and played a few thousand at a time."""
+"""Enumerates the deals of a deck in lexicographic order, and plays them in batches."""
 
 import dataclasses
 import math
@@ -14,15 +14,15 @@ from war_env.game.seeds import key_for
 from war_env.policy.seating import Seating
 from war_env.ruleset import Rules
 
-# As `simulate` has it, so that one compilation serves both.
+# The same as in `simulate`, so that one compilation serves both.
 _RESULT = np.dtype([*numbers("battles", "wars", "period"), ("outcome", "u1"), ("sharers", "u1")])
 _BATTLES_PER_CARD = 6
-_ROWS = 1024  # games in flight when an agent is called from Python
+_BATCH_SIZE = 1024  # games in flight when an agent is called from Python
 
 
 @kernel
 def _write_deals(decks: Array, places: Array, deals: Array) -> None:
-    """`decks` holds the first of them, and is counted on like the wheels of a meter."""
+    """Fill `deals` with successive deals. `decks` holds the first, and advances in place."""
     length = decks.shape[1]
     for row in range(len(deals)):
         for part in range(len(decks)):
@@ -34,10 +34,12 @@ def _write_deals(decks: Array, places: Array, deals: Array) -> None:
 
 
 def _count_orders(copies: list[int]) -> int:
+    """Return the number of distinct permutations of a deck with these copies of each rank."""
     return math.factorial(sum(copies)) // math.prod(map(math.factorial, copies))
 
 
-def _order(copies: list[int], number: int) -> list[int]:
+def _nth_order(copies: list[int], number: int) -> list[int]:
+    """Return the deck's permutation at this place in lexicographic order."""
     left, orders, cards = list(copies), _count_orders(copies), []
     for size in range(sum(copies), 0, -1):
         rank = 0
@@ -49,7 +51,11 @@ def _order(copies: list[int], number: int) -> list[int]:
 
 
 def _play(rules: Rules, seating: Seating, given: Array, detect_cycles: bool) -> Array:
-    size = min(_ROWS, *(agent.batch_limit for agent in seating.agents)) if seating.choosers else 1
+    size = (
+        min(_BATCH_SIZE, *(agent.batch_limit for agent in seating.agents))
+        if seating.choosers
+        else 1
+    )
     positions = Positions(rules, size, seating.history, detect_cycles)
     playing, actions = np.full(size, -1), np.full(size, -1)
     table = (positions.rule_sets, seating.settings, positions.games, positions.cards)
@@ -65,7 +71,7 @@ def _play(rules: Rules, seating: Seating, given: Array, detect_cycles: bool) -> 
 
 
 class AllDeals:
-    """One for each order of the deck, or under `colours` of each half. All are equally likely."""
+    """The equally likely deals: each order of the deck, or under `colours` of each half."""
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
@@ -79,19 +85,19 @@ class AllDeals:
         self._places = np.arange(len(seats)) + seats  # a 0 ends each pile
 
     def encoded(self, start: int, stop: int) -> Array:
-        """A row for each, as the engine takes it."""
+        """Return a row for each deal from `start` to `stop`, as the engine takes them."""
         firsts = divmod(start, self._orders)[-self._parts :]
-        decks = np.array([_order(self._copies, number) for number in firsts], np.uint8)
+        decks = np.array([_nth_order(self._copies, number) for number in firsts], np.uint8)
         deals = np.zeros((stop - start, self._places[-1] + 2), np.uint8)
         _write_deals(decks, self._places, deals)
         return deals
 
     def play(self, seating: Seating, start: int, stop: int) -> Array:
-        """A record for each game, with the fields of the engine's that tell how it ended."""
+        """Play the deals from `start` to `stop`, and return a `_RESULT` record for each."""
         rules, given = self._rules, self.encoded(start, stop)
         if seating.choosers:
             return _play(rules, seating, given, True)
-        # Watching for cycles takes almost as long as playing, so only long games are watched.
+        # Cycle detection costs almost as much as playing, so only long games are replayed with it.
         limit = min(rules.max_battles, _BATTLES_PER_CARD * rules.deck_size)
         short = dataclasses.replace(rules, max_battles=limit, at_limit="cut")
         results = _play(short, seating, given, False)

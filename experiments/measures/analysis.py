@@ -20,12 +20,14 @@ _NUMBERS = [field.name for field in dataclasses.fields(Solution)][1:-1]
 
 @dataclasses.dataclass(frozen=True)
 class Analysis:
+    """The plan to solve a deck and to compute the exact exploitability of some agents."""
+
     rules: Rules
     agents: list[Agent]
 
     @classmethod
     def plan(cls, rules: Rules, agents: Sequence[AgentLike]) -> "Analysis":
-        """Raises if any part of it would be refused, before any is begun."""
+        """Load the agents, and raise before any work if a part of it would be refused."""
         space = Layout(Space(without_early_cut(rules), fresh_deal(rules))).space
         if agents:
             require_room(space)
@@ -37,7 +39,7 @@ class Analysis:
         return cls(rules, loaded)
 
     def shards(self) -> range:
-        """The deck itself, then each agent."""
+        """Return the shards: 0 solves the deck, and each later one evaluates an agent."""
         return range(1 + len(self.agents))
 
     def play(self, shard: int, progress: Progress | None = None) -> dict[str, Any]:

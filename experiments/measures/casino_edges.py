@@ -1,4 +1,4 @@
-"""Casino War's house edges, found by playing."""
+"""Monte Carlo estimates of Casino War's house edges."""
 
 from collections.abc import Callable
 
@@ -19,10 +19,10 @@ def casino_edges(
     """Each bet of `war_env.casino.house_edges`, simulated: the loss in percent, with its interval.
 
     Args:
-        decks: In the shoe.
+        decks: The number of decks in the shoe.
         tie_pays: The tie bet pays this to 1.
-        hands: Played for each bet, each the first of a fresh shoe.
-        seed: Which shoes.
+        hands: The number of hands for each bet, each the first of a fresh shoe.
+        seed: The seed of the shuffles.
         progress: Called now and then with the hands played and those planned.
 
     Example:

@@ -1,4 +1,4 @@
-"""Playing every deal of a small deck."""
+"""Exact counts of outcomes, from playing every deal of a small deck."""
 
 import collections
 import dataclasses
@@ -25,7 +25,7 @@ from war_env.support.threads import check_threads, in_threads
 MAX_DEALS = 10**9
 MAX_DEALS_IN_PYTHON = 10**8  # if an agent is not one of the compiled baselines
 _DEALS_PER_CALL, _CALLS_PER_REPORT = 1 << 13, 16
-_SAMPLE = "`war simulate` plays a sample of them"
+_USE_SIMULATE = "`war simulate` plays a sample of them"
 _PERIODS_SHOWN = 12
 
 
@@ -37,7 +37,7 @@ class Census:
     Args:
         rules, agents: What was played. `agents` has a name for each seat.
         deals: One for each order of the deck, so two hands count once in either seating.
-        wins: For each seat.
+        wins: The games that each seat won.
         draws, cycles: The games that were drawn, and those that never end.
         cut: Those that reached `max_battles` first. With the three above they add up to `deals`.
         periods: For each length of a cycle, in battles, how many deals lead into one.
@@ -63,7 +63,7 @@ class Census:
     longest: Game | None = dataclasses.field(compare=False)
 
     def to_dict(self) -> dict[str, Any]:
-        """The same as plain data, with the keys of `war census --json`."""
+        """Return the result as plain data, with the keys of `war census --json`."""
         game, longest = self.longest, None
         if game is not None:
             deal = game.course.start.piles(0)
@@ -72,6 +72,38 @@ class Census:
 
     def __str__(self) -> str:
         return blocks_text(census_blocks(self))
+
+
+@dataclasses.dataclass
+class _Counts:
+    """What a census keeps of some deals."""
+
+    endings: Array  # games by outcome and by the bit mask of their winners
+    periods: collections.Counter[int]
+    battles: int  # in all finished games
+    longest: int  # the battles of the longest finished game
+    longest_deal: int  # the first deal that takes so many
+
+    @classmethod
+    def of(cls, games: Array, first_deal: int) -> "_Counts":
+        outcomes = games["outcome"]
+        endings = np.bincount(outcomes.astype(int) * 256 + games["sharers"], minlength=4 * 256)
+        periods, counts = np.unique(games["period"][outcomes == CYCLE], return_counts=True)
+        battles = np.where(outcomes <= DRAWN, games["battles"], 0)
+        return cls(
+            endings.reshape(4, 256),
+            collections.Counter(dict(zip(periods.tolist(), counts.tolist(), strict=True))),
+            battles=int(battles.sum()),
+            longest=int(battles.max()),
+            longest_deal=first_deal + int(battles.argmax()),
+        )
+
+    def add(self, later: "_Counts") -> None:
+        self.endings += later.endings
+        self.periods += later.periods
+        self.battles += later.battles
+        if later.longest > self.longest:
+            self.longest, self.longest_deal = later.longest, later.longest_deal
 
 
 def census(
@@ -98,30 +130,24 @@ def census(
     """
     rules, threads = ruleset.rules(rules), check_threads(threads)
     deals = AllDeals(rules)
-    seating = _seat(rules, agents, deals.count)
+    seating = _checked_seating(rules, agents, deals.count)
     threads = threads if seating.thread_safe else 1
 
-    def play(start: int) -> tuple[Array, collections.Counter[int], int, tuple[int, int]]:
-        games = deals.play(seating, start, min(start + _DEALS_PER_CALL, deals.count))
-        ends = np.bincount(games["outcome"].astype(int) * 256 + games["sharers"], minlength=4 * 256)
-        found, counts = np.unique(games["period"][games["outcome"] == CYCLE], return_counts=True)
-        periods = collections.Counter(dict(zip(found.tolist(), counts.tolist(), strict=True)))
-        battles = np.where(games["outcome"] <= DRAWN, games["battles"], 0)
-        return ends, periods, int(battles.sum()), (battles.max(), -start - int(battles.argmax()))
+    def play(start: int) -> _Counts:
+        stop = min(start + _DEALS_PER_CALL, deals.count)
+        return _Counts.of(deals.play(seating, start, stop), start)
 
-    ends, battles, longest = np.zeros((4, 256), np.int64), 0, (0, 0)  # by outcome and sharers
-    periods: collections.Counter[int] = collections.Counter()
+    total = _Counts(np.zeros((4, 256), np.int64), collections.Counter(), 0, 0, 0)
     starts = range(0, deals.count, _DEALS_PER_CALL)
-    step = 1 if seating.choosers else _CALLS_PER_REPORT
-    for first in range(0, len(starts), step * threads):
-        batch = starts[first : first + step * threads]
-        for part in in_threads(play, batch, threads):
-            ends, battles = ends + part[0].reshape(4, 256), battles + part[2]
-            periods, longest = periods + part[1], max(longest, part[3])
+    step = threads * (1 if seating.choosers else _CALLS_PER_REPORT)
+    for first in range(0, len(starts), step):
+        for counts in in_threads(play, starts[first : first + step], threads):
+            total.add(counts)
         if progress:
-            progress(int(ends.sum()), deals.count)
+            progress(int(total.endings.sum()), deals.count)
 
-    finished, deal = int(ends[[WON, DRAWN]].sum()), deals.piles(-longest[1])
+    ends = total.endings
+    finished, deal = int(ends[[WON, DRAWN]].sum()), deals.piles(total.longest_deal)
     return Census(
         rules,
         agents=[agent.name for agent in seating.agents],
@@ -130,22 +156,24 @@ def census(
         draws=int(ends[DRAWN].sum()),
         cycles=int(ends[CYCLE].sum()),
         cut=int(ends[CUT].sum()),
-        periods=dict(sorted(periods.items())),
-        battles=battles / finished if finished else None,
+        periods=dict(sorted(total.periods.items())),
+        battles=total.battles / finished if finished else None,
         longest=play_game(rules, seating.agents, deal=deal) if finished else None,
     )
 
 
-def _seat(rules: Rules, agents: AgentLike | Sequence[AgentLike], deals: int) -> Seating:
-    """Refuses before any agent gets ready, which for `exact` means solving."""
+def _checked_seating(rules: Rules, agents: AgentLike | Sequence[AgentLike], deals: int) -> Seating:
+    """Seat the agents. Any refusal comes before they are prepared, which may be slow."""
     _check_size(rules, deals, MAX_DEALS, "")
     if rules.winnings == "reshuffle" or rules.out_of_cards == "restart":
-        raise ValueError(f"these rules shuffle in mid-game, so a deal has many games; {_SAMPLE}")
+        raise ValueError(
+            f"these rules shuffle in mid-game, so a deal has many games; {_USE_SIMULATE}"
+        )
     loaded = load_each(agents, rules.players)
     for agent in loaded:
         if rules.has_decisions and (not agent.deterministic or len(members_of(agent)) > 1):
             raise ValueError(
-                f"{agent.name} is not deterministic, so a deal has many games; {_SAMPLE}, "
+                f"{agent.name} is not deterministic, so a deal has many games; {_USE_SIMULATE}, "
                 "and war_env.agents.expectation gives their exact mean"
             )
     if any(agent.strategy == EXTERNAL for agent in loaded):
@@ -158,7 +186,7 @@ def _check_size(rules: Rules, deals: int, limit: int, whose: str) -> None:
         size = f"{deals:,}" if deals < 10**15 else f"about 10^{len(str(deals)) - 1}"
         raise ValueError(
             f"{ruleset.describe(rules)} has {size} deals, "
-            f"past a census's limit of {limit:,}{whose}; {_SAMPLE}"
+            f"past a census's limit of {limit:,}{whose}; {_USE_SIMULATE}"
         )
 
 

@@ -10,7 +10,7 @@ from war_env.engine.state import Array
 from war_env.experiments.measures import comparison_tables, population
 from war_env.experiments.measures.match_up import MatchUp, read_match_ups
 from war_env.experiments.measures.matches import Matches, Progress, round_robin
-from war_env.experiments.measures.ranking import Record, both_ways, ranking, ranking_table
+from war_env.experiments.measures.ranking import MatchSummary, both_ways, ranking
 from war_env.experiments.measures.sizes import COMPARISON_GAMES, MAX_GAMES
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import Sums
@@ -27,8 +27,8 @@ class Comparison:
     """What `compare` returns. Printed, it is the output of `war compare`.
 
     Args:
-        rules: Those of all games.
-        seed: That of the deals.
+        rules: The rules of all games.
+        seed: The seed of the deals.
         matches: A `MatchUp` for each two agents, in their order. Among three or more players
             there is one for each way round.
         elo: Each name's rating as an `Estimate`, the best first. Empty for more than two players.
@@ -41,7 +41,8 @@ class Comparison:
             in which copies of an agent share its weight.
         alpha_rank: Each name's share by alpha-rank, with alpha 100 and a population of 50.
         cycles: Triples of names, in which each beats the next and the last the first, with
-            every payoff's interval clear of 0. Like the two before, empty for more players.
+            every payoff's interval clear of 0. Like `nash` and `alpha_rank`, it is empty for more
+            than two players.
 
     Example:
         >>> from war_env import experiments
@@ -62,22 +63,22 @@ class Comparison:
     @property
     def ranking(self) -> list[dict[str, Any]]:
         """Each agent's games against all others, from the best payoff down."""
-        totals = (total._asdict() for total in ranking(_records(self)))
+        totals = (total._asdict() for total in ranking(_summaries(self)))
         return [{key: own for key, own in total.items() if key != "against"} for total in totals]
 
     @property
     def payoffs(self) -> Array:
-        """Each row's agent against each column's."""
+        """The mean payoff of each row's agent against each column's."""
         return population.payoff_matrix(self.matches)
 
     @property
     def nash(self) -> dict[str, float]:
-        """The mixture that none of the agents beats."""
+        """The Nash mixture, which none of the agents beats."""
         return self._mixtures()["nash"]
 
     @property
     def alpha_rank(self) -> dict[str, float]:
-        """The share of time that evolution spends on each agent."""
+        """Each agent's share of alpha-rank's stationary distribution."""
         return self._mixtures()["alpha_rank"]
 
     @property
@@ -91,7 +92,7 @@ class Comparison:
         return {"nash": {}, "alpha_rank": {}}
 
     def to_dict(self) -> dict[str, Any]:
-        """The same as plain data, with the keys of `war compare --json`."""
+        """Return the result as plain data, with the keys of `war compare --json`."""
         misfit = population.elo_misfit(self.matches, self.elo)
         return {
             "rules": ruleset.to_fields(self.rules),
@@ -126,41 +127,36 @@ class Comparison:
         return "\n".join(table.to_latex() for table in _whole_tables(self, match_ups))
 
 
-def _records(comparison: Comparison) -> list[Record]:
-    records = [Record.of(match) for match in comparison.matches]
-    return both_ways(records) if comparison.rules.players == 2 else records
+def _summaries(comparison: Comparison) -> list[MatchSummary]:
+    summaries = [MatchSummary.of(match) for match in comparison.matches]
+    return both_ways(summaries) if comparison.rules.players == 2 else summaries
 
 
 def _title(comparison: Comparison, rules: str) -> str:
     players, games = comparison.rules.players, comparison.matches[0].games
-    sides = f", one against {players - 1} alike" * (players > 2)
+    sides = f", one against {players - 1} alike" if players > 2 else ""
     return f"{rules}: {games:,} games a match-up{sides}, seats rotated, seed {comparison.seed}"
 
 
 def _whole_tables(comparison: Comparison, match_ups: bool) -> list[Table]:
-    totals = ranking(records := _records(comparison))
-    first = ranking_table(_title(comparison, ruleset.describe(comparison.rules)), totals)
-    tables = [
-        comparison_tables.with_elo(first, comparison.elo),
-        comparison_tables.whole_matrix(records, totals),
-    ]
-    if match_ups and len(comparison.elo) > 2:
-        tables.append(comparison_tables.population_table(comparison.matches, totals))
-    return tables + [comparison_tables.match_up_table(comparison.matches)] * match_ups
+    title, summaries = (
+        _title(comparison, ruleset.describe(comparison.rules)),
+        _summaries(comparison),
+    )
+    tables = comparison_tables.whole_tables(title, summaries, comparison.elo)
+    if match_ups:
+        if len(comparison.elo) > 2:
+            tables.append(
+                comparison_tables.population_table(comparison.matches, ranking(summaries))
+            )
+        tables.append(comparison_tables.match_up_table(comparison.matches))
+    return tables
 
 
 def _fitted_tables(comparison: Comparison, lines: int) -> list[Table]:
-    totals, room = ranking(records := _records(comparison)), comparison_tables.COLUMNS
-    rules = shortened(ruleset.describe(comparison.rules), room - len(_title(comparison, "")))
-    first = comparison_tables.fitted_ranking(
-        ranking_table(_title(comparison, rules), totals), comparison.elo
-    )
-    return [
-        first,
-        comparison_tables.fitted_matrix(
-            records, totals, lines - comparison_tables.HEAD - len(totals)
-        ),
-    ]
+    room = comparison_tables.SCREEN_COLUMNS - len(_title(comparison, ""))
+    title = _title(comparison, shortened(ruleset.describe(comparison.rules), room))
+    return comparison_tables.fitted_tables(title, _summaries(comparison), comparison.elo, lines)
 
 
 def comparison_blocks(comparison: Comparison, match_ups: bool) -> list[Block]:
@@ -171,7 +167,7 @@ def comparison_blocks(comparison: Comparison, match_ups: bool) -> list[Block]:
         tables = _whole_tables(comparison, match_ups)
     else:
         remarks.append("For every match-up and name in full: --match-ups, or to_text(True).")
-        tables = _fitted_tables(comparison, comparison_tables.LINES - len(remarks))
+        tables = _fitted_tables(comparison, comparison_tables.SCREEN_LINES - len(remarks))
     blocks: list[Block] = [tables[0]]
     for table in tables[1:]:
         blocks += ["", table]
@@ -179,26 +175,29 @@ def comparison_blocks(comparison: Comparison, match_ups: bool) -> list[Block]:
 
 
 def default_agents(rules: Rules) -> list[str]:
-    """The baselines, and `trained` if one is shipped for these rules."""
+    """Return the names of the baselines, and `trained` if one is shipped for these rules."""
     baselines = [name for name, (maker, _) in AGENTS.items() if not maker]
     shipped = any(ruleset.same_game(rules, ruleset.PRESETS[name]) for name in shipped_presets())
     # Without prisoners, hoarder is high_first.
     others = [name for name in baselines[1:] if rules.prisoners or name != "hoarder"]
-    return [*["trained"] * shipped, "counter", *others, "random"]
+    return [*(["trained"] if shipped else []), "counter", *others, "random"]
 
 
 def plan(rules: Rules | str, agents: Sequence[AgentLike] | None, games: int, seed: int) -> Matches:
+    """Check the arguments of `compare`, load the agents, and return the matches to play."""
     rules = ruleset.rules(rules)
     games, seed = checks.whole_number("games", games, 1, MAX_GAMES), check_seed(seed)
     if agents is not None and not isinstance(agents, list | tuple):
         raise ValueError(f"agents must be a list, not {checks.shown(agents)}")
     named = list(agents or default_agents(rules))
-    named += ["random"] * (len(named) == 1)
+    if len(named) == 1:
+        named.append("random")
     loaded = load_seats(named, len(named), rules)
     return Matches(rules, loaded, round_robin(len(loaded), rules.players), games, seed)
 
 
 def read_comparison(matches: Matches, sums: Sums) -> Comparison:
+    """Estimate the match-ups and the Elo ratings from the sums of the played matches."""
     ratings = sums.ratings(matches.pairs) if matches.rules.players == 2 else []
     ranked = sorted(
         zip(matches.names, ratings, strict=False), key=lambda entry: -round(entry[1].value, 3)
@@ -221,8 +220,8 @@ def compare(
         rules: `Rules`, or the name of a preset.
         agents: Names, folders, "module:Class" or policy objects. By default the baselines and
             `trained`. A single agent meets `random`.
-        games: In each match-up.
-        seed: Which deals and dice.
+        games: The number of games in each match-up.
+        seed: The seed of the deals and of the agents' random choices.
         threads: By default one for each core. They change no result.
         progress: Called with the games played so far, and the number of all.
 

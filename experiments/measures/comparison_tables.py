@@ -1,4 +1,4 @@
-"""A round robin as tables: a ranking and a matrix that fit one screen, and the long lists."""
+"""The tables of `war compare`: a ranking and a matrix that fit one screen, and the full lists."""
 
 import dataclasses
 import textwrap
@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from war_env.experiments.measures import population
 from war_env.experiments.measures.match_up import MatchUp
-from war_env.experiments.measures.ranking import Record
+from war_env.experiments.measures.ranking import MatchSummary, ranking, ranking_table
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import SHARES
 from war_env.experiments.tables import (
@@ -18,67 +18,101 @@ from war_env.experiments.tables import (
     shortened,
 )
 
-LINES, COLUMNS = 36, 100
-HEAD = 4  # lines of a table besides its rows: a blank one, its title, its header and a rule
-_LEAST_NAME, _MOST_NAME_IN_A_NOTE = 14, 24
+SCREEN_LINES, SCREEN_COLUMNS = 36, 100
+_TABLE_OVERHEAD = (
+    4  # lines of a table besides its rows: a blank one, its title, its header and a rule
+)
+_AGENT = 1  # the column of the names in the ranking and the matrix
+_MIN_NAME_WIDTH, _MAX_NAME_IN_REMARK = 14, 24
 
 
-def with_elo(table: Table, elo: Mapping[str, Estimate]) -> Table:
+def whole_tables(
+    title: str, summaries: Sequence[MatchSummary], elo: Mapping[str, Estimate]
+) -> list[Table]:
+    """Return the ranking and the matrix, with every agent and every name in full."""
+    totals = ranking(summaries)
+    return [_with_elo(ranking_table(title, totals), elo), _whole_matrix(summaries, totals)]
+
+
+def fitted_tables(
+    title: str, summaries: Sequence[MatchSummary], elo: Mapping[str, Estimate], lines: int
+) -> list[Table]:
+    """Return the ranking and the matrix, shortened to fit into `lines` of a screen."""
+    totals = ranking(summaries)
+    lines_left = lines - _TABLE_OVERHEAD - len(totals)
+    return [
+        _fitted_ranking(ranking_table(title, totals), elo),
+        _fitted_matrix(summaries, totals, lines_left),
+    ]
+
+
+def _with_elo(table: Table, elo: Mapping[str, Estimate]) -> Table:
     if len(elo) < 3:
         return table
-    return table.with_column("Elo (95%)", (interval_text(elo[row[1]], ".0f") for row in table.rows))
+    return table.with_column(
+        "Elo (95%)", (interval_text(elo[row[_AGENT]], ".0f") for row in table.rows)
+    )
 
 
-def fitted_ranking(table: Table, elo: Mapping[str, Estimate]) -> Table:
-    """The ratings give the same order, so they make way for long names."""
-    rated = with_elo(table, elo)
-    return rated if rated.width <= COLUMNS else narrowed(table)
+def _fitted_ranking(table: Table, elo: Mapping[str, Estimate]) -> Table:
+    """Add the Elo ratings if they fit. They give the same order, so long names come first."""
+    rated = _with_elo(table, elo)
+    return rated if rated.width <= SCREEN_COLUMNS else _with_short_names(table)
 
 
-def matrix(
-    records: Sequence[Record], totals: Sequence[Record], across: int, in_full: bool
+def _matrix(
+    summaries: Sequence[MatchSummary], totals: Sequence[MatchSummary], across: int, in_full: bool
 ) -> Table:
-    """Each agent against the best `across`. `in_full` it has names, counts and every payoff."""
+    """Tabulate each agent against the best `across`: in percent, or `in_full` in games."""
     names = [total.agent for total in totals[:across]]
     title = "Won-lost-cut against each, in games, and the payoff"
     header = names
     if not in_full:
         title = "Won-lost-cut against each number, in percent, and the payoff against all"
-        header = [*(str(place + 1) for place in range(across)), "payoff"]
-    cells = {(r.agent, r.against): _in_games(r) if in_full else r.in_percent() for r in records}
+        header = [str(rank + 1) for rank in range(across)]
+    cells = {(r.agent, r.against): _in_games(r) if in_full else r.won_lost_cut() for r in summaries}
     rows = [
-        [str(place), total.agent, *(cells.get((total.agent, name), "") for name in names)]
-        + [f"{total.payoff.value:z.2f}"] * (not in_full)
-        for place, total in enumerate(totals, 1)
+        [str(rank), total.agent, *(cells.get((total.agent, name), "") for name in names)]
+        for rank, total in enumerate(totals, 1)
     ]
-    table = Table(title, ["", "agent", *header], rows, 2)
-    return table if in_full or table.width <= COLUMNS else dataclasses.replace(table, gap=1)
+    table = Table(title, ["", "agent", *header], rows, text_columns=2)
+    if in_full:
+        return table
+    table = table.with_column("payoff", (f"{total.payoff.value:z.2f}" for total in totals))
+    return table if table.width <= SCREEN_COLUMNS else dataclasses.replace(table, gap=1)
 
 
-def _in_games(record: Record) -> str:
-    return f"{record.wins:,}-{record.losses:,}-{record.cut:,} {record.payoff.value:+z.3f}"
+def _in_games(summary: MatchSummary) -> str:
+    return f"{summary.wins:,}-{summary.losses:,}-{summary.cut:,} {summary.payoff.value:+z.3f}"
 
 
-def whole_matrix(records: Sequence[Record], totals: Sequence[Record]) -> Table:
-    full = matrix(records, totals, len(totals), True)
-    return full if full.width <= COLUMNS else matrix(records, totals, len(totals), False)
+def _whole_matrix(summaries: Sequence[MatchSummary], totals: Sequence[MatchSummary]) -> Table:
+    """Return the matrix in games if that fits across the screen, and else in percent."""
+    full = _matrix(summaries, totals, len(totals), in_full=True)
+    return (
+        full
+        if full.width <= SCREEN_COLUMNS
+        else _matrix(summaries, totals, len(totals), in_full=False)
+    )
 
 
-def fitted_matrix(records: Sequence[Record], totals: Sequence[Record], lines: int) -> Table:
-    """With as many of the best agents as fit into so many lines, and across the screen."""
-    table, across = whole_matrix(records, totals), len(totals)
-    while (table := narrowed(table)).width > COLUMNS:
-        table = matrix(records, totals, across := across - 1, False)
-    rows = table.rows[: lines - HEAD]
-    cropped = f" (the best {len(rows)} by {across})" * (min(len(rows), across) < len(totals))
+def _fitted_matrix(
+    summaries: Sequence[MatchSummary], totals: Sequence[MatchSummary], lines: int
+) -> Table:
+    """Return the matrix of as many of the best agents as fit into `lines` of the screen."""
+    table, across = _whole_matrix(summaries, totals), len(totals)
+    while (table := _with_short_names(table)).width > SCREEN_COLUMNS:
+        table = _matrix(summaries, totals, across := across - 1, in_full=False)
+    rows = table.rows[: lines - _TABLE_OVERHEAD]
+    cropped = f" (the best {len(rows)} by {across})" if min(len(rows), across) < len(totals) else ""
     return dataclasses.replace(table, title=table.title + cropped, rows=rows)
 
 
-def narrowed(table: Table) -> Table:
-    """With the agents' names shortened, as far as the screen needs and they can bear."""
-    names = [row[1] for row in table.rows]
-    room = max(max(map(display_width, names)) + COLUMNS - table.width, _LEAST_NAME)
-    rows = [[row[0], shortened(row[1], room, names), *row[2:]] for row in table.rows]
+def _with_short_names(table: Table) -> Table:
+    """Shorten the agents' names to fit the screen, but not below `_MIN_NAME_WIDTH`."""
+    names = [row[_AGENT] for row in table.rows]
+    room = max(max(map(display_width, names)) + SCREEN_COLUMNS - table.width, _MIN_NAME_WIDTH)
+    rows = [[rank, shortened(name, room, names), *rest] for rank, name, *rest in table.rows]
     return dataclasses.replace(table, rows=rows)
 
 
@@ -94,10 +128,10 @@ def match_up_table(matches: Sequence[MatchUp]) -> Table:
         ]
         for match in matches
     ]
-    return Table("Match-ups", header, rows, 2)
+    return Table("Match-ups", header, rows, text_columns=2)
 
 
-def population_table(matches: Sequence[MatchUp], totals: Sequence[Record]) -> Table:
+def population_table(matches: Sequence[MatchUp], totals: Sequence[MatchSummary]) -> Table:
     weights = population.mixtures(matches).values()
     rows = [
         [
@@ -107,25 +141,28 @@ def population_table(matches: Sequence[MatchUp], totals: Sequence[Record]) -> Ta
         ]
         for total in totals
     ]
-    return Table("Population", ["agent", "Nash %", "alpha-rank %", "payoff", "cut"], rows, 1)
+    return Table("Population", ["agent", "Nash %", "alpha-rank %", "payoff", "cut"], rows)
 
 
 def remarks(matches: Sequence[MatchUp], elo: Mapping[str, Estimate], brief: bool) -> list[str]:
-    """What a ranking of two-player match-ups hides. If `brief`, each is one line of the screen."""
+    """Return notes on circles, the Nash mixture and a bad fit of Elo, for two players.
+
+    If `brief`, each note fits one line of the screen.
+    """
 
     def name(whole: str) -> str:
-        return shortened(whole, _MOST_NAME_IN_A_NOTE, elo) if brief else one_line(whole)
+        return shortened(whole, _MAX_NAME_IN_REMARK, elo) if brief else one_line(whole)
 
     circles = population.circles(matches)
+    heading = f"One of {len(circles)} circles" if brief and len(circles) > 1 else "A circle"
     lines = [
-        f"A circle: {population.in_words([name(each) for each in circle])}."
-        for circle in circles[: 1 if brief else None]
+        f"{heading}: {population.in_words([name(each) for each in circle])}."
+        for circle in (circles[:1] if brief else circles)
     ]
-    if brief and len(circles) > 1:
-        lines[0] = lines[0].replace("A circle", f"One of {len(circles)} circles", 1)
-    nash = sorted(population.mixtures(matches)["nash"].items(), key=lambda entry: -entry[1])
-    if brief and nash[1][1]:
-        mixed = ", ".join(f"{name(each)} {weight:.1%}" for each, weight in nash if weight)
+    nash = population.mixtures(matches)["nash"]
+    support = sorted((each for each in nash if nash[each]), key=lambda each: -nash[each])
+    if brief and len(support) > 1:
+        mixed = ", ".join(f"{name(each)} {nash[each]:.1%}" for each in support)
         lines.append(f"Nash mixture: {mixed}.")
     if misfit := population.elo_misfit(matches, elo):
         value, predicted = misfit.payoff.value, misfit.predicted
@@ -135,8 +172,8 @@ def remarks(matches: Sequence[MatchUp], elo: Mapping[str, Estimate], brief: bool
 
 
 def _fitted(line: str) -> str:
-    """Cut at a word, to fit across the screen."""
-    width = COLUMNS
-    while display_width(line) > COLUMNS:
+    """Cut a line at a word, to fit across the screen."""
+    width = SCREEN_COLUMNS
+    while display_width(line) > SCREEN_COLUMNS:
         line, width = textwrap.shorten(line, width, placeholder=" ..."), width - 1
     return line

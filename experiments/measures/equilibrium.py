@@ -1,4 +1,8 @@
-"""What secrets do to a small game: its equilibrium, and what becomes of play that ignores them."""
+"""The Nash equilibrium of a small game with secrets, and the exploitability of other play.
+
+The solver is OpenSpiel's CFR+ (Tammelin, 2014, "Solving Large Imperfect Information Games Using
+CFR+").
+"""
 
 import dataclasses
 import random
@@ -14,20 +18,22 @@ from war_env.policy.agent import Agent
 from war_env.ruleset import Rules
 from war_env.support import checks
 
-Chances = dict[int, float]  # by action
-Strategy = dict[str, Chances]  # by information state
+Probabilities = dict[int, float]  # by action
+Strategy = dict[str, Probabilities]  # by information state
 
 CFR = "cfr"
 MAX_STATES = 500_000
 MAX_VISITS = 10**9  # states times iterations: half an hour or so, which a stop would lose
 _MAX_MOVES = 200  # in one game
 _PROBES = 300
-_TIE = 1e-9
-_MIXES_BELOW = 0.95  # the chance of the likeliest action
+_TIE_TOLERANCE = 1e-9
+_PURE_PROBABILITY = 0.95  # a decision is mixed if its likeliest action has less
 
 
 @dataclasses.dataclass(frozen=True)
 class SmallGame:
+    """The plan to solve a game by CFR+, and to compare some agents with its equilibrium."""
+
     rules: Rules
     agents: Sequence[Agent]
     iterations: int
@@ -35,7 +41,7 @@ class SmallGame:
 
     @classmethod
     def plan(cls, rules: Rules, agents: Sequence[Agent], iterations: int) -> "SmallGame":
-        """Raises if any part of it would be refused, before any is begun."""
+        """Raise before any work if a part of it would be refused."""
         checks.require_extra("pyspiel", "openspiel")
         if rules.players != 2:
             raise ValueError(f"CFR finds equilibria for 2 players, not {rules.players}")
@@ -59,37 +65,38 @@ class SmallGame:
         return game, [as_policy(game, agent) for agent in self.agents]
 
     def solve(self) -> dict[str, Any]:
+        """Return each strategy's exploitability, the share of mixed decisions, and first pots."""
         import pyspiel
 
         game, policies = self._load()
-        survey = _Survey(policies)
-        survey.value(game.new_initial_state())
+        induction = _BackwardInduction(policies)
+        induction.value(game.new_initial_state())
         cached = pyspiel.convert_to_cached_tree(game)
         solver = pyspiel.CFRPlusSolver(cached)
         for _ in range(self.iterations):
             solver.evaluate_and_update_policy()
         cfr = {k: dict(own) for k, own in solver.tabular_average_policy().policy_table().items()}
         strategies = [
-            ("public optimum", _best_of(survey.worth, share_ties=False)),
-            ("public optimum, ties at random", _best_of(survey.worth, share_ties=True)),
+            ("public optimum", _greedy(induction.action_values, share_ties=False)),
+            ("public optimum, ties at random", _greedy(induction.action_values, share_ties=True)),
             (CFR, cfr),
-            (f"{CFR}, likeliest action", _best_of(cfr, share_ties=False)),
-            *zip((agent.name for agent in self.agents), survey.strategies, strict=True),
+            (f"{CFR}, likeliest action", _greedy(cfr, share_ties=False)),
+            *zip((agent.name for agent in self.agents), induction.strategies, strict=True),
         ]
 
         def exploitability(strategy: Strategy) -> float:
             table = pyspiel.TabularPolicy({k: list(own.items()) for k, own in strategy.items()})
             return max(0.0, round(pyspiel.exploitability(cached, table), 9))
 
-        met = np.array(list(_decisions(cached.new_initial_state(), cfr, 1.0)))
+        reach, is_mixed = np.array(list(_decisions(cached.new_initial_state(), cfr, 1.0))).T
         return {
             "exploitability": [(name, exploitability(own)) for name, own in strategies],
-            "mixing": float(np.average(met[:, 1], weights=met[:, 0])),
+            "mixing": float(np.average(is_mixed, weights=reach)),
             "first_pots": list(self._first_pots(game, cfr)),
         }
 
     def _first_pots(self, game: Any, strategy: Strategy) -> Iterator[tuple[str, float]]:
-        """For each first battle that seat 0 wins outright, its chance of the higher rank first."""
+        """Yield each first pot of seat 0, and the probability of the higher rank first."""
         root = tree.root(self.rules)
         for own in root.actions:
             for other in tree.child(root, own).actions:
@@ -108,30 +115,33 @@ def _too_large(size: str) -> ValueError:
 
 
 def _estimate_states(rules: Rules) -> float:
-    """By Knuth's method: each random descent stands for a tree that branches as it does."""
-    dice, total = random.Random(0), 0.0
+    """Estimate the tree's size from random descents.
+
+    See Knuth, 1975, "Estimating the Efficiency of Backtrack Programs".
+    """
+    rng, total = random.Random(0), 0.0
     for _ in range(_PROBES):
         node, width = tree.root(rules), 1.0
         while not node.over and total <= 1000 * MAX_STATES:
             width *= len(node.actions)
-            node, total = tree.child(node, dice.choice(node.actions)), total + width / _PROBES
+            node, total = tree.child(node, rng.choice(node.actions)), total + width / _PROBES
     if total > MAX_STATES:
         raise _too_large(f"{'over' if total > 1000 * MAX_STATES else 'about'} {total:.0e} states")
     return float(f"{total:.2g}")
 
 
-class _Survey:
-    """One walk of the tree, by backward induction as if nothing were secret."""
+class _BackwardInduction:
+    """Solves the tree as if nothing were secret, and tabulates the policies on the way."""
 
     def __init__(self, policies: Sequence[Any]) -> None:
         self._policies, self._states = policies, 0
-        self.worth: Strategy = {}  # of each action, summed over the states that look alike
+        self.action_values: Strategy = {}  # summed over each information state
         self.strategies: list[Strategy] = [{} for _ in policies]
 
     def value(self, state: Any) -> float:
-        """For seat 0."""
+        """Return the state's value for seat 0."""
         self._states += 1
-        if self._states > MAX_STATES or state.move_number() > _MAX_MOVES:  # the estimate was low
+        if self._states > MAX_STATES or state.move_number() > _MAX_MOVES:  # underestimated
             raise _too_large("more states or longer games")
         if state.is_terminal():
             return float(state.returns()[0])
@@ -139,31 +149,35 @@ class _Survey:
             return float(sum(p * self.value(state.child(a)) for a, p in state.chance_outcomes()))
         sign, key = 1 - 2 * state.current_player(), state.information_state_string()
         values = {a: sign * self.value(state.child(a)) for a in state.legal_actions()}
-        if key not in self.worth:
+        if key not in self.action_values:
             for strategy, policy in zip(self.strategies, self._policies, strict=True):
                 strategy[key] = policy.action_probabilities(state)
-        self.worth[key] = {a: self.worth.get(key, {}).get(a, 0) + v for a, v in values.items()}
+        self.action_values[key] = {
+            a: self.action_values.get(key, {}).get(a, 0) + v for a, v in values.items()
+        }
         return float(sign * max(values.values()))
 
 
-def _best_of(worth: Strategy, share_ties: bool) -> Strategy:
-    """Of equal actions the highest, or each as often."""
+def _greedy(action_values: Strategy, share_ties: bool) -> Strategy:
+    """Return the greedy strategy. Ties go to the highest action, or are shared equally."""
     strategy = {}
-    for key, own in worth.items():
-        best = [action for action, value in own.items() if value > max(own.values()) - _TIE]
+    for key, own in action_values.items():
+        best = [
+            action for action, value in own.items() if value > max(own.values()) - _TIE_TOLERANCE
+        ]
         chosen = best if share_ties else [max(best)]
         strategy[key] = {action: (action in chosen) / len(chosen) for action in own}
     return strategy
 
 
 def _decisions(state: Any, strategy: Strategy, reach: float) -> Iterator[tuple[float, bool]]:
-    """The chance of each decision if both seats follow a strategy, and whether it mixes there."""
+    """Yield each decision's reach probability in self-play, and whether it is mixed."""
     if state.is_chance_node():
-        chances = dict(state.chance_outcomes())
+        probabilities = dict(state.chance_outcomes())
     elif state.is_terminal():
         return
     else:
-        chances = strategy[state.information_state_string()]
-        yield reach, max(chances.values()) < _MIXES_BELOW
-    for action, chance in chances.items():
-        yield from _decisions(state.child(action), strategy, reach * chance)
+        probabilities = strategy[state.information_state_string()]
+        yield reach, max(probabilities.values()) < _PURE_PROBABILITY
+    for action, probability in probabilities.items():
+        yield from _decisions(state.child(action), strategy, reach * probability)

@@ -52,7 +52,7 @@ class GameStatistics:
     period: dict[str, Any]
 
     def to_dict(self) -> dict[str, Any]:
-        """The same as plain data, with the keys of `war simulate --json`."""
+        """Return the result as plain data, with the keys of `war simulate --json`."""
         return vars(self) | {"rules": ruleset.to_fields(self.rules)}
 
     def __str__(self) -> str:
@@ -85,6 +85,7 @@ def statistics_blocks(found: GameStatistics) -> list[Block]:
 
 
 def read_statistics(series: Series, tally: Tally) -> GameStatistics:
+    """Estimate the statistics from the tally of a played series."""
     outcomes = tally.outcomes(series.rules.players)
     return GameStatistics(
         series.rules,
@@ -110,13 +111,13 @@ def game_statistics(
     *,
     progress: Progress | None = None,
 ) -> GameStatistics:
-    """Sum up the games of `war_env.simulate`, in memory that does not grow with their number.
+    """Summarize the games of `war_env.simulate`, in memory that does not grow with their number.
 
     Args:
         rules: `Rules`, or the name of a preset.
         agents: One for each seat, or one for all. They keep their seats.
-        games: How many.
-        seed: Which deals and dice.
+        games: The number of games.
+        seed: The seed of the deals and of the agents' random choices.
         deal: The piles that every game starts with, in any form that `read_deal` takes.
         threads: By default one for each core. They change no result.
         progress: Called with the games played so far, and the number of all.

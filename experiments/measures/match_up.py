@@ -1,4 +1,4 @@
-"""One row of a comparison."""
+"""The result of one match-up."""
 
 import dataclasses
 import warnings
@@ -7,19 +7,19 @@ from typing import Any
 from war_env.engine.state import CYCLE
 from war_env.experiments.measures.matches import Matches
 from war_env.experiments.stats.intervals import Estimate
-from war_env.experiments.stats.sums import SHARES, Sums
+from war_env.experiments.stats.sums import Sums
 from war_env.support import checks, moved
 
 
 @moved.stored
 @dataclasses.dataclass(frozen=True)
 class MatchUp:
-    """How one agent did against a table of another: an entry of `Comparison.matches`.
+    """How one agent did against copies of another: an entry of `Comparison.matches`.
 
     Args:
         agent, against: Their names.
         games: How many were played, with `agent` in each seat in turn.
-        wins, draws, losses, cut: Of `agent`. They add up to `games`.
+        wins, draws, losses, cut: The counts for `agent`. They add up to `games`.
         cycles: Those of the cut games that would never have ended.
         win_rate, draw_rate, loss_rate, cut_rate: Shares of all games, each an `Estimate`.
         payoff: The mean of `agent`: 1 for a win, -1 / (players - 1) for a loss, 0 if cut.
@@ -63,12 +63,25 @@ class MatchUp:
 
 
 def read_match_ups(matches: Matches, sums: Sums) -> list[MatchUp]:
-    names, found = matches.names, []
-    for place, (agent, against) in enumerate(matches.pairs):
-        counts = [sums.count(place, column) for column in SHARES]
-        rates = [sums.share(place, column) for column in SHARES]
-        lengths = [sums.battles(place), sums.count(place, "finished")]
-        cycles, payoff = sums.tallies[place].count(CYCLE), sums.payoff(place)
-        values: list[Any] = [*counts, cycles, *rates, payoff, *lengths]
-        found.append(MatchUp(names[agent], names[against], sums.games, *values))
-    return found
+    """Estimate each match-up from the sums of the played matches."""
+    names = matches.names
+    return [
+        MatchUp(
+            agent=names[agent],
+            against=names[against],
+            games=sums.games,
+            wins=sums.count(index, "wins"),
+            draws=sums.count(index, "draws"),
+            losses=sums.count(index, "losses"),
+            cut=sums.count(index, "cut"),
+            cycles=sums.tallies[index].count(CYCLE),
+            win_rate=sums.share(index, "wins"),
+            draw_rate=sums.share(index, "draws"),
+            loss_rate=sums.share(index, "losses"),
+            cut_rate=sums.share(index, "cut"),
+            payoff=sums.payoff(index),
+            battles=sums.battles(index),
+            finished=sums.count(index, "finished"),
+        )
+        for index, (agent, against) in enumerate(matches.pairs)
+    ]

@@ -1,4 +1,4 @@
-"""Agents as a population: what their payoffs say that one rating for each cannot."""
+"""Empirical game theory on a set of agents: Nash mixture, alpha-rank and intransitive triples."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -12,13 +12,13 @@ from war_env.experiments.stats import equilibria
 from war_env.experiments.stats.intervals import Estimate, payoff_by_elo
 from war_env.experiments.tables import interval_text
 
-# Elo fits badly if it is off by this many half-widths of a payoff's interval, which chance all
-# but never is in 240 match-ups, and by enough to matter: one game in a hundred.
-_HALF_WIDTHS, _LEAST_MISS = 2, 0.02
+# Elo fits badly if it misses a payoff by this many half-widths of its interval, which hardly
+# ever happens by chance in 240 match-ups, and by at least one game in a hundred.
+_HALF_WIDTHS, _MIN_ERROR = 2, 0.02
 
 
 class Misfit(NamedTuple):
-    """The match-up that the ratings get most wrong."""
+    """The match-up that the Elo ratings predict worst."""
 
     agent: str
     against: str
@@ -37,30 +37,33 @@ def names_in(matches: Sequence[MatchUp]) -> list[str]:
 
 
 def payoff_matrix(matches: Sequence[MatchUp]) -> Array:
-    """Of each agent against each, in the order of `names_in`; NaN where two did not meet."""
-    place = {name: number for number, name in enumerate(names_in(matches))}
-    payoffs = np.full((len(place), len(place)), np.nan)
-    # Where a pair met only one way round it had two players, so the other way is the negative.
+    """Return the mean payoffs in the order of `names_in`, with NaN where two did not meet."""
+    index = {name: number for number, name in enumerate(names_in(matches))}
+    payoffs = np.full((len(index), len(index)), np.nan)
+    # A pair that met in one order only had two players, so the other order is the negative.
     for match in matches:
-        payoffs[place[match.against], place[match.agent]] = 0.0 - match.payoff.value
+        payoffs[index[match.against], index[match.agent]] = 0.0 - match.payoff.value
     for match in matches:
-        payoffs[place[match.agent], place[match.against]] = match.payoff.value
+        payoffs[index[match.agent], index[match.against]] = match.payoff.value
     np.fill_diagonal(payoffs, 0)
     return payoffs
 
 
-def weights_by_name(names: Sequence[str], weights: Array) -> dict[str, float]:
-    """Less the last bits, in which versions of scipy may differ."""
+def _weights_by_name(names: Sequence[str], weights: Array) -> dict[str, float]:
+    """Name the weights, rounding off the last bits, in which versions of scipy differ."""
     return dict(zip(names, weights.round(12).tolist(), strict=True))
 
 
 def mixtures(matches: Sequence[MatchUp]) -> dict[str, dict[str, float]]:
-    """Of two-player match-ups. If not all met all, the agents and their opponents are two sides."""
+    """Return the Nash and alpha-rank weights of two-player match-ups.
+
+    If not all agents met, the agents and their opponents count as two populations.
+    """
     names, payoffs = names_in(matches), payoff_matrix(matches)
     if not np.isnan(payoffs).any():
         return {
-            "nash": weights_by_name(names, equilibria.nash_mixture(payoffs)),
-            "alpha_rank": weights_by_name(names, equilibria.alpha_rank(payoffs)),
+            "nash": _weights_by_name(names, equilibria.nash_mixture(payoffs)),
+            "alpha_rank": _weights_by_name(names, equilibria.alpha_rank(payoffs)),
         }
     agents = list(dict.fromkeys(match.agent for match in matches))
     others = list(dict.fromkeys(match.against for match in matches))
@@ -69,16 +72,18 @@ def mixtures(matches: Sequence[MatchUp]) -> dict[str, dict[str, float]]:
     table = payoffs[np.ix_(*([names.index(name) for name in side] for side in (agents, others)))]
     shares = equilibria.alpha_rank_of_sides(table)
     return {
-        "nash": weights_by_name(agents, equilibria.nash_mixture(table)),
-        "alpha_rank": weights_by_name(agents, shares.sum(axis=1)),
-        "opponent_nash": weights_by_name(others, equilibria.nash_mixture(-table.T)),
-        "opponent_alpha_rank": weights_by_name(others, shares.sum(axis=0)),
+        "nash": _weights_by_name(agents, equilibria.nash_mixture(table)),
+        "alpha_rank": _weights_by_name(agents, shares.sum(axis=1)),
+        "opponent_nash": _weights_by_name(others, equilibria.nash_mixture(-table.T)),
+        "opponent_alpha_rank": _weights_by_name(others, shares.sum(axis=0)),
     }
 
 
 def circles(matches: Sequence[MatchUp]) -> list[tuple[str, str, str]]:
-    """Each three of which one beats the next and the last the first, with every payoff's
-    interval clear of 0. The circle whose closest match-up is clearest comes first."""
+    """Return the intransitive triples, in which each beats the next and the last the first.
+
+    Every payoff's interval must exclude 0. The triple with the largest least margin comes first.
+    """
     lead = {(m.agent, m.against): m.payoff.low for m in matches if m.payoff.low > 0}
     lead |= {(m.against, m.agent): -m.payoff.high for m in matches if m.payoff.high < 0}
     found = {
@@ -95,11 +100,15 @@ def in_words(circle: Sequence[str]) -> str:
 
 
 def elo_misfit(matches: Sequence[MatchUp], elo: Mapping[str, Estimate]) -> Misfit | None:
-    misses = {}
+    """Return the match-up that the ratings predict worst, or None if they fit all."""
+    errors = {}
     for match in matches if elo else ():
         predicted = payoff_by_elo(elo[match.agent].value - elo[match.against].value)
         value, low, high = match.payoff
-        miss, reach = abs(predicted - value), high - value if predicted > value else value - low
-        if miss > max(_HALF_WIDTHS * reach, _LEAST_MISS):
-            misses[Misfit(match.agent, match.against, match.payoff, predicted)] = miss
-    return max(misses, key=misses.__getitem__, default=None)
+        error, half_width = (
+            abs(predicted - value),
+            high - value if predicted > value else value - low,
+        )
+        if error > max(_HALF_WIDTHS * half_width, _MIN_ERROR):
+            errors[Misfit(match.agent, match.against, match.payoff, predicted)] = error
+    return max(errors, key=errors.__getitem__, default=None)

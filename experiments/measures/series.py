@@ -18,6 +18,8 @@ from war_env.support import checks
 
 @dataclasses.dataclass(frozen=True)
 class Series:
+    """The plan of a series, which is played a shard at a time."""
+
     rules: Rules
     agents: list[Agent]
     games: int
@@ -33,7 +35,7 @@ class Series:
         seed: int,
         deal: Deal | None = None,
     ) -> "Series":
-        """`agents` are one for each seat, one for all, or none for `random`."""
+        """Check the arguments. `agents` has one for each seat, one for all, or none for random."""
         rules, games = ruleset.rules(rules), checks.whole_number("games", games, 1, MAX_GAMES)
         piles = None if deal is None else read_deal(deal, rules)
         if isinstance(agents, list | tuple) and len(agents) < 2:
@@ -41,7 +43,7 @@ class Series:
         return cls(rules, load_seats(agents, rules.players, rules), games, check_seed(seed), piles)
 
     def shards(self) -> range:
-        """The first game of each."""
+        """Return the first game of each shard."""
         return range(0, self.games, shard_size(self.rules, [self.agents]))
 
     def play(self, first: int, threads: int | None) -> Tally:

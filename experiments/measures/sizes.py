@@ -1,4 +1,4 @@
-"""How many games are played unless asked otherwise, and at most."""
+"""The default numbers of games, and their limit."""
 
 COMPARISON_GAMES = 2000
 STATISTICS_GAMES = 10_000

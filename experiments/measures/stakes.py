@@ -1,4 +1,4 @@
-"""What one decision is worth, if all play at random before and after it."""
+"""Monte Carlo estimates of what one decision is worth, under random play before and after it."""
 
 import random
 from typing import Any
@@ -12,7 +12,7 @@ from war_env.simulation import simulate
 
 
 def check_rules(rules: Rules) -> None:
-    """A position is played on as a deal, so the piles must be all there is to it."""
+    """Raise unless the piles are the whole state, since rollouts start from them as a deal."""
     if rules.prisoners or (rules.players, rules.winnings, rules.at_limit) != (2, "bottom", "cut"):
         raise ValueError(
             'kind = "decisions" takes two players, winnings="bottom", at_limit="cut" and no '
@@ -21,26 +21,28 @@ def check_rules(rules: Rules) -> None:
 
 
 def measure(rules: Rules, seed: int, index: int, rollouts: int) -> dict[str, Any]:
-    """Game `index` has so many "pots" of two different cards to order, and one of them is drawn.
+    """Sample one decision of game `index`, and roll out each of its two orders `rollouts` times.
 
-    Each order is played out `rollouts` times, with every card where it lies. The "leads" are those
-    of the one order's win rate over the other's, in each half of the rollouts.
+    Returns the number of "pots" of two different cards that the game had to order, the "leads"
+    of one order's win rate over the other's in each half of the rollouts, and the "cut" rollouts.
     """
-    game, dice = Game(rules, seed, index=index), random.Random(f"{seed} {index}")
-    pots, ordered, drawn = 0, -1, None
+    game, rng = Game(rules, seed, index=index), random.Random(f"{seed} {index}")
+    pots, last_battle, sampled = 0, -1, None
     while (seat := game.player) is not None:
         actions = game.legal_actions()
-        is_whole_pot, ordered = game.battles != ordered, game.battles
+        is_first_choice, last_battle = game.battles != last_battle, game.battles
         # The winner of the last card is asked too, when nothing is at stake any more.
-        if is_whole_pot and len(game.pot) == 2 and (piles := game.piles)[1 - seat]:
+        if is_first_choice and len(game.pot) == 2 and (piles := game.piles)[1 - seat]:
             pots += 1
-            drawn = (seat, piles, actions) if dice.randrange(pots) == 0 else drawn
-        game.apply(dice.choice(actions))
-    if drawn is None:
+            if rng.randrange(pots) == 0:  # reservoir sampling
+                sampled = (seat, piles, actions)
+        game.apply(rng.choice(actions))
+    if sampled is None:
         return {"pots": 0}
-    (seat, piles, actions), half, rates, cut = drawn, rollouts // 2, [], 0
+    seat, piles, actions = sampled
+    half, rates, cut = rollouts // 2, [], 0
     for order in (actions, actions[::-1]):
-        deal = [pile + order * (own == seat) for own, pile in enumerate(piles)]
+        deal = [pile + order if own == seat else pile for own, pile in enumerate(piles)]
         results = simulate(rules, "random", 2 * half, seed, deal, 1, first=index * rollouts)
         won = (results.outcome == "won") & (results.payoffs[:, seat] > 0)
         rates.append(won.reshape(2, half).mean(axis=1))
@@ -49,14 +51,15 @@ def measure(rules: Rules, seed: int, index: int, rollouts: int) -> dict[str, Any
 
 
 def mean_of(samples: Any) -> Estimate:
+    """Return the mean with Student's interval."""
     return Estimate(*map(float, student_interval(np.array(samples, float))))
 
 
 def changes(leads: list[list[float]]) -> tuple[Estimate, Estimate]:
-    """The root mean square of the true leads, and what their mean size is at most.
+    """Return the root mean square of the true leads, and an upper bound on their mean size.
 
-    Noise adds to the size of a measured lead. It does not add to the product of two independent
-    measurements, which is why the rollouts come in halves.
+    Noise inflates the size of a measured lead, but not the product of two independent
+    measurements. That is why the rollouts come in halves.
     """
     halves = np.array(leads)
     squares, sizes = mean_of(halves.prod(axis=1)), mean_of(abs(halves.mean(axis=1)))

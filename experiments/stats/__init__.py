@@ -1,1 +1,1 @@
-"""How sure is a figure? Sums of many games, and the 95% intervals that follow from them."""
+"""Statistics: sums over many games, 95% confidence intervals, and equilibria of payoff matrices."""

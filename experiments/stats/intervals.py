@@ -1,4 +1,4 @@
-"""95% intervals. Games on one deal are not independent, so the deal is the unit of sampling."""
+"""95% confidence intervals. Games on one deal are correlated, so the deal is the sampling unit."""
 
 import math
 from collections.abc import Sequence
@@ -9,9 +9,9 @@ import numpy as np
 from war_env.engine.state import Array
 from war_env.support import moved
 
-_UPPER = 0.975
+_UPPER_QUANTILE = 0.975
 _RESAMPLES = 10_000
-_SEEDS_TO_RESAMPLE = 6
+_MIN_BOOTSTRAP_SEEDS = 6
 _ELO_PER_LOGIT = 400 / math.log(10)
 _MEAN_ELO = 1500
 
@@ -37,40 +37,43 @@ class Estimate(NamedTuple):
     high: float
 
 
-UNKNOWN = Estimate(math.nan, math.nan, math.nan)  # a mean of nothing
+UNKNOWN = Estimate(math.nan, math.nan, math.nan)  # the mean of no samples
 
 
 def _critical_t(samples: int) -> float:
     from scipy import special  # here, because most commands start faster without it
 
-    return float(special.stdtrit(max(samples - 1, 1), _UPPER))
+    return float(special.stdtrit(max(samples - 1, 1), _UPPER_QUANTILE))
 
 
 def share_interval(
     count: int, games: int, variance: float | None = None, deals: int = 0
 ) -> Estimate:
-    """Wilson's interval. Given the `variance` of the share over `deals`, it takes the number of
-    independent games that would vary as much."""
+    """Return Wilson's score interval for a proportion (Wilson, 1927).
+
+    Given the `variance` of the share over `deals`, it uses the effective sample size: the number
+    of independent games that would vary as much.
+    """
     share, effective = count / games, float(deals or games)
     if variance is not None and 0 < count < games and deals > 1:
-        # The added term keeps a sample that shows no spread from claiming to be exact.
+        # The added term keeps a sample that has no variance from getting no width.
         effective = share * (1 - share) / (variance + 1 / games**2)
     spread = _critical_t(deals or games) ** 2 / effective
     middle = (share + spread / 2) / (1 + spread)
-    reach = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
+    half_width = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
     return Estimate(
-        share, max(min(middle - reach, share), 0.0), min(max(middle + reach, share), 1.0)
+        share, max(min(middle - half_width, share), 0.0), min(max(middle + half_width, share), 1.0)
     )
 
 
 def mean_interval(
     mean: float, variance: float, samples: int, bounds: tuple[float, float]
 ) -> Estimate:
-    """For samples that lie within `bounds`, from the variance of their mean.
+    """Return the interval of a mean of samples within `bounds`, from that mean's variance.
 
-    Each limit allows for one more sample at its bound, so a sample without spread still has a
-    width. This is Gaffke's interval, with a beta distribution of the same two moments in place of
-    his Dirichlet weights. For samples of 0 and 1 it is exactly Clopper and Pearson's.
+    Each end allows for one more sample at its bound, so equal samples still give a width. This is
+    Gaffke's interval (2005), with a beta distribution of the same two moments in place of his
+    Dirichlet weights. For samples of 0 and 1 it is exactly the Clopper-Pearson interval.
     """
     from scipy import special
 
@@ -87,40 +90,52 @@ def mean_interval(
         found = special.betaincinv(middle * weight, (1 - middle) * weight, quantile)
         return least + span * float(found)
 
-    return Estimate(mean, min(limit(0, 1 - _UPPER), mean), max(limit(1, _UPPER), mean))
+    return Estimate(
+        mean, min(limit(0, 1 - _UPPER_QUANTILE), mean), max(limit(1, _UPPER_QUANTILE), mean)
+    )
 
 
 def length_interval(mean: float, variance: float, samples: int, longest: int) -> Estimate:
-    """For a mean of battles or wars. Their tail is about exponential and has no useful bound, so
-    the next record, the `longest` so far plus the mean, stands in for one."""
+    """Return the interval of a mean of battles or wars.
+
+    Their tail is about exponential and has no useful bound, so the expected next record, the
+    `longest` so far plus the mean, serves as one.
+    """
     if samples == 1:
         return Estimate(mean, 0.0, math.inf)
     return mean_interval(mean, variance, samples, (0.0, longest + max(mean, 1)))
 
 
 def variance_of_mean(count: int, total: float, squares: float) -> float:
-    """Of independent numbers, from their sum and that of their squares."""
+    """Return the variance of the mean of independent samples, from their sums."""
     return (squares - total * total / count) / max(count - 1, 1) / count
 
 
 def student_interval(samples: Array) -> tuple[Array, Array, Array]:
-    """The mean of each column and its ends, leaving out NaN. One sample has no width."""
+    """Return each column's mean and Student's interval, ignoring NaN.
+
+    A column with one sample gets no width.
+    """
     from scipy import special
 
     counts, means = (~np.isnan(samples)).sum(axis=0), np.nanmean(samples, axis=0)
-    freedom = np.maximum(counts - 1, 1)
-    errors = np.sqrt(np.nansum((samples - means) ** 2, axis=0) / freedom / counts)
-    reaches = special.stdtrit(freedom, _UPPER) * errors
-    return means, means - reaches, means + reaches
+    degrees = np.maximum(counts - 1, 1)
+    errors = np.sqrt(np.nansum((samples - means) ** 2, axis=0) / degrees / counts)
+    half_widths = special.stdtrit(degrees, _UPPER_QUANTILE) * errors
+    return means, means - half_widths, means + half_widths
 
 
 def mean_of_sums(count: int, total: float, squares: float, bounds: tuple[float, float]) -> Estimate:
+    """Return `mean_interval` from the samples' count, sum and sum of squares."""
     return mean_interval(total / count, variance_of_mean(count, total, squares), count, bounds)
 
 
 def mean_of_shares(shares: Sequence[Estimate]) -> Estimate:
-    """Of independent ones. Their distances to each end add in quadrature, as in Newcombe's
-    interval, so a share of 0 or 1 keeps its one-sided width."""
+    """Return the mean of independent proportions.
+
+    Their distances to each end add in quadrature, as in Newcombe's interval, so a proportion of
+    0 or 1 keeps its one-sided width.
+    """
     values = np.array(shares)
     down, up = np.linalg.norm(values[:, 1:] - values[:, :1], axis=0) / len(shares)
     mean = math.fsum(values[:, 0]) / len(shares)
@@ -128,21 +143,22 @@ def mean_of_shares(shares: Sequence[Estimate]) -> Estimate:
 
 
 def mean_over_seeds(seeds: Sequence[Estimate], bounds: tuple[float, float]) -> Estimate:
-    """Student's interval, with the luck of the deals that all seeds share added."""
+    """Return the mean with Student's interval, widened by the noise of the shared deals."""
     values, count = np.array(seeds), len(seeds)
     mean = float(values[:, 0].mean())
     if count == 1:
         return Estimate(mean, math.nan, math.nan)
-    reach = _critical_t(count) * values[:, 0].std(ddof=1) / math.sqrt(count)
-    down, up = np.hypot(reach, values[:, 1:].mean(axis=0) - mean).tolist()
+    half_width = _critical_t(count) * values[:, 0].std(ddof=1) / math.sqrt(count)
+    down, up = np.hypot(half_width, values[:, 1:].mean(axis=0) - mean).tolist()
     return Estimate(mean, max(mean - down, bounds[0]), min(mean + up, bounds[1]))
 
 
 def interquartile_mean(seeds: Sequence[Estimate], bounds: tuple[float, float]) -> Estimate:
-    """Over training seeds. They meet the same deals, so the luck of those is added to their spread.
+    """Return the interquartile mean (IQM) over training seeds (Agarwal et al., 2021).
 
-    The bootstrap's percentiles are Hesterberg's expanded ones, as the usual ones are too narrow.
-    It cannot reach past the seeds' range, so a few seeds get Student's interval.
+    The interval is a bootstrap with Hesterberg's expanded percentiles, as the usual ones are too
+    narrow. A bootstrap stays within the seeds' range, so a few seeds get Student's interval. All
+    seeds play the same deals, so the noise of those is added.
     """
     from scipy import stats
 
@@ -150,28 +166,31 @@ def interquartile_mean(seeds: Sequence[Estimate], bounds: tuple[float, float]) -
     middle = float(stats.trim_mean(values, 0.25))
     if count == 1:
         return Estimate(middle, math.nan, math.nan)
-    if count < _SEEDS_TO_RESAMPLE:
-        reaches = np.full(2, _critical_t(count) * stats.sem(values))
+    if count < _MIN_BOOTSTRAP_SEEDS:
+        half_widths = np.full(2, _critical_t(count) * stats.sem(values))
     else:
         tail = stats.norm.sf(math.sqrt(count / (count - 1)) * _critical_t(count))
         resamples = np.random.default_rng(0).choice(values, (_RESAMPLES, count))
-        reaches = np.quantile(stats.trim_mean(resamples, 0.25, axis=1), [tail, 1 - tail]) - middle
-    luck = stats.trim_mean(np.array(seeds)[:, 1:] - values[:, None], 0.25)
-    down, up = np.hypot(reaches, luck).tolist()
+        half_widths = (
+            np.quantile(stats.trim_mean(resamples, 0.25, axis=1), [tail, 1 - tail]) - middle
+        )
+    deal_noise = stats.trim_mean(np.array(seeds)[:, 1:] - values[:, None], 0.25)
+    down, up = np.hypot(half_widths, deal_noise).tolist()
     return Estimate(middle, max(middle - down, bounds[0]), min(middle + up, bounds[1]))
 
 
 def payoff_by_elo(lead: float) -> float:
-    """What an agent should get from one that is rated so much lower."""
+    """Return the expected payoff of an agent whose Elo rating is higher by `lead`."""
     return math.tanh(lead / _ELO_PER_LOGIT / 2)
 
 
 def elo_ratings(
     pairs: list[tuple[int, int]], scores: Array, covariance: Array, games: int, deals: int
 ) -> list[Estimate]:
-    """Bradley-Terry ratings from the first agent's share of the points in each pair.
+    """Fit Elo ratings to the first agent's share of the points in each pair.
 
-    One drawn game is added to each pair, so that an unbeaten agent has a finite rating.
+    They are the maximum-likelihood strengths of Bradley and Terry (1952), with intervals by the
+    delta method. One drawn game is added to each pair, so an unbeaten agent has a finite rating.
     """
     from scipy import optimize, special
 
@@ -185,17 +204,17 @@ def elo_ratings(
         return design.T @ (special.expit(design @ strengths) - scores) + strengths.mean()
 
     def hessian(strengths: Array) -> Array:
-        chances = special.expit(design @ strengths)
-        return (design.T * chances * (1 - chances)) @ design + 1 / len(strengths)
+        probabilities = special.expit(design @ strengths)
+        return (design.T * probabilities * (1 - probabilities)) @ design + 1 / len(strengths)
 
     strengths = optimize.root(gradient, np.zeros(design.shape[1]), jac=hessian, tol=1e-13).x
-    response = np.linalg.pinv(hessian(strengths)) @ design.T
-    variances = np.diag(response @ (covariance + np.eye(len(pairs)) / games**2) @ response.T)
+    sensitivity = np.linalg.pinv(hessian(strengths)) @ design.T
+    variances = np.diag(sensitivity @ (covariance + np.eye(len(pairs)) / games**2) @ sensitivity.T)
     ratings = _MEAN_ELO + _ELO_PER_LOGIT * strengths
-    reaches = _critical_t(deals) * _ELO_PER_LOGIT * np.sqrt(variances.clip(0))
+    half_widths = _critical_t(deals) * _ELO_PER_LOGIT * np.sqrt(variances.clip(0))
     return [
-        Estimate(rating, rating - reach, rating + reach)
+        Estimate(rating, rating - half_width, rating + half_width)
         if deals > 1
         else Estimate(rating, -math.inf, math.inf)
-        for rating, reach in zip(ratings.tolist(), reaches.tolist(), strict=True)
+        for rating, half_width in zip(ratings.tolist(), half_widths.tolist(), strict=True)
     ]

@@ -1,4 +1,4 @@
-"""Whole-number sums over the deals of some match-ups, and the estimates that follow from them."""
+"""Integer sums over the deals of some match-ups, and the estimates that follow from them."""
 
 import dataclasses
 import functools
@@ -20,7 +20,7 @@ SHARES = ("wins", "draws", "losses", "cut")
 COLUMNS = ("games", *SHARES, "finished", "payoff", "battles")
 _ACROSS = ("wins", "payoff")  # compared between match-ups, for differences and ratings
 _ARRAYS = ("totals", "within", "across")
-_whole: Any = np.frompyfunc(int, 1, 1)  # Python's integers never overflow
+_to_python_ints: Any = np.frompyfunc(int, 1, 1)  # which never overflow
 
 
 def payoff_bounds(players: int) -> tuple[float, float]:
@@ -28,13 +28,13 @@ def payoff_bounds(players: int) -> tuple[float, float]:
 
 
 def _payoff_unit(players: int) -> int:
-    """Times this, every payoff is a whole number."""
+    """Return the factor that makes every payoff an integer."""
     return math.lcm(*range(1, players + 1)) // players * (players - 1)
 
 
 @functools.cache
-def _by_ending(players: int, seat: int) -> Array:
-    """A seat's columns but the last, for each ending of a game."""
+def _columns_by_ending(players: int, seat: int) -> Array:
+    """Return a seat's `COLUMNS`, except "battles", for each ending of a game."""
     outcome, sharers = np.divmod(np.arange(4 << 8), 1 << 8)
     shares = sharers >> seat & 1 == 1
     payoff = np.rint(payoff_table(players)[sharers % (1 << players), seat] * _payoff_unit(players))
@@ -45,37 +45,39 @@ def _by_ending(players: int, seat: int) -> Array:
 def add_games(columns: Array, results: Results, seat: int) -> None:
     """Add a game of `seat` to each of the first deals in `columns`."""
     endings, own = endings_of(results), columns[:, : len(results)]
-    for column, values in zip(own, _by_ending(results.rules.players, seat), strict=False):
+    for column, values in zip(own, _columns_by_ending(results.rules.players, seat), strict=False):
         column += values[endings]
     own[-1] += results.battles * (endings < CUT << 8)
 
 
 def _products(rows: Array) -> Array:
-    """Of every two rows, as the upper triangle of their matrix."""
+    """Return the dot product of every two rows, as a flat upper triangle."""
     # einsum, as BLAS would start threads that go on spinning beside the engine's.
     return np.concatenate([np.einsum("jd,d->j", rows[i:], row) for i, row in enumerate(rows)])
 
 
 @functools.cache
-def _triangle(size: int) -> Array:
-    """Where `_products` puts that of two rows."""
-    places = np.zeros((size, size), np.intp)
-    places[np.triu_indices(size)] = np.arange(size * (size + 1) // 2)
-    return np.maximum(places, places.T)
+def _triangle_indices(size: int) -> Array:
+    """Return the index in `_products` of each two rows, as a matrix."""
+    indices = np.zeros((size, size), np.intp)
+    indices[np.triu_indices(size)] = np.arange(size * (size + 1) // 2)
+    return np.maximum(indices, indices.T)
 
 
 @dataclasses.dataclass
 class Sums:
+    """Sufficient statistics of match-ups on shared deals. Shards add up exactly, in any order."""
+
     players: int
     deals: int
-    totals: Array  # for each match-up, of each column
-    within: Array  # for each match-up, of the products of its columns
-    across: Array  # for each of _ACROSS, of the products of the match-ups
+    totals: Array  # for each match-up, the sum of each column
+    within: Array  # for each match-up, the sums of products of two columns
+    across: Array  # for each of _ACROSS, the sums of products of two match-ups
     tallies: list[Tally]
 
     @classmethod
     def of(cls, players: int, match_ups: Iterable[tuple[Array, Tally]]) -> "Sums":
-        """From each match-up's columns, of shape (columns, deals), and its tally."""
+        """Sum each match-up's columns, of shape (columns, deals), and keep its tally."""
         totals, within, kept, tallies = [], [], [], []
         for columns, tally in match_ups:
             totals.append(columns.sum(axis=1))
@@ -84,7 +86,12 @@ class Sums:
             tallies.append(tally)
         across = [_products(rows) for rows in np.stack(kept, axis=1)]
         return cls(
-            players, kept[0].shape[1], _whole(totals), _whole(within), _whole(across), tallies
+            players,
+            kept[0].shape[1],
+            _to_python_ints(totals),
+            _to_python_ints(within),
+            _to_python_ints(across),
+            tallies,
         )
 
     def add(self, other: "Sums") -> "Sums":
@@ -109,14 +116,20 @@ class Sums:
     def games(self) -> int:
         return self.count(0, "games")
 
-    def count(self, place: int, column: str) -> int:
-        return int(self.totals[place, COLUMNS.index(column)])
+    def count(self, index: int, column: str) -> int:
+        return int(self.totals[index, COLUMNS.index(column)])
 
     def _covariance(self, column: str, one: Any, other: Any, per: str = "games") -> Any:
-        """Of two match-ups' means of a column, with deals as clusters. They may be arrays."""
-        own, unit, at = COLUMNS.index(column), COLUMNS.index(per), _triangle(len(COLUMNS))
+        """Return the cluster-robust covariance of two match-ups' means of a column.
+
+        The clusters are deals, and the means are `per` another column. `one` and `other` may be
+        arrays of indices.
+        """
+        own, unit, at = COLUMNS.index(column), COLUMNS.index(per), _triangle_indices(len(COLUMNS))
         if column in _ACROSS:
-            product = self.across[_ACROSS.index(column), _triangle(len(self.totals))[one, other]]
+            product = self.across[
+                _ACROSS.index(column), _triangle_indices(len(self.totals))[one, other]
+            ]
         else:
             product = self.within[one, at[own, own]]
         first, second, count = (
@@ -132,32 +145,35 @@ class Sums:
         )
         return residuals * self.deals / (max(self.deals - 1, 1) * count**4)
 
-    def share(self, place: int, column: str) -> Estimate:
-        variance = self._covariance(column, place, place)
-        return intervals.share_interval(self.count(place, column), self.games, variance, self.deals)
+    def share(self, index: int, column: str) -> Estimate:
+        variance = self._covariance(column, index, index)
+        return intervals.share_interval(self.count(index, column), self.games, variance, self.deals)
 
-    def payoff(self, place: int) -> Estimate:
+    def payoff(self, index: int) -> Estimate:
         unit = _payoff_unit(self.players)
-        mean = self.count(place, "payoff") / (self.games * unit)
-        variance = self._covariance("payoff", place, place) / unit**2
+        mean = self.count(index, "payoff") / (self.games * unit)
+        variance = self._covariance("payoff", index, index) / unit**2
         return intervals.mean_interval(mean, variance, self.deals, payoff_bounds(self.players))
 
-    def battles(self, place: int) -> Estimate:
-        """The mean length of the finished games."""
-        if not (finished := self.count(place, "finished")):
+    def battles(self, index: int) -> Estimate:
+        """Estimate the mean length of the finished games."""
+        if not (finished := self.count(index, "finished")):
             return intervals.UNKNOWN
         column = COLUMNS.index("finished")
-        # Deals without a finished game are no samples. This is Kish's count of the others.
-        samples = round(finished**2 / self.within[place, _triangle(len(COLUMNS))[column, column]])
-        mean, longest = self.count(place, "battles") / finished, max(self.tallies[place].battles)
-        variance = self._covariance("battles", place, place, per="finished")
+        # Deals without a finished game are no samples. This is Kish's effective sample size.
+        samples = round(
+            finished**2 / self.within[index, _triangle_indices(len(COLUMNS))[column, column]]
+        )
+        mean, longest = self.count(index, "battles") / finished, max(self.tallies[index].battles)
+        variance = self._covariance("battles", index, index, per="finished")
         return intervals.length_interval(mean, variance, samples, longest)
 
     def win_difference(self, one: int, other: int) -> Estimate:
-        """Between two match-ups, deal by deal."""
+        """Estimate the difference of two match-ups' win rates, paired by deal."""
         return self._difference("wins", one, other, 1, 1.0)
 
     def payoff_difference(self, one: int, other: int) -> Estimate:
+        """Estimate the difference of two match-ups' payoffs, paired by deal."""
         least, most = payoff_bounds(self.players)
         return self._difference("payoff", one, other, _payoff_unit(self.players), most - least)
 
@@ -168,10 +184,10 @@ class Sums:
         return intervals.mean_interval(difference, variance / unit**2, self.deals, (-most, most))
 
     def ratings(self, pairs: list[tuple[int, int]]) -> list[Estimate]:
-        """For two players. A draw or a cut game is half a point."""
-        places = np.arange(len(pairs))
+        """Fit Elo ratings for two players. A draw or a cut game is half a point."""
+        indices = np.arange(len(pairs))
         scores = np.array(
             [0.5 + self.count(p, "payoff") / (2 * self.games) for p in range(len(pairs))]
         )
-        covariance = self._covariance("payoff", places[:, None], places).astype(float) / 4
+        covariance = self._covariance("payoff", indices[:, None], indices).astype(float) / 4
         return intervals.elo_ratings(pairs, scores, covariance, self.games, self.deals)

@@ -1,4 +1,4 @@
-"""What is kept of many games. It is all whole numbers, so sums are the same in any order."""
+"""Histograms of many games. They hold only integers, so they add up the same in any order."""
 
 import dataclasses
 from collections import Counter
@@ -10,11 +10,11 @@ from war_env.engine.state import CUT, CYCLE, DRAWN, WON, Array
 from war_env.experiments.stats.intervals import UNKNOWN, Estimate, length_interval, variance_of_mean
 from war_env.simulation import Results, records_of
 
-_DENSE = 1 << 20
+_MAX_BINCOUNT = 1 << 20
 
 
 def _histogram(values: Array) -> Counter[int]:
-    if len(values) and values.max() < _DENSE:
+    if len(values) and values.max() < _MAX_BINCOUNT:
         counts = np.bincount(values)
         seen = np.flatnonzero(counts)
         return Counter(dict(zip(seen.tolist(), counts[seen].tolist(), strict=True)))
@@ -22,6 +22,7 @@ def _histogram(values: Array) -> Counter[int]:
 
 
 def mean_of(histogram: Counter[int]) -> Estimate:
+    """Estimate the mean of a histogram of battles or wars."""
     if not histogram:
         return UNKNOWN
     count = histogram.total()
@@ -31,11 +32,11 @@ def mean_of(histogram: Counter[int]) -> Estimate:
 
 
 def endings_of(results: Results) -> Array:
-    """For each game, its outcome times 256, plus a bit for each seat that has a share in it."""
+    """Return each game's outcome times 256, plus a bit for each seat that won or drew."""
     return records_of(results)["outcome"].astype(np.intp) << 8 | records_of(results)["sharers"]
 
 
-def quantile_of(histogram: Counter[int], share: float) -> int | None:
+def _quantile(histogram: Counter[int], share: float) -> int | None:
     if not histogram:
         return None
     values = sorted(histogram)
@@ -45,9 +46,9 @@ def quantile_of(histogram: Counter[int], share: float) -> int | None:
 
 @dataclasses.dataclass
 class Tally:
-    """Games by how they ended, and the finished ones by their lengths.
+    """Counts of games by their ending, and of the finished ones by their lengths.
 
-    The length of a cut game only tells of the limit, or of when its cycle was noticed.
+    A cut game's length is left out, since it only shows the limit or when its cycle was found.
     """
 
     endings: Counter[int] = dataclasses.field(default_factory=Counter)  # see `endings_of`
@@ -97,8 +98,8 @@ class Tally:
 
     def period_quantiles(self) -> dict[str, int | None]:
         shares = {"min": 0, "median": 0.5, "max": 1} if self.periods else {}
-        return {name: quantile_of(self.periods, share) for name, share in shares.items()}
+        return {name: _quantile(self.periods, share) for name, share in shares.items()}
 
     def length_quantiles(self) -> dict[str, int | None]:
         shares = {"min": 0, "median": 0.5, "p90": 0.9, "p99": 0.99, "max": 1}
-        return {name: quantile_of(self.battles, share) for name, share in shares.items()}
+        return {name: _quantile(self.battles, share) for name, share in shares.items()}

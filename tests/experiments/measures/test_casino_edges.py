@@ -12,6 +12,6 @@ def test_simulated_edges_agree_with_the_exact_ones():
     assert calls[-1] == (400_000, 400_000)
 
 
-def test_one_hand_gives_no_interval():
+def test_casino_edges_refuses_a_single_hand():
     with pytest.raises(ValueError, match="hands"):
         experiments.casino_edges(hands=1)

@@ -37,11 +37,11 @@ def every_deal(rules):
 
 
 def small_rules(seed):
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     ranks, suits, jokers = [(3, 2, 0), (5, 1, 0), (2, 3, 1), (2, 2, 2)][seed % 4]
     while True:
-        deck = {"ranks": ranks, "suits": suits, "jokers": jokers, "players": dice.choice([2, 2, 3])}
-        rules = random_rules(dice, max_battles=dice.choice([5, 300]), **deck)
+        deck = {"ranks": ranks, "suits": suits, "jokers": jokers, "players": rng.choice([2, 2, 3])}
+        rules = random_rules(rng, max_battles=rng.choice([5, 300]), **deck)
         if rules.winnings != "reshuffle" and rules.out_of_cards != "restart":
             return rules
 
@@ -85,7 +85,7 @@ def test_both_seatings_give_twice_the_cycles_of_mathieu_and_delahaye(ranks, deal
     assert experiments.census(rules, "high_first").cycles == 0
 
 
-def test_threads_change_nothing_and_progress_reaches_the_end(monkeypatch):
+def test_a_census_is_the_same_on_any_threads_and_its_progress_reaches_the_end(monkeypatch):
     monkeypatch.setattr(census, "_DEALS_PER_CALL", 50)
     reports = []
     one = experiments.census("mini", "own_last", 1, progress=lambda *told: reports.append(told))
@@ -104,12 +104,12 @@ def test_threads_change_nothing_and_progress_reaches_the_end(monkeypatch):
         ("mini", ["counter"] * 3, "must be 2 here, not 3"),
     ],
 )
-def test_what_has_no_census_is_refused(rules, agents, message):
+def test_a_census_refuses_large_decks_shuffles_and_random_agents(rules, agents, message):
     with pytest.raises(ValueError, match=message):
         experiments.census(rules, agents)
 
 
-def test_the_command_saves_the_longest_game():
+def test_war_census_saves_the_longest_game():
     def war(*words):
         return CliRunner().invoke(app, ["census", *words], catch_exceptions=False).output
 

@@ -12,7 +12,7 @@ from war_env.experiments.measures import comparison, matches
 
 
 @pytest.mark.parametrize("games", [1, 7, 90])
-def test_a_row_is_the_games_of_simulate_with_the_seats_rotated(games):
+def test_a_match_up_is_the_games_of_simulate_with_the_seats_rotated(games):
     rules = war_env.rules("three_player", ranks=3, max_battles=12)
     first, second = experiments.compare(rules, ["counter", "random"], games, seed=4).matches
     assert (second.agent, second.against) == ("random", "counter")
@@ -31,7 +31,7 @@ def test_a_row_is_the_games_of_simulate_with_the_seats_rotated(games):
 
 def test_results_do_not_depend_on_the_shards(monkeypatch):
     whole = experiments.compare("mini", ["counter", "low_first", "random"], 501)
-    for name, value in {"_SHARD_COST": 500, "_WORTH_A_CALL": 1, "_CELLS": 60}.items():
+    for name, value in {"_SHARD_COST": 500, "_MIN_COMPILED_BATCH": 1, "_MAX_CELLS": 60}.items():
         monkeypatch.setattr(matches, name, value)
     assert experiments.compare("mini", ["counter", "low_first", "random"], 501) == whole
 

@@ -24,7 +24,7 @@ def named(name, text):
     return agent
 
 
-def test_540_wins_to_10_read_as_a_lead(seldom_ends):
+def test_a_comparison_shows_a_lead_even_if_most_games_are_cut(seldom_ends):
     first, second = seldom_ends.ranking
     assert [first[key] for key in ("agent", "wins", "losses", "cut")] == ["counter", 540, 10, 1450]
     assert second["payoff"] == seldom_ends.matches[0].payoff
@@ -47,7 +47,7 @@ def test_540_wins_to_10_read_as_a_lead(seldom_ends):
         (4, 6, "x" * 200 + "{}"),
     ],
 )
-def test_it_fits_a_screen_and_names_stay_apart(players, count, form):
+def test_a_comparison_fits_a_screen_and_its_shortened_names_stay_distinct(players, count, form):
     fields = {"ranks": 6, "face_down": 2, "low_wins": True, "out_of_cards": "last_card"}
     rules = war_env.rules(players=players, max_battles=300, **fields)
     entrants = [named(ORDERS[n % 3], form.format(n)) for n in range(count)]

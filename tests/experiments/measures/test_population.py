@@ -40,13 +40,13 @@ def test_a_circle_that_may_be_luck_is_not_reported():
     assert not any(each.cycles or each.to_dict()["elo_misfit"] for each in few)
 
 
-def test_a_copy_of_an_agent_changes_nothing(circle):
+def test_a_copy_of_an_agent_does_not_change_the_nash_mixture(circle):
     copied = experiments.compare("classic", [*CIRCLE, "high_first"], games=6000).nash
     copied["high_first"] += copied.pop("high_first (2)")
     assert copied == pytest.approx(circle.nash)
 
 
-def test_more_players_have_payoffs_alone():
+def test_a_comparison_of_more_than_two_players_has_payoffs_but_no_mixtures():
     found = experiments.compare(war_env.rules("mini", players=4), ["counter", "random"], games=200)
     assert [found.payoffs[0, 1], found.payoffs[1, 0]] == [m.payoff.value for m in found.matches]
     assert (found.nash, found.alpha_rank, found.cycles) == ({}, {}, [])

@@ -67,7 +67,7 @@ def test_the_interval_over_training_seeds_covers(seeds):
     assert 0.91 < np.mean([low < 0 < high for _, low, high in found]) < 0.99
 
 
-def test_seeds_that_agree_still_have_the_luck_of_their_deals():
+def test_the_interval_of_seeds_that_agree_keeps_the_noise_of_their_deals():
     unbeaten = intervals.share_interval(100, 100)
     assert intervals.interquartile_mean([unbeaten] * 8, (0, 1)) == pytest.approx(unbeaten)
 
