@@ -2,7 +2,7 @@
 
 import re
 
-from war_env.game.deals.page import Pile
+from war_env.game.deals.tokens import Pile
 
 _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight")
 _SEAT = r"(?:player|seat|hand|pile|deck|p)"

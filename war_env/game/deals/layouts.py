@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from war_env.game.cards import looks_like_a_card
-from war_env.game.deals.page import (
+from war_env.game.deals.tokens import (
     Pile,
     Row,
     Word,

@@ -9,7 +9,7 @@ import numpy as np
 
 from war_env.game.cards import SUIT
 from war_env.game.deals.labels import SEAT_NAME
-from war_env.game.deals.page import Pile, Word, is_title, plain, words_in
+from war_env.game.deals.tokens import Pile, Word, is_title, plain, words_in
 from war_env.ruleset import MAX_PLAYERS, Rules
 from war_env.support import checks
 

@@ -8,8 +8,8 @@ from war_env.game.cards import is_joker, rank_of, spell
 from war_env.game.deals import layouts, tables
 from war_env.game.deals.layouts import Layout
 from war_env.game.deals.lists import piles_in_json
-from war_env.game.deals.page import LOOSE, Pile, Row, is_title, lines_in, rows_in, words_in
 from war_env.game.deals.ranks import as_faces, as_numbers, count_cards, ranks_in
+from war_env.game.deals.tokens import LOOSE, Pile, Row, is_title, lines_in, rows_in, words_in
 from war_env.ruleset import Rules
 from war_env.support import checks
 

@@ -5,7 +5,7 @@ from collections import Counter
 from war_env.game.cards import ACE_VALUE, deck_faces, face, face_in, face_of_value, rank_of
 from war_env.game.deals.labels import in_seat_order
 from war_env.game.deals.lists import wrong_number_of_piles
-from war_env.game.deals.page import HALF_BRACKETED, LOOSE, Pile, Word, plain
+from war_env.game.deals.tokens import HALF_BRACKETED, LOOSE, Pile, Word, plain
 from war_env.ruleset import Rules
 from war_env.support import checks
 

@@ -10,8 +10,8 @@ import numpy as np
 from war_env.engine.state import Array
 from war_env.game.deals.lists import piles_in_lists
 from war_env.game.deals.meaning import read_text
-from war_env.game.deals.page import MAX_DEAL_BYTES
 from war_env.game.deals.ranks import ranks_in
+from war_env.game.deals.tokens import MAX_DEAL_BYTES
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
 from war_env.support import checks, files

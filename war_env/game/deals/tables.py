@@ -6,7 +6,7 @@ import re
 from war_env.game.cards import SUIT, is_joker, looks_like_a_card
 from war_env.game.deals.labels import SEAT_NAME
 from war_env.game.deals.layouts import Layout
-from war_env.game.deals.page import Pile, Row, Word, is_title, words_in
+from war_env.game.deals.tokens import Pile, Row, Word, is_title, words_in
 from war_env.ruleset import Rules
 from war_env.support import checks
 
