@@ -1,4 +1,4 @@
-"""`read_deal`, the one way in for a given deal."""
+"""Read a deal: find its piles, choose among their readings, and check them against the deck."""
 
 import contextlib
 import itertools
@@ -7,39 +7,29 @@ import os
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Sequence, Sized
+from collections.abc import Callable, Iterable, Sequence, Sized
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from war_env.engine.state import Array
-from war_env.game.cards import (
-    ACE_VALUE,
-    SUIT,
-    deck_faces,
-    face,
-    face_in,
-    face_of_value,
-    is_joker,
-    rank_of,
-    spell,
-)
-from war_env.game.deals import layouts
-from war_env.game.deals.layouts import Layout
+from war_env.game import cards
+from war_env.game.deals.layouts import PRIMARY_LAYOUTS, SECONDARY_LAYOUTS, Parse, deck_blocks
 from war_env.game.deals.tokens import (
     HALF_BRACKETED,
-    LOOSE,
     MAX_DEAL_BYTES,
     SEAT_NAME,
+    UNBRACKETED,
     Pile,
-    Row,
-    Word,
-    in_seat_order,
+    TextLine,
+    Token,
+    clean_lines,
     is_title,
-    lines_in,
-    plain,
-    rows_in,
-    words_in,
+    normalize,
+    seat_number,
+    split_words,
+    tokenize,
+    tokens_of,
 )
 from war_env.ruleset import MAX_PLAYERS, Rules
 from war_env.ruleset import rules as make_rules
@@ -50,9 +40,13 @@ Deal: TypeAlias = Sequence[Sequence[int | str]] | Array | str | os.PathLike[str]
 
 NO_DEAL = np.zeros(1, np.uint8)
 
+_LARGE_DECK = 20  # in a smaller one, a deal of all cards but one is nothing unusual
+_MIXED = 'the deal mixes faces with numbers, which are ranks; quote all, as in "10"'
+_ENDS_IN_NUMBER = re.compile(r"\W*(?P<stem>[^\d]*?)(?P<number>\d{1,4})\W*")
+
 
 def read_deal(deal: Deal, rules: Rules | str = "classic") -> list[list[int]]:
-    """A deal as one list of ranks for each seat, from the top of its pile.
+    """Return a deal as one list of ranks for each seat, from the top of its pile.
 
     Piles may differ in length and need not use the whole deck. What was assumed on the way, such
     as that a deck is to be dealt round, is said in a warning.
@@ -74,9 +68,9 @@ def read_deal(deal: Deal, rules: Rules | str = "classic") -> list[list[int]]:
     elif isinstance(deal, str):
         source, text = "", deal
     else:
-        return ranks_in(piles_in_lists(deal, rules), rules)
+        return _to_ranks(_parse_lists(deal, rules), rules)
     try:
-        ranks, notes = read_text(text, rules)
+        ranks, notes = _read_text(text, rules)
     except ValueError as error:
         raise ValueError(f"{source}{error}") from None
     for note in notes:
@@ -85,14 +79,14 @@ def read_deal(deal: Deal, rules: Rules | str = "classic") -> list[list[int]]:
 
 
 def encode_deal(piles: list[list[int]] | None) -> Array:
-    """A checked deal as the engine takes it."""
+    """Encode a checked deal for the engine: each seat's ranks, followed by a 0."""
     if piles is None:
         return NO_DEAL
     return np.array([rank for pile in piles for rank in (*pile, 0)], np.uint8)
 
 
 def encode_deals(deals: Any, rules: Rules) -> Array:
-    """A row for each deal, as the engine takes it. None stands for a shuffle."""
+    """Read and encode several deals, one to a row. None stands for a shuffle."""
     if isinstance(deals, str | os.PathLike) or not isinstance(deals, Iterable):
         raise ValueError(f"deals must be a list of deals, not {checks.shown(deals)}")
     width, rows = rules.deck_size + rules.players, bytearray()
@@ -107,10 +101,10 @@ def encode_deals(deals: Any, rules: Rules) -> Array:
     return np.frombuffer(rows, np.uint8).reshape(-1, width)
 
 
-_PAIRS = (tuple, list, dict)
+# Lists and JSON, in which numbers are ranks.
 
 
-def piles_in_lists(deal: Any, rules: Rules) -> list[Pile]:
+def _parse_lists(deal: Any, rules: Rules) -> list[Pile]:
     def is_list(value: Any) -> bool:
         is_array = isinstance(value, np.ndarray) and value.ndim > 0
         return is_array or isinstance(value, list | tuple | range)
@@ -118,171 +112,166 @@ def piles_in_lists(deal: Any, rules: Rules) -> list[Pile]:
     if not is_list(deal) or not all(is_list(pile) or isinstance(pile, str) for pile in deal):
         raise ValueError(f"a deal is one list of cards for each seat, not {checks.shown(deal)}")
     if len(deal) > MAX_PLAYERS:
-        raise wrong_number_of_piles(len(deal), rules)
-    # One card more than the deck is enough to be refused for.
-    piles = (words_in(pile) if isinstance(pile, str) else pile for pile in deal)
-    cards = (map(_as_one_card, pile[: rules.deck_size + 1]) for pile in piles)
-    return [
-        Pile("", [Word(card, f"seat {seat}", quoted=True) for card in pile])
-        for seat, pile in enumerate(cards)
-    ]
+        raise _wrong_pile_count(len(deal), rules)
+    piles = []
+    for seat, pile in enumerate(deal):
+        values = split_words(pile) if isinstance(pile, str) else pile
+        values = values[: rules.deck_size + 1]  # a longer pile is refused within these cards
+        piles.append(Pile("", [Token(_join_pair(v), f"seat {seat}", quoted=True) for v in values]))
+    return piles
 
 
-def _as_one_card(card: Any) -> Any:
-    """A suit and a face, as in `("Heart", 7)` or `{"suit": "S", "rank": "K"}`, become one word."""
-    if isinstance(card, _PAIRS) and len(card) == 2:
-        pair = [str(part).strip() for part in (card.values() if isinstance(card, dict) else card)]
-        for suit, name in (pair, pair[::-1]):
-            if re.fullmatch(SUIT, plain(suit).lower()):
-                return name + suit
-        return checks.shown(card)  # to be refused as an unknown card
-    return card
+def _join_pair(card: Any) -> Any:
+    """Turn `("Heart", 7)` or `{"suit": "S", "rank": "K"}` into one word, and keep other values."""
+    if not isinstance(card, (tuple, list, dict)) or len(card) != 2:
+        return card
+    pair = [str(part).strip() for part in (card.values() if isinstance(card, dict) else card)]
+    for suit, face in (pair, pair[::-1]):
+        if re.fullmatch(cards.SUIT, normalize(suit).lower()):
+            return face + suit
+    return checks.shown(card)  # to be refused as an unknown card
 
 
-def wrong_number_of_piles(count: int, rules: Rules) -> ValueError:
-    return ValueError(f"a deal needs one pile for each of the {rules.players} players, not {count}")
+def _parse_json(texts: list[str], rules: Rules) -> list[Pile] | None:
+    """Return the piles of the JSON below any titles, or None if the text is not JSON."""
 
+    def is_above_json(text: str) -> bool:
+        return not text.lstrip().startswith(("[", "{")) and is_title(text)
 
-def piles_in_json(lines: list[str], rules: Rules) -> list[Pile] | None:
-    """The piles of the JSON below any title, or None if that is no JSON."""
-    body = "\n".join(itertools.dropwhile(_is_above_json, lines)).strip()
-    if re.fullmatch(r"(\[[\d, \t]*\][\s,]*){2,}", body):
+    body = "\n".join(itertools.dropwhile(is_above_json, texts)).strip()
+    if re.fullmatch(r"(\[[\d, \t]*\][\s,]*){2,}", body):  # lists with no list around them
         body = "[" + ",".join(re.findall(r"\[.*?\]", body)) + "]"
     if not re.match(r"\{|\[\s*\[|\[\s*\"[^\]]*\]$", body):
         return None
     try:
-        data = _parse(body)
+        data = _load_json(body)
     except (ValueError, RecursionError) as error:
-        # Unquoted faces, as in [[A, K], [Q]], and numpy's rows, which no comma parts, are text.
+        # Unquoted faces, as in [[A, K], [Q]], and numpy's rows, which have no commas, are text.
         is_whole = body.count("[") == body.count("]") and not re.search(r'[{":]|[\[,]\s*,', body)
         if is_whole and re.search(r"[^\d\s,\[\]]|\]\s*\[", body):
             return None
         raise ValueError(f"the deal starts like JSON but is not: {error}") from None
     data = data.get("deal", data) if isinstance(data, dict) else data
     if isinstance(data, dict) and data and all(map(SEAT_NAME.fullmatch, data)):
-        piles = piles_in_lists(list(data.values()), rules)
-        return [Pile(label, pile.words) for label, pile in zip(data, piles, strict=True)]
-    return piles_in_lists(data, rules)
+        piles = _parse_lists(list(data.values()), rules)
+        return [Pile(label, pile.tokens) for label, pile in zip(data, piles, strict=True)]
+    return _parse_lists(data, rules)
 
 
-def _parse(text: str) -> Any:
+def _load_json(text: str) -> Any:
     try:
         return json.loads(text)
-    except ValueError:  # Python's quotes and last commas
+    except ValueError:  # Python's single quotes and trailing commas
         return json.loads(re.sub(r",(?=\s*[\]}])", " ", text.replace("'", '"')))
 
 
-def _is_above_json(line: str) -> bool:
-    return not line.lstrip().startswith(("[", "{")) and is_title(line)
-
-
-# The first of these that applies is the text's main layout, and is taken if its cards fit.
-_MAIN = (
-    layouts.under_seat_headings,
-    layouts.with_suit_column,
-    layouts.under_seat_column,
-    layouts.under_seat_names,
-    layouts.in_brackets,
-    layouts.counted,
-)
-# Otherwise exactly one reading must fit: one of these, or the main one with numbers as ranks.
-_OTHERS = (
-    layouts.under_any_headings,
-    layouts.with_total,
-    layouts.dealt_round,
-    layouts.in_paragraphs,
-    layouts.under_any_names,
-    layouts.after_names,
-)
-_LARGE_DECK = 20  # in a smaller one, a deal of all cards but one is nothing unusual
+# Text, which can have several readings.
 
 
 class Reading(NamedTuple):
-    """A deal, the layout that gives it, and what the user should be told."""
+    """A deal, the name of the layout that gives it, and the warnings that go with it."""
 
     ranks: list[list[int]]
-    name: str
+    layout: str
     notes: list[str]
 
     def __str__(self) -> str:
-        return f"{self.name}, giving the ranks {checks.shown(self.ranks)}"
+        return f"{self.layout}, giving the ranks {checks.shown(self.ranks)}"
 
 
-def read_text(text: str, rules: Rules) -> tuple[list[list[int]], list[str]]:
-    """The ranks of each seat, and what the user should be told of them."""
-    lines = lines_in(text)
-    piles = piles_in_json(lines, rules)
-    if piles is None:
-        ranks, _, notes = _choose_below_any_joker(rows_in(lines), rules)
+def _read_text(text: str, rules: Rules) -> tuple[list[list[int]], list[str]]:
+    """Return the ranks of each seat, and the warnings for the user."""
+    texts = clean_lines(text)
+    if (piles := _parse_json(texts, rules)) is not None:
+        reading = Reading(_to_ranks(piles, rules), "JSON", [])
     else:
-        ranks, notes = ranks_in(piles, rules), []
-    cards = Counter(rank for pile in ranks for rank in pile)
-    if cards.total() + 1 == rules.deck_size >= _LARGE_DECK and len(set(map(len, ranks))) > 1:
-        notes.append(f"the deal is the whole deck but for one {_missing(cards, rules)}")
-    return ranks, notes
+        reading = _read_lines(tokenize(texts), rules)
+    counts = Counter(rank for pile in reading.ranks for rank in pile)
+    is_uneven = len(set(map(len, reading.ranks))) > 1
+    if is_uneven and counts.total() + 1 == rules.deck_size >= _LARGE_DECK:
+        reading.notes.append(f"the deal is the whole deck but for one {_missing(counts, rules)}")
+    return reading.ranks, reading.notes
 
 
-def _choose_below_any_joker(rows: list[Row], rules: Rules) -> Reading:
-    """In a deck without jokers, a first line such as `Joker` can be a title."""
+def _read_lines(lines: list[TextLine], rules: Rules) -> Reading:
+    """Choose a reading. In a deck without jokers, a first line such as `Joker` can be a title."""
     try:
-        return _choose(rows, rules)
-    except ValueError as error:
-        words = words_in(rows[0].text) if rows and not rules.jokers else []
-        others = " ".join("title" if is_joker(word) else word for word in words)
-        if any(map(is_joker, words)) and is_title(others):
+        return _choose_reading(lines, rules)
+    except ValueError:
+        words = split_words(lines[0].text) if lines and not rules.jokers else []
+        without_jokers = " ".join("title" if cards.is_joker(word) else word for word in words)
+        if any(map(cards.is_joker, words)) and is_title(without_jokers):
             with contextlib.suppress(ValueError):
-                reading = _choose(rows[1:], rules)
-                reading.notes.append(f"with jokers=0, line {rows[0].number} is read as a title")
+                reading = _choose_reading(lines[1:], rules)
+                reading.notes.append(f"with jokers=0, {lines[0].where} is read as a title")
                 return reading
-        raise error
+        raise
 
 
-def _choose(rows: list[Row], rules: Rules) -> Reading:
-    found, errors = [], []
-    for find in _OTHERS:
+def _choose_reading(lines: list[TextLine], rules: Rules) -> Reading:
+    """Return the reading by the primary layout, or else the only one that fits the deck."""
+    readings, errors = [], []
+    for layout in SECONDARY_LAYOUTS:
         try:
-            if layout := find(rows, rules):
-                found += _readings(layout, rules)
+            if parse := layout.parse(lines, rules):
+                readings += _readings_of(parse, layout.name, rules)
         except ValueError as error:
             errors.append(error)
     try:
-        applying = (layout for find in _MAIN if (layout := find(rows, rules)))
-        layout = next(applying, None) or layouts.a_line_for_each(rows, rules)
-        main, *alternatives = _readings(layout, rules)
+        name, parse = next(
+            (layout.name, found)
+            for layout in PRIMARY_LAYOUTS
+            if (found := layout.parse(lines, rules))
+        )
+        primary, *alternatives = _readings_of(parse, name, rules)
     except ValueError as error:
         errors.append(error)
     else:
-        if not _needs_ranks(layout.piles, rules):
-            others = [other for other in found if other.ranks != main.ranks]
-            main.notes.extend(f"the deal is read as {main}; it could also be {o}" for o in others)
-            return main
-        found += [main, *alternatives]
+        if not _are_bare_ranks(parse.piles, rules):
+            for other in readings:
+                if other.ranks != primary.ranks:
+                    primary.notes.append(f"the deal is read as {primary}; it could also be {other}")
+            return primary
+        readings += [primary, *alternatives]  # ranks outside brackets are a guess like the others
 
-    distinct = list({str(reading.ranks): reading for reading in found}.values())
+    distinct = list({str(reading.ranks): reading for reading in readings}.values())
     if len(distinct) > 1:
         raise ValueError(
             f"the deal could be {', or '.join(map(str, distinct))}; "
             "write each seat's ranks in square brackets, or its faces on one line"
         )
     if not distinct:
-        _refuse_short_deck(rows, rules)
+        _refuse_incomplete_deck(lines, rules)
         raise errors[0]
     return distinct[0]
 
 
-def _readings(layout: Layout, rules: Rules) -> list[Reading]:
-    """Loose numbers that are not all faces may be ranks, or values with 11 for the jack."""
-    piles = [*layout.piles, Pile("", list(layout.left_out))]
-    is_loose = all(word.brackets == LOOSE for pile in piles for word in pile.words)
-    named = as_faces(piles, rules) if is_loose else None
-    if named is None or named == piles:
-        return [_read(layout, rules)]
-    name = f"{layout.name} with 11 to 14 for J to A"
-    as_values = Layout(name, named[:-1], layout.note, tuple(named[-1].words))
+def _readings_of(parse: Parse, name: str, rules: Rules) -> list[Reading]:
+    """Return the readings that fit the deck, or raise if there is none.
+
+    Numbers outside brackets that are not all faces may be ranks, or values with 11 for the jack.
+    """
+    piles = [*parse.piles, Pile("", list(parse.left_out))]
+    tokens = tokens_of(piles)
+    options = []  # each a name, piles and warnings
+    notes = [parse.note] if parse.note else []
+    if _are_bare_ranks(piles, rules):
+        not_faces = [token.value for token in tokens if not cards.rank_of(rules, token.value)]
+        guess = f"no face is a {not_faces[0]}, so the deal's numbers are ranks, with 1 the lowest"
+        has_faces = len(not_faces) < len(tokens)
+        options.append((name, _map_values(int, piles), [*notes, guess] if has_faces else [*notes]))
+    if all(token.brackets == UNBRACKETED for token in tokens):
+        as_faces = _values_as_faces(piles, rules)
+        if as_faces and as_faces != piles:
+            options.append((f"{name} with 11 to 14 for J to A", as_faces, notes))
+
     readings, errors = [], []
-    for candidate in [layout, as_values] if _needs_ranks(piles, rules) else [as_values]:
+    for layout, (*dealt, left_out), its_notes in options or [(name, piles, notes)]:
         try:
-            readings.append(_read(candidate, rules))
+            ranks = _to_ranks(dealt, rules)
+            if left_out.tokens:
+                _count_ranks(tokens_of([*dealt, left_out]), rules)
+            readings.append(Reading(ranks, layout, its_notes))
         except ValueError as error:
             errors.append(error)
     if not readings:
@@ -290,146 +279,165 @@ def _readings(layout: Layout, rules: Rules) -> list[Reading]:
     return readings
 
 
-def _read(layout: Layout, rules: Rules) -> Reading:
-    notes = [layout.note] if layout.note else []
-    piles = [*layout.piles, Pile("", list(layout.left_out))]
-    if _needs_ranks(piles, rules):
-        cards = [word.card for pile in piles for word in pile.words]
-        if any(rank_of(rules, card) for card in cards):
-            odd = next(card for card in cards if not rank_of(rules, card))
-            notes.append(f"no face is a {odd}, so the deal's numbers are ranks, with 1 the lowest")
-        piles = as_numbers(piles)
-    ranks = ranks_in(piles[:-1], rules)
-    if layout.left_out:
-        count_cards([word for pile in piles for word in pile.words], rules)
-    return Reading(ranks, layout.name, notes)
-
-
-def _needs_ranks(piles: list[Pile], rules: Rules) -> bool:
-    """Whether all words are numbers outside brackets, which can be ranks and cannot be faces."""
-    words = [word for pile in piles for word in pile.words]
+def _are_bare_ranks(piles: list[Pile], rules: Rules) -> bool:
+    """Return whether all tokens are ranks outside brackets, and not all of them are faces."""
+    tokens = tokens_of(piles)
     ranks = {str(rank) for rank in range(1, rules.top_rank + 1)}
-    can_be_ranks = all(word.card in ranks and word.brackets == LOOSE for word in words)
-    return can_be_ranks and not all(rank_of(rules, word.card) for word in words)
+    can_be_ranks = all(token.value in ranks and token.brackets == UNBRACKETED for token in tokens)
+    return can_be_ranks and not all(cards.rank_of(rules, token.value) for token in tokens)
 
 
-def _refuse_short_deck(rows: list[Row], rules: Rules) -> None:
-    """Name the cards that a list lacks, if it is nearly the deck."""
-    deck = [Pile("", [word for block in layouts.deck_in(rows, rules) for word in block])]
-    deck = as_numbers(deck) if _needs_ranks(deck, rules) else as_faces(deck, rules) or deck
-    words = deck[0].words
+def _refuse_incomplete_deck(lines: list[TextLine], rules: Rules) -> None:
+    """Raise an error that names the missing cards, if the text lists most of the deck."""
+    blocks = deck_blocks(lines, rules)
+    if _are_bare_ranks(blocks, rules):
+        tokens = tokens_of(_map_values(int, blocks))
+    else:
+        tokens = tokens_of(_values_as_faces(blocks, rules) or blocks)
     try:
-        cards = count_cards(words, rules)
+        counts = _count_ranks(tokens, rules)
     except ValueError:
         return
-    if 0.75 * rules.deck_size <= len(words) < rules.deck_size:
+    if 0.75 * rules.deck_size <= len(tokens) < rules.deck_size:
         raise ValueError(
-            f"the deal lists {len(words)} of the deck's {rules.deck_size} cards and leaves out "
-            f"{_missing(cards, rules)}; only a whole deck is dealt round, so add what is missing "
+            f"the deal lists {len(tokens)} of the deck's {rules.deck_size} cards and leaves out "
+            f"{_missing(counts, rules)}; only a whole deck is dealt round, so add what is missing "
             "or write a line for each seat"
         )
 
 
-def _missing(cards: Counter[int], rules: Rules) -> str:
+def _missing(counts: Counter[int], rules: Rules) -> str:
     deck = Counter(dict(enumerate(rules.copies, 1)))
-    return spell(rules, list((deck - cards).elements()))
+    return cards.spell(rules, list((deck - counts).elements()))
 
 
-_MIXED = 'the deal mixes faces with numbers, which are ranks; quote all, as in "10"'
+# From piles of tokens to ranks that the deck has.
 
 
-def ranks_in(piles: list[Pile], rules: Rules) -> list[list[int]]:
-    """Each seat's ranks. Strings are faces, except for bare numbers in square brackets."""
-    if _is_bracketed_ranks([word for pile in piles for word in pile.words]):
-        piles = as_numbers(piles)
-    if rules.top_rank < ACE_VALUE and _has_ace_value(piles):  # which can be no rank
-        piles = as_faces(piles, rules) or piles
-    words = [word for pile in piles for word in pile.words]
+def _to_ranks(piles: list[Pile], rules: Rules) -> list[list[int]]:
+    """Return each seat's ranks. Strings are faces, except for unquoted numbers in brackets."""
+    if _are_bracketed_ranks(tokens_of(piles)):
+        piles = _map_values(int, piles)
+    has_ace_value = str(cards.ACE_VALUE) in [str(token.value) for token in tokens_of(piles)]
+    if has_ace_value and rules.top_rank < cards.ACE_VALUE:  # so the 14 cannot be a rank
+        piles = _values_as_faces(piles, rules) or piles
+    tokens = tokens_of(piles)
     if len(piles) != rules.players:
-        # An unknown word explains more than a wrong number of piles does.
-        for word in words:
-            _rank(word, rules)
-        raise wrong_number_of_piles(len(piles), rules)
-    if len({isinstance(word.card, str) for word in words}) > 1:
+        # An unknown card explains more than a wrong number of piles does.
+        for token in tokens:
+            _to_rank(token, rules)
+        raise _wrong_pile_count(len(piles), rules)
+    if len({isinstance(token.value, str) for token in tokens}) > 1:
         raise ValueError(_MIXED)
-    piles = in_seat_order(piles)
+    piles = _in_seat_order(piles)
     for seat, pile in enumerate(piles):
-        if not pile.words:
+        if not pile.tokens:
             raise ValueError(f"the deal gives seat {seat} no card")
-    count_cards(words, rules)
-    return [[_rank(word, rules) for word in pile.words] for pile in piles]
+    _count_ranks(tokens, rules)
+    return [[_to_rank(token, rules) for token in pile.tokens] for pile in piles]
 
 
-def count_cards(words: list[Word], rules: Rules) -> Counter[int]:
-    """How many there are of each rank. Raises if the deck does not have them."""
-    seen: Counter[int] = Counter()
-    for word in words:
-        rank = _rank(word, rules)
-        seen[rank] += 1
-        if seen[rank] > rules.copies[rank - 1]:
-            name = face(rules, rank) if isinstance(word.card, str) else f"rank {rank}"
-            field, copies = "jokers" if rank > rules.ranks else "suits", rules.copies[rank - 1]
+def _to_rank(token: Token, rules: Rules) -> int:
+    if not isinstance(token.value, str):
+        name = f"a rank in {token.where} of the deal"
+        return checks.whole_number(name, token.value, 1, rules.top_rank)
+    if rank := cards.rank_of(rules, normalize(token.value).strip()):
+        return rank
+    if token.value != "1" and cards.strip_suit(token.value) == "1":
+        raise ValueError(
+            f"{token.where} of the deal: {token.value!r} could be the ace, or the lowest card; "
+            f"write the ace as A or {cards.ACE_VALUE}, or give ranks without suits"
+        )
+    raise ValueError(
+        f"{token.where} of the deal: unknown card {checks.shown(token.value)}; "
+        f"with ranks={rules.ranks} and jokers={rules.jokers}, "
+        f"the deck has {' '.join(cards.deck_faces(rules))}"
+    )
+
+
+def _count_ranks(tokens: list[Token], rules: Rules) -> Counter[int]:
+    """Count the cards of each rank, and raise if the deck does not have that many."""
+    counts: Counter[int] = Counter()
+    for token in tokens:
+        rank = _to_rank(token, rules)
+        counts[rank] += 1
+        if counts[rank] > (copies := rules.copies[rank - 1]):
+            name = cards.face(rules, rank) if isinstance(token.value, str) else f"rank {rank}"
+            field = "jokers" if rank > rules.ranks else "suits"
             raise ValueError(
-                f"{word.where} of the deal: {word.card!r} is one card too many, "
+                f"{token.where} of the deal: {token.value!r} is one card too many, "
                 f"as the deck has only {copies} of {name} ({field}={copies})"
             )
-    return seen
+    return counts
 
 
-def is_number(word: Word) -> bool:
-    return isinstance(word.card, str) and word.card.isdecimal() and len(word.card) < 10
+def _are_bracketed_ranks(tokens: list[Token]) -> bool:
+    """Return whether the tokens are unquoted numbers in brackets, and raise if only some are."""
 
+    def is_number(token: Token) -> bool:
+        return isinstance(token.value, str) and token.value.isdecimal() and len(token.value) < 10
 
-def as_numbers(piles: list[Pile]) -> list[Pile]:
-    return [
-        Pile(label, [word._replace(card=int(word.card)) for word in words])
-        for label, words in piles
-    ]
+    def is_rank(token: Token) -> bool:
+        return token.brackets >= 0 and not token.quoted and is_number(token)
 
-
-def as_faces(piles: list[Pile], rules: Rules) -> list[Pile] | None:
-    """If all cards are values from 2 to 14 that the deck has, the same piles as faces."""
-    named = [
-        Pile(label, [word._replace(card=face_of_value(rules, word.card)) for word in words])
-        for label, words in piles
-    ]
-    return named if all(word.card for pile in named for word in pile.words) else None
-
-
-def _has_ace_value(piles: list[Pile]) -> bool:
-    return str(ACE_VALUE) in [str(word.card) for pile in piles for word in pile.words]
-
-
-def _is_bracketed_ranks(words: list[Word]) -> bool:
-    def is_bare(word: Word) -> bool:
-        return word.brackets >= 0 and not word.quoted and is_number(word)
-
-    if not any(map(is_bare, words)):
+    if not any(map(is_rank, tokens)):
         return False
-    # In [A, K, 10] the letters are as bare as the number, so all are faces.
-    if any(w.brackets != LOOSE and not w.quoted and not is_number(w) for w in words):
+    # In [A, K, 10] the letters have no quotes either, so all three are faces.
+    if any(t.brackets != UNBRACKETED and not t.quoted and not is_number(t) for t in tokens):
         return False
-    if broken := next((word for word in words if word.brackets == HALF_BRACKETED), None):
-        raise ValueError(f"{broken.where} of the deal: a square bracket has no partner")
-    if not all(map(is_bare, words)):
+    if unpaired := next((token for token in tokens if token.brackets == HALF_BRACKETED), None):
+        raise ValueError(f"{unpaired.where} of the deal: a square bracket has no partner")
+    if not all(map(is_rank, tokens)):
         raise ValueError(_MIXED)
     return True
 
 
-def _rank(word: Word, rules: Rules) -> int:
-    if not isinstance(word.card, str):
-        return checks.whole_number(
-            f"a rank in {word.where} of the deal", word.card, 1, rules.top_rank
-        )
-    if rank := rank_of(rules, plain(word.card).strip()):
-        return rank
-    if face_in(word.card) == "1" != word.card:
-        raise ValueError(
-            f"{word.where} of the deal: {word.card!r} could be the ace, or the lowest card; "
-            f"write the ace as A or {ACE_VALUE}, or give ranks without suits"
-        )
-    raise ValueError(
-        f"{word.where} of the deal: unknown card {checks.shown(word.card)}; "
-        f"with ranks={rules.ranks} and jokers={rules.jokers}, "
-        f"the deck has {' '.join(deck_faces(rules))}"
+def _in_seat_order(piles: list[Pile]) -> list[Pile]:
+    """Sort piles by the numbers in their labels, which start at 0 or 1, if they have any."""
+    numbers = [seat_number(pile.label) for pile in piles]
+    names_seats = any(number is not None for number in numbers)
+    # Labels such as "Spieler 1" and "Spieler 2" number the seats too.
+    endings = [_ENDS_IN_NUMBER.fullmatch(pile.label[:200]) for pile in piles]
+    if names_seats or len({ending["stem"].lower() if ending else None for ending in endings}) == 1:
+        numbers = [
+            int(ending["number"]) if number is None and ending else number
+            for number, ending in zip(numbers, endings, strict=True)
+        ]
+    if not names_seats and numbers == [len(pile.tokens) for pile in piles]:
+        return piles  # the numbers count cards
+    given = [number for number in numbers if number is not None]
+    lacks_a_number = any(
+        number is None and re.match(r"(?i)\W*(player|seat)\b", pile.label)
+        for number, pile in zip(numbers, piles, strict=True)
     )
+    if not lacks_a_number:
+        for seats in (range(len(piles)), range(1, len(piles) + 1)):
+            if sorted(given) == list(seats):
+                return [piles[numbers.index(seat)] for seat in seats]
+            if all(number in (None, seat) for number, seat in zip(numbers, seats, strict=True)):
+                return piles
+    is_ascending = len(given) == len(piles) and given == sorted(set(given))
+    if is_ascending or not names_seats:
+        return piles
+    listed = ", ".join("none" if number is None else str(number) for number in numbers[:9])
+    raise ValueError(
+        f"the labels of the deal number its piles {listed}; "
+        "give each seat one number, counting from 0 or from 1"
+    )
+
+
+def _map_values(convert: Callable[[Any], Any], piles: list[Pile]) -> list[Pile]:
+    return [
+        Pile(pile.label, [token._replace(value=convert(token.value)) for token in pile.tokens])
+        for pile in piles
+    ]
+
+
+def _values_as_faces(piles: list[Pile], rules: Rules) -> list[Pile] | None:
+    """Return the piles as faces, if all cards are values from 2 to 14 that the deck has."""
+    as_faces = _map_values(lambda value: cards.face_of_value(rules, value), piles)
+    return as_faces if all(token.value for token in tokens_of(as_faces)) else None
+
+
+def _wrong_pile_count(count: int, rules: Rules) -> ValueError:
+    return ValueError(f"a deal needs one pile for each of the {rules.players} players, not {count}")
