@@ -83,7 +83,7 @@ def test_a_whole_deck_of_values_is_dealt_round_or_names_what_it_lacks():
         war_env.read_deal("\n".join(map(str, WHOLE_DECK[1:])))
 
 
-def test_values_follow_the_deck_and_leave_ranks_in_brackets_alone():
+def test_card_values_depend_on_the_deck_and_numbers_in_brackets_stay_ranks():
     assert war_env.read_deal("7 11 / 13", "bettelmann") == [[1, 5], [7]]
     assert war_env.read_deal([[14, 2], [13]], war_env.rules(jokers=1)) == [[14, 2], [13]]
     assert war_env.read_deal("14 2 / 13h", war_env.rules(ranks=20)) == [[14, 2], [13]]
@@ -139,6 +139,6 @@ def test_numbers_with_two_readings_are_refused_with_both(written, fields, readin
         ("[1.5 2.]\n[3. 4.]", "whole number|1.5"),
     ],
 )
-def test_a_card_that_is_misspelt_in_these_forms_is_refused(written, cause):
+def test_a_mistake_in_a_card_name_pair_or_table_is_refused_with_its_cause(written, cause):
     with pytest.raises(ValueError, match=cause):
         war_env.read_deal(written)

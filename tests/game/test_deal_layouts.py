@@ -1,4 +1,4 @@
-"""What a text means is decided from the whole of it."""
+"""Each layout of a deal's text is recognized, and an ambiguous text is refused."""
 
 import contextlib
 import itertools
@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 
 import war_env
 from tests.support import any_rules, deals, deck_of
-from war_env.game.cards import face, faces
+from war_env.game.cards import face, faces, rank_of
+from war_env.game.deals.layouts import PRIMARY_LAYOUTS, SECONDARY_LAYOUTS
+from war_env.game.deals.tokens import tokenize
 from war_env.support.checks import WarWarning
 
 DECK = [name for name in faces(13) for _ in range(4)]
@@ -21,12 +23,20 @@ TOTALLED = "4\n2 3 4\n2 1 2"
 
 
 def read(text, preset="classic", **fields):
-    """The deal, and all that was said about it."""
+    """Return the deal and its warnings, joined into one string."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         deal = war_env.read_deal(text, war_env.rules(preset, **fields))
     assert all(warning.category is WarWarning for warning in caught)
     return deal, " ".join(str(warning.message) for warning in caught)
+
+
+@pytest.mark.parametrize("layout", PRIMARY_LAYOUTS + SECONDARY_LAYOUTS, ids=lambda row: row.name)
+def test_each_layout_parses_its_example_in_the_table(layout):
+    rules = war_env.rules(ranks=4, suits=1)
+    parse = layout.parse(tokenize(layout.example.splitlines()), rules)
+    piles = [[rank_of(rules, token.value) for token in pile.tokens] for pile in parse.piles]
+    assert piles == [[4, 3], [2, 1]]
 
 
 @pytest.mark.parametrize(
@@ -78,12 +88,12 @@ def test_bare_numbers_in_brackets_are_ranks(text):
         "North,South\nNorth: A,K\nSouth: Q,10",
     ],
 )
-def test_labels_headers_and_names_say_whose_the_cards_are(text):
+def test_labels_headers_and_names_assign_the_cards_to_seats(text):
     assert read(text) == ([[13, 12], [11, 9]], "")
 
 
 @pytest.mark.parametrize(
-    ("text", "fields", "deal", "said"),
+    ("text", "fields", "deal", "warning"),
     [
         ("1 3 5 / 2 4", {"ranks": 5}, [[1, 3, 5], [2, 4]], ""),
         ("1 3 5 / 2 4", {}, [[1, 3, 5], [2, 4]], "no face is a 1"),
@@ -98,11 +108,11 @@ def test_labels_headers_and_names_say_whose_the_cards_are(text):
     ],
     ids=lambda value: repr(value)[:20],
 )
-def test_what_was_assumed_is_said(text, fields, deal, said):
+def test_an_assumption_about_a_deal_is_given_in_a_warning(text, fields, deal, warning):
     found, notes = read(text, **fields)
     assert found == deal
-    assert said in notes
-    assert bool(said) == bool(notes)
+    assert warning in notes
+    assert bool(warning) == bool(notes)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +138,7 @@ def test_what_was_assumed_is_said(text, fields, deal, said):
     ],
     ids=lambda value: repr(value)[:20],
 )
-def test_what_is_unclear_is_refused(text, fields, message):
+def test_an_ambiguous_or_inconsistent_deal_is_refused(text, fields, message):
     with pytest.raises(ValueError, match=message):
         read(text, **fields)
 
@@ -170,7 +180,7 @@ LAYOUTS = {
 
 
 def suited(rules, rank):
-    return face(rules, rank) + "♠" * (rank <= rules.ranks)
+    return face(rules, rank) + ("♠" if rank <= rules.ranks else "")
 
 
 @pytest.mark.parametrize("joker", ["Joker", "JOKER", "🃏"])
@@ -189,13 +199,13 @@ def test_a_joker_is_a_card_in_every_layout_and_never_a_name(layout, joker):
     "text",
     ["Joker\nA K\nQ 3", "🃏 War 🃏\nA K / Q 3", "Joker night\nA K\nQ 3", "Joker: A K\nAnn: Q 3"],
 )
-def test_without_jokers_the_word_can_be_a_title_or_a_label(text):
+def test_in_a_deck_without_jokers_the_word_joker_can_be_a_title_or_a_label(text):
     assert read(text)[0] == [[13, 12], [11, 2]]
 
 
 @st.composite
 def written(draw, layout):
-    """Rules, a deal and its text. Every card has a suit, so that none can pass for a count."""
+    """Draw rules, a deal and its text. Every card has a suit, so none can pass for a count."""
     rules = draw(any_rules(most_ranks=20))
     deal = draw(deals(rules))
     if layout == "deck":
@@ -211,7 +221,7 @@ def written(draw, layout):
 @pytest.mark.parametrize("layout", [*LAYOUTS, "deck"])
 @settings(max_examples=40)
 @given(st.data())
-def test_every_layout_reads_back(layout, data):
+def test_a_deal_written_in_any_layout_reads_back(layout, data):
     rules, deal, text = data.draw(written(layout))
     title = data.draw(st.sampled_from(["", "\ufeff", "The deal of the day\n", "# a comment\n\n"]))
     end = data.draw(st.sampled_from(["\n", "\r\n", " \n"]))
@@ -219,7 +229,7 @@ def test_every_layout_reads_back(layout, data):
 
 
 def damages(text, layout):
-    """Damage that leaves a trace. A card that is lost from a plain line leaves none."""
+    """Yield damaged copies of a text, except where no reader could detect the damage."""
     # A first line that is lost or garbled passes for a title, so two layouts keep theirs.
     kept = int(layout in ("totalled", "columns"))
     places = range(kept * (text.find("\n") + 1), len(text))

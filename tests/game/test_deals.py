@@ -1,3 +1,5 @@
+"""Deals are read from lists, text and files, and wrong ones are refused."""
+
 import contextlib
 from pathlib import Path
 
@@ -41,17 +43,17 @@ DEAL = [[13, 12, 9, 1], [11, 9]]
         [np.array(DEAL[0]), DEAL[1]],
     ],
 )
-def test_deals_as_people_write_them(written):
+def test_a_deal_reads_the_same_in_every_usual_notation(written):
     assert war_env.read_deal(written, CLASSIC) == DEAL
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_file_in_any_usual_encoding(encoding):
+def test_a_deal_file_is_read_in_every_usual_encoding(encoding):
     Path("deal.txt").write_text("A♠ K 10 2\r\nQ 10\r\n", encoding)
     assert war_env.read_deal(Path("deal.txt"), CLASSIC) == DEAL
 
 
-def test_text_means_faces_and_a_short_deck_keeps_the_top_ones():
+def test_text_means_faces_and_a_short_deck_keeps_the_top_faces():
     assert war_env.read_deal("2 3 / 4", CLASSIC) == [[1, 2], [3]]
     assert war_env.read_deal("7 8 / A", "bettelmann") == [[1, 2], [8]]
 
@@ -77,7 +79,7 @@ def test_text_means_faces_and_a_short_deck_keeps_the_top_ones():
     ],
     ids=lambda value: repr(value)[:30],
 )
-def test_a_wrong_deal_names_the_card_and_the_line(written, message):
+def test_the_error_for_a_wrong_deal_names_the_card_and_the_line(written, message):
     with pytest.raises(ValueError, match=message):
         war_env.read_deal(written, CLASSIC)
 
@@ -89,7 +91,8 @@ def test_any_deal_in_any_style_reads_back(rules, data):
     deal, pick = data.draw(deals(rules)), lambda *options: data.draw(st.sampled_from(options))
     suit, case, end = pick("", "h", "♣"), pick(str.lower, str.upper), pick("\n", "\r\n", "\n\n")
     piles = [
-        [case(face(rules, rank) + suit * (rank <= rules.ranks)) for rank in pile] for pile in deal
+        [case(face(rules, rank) + (suit if rank <= rules.ranks else "")) for rank in pile]
+        for pile in deal
     ]
     if pick(True, False):
         lines = [line for pile in piles for line in (str(len(pile)), *pile)]
@@ -116,7 +119,7 @@ PIECES = [
 @pytest.mark.filterwarnings("ignore::war_env.support.checks.WarWarning")
 @settings(max_examples=800)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join) | st.text(max_size=20))
-def test_any_text_gives_a_sound_deal_or_a_value_error(text):
+def test_any_text_gives_a_valid_deal_or_a_value_error(text):
     with contextlib.suppress(ValueError):
         deal = war_env.read_deal(text, CLASSIC)
         cards = [rank for pile in deal for rank in pile]
