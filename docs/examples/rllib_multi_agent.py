@@ -11,9 +11,8 @@ import war_env
 # Keep Ray on loopback, without usage reports. The empty cluster config stops it probing for clouds.
 home = tempfile.TemporaryDirectory()
 Path(home.name, "ray_bootstrap_config.yaml").write_text("{}")
-os.environ.update(
-    HOME=home.name, RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"
-)
+os.environ.update(HOME=home.name, USERPROFILE=home.name)
+os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
 
 from ray.rllib.algorithms.ppo import PPOConfig
 from ray.rllib.env import PettingZooEnv

@@ -122,11 +122,14 @@ def _is_library(path: str) -> bool:
     homes = sys.modules["war_env"].__path__  # in a checkout, its root is one of them
     ours = [os.path.join(home, part, "") for home in homes for part in ("agents", "experiments")]
     ours += [os.path.join(home, "") for home in (homes[0], files.cache_folder())]
-    return path.startswith((*_SYSTEM, *ours)) or is_installed(Path(path))
+    is_metadata = os.path.dirname(path).endswith((".egg-info", ".dist-info"))
+    return is_metadata or path.startswith((*_SYSTEM, *ours)) or is_installed(Path(path))
 
 
 def _is_by_a_user(frame: FrameType | None) -> bool:
     """Whether code of the user's that we have called is running, and not just their script."""
+    if frame and frame.f_globals.get("__name__") == "tokenize":
+        return False  # a library reads the source of its callers, for a traceback or a log
     has_user = False
     while frame:
         if str(frame.f_globals.get("__name__")).startswith("war_env."):
