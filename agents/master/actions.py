@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from war_env.agents.master import foresight as ahead
+from war_env.agents.master import forecast as ahead
 from war_env.agents.master import inputs
 from war_env.agents.master.bags import count_of, one, strongest, weakest
-from war_env.agents.master.foresight import (
+from war_env.agents.master.features import best_top, note_position, note_short_piles, prisoners_of
+from war_env.agents.master.forecast import (
     LOG,
     LOG_WIDTH,
     SKETCH_SIZE,
@@ -14,7 +15,6 @@ from war_env.agents.master.foresight import (
     run_to,
 )
 from war_env.agents.master.inputs import CARDS, ROLES, SIGNS, flag, level, note, note_change, sign
-from war_env.agents.master.position import best_top, note_position, note_short_piles, prisoners_of
 from war_env.engine.compiler import inline, inner, shared, stack_array
 from war_env.engine.rules.contest import strength
 from war_env.engine.rules.phases import write_mask

@@ -8,7 +8,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from war_env import ruleset
-from war_env.agents.master import learning, storage
+from war_env.agents.master import expert_iteration, storage
 from war_env.agents.master.players import Expert
 from war_env.agents.training.job import command_line
 from war_env.game.seeds import check_seed
@@ -54,14 +54,14 @@ def iterate(
         True
     """
     rules, target, seed = ruleset.rules(rules), Path(out).expanduser(), check_seed(seed)
-    steps = -(-checks.whole_number("decisions", decisions, 1, 10**12) // learning.BATCH)
+    steps = -(-checks.whole_number("decisions", decisions, 1, 10**12) // expert_iteration.BATCH)
     rate = checks.number("learning_rate", learning_rate, 0, 0.1)
     if not rules.has_decisions:
         raise ValueError(
             f"{ruleset.describe(rules)} has no decisions, so there is nothing to learn"
         )
     storage.require_fit(rules)
-    weights = learning.untrained(seed)
+    weights = expert_iteration.untrained(seed)
     commands: list[str] = []
     if start is not None:
         _, earlier, commands = _read_start(os.fspath(start))
@@ -71,7 +71,7 @@ def iterate(
     commands = [*commands, command_line("iterate", rules, (), **settings, **paths)]
     if _is_made(target, commands):
         return Expert(str(target))
-    iteration, folder = learning.Iteration(rules, weights), Path(f"{target}.work")
+    iteration, folder = expert_iteration.Iteration(rules, weights), Path(f"{target}.work")
     # The matrices are too small for more threads than one.
     with RunDir.open(folder, ITERATION, temporary=True) as run, threadpool_limits(1, "blas"):
         _resume(run, iteration, commands[-1], os.fspath(start or "the first weights"))
@@ -80,13 +80,13 @@ def iterate(
                 with run.staged() as stage:
                     files.write_arrays(stage / _CHECKPOINT_FILE, iteration.to_arrays())
             if progress:
-                progress(step * learning.BATCH, steps * learning.BATCH)
+                progress(step * expert_iteration.BATCH, steps * expert_iteration.BATCH)
         if not _is_made(target, commands):  # a file may have been put there meanwhile
             storage.write(target, storage.Stored(rules, weights, commands))
     return Expert(str(target))
 
 
-def _resume(run: RunDir, iteration: learning.Iteration, command: str, start: str) -> None:
+def _resume(run: RunDir, iteration: expert_iteration.Iteration, command: str, start: str) -> None:
     checkpoint = run.path / _CHECKPOINT_FILE
     if run.record and checkpoint.exists() and run.record["command"] != command:
         raise ValueError(f"{run.path} holds the work of `{run.record['command']}`; {ADVICE}")

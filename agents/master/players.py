@@ -7,7 +7,7 @@ import numpy as np
 
 from war_env import ruleset
 from war_env.agents.master import storage
-from war_env.agents.master.judging import score_rows, weigh_rows
+from war_env.agents.master.network import score_rows, weigh_rows
 from war_env.agents.master.searching import (
     effort_for_playing,
     search,

@@ -4,8 +4,8 @@ import numpy as np
 
 from war_env.agents.master.actions import OPTION, OPTIONS, OPTIONS_SIZE, START, describe
 from war_env.agents.master.inputs import MOST_NOTES, NOTES_SIZE
-from war_env.agents.master.judging import JUDGEMENT_SIZE, draw, judge
-from war_env.agents.master.rollouts import take_and_wait
+from war_env.agents.master.network import JUDGEMENT_SIZE, draw, judge
+from war_env.agents.master.search import take_and_wait
 from war_env.engine.compiler import kernel, stack_array
 from war_env.engine.dice import below, decision_roll, nth
 from war_env.engine.drivers.play import WAITING, play_on

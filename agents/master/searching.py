@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from war_env.agents.master.rollouts import EFFORT, search_rows
+from war_env.agents.master.search import EFFORT, search_rows
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
 from war_env.ruleset import Rules

@@ -9,8 +9,8 @@ import numpy as np
 
 from war_env import ruleset
 from war_env.agents.master.bags import STRENGTHS
-from war_env.agents.master.foresight import MOST_CARDS, MOST_SEATS
-from war_env.agents.master.judging import SHAPES
+from war_env.agents.master.forecast import MOST_CARDS, MOST_SEATS
+from war_env.agents.master.network import SHAPES
 from war_env.engine.state import Array, aligned_zeros
 from war_env.ruleset import PRESETS, Rules
 from war_env.support import files

@@ -12,8 +12,8 @@ from scipy import sparse
 import war_env
 from tests.support import war_json
 from war_env import agents
-from war_env.agents.master import learning, storage
-from war_env.agents.master.judging import SCORE_SCALE
+from war_env.agents.master import expert_iteration, storage
+from war_env.agents.master.network import SCORE_SCALE
 from war_env.agents.master.practice import play_further
 from war_env.agents.recipes.writing import has_recipe
 from war_env.game.positions import Positions
@@ -44,13 +44,13 @@ def test_it_learns_on_the_inputs_that_it_plays_by(preset):
         games = (positions.rule_sets, positions.games, positions.cards)
         dealt = play_further(*games, weights, 0.01, np.uint64(1), dealt, np.zeros(0, np.uint8))
     legal = positions.masks(rows) != 0
-    scores = outputs(weights, learning.inputs_of(positions, legal))[:, 0] / SCORE_SCALE
+    scores = outputs(weights, expert_iteration.inputs_of(positions, legal))[:, 0] / SCORE_SCALE
     played = asking.values(agents.load("expert"), positions, rows)[legal]
     assert scores == pytest.approx(played, abs=1e-4)
 
 
 def test_the_gradient_is_that_of_the_squared_errors():
-    dice, weights = np.random.default_rng(0), learning.untrained(0).astype(float)
+    dice, weights = np.random.default_rng(0), expert_iteration.untrained(0).astype(float)
     seen = sparse.csr_array(dice.random((6, len(storage.layers_of(weights)[0]))) < 0.05) * 1.0
     results, step = dice.random(6), 1e-6 * dice.normal(size=len(weights))
 
@@ -59,7 +59,7 @@ def test_the_gradient_is_that_of_the_squared_errors():
         apart = (scores - SCORE_SCALE * results).reshape(2, 3)
         return (apart.var(axis=1).mean() / 4 + np.mean((prospects - results) ** 2)) / 2
 
-    slope = learning.gradient(weights, seen, np.repeat([0, 1], 3), results)
+    slope = expert_iteration.gradient(weights, seen, np.repeat([0, 1], 3), results)
     assert loss(weights + step) - loss(weights - step) == pytest.approx(2 * slope @ step, rel=1e-3)
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from war_env.agents.master import foresight as ahead
+from war_env.agents.master import forecast as ahead
 from war_env.agents.master import inputs
 from war_env.agents.master.bags import count_of, one, strongest
-from war_env.agents.master.foresight import MOST_SEATS, append, cards_left, lay_out, run_to
+from war_env.agents.master.forecast import MOST_SEATS, append, cards_left, lay_out, run_to
 from war_env.agents.master.inputs import CARDS, FEW, STEPS, flag, level, note, note_change
 from war_env.engine.compiler import inline, inner, shared, stack_array
 from war_env.engine.rules.contest import strength

@@ -4,7 +4,7 @@ import numpy as np
 
 from war_env.agents.master.actions import OPTION, OPTIONS, OPTIONS_SIZE
 from war_env.agents.master.inputs import CARDS
-from war_env.agents.master.judging import JUDGEMENT_SIZE, PROSPECT, SCORE, draw, judge
+from war_env.agents.master.network import JUDGEMENT_SIZE, PROSPECT, SCORE, draw, judge
 from war_env.engine.baselines.strategies import EXTERNAL
 from war_env.engine.compiler import inline, inner, kernel, stack_array
 from war_env.engine.dice import decision_roll, fraction, nth

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from war_env.agents.master.inputs import INPUTS
-from war_env.agents.master.judging import SCORE_SCALE
+from war_env.agents.master.network import SCORE_SCALE
 from war_env.agents.master.practice import list_inputs, play_further
 from war_env.agents.master.searching import effort_for_learning, search
 from war_env.agents.master.storage import layers_of, no_weights
