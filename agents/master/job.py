@@ -1,4 +1,4 @@
-"""`iterate`, which makes a network for `expert` and `master`."""
+"""`iterate`, which runs expert iteration with checkpoints, and saves the network."""
 
 import contextlib
 import os
@@ -8,7 +8,9 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from war_env import ruleset
-from war_env.agents.master import expert_iteration, storage
+from war_env.agents.master import storage
+from war_env.agents.master.expert_iteration import BATCH_SIZE, ExpertIteration
+from war_env.agents.master.network import init_weights
 from war_env.agents.master.players import Expert
 from war_env.agents.training.job import command_line
 from war_env.game.seeds import check_seed
@@ -32,7 +34,7 @@ def iterate(
     seed: int = 0,
     progress: Callable[[int, int], object] | None = None,
 ) -> Agent:
-    """Make a network for `expert` and `master` by policy iteration. It needs no torch.
+    """Train a network for `expert` and `master` by expert iteration. It needs no torch.
 
     The network plays itself, guides the search, and learns what the search finds. Returns it as an
     agent; by name it is "expert:weights=FILE", and its search "master:weights=FILE".
@@ -44,8 +46,8 @@ def iterate(
         decisions: How many are searched and learnt from, rounded up to a multiple of 512.
         start: Such a file, or a preset for its shipped network, to go on from under these or
             other rules. By default it starts from random weights.
-        learning_rate: At the start; it falls to zero.
-        seed: Which first weights, deals and dice.
+        learning_rate: Adam's learning rate, which warms up and decays linearly to zero.
+        seed: Seeds the initial weights, the deals and all sampling.
         progress: Called with the decisions done, and their total.
 
     Example:
@@ -54,39 +56,40 @@ def iterate(
         True
     """
     rules, target, seed = ruleset.rules(rules), Path(out).expanduser(), check_seed(seed)
-    steps = -(-checks.whole_number("decisions", decisions, 1, 10**12) // expert_iteration.BATCH)
-    rate = checks.number("learning_rate", learning_rate, 0, 0.1)
+    steps = -(-checks.whole_number("decisions", decisions, 1, 10**12) // BATCH_SIZE)
+    lr = checks.number("learning_rate", learning_rate, 0, 0.1)
     if not rules.has_decisions:
         raise ValueError(
             f"{ruleset.describe(rules)} has no decisions, so there is nothing to learn"
         )
-    storage.require_fit(rules)
-    weights = expert_iteration.untrained(seed)
+    storage.require_supported(rules)
+    weights = init_weights(seed)
     commands: list[str] = []
     if start is not None:
-        _, earlier, commands = _read_start(os.fspath(start))
-        weights[:] = earlier
-    settings = {"decisions": decisions, "learning_rate": rate, "seed": seed}
+        earlier = _read_start(os.fspath(start))
+        weights[:], commands = earlier.weights, earlier.commands
+    settings = {"decisions": decisions, "learning_rate": lr, "seed": seed}
     paths = {"start": start, "out": out} if start else {"out": out}
     commands = [*commands, command_line("iterate", rules, (), **settings, **paths)]
     if _is_made(target, commands):
         return Expert(str(target))
-    iteration, folder = expert_iteration.Iteration(rules, weights), Path(f"{target}.work")
-    # The matrices are too small for more threads than one.
+    iteration, folder = ExpertIteration(rules, weights), Path(f"{target}.work")
+    # The matrices are too small to gain from a second thread.
     with RunDir.open(folder, ITERATION, temporary=True) as run, threadpool_limits(1, "blas"):
         _resume(run, iteration, commands[-1], os.fspath(start or "the first weights"))
-        for step in iteration.run(steps, rate, seed):
+        for step in iteration.run(steps, lr, seed):
             if step % _CHECKPOINT_STEPS == 0:
                 with run.staged() as stage:
                     files.write_arrays(stage / _CHECKPOINT_FILE, iteration.to_arrays())
             if progress:
-                progress(step * expert_iteration.BATCH, steps * expert_iteration.BATCH)
+                progress(step * BATCH_SIZE, steps * BATCH_SIZE)
         if not _is_made(target, commands):  # a file may have been put there meanwhile
-            storage.write(target, storage.Stored(rules, weights, commands))
+            storage.write(target, storage.SavedNetwork(rules, weights, commands))
     return Expert(str(target))
 
 
-def _resume(run: RunDir, iteration: expert_iteration.Iteration, command: str, start: str) -> None:
+def _resume(run: RunDir, iteration: ExpertIteration, command: str, start: str) -> None:
+    """Restore the checkpoint if there is one. Raises if it is of another command or start."""
     checkpoint = run.path / _CHECKPOINT_FILE
     if run.record and checkpoint.exists() and run.record["command"] != command:
         raise ValueError(f"{run.path} holds the work of `{run.record['command']}`; {ADVICE}")
@@ -101,7 +104,7 @@ def _resume(run: RunDir, iteration: expert_iteration.Iteration, command: str, st
         )
 
 
-def _read_start(start: str) -> storage.Stored:
+def _read_start(start: str) -> storage.SavedNetwork:
     is_shipped = start in ruleset.PRESETS and ruleset.PRESETS[start].has_decisions
     return storage.of_preset(start) if is_shipped else storage.read(Path(start).expanduser())
 

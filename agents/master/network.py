@@ -1,139 +1,190 @@
-"""The network's forward pass, summed in one fixed order, and the choice that follows from it.
+"""The network of `expert` and `master`, and the softmax policy over its scores.
 
-For each legal action it gives a *score*, by which `expert` chooses, and the *prospect* of the
-deciding seat after it, with which a rollout ends. Both are on the scale of the payoffs.
+It is a perceptron with two hidden ReLU layers, run once for each legal action. Its two outputs are
+on the scale of the payoffs:
+
+- the action's *score*, an advantage by which `expert` chooses. Only its differences count.
+- the action's *value* for the deciding seat, from which a truncated rollout bootstraps.
+
+Every sum runs in one fixed order, so that all machines play the same games.
 """
 
 from typing import Any
 
 import numpy as np
 
-from war_env.agents.master.actions import OPTION, OPTIONS, OPTIONS_SIZE, START, describe
-from war_env.agents.master.inputs import CARDS, INPUTS, MOST_NOTES, NOTES_SIZE
+from war_env.agents.master.features import (
+    ACTION,
+    CARDS,
+    FEATURES_START,
+    INDICES_SIZE,
+    LEGAL_SIZE,
+    NUM_FEATURES,
+    NUM_OPTIONS,
+    VALUES_SIZE,
+    encode,
+)
 from war_env.engine.compiler import HAS_LANES, inline, kernel, stack_array, unrolled
 from war_env.engine.dice import fraction
-from war_env.engine.state import Array, Record
+from war_env.engine.state import Array, Record, aligned_zeros
 
 if HAS_LANES:
     from war_env.engine.compiler.lanes import load, store
 
-WIDE, NARROW = 64, 32
-# In the flat array of weights. The first layer needs no bias, and those of the others come last.
-SHAPES = ((INPUTS, WIDE), (WIDE + 1, NARROW), (2, NARROW + 1))
-_SECOND = INPUTS * WIDE
-_THIRD = _SECOND + (WIDE + 1) * NARROW
-SCORE_SCALE = 8.0  # scores are small differences, and learn better when magnified
+# The weights are one flat array of three matrices. The first layer has no bias. The second has
+# its bias as the last row, and the output layer as the last column.
+_HIDDEN_1, _HIDDEN_2 = 64, 32
+_SHAPES = ((NUM_FEATURES, _HIDDEN_1), (_HIDDEN_1 + 1, _HIDDEN_2), (2, _HIDDEN_2 + 1))
+_LAYER_2 = NUM_FEATURES * _HIDDEN_1
+_BIAS_2 = _LAYER_2 + _HIDDEN_1 * _HIDDEN_2
+_SCORE_HEAD = _BIAS_2 + _HIDDEN_2
+_VALUE_HEAD = _SCORE_HEAD + _HIDDEN_2 + 1
+SCORE_SCALE = 8.0  # scores are small differences, and are learnt better when magnified
 
-# In the array of a judgement, for each of the options.
-SCORE, PROSPECT = 0, CARDS
-JUDGEMENT_SIZE = 2 * CARDS
+# `forward` writes `outputs[SCORE + option]` and `outputs[VALUE + option]`.
+SCORE, VALUE = 0, CARDS
+OUTPUTS_SIZE = 2 * CARDS
 
 
-def _adding(width: int) -> Any:
-    """Add the rows that begin at `rows`, each times its amount, to the first `width` sums."""
+def zero_weights() -> Array:
+    return aligned_zeros(sum(rows * columns for rows, columns in _SHAPES), np.float32)
+
+
+def init_weights(seed: int) -> Array:
+    """The random weights from which training starts."""
+    weights, rng = zero_weights(), np.random.default_rng(seed)
+    for layer, std in zip(layers_of(weights), (0.03, 0.15, 0.03), strict=True):
+        layer[:] = rng.normal(0, std, layer.shape)
+    return weights
+
+
+def layers_of(weights: Array) -> list[Array]:
+    """The three matrices, as views of the flat array."""
+    parts = np.split(weights, np.cumsum([rows * columns for rows, columns in _SHAPES[:-1]]))
+    return [part.reshape(shape) for part, shape in zip(parts, _SHAPES, strict=True)]
+
+
+def _sparse_product(width: int) -> Any:
+    """Make a function that adds a sparse vector times a matrix of `width` columns to `sums`.
+
+    The vector is the entries of `indices` and `values` from `start` to `stop`.
+    """
 
     @inline
-    def in_memory(
-        weights: Array, rows: Array, amounts: Array, start: int, stop: int, sums: Array
+    def scalar(
+        weights: Array, indices: Array, values: Array, start: int, stop: int, sums: Array
     ) -> None:
-        for index in range(start, stop):
+        for entry in range(start, stop):
             for unit in range(width):
-                sums[unit] += weights[rows[index] * width + unit] * amounts[index]
+                sums[unit] += weights[indices[entry] * width + unit] * values[entry]
 
     @inline
-    def in_registers(
-        weights: Array, rows: Array, amounts: Array, start: int, stop: int, sums: Array
+    def with_simd(
+        weights: Array, indices: Array, values: Array, start: int, stop: int, sums: Array
     ) -> None:
         total = load(sums, 0, width)
-        for index in range(start, stop):
-            total = total + load(weights, rows[index] * width, width) * amounts[index]
+        for entry in range(start, stop):
+            total = total + load(weights, indices[entry] * width, width) * values[entry]
         store(total, sums, 0)
 
-    return in_registers if HAS_LANES else in_memory
+    return with_simd if HAS_LANES else scalar
 
 
-_add_wide, _add_narrow = _adding(WIDE), _adding(NARROW)
+_add_layer_1, _add_layer_2 = _sparse_product(_HIDDEN_1), _sparse_product(_HIDDEN_2)
 
 
 @unrolled
-def judge(
-    rules: Record, game: Record, cards: Array, weights: Array, options: Array, out: Array
+def forward(
+    rules: Record, game: Record, cards: Array, weights: Array, legal: Array, outputs: Array
 ) -> None:
-    notes, amounts = stack_array(NOTES_SIZE, np.int64), stack_array(MOST_NOTES, np.float32)
-    common, wide = stack_array(WIDE, np.float32), stack_array(WIDE, np.float32)
-    units, active = stack_array(WIDE, np.int64), stack_array(WIDE, np.float32)
-    narrow, zero = stack_array(NARROW, np.float32), np.float32(0)
-    describe(rules, game, cards, options, notes, amounts)
-    for unit in range(WIDE):
-        common[unit] = 0
-    _add_wide(weights, notes, amounts, 0, options[START], common)
-    for option in range(options[OPTIONS]):
-        for unit in range(WIDE):
-            wide[unit] = common[unit]
-        start, stop, count = options[START + option], options[START + option + 1], 0
-        _add_wide(weights, notes, amounts, start, stop, wide)
-        for unit in range(WIDE):
-            units[count], active[count] = _SECOND // NARROW + unit, wide[unit]
-            count += wide[unit] > zero
-        for unit in range(NARROW):
-            narrow[unit] = weights[_SECOND + WIDE * NARROW + unit]
-        _add_narrow(weights, units, active, 0, count, narrow)
-        for unit in range(NARROW):
-            narrow[unit] = narrow[unit] if narrow[unit] > zero else zero
-        score, prospect = weights[_THIRD + NARROW], weights[_THIRD + 2 * NARROW + 1]
-        for unit in range(NARROW):
-            score += narrow[unit] * weights[_THIRD + unit]
-            prospect += narrow[unit] * weights[_THIRD + NARROW + 1 + unit]
-        out[SCORE + option], out[PROSPECT + option] = np.float64(score) / SCORE_SCALE, prospect
+    """Fill `legal` with the deciding seat's actions, and `outputs` with their scores and values."""
+    feature_indices = stack_array(INDICES_SIZE, np.int64)
+    feature_values = stack_array(VALUES_SIZE, np.float32)
+    state_sums, hidden_1 = stack_array(_HIDDEN_1, np.float32), stack_array(_HIDDEN_1, np.float32)
+    active_rows, activations = stack_array(_HIDDEN_1, np.int64), stack_array(_HIDDEN_1, np.float32)
+    hidden_2, zero = stack_array(_HIDDEN_2, np.float32), np.float32(0)
+    encode(rules, game, cards, legal, feature_indices, feature_values)
+
+    # The state's features are multiplied once, for all actions.
+    for unit in range(_HIDDEN_1):
+        state_sums[unit] = 0
+    _add_layer_1(weights, feature_indices, feature_values, 0, legal[FEATURES_START], state_sums)
+    for option in range(legal[NUM_OPTIONS]):
+        for unit in range(_HIDDEN_1):
+            hidden_1[unit] = state_sums[unit]
+        start, stop = legal[FEATURES_START + option], legal[FEATURES_START + option + 1]
+        _add_layer_1(weights, feature_indices, feature_values, start, stop, hidden_1)
+
+        # The first ReLU keeps the positive units, as a sparse vector for the second layer.
+        num_active = 0
+        for unit in range(_HIDDEN_1):
+            active_rows[num_active] = _LAYER_2 // _HIDDEN_2 + unit
+            activations[num_active] = hidden_1[unit]
+            num_active += hidden_1[unit] > zero
+        for unit in range(_HIDDEN_2):
+            hidden_2[unit] = weights[_BIAS_2 + unit]
+        _add_layer_2(weights, active_rows, activations, 0, num_active, hidden_2)
+        for unit in range(_HIDDEN_2):
+            hidden_2[unit] = hidden_2[unit] if hidden_2[unit] > zero else zero
+
+        score, value = weights[_SCORE_HEAD + _HIDDEN_2], weights[_VALUE_HEAD + _HIDDEN_2]
+        for unit in range(_HIDDEN_2):
+            score += hidden_2[unit] * weights[_SCORE_HEAD + unit]
+            value += hidden_2[unit] * weights[_VALUE_HEAD + unit]
+        outputs[SCORE + option], outputs[VALUE + option] = np.float64(score) / SCORE_SCALE, value
+
+
+@kernel
+def score_actions(
+    rule_sets: Array, games: Array, cards: Array, rows: Array, weights: Array, scores: Array
+) -> None:
+    """Write the score of each legal action of each of `rows`, and leave the other entries."""
+    legal, outputs = stack_array(LEGAL_SIZE, np.int64), stack_array(OUTPUTS_SIZE, np.float64)
+    for index in range(len(rows)):
+        forward(rule_sets[0], games[rows[index]], cards[rows[index]], weights, legal, outputs)
+        for option in range(legal[NUM_OPTIONS]):
+            scores[index, legal[ACTION + option]] = outputs[SCORE + option]
 
 
 @inline
-def odds(shortfall: float, temperature: float) -> float:
-    """Nearly exp(-shortfall / temperature), by arithmetic that rounds alike on all machines."""
-    if shortfall <= 0 or shortfall >= 16 * temperature:
-        return 1.0 * (shortfall <= 0)
-    weight = 1 - shortfall / (16 * temperature)
+def _softmax_weight(gap: float, temperature: float) -> float:
+    """Approximate exp(-x) by (1 - x / 16) ** 16, where x is `gap` / `temperature`.
+
+    Unlike `exp`, this rounds alike on all machines. It is exactly 0 from x = 16 on.
+    """
+    if gap <= 0 or gap >= 16 * temperature:
+        return 1.0 * (gap <= 0)
+    weight = 1 - gap / (16 * temperature)
     for _ in range(4):
         weight *= weight
     return weight
 
 
-@inline
-def draw(values: Array, count: int, temperature: float, bits: np.uint64) -> int:
-    """One of the first `count` values, the better the likelier."""
-    best, total = 0, 0.0
-    for option in range(count):
-        best = option if values[option] > values[best] else best
-    for option in range(count):
-        total += odds(values[best] - values[option], temperature)
-    left = fraction(bits) * total
-    for option in range(count):
-        left -= odds(values[best] - values[option], temperature)
-        if left < 0:
-            return option
-    return best
-
-
 @kernel
-def score_rows(
-    rule_sets: Array, games: Array, cards: Array, rows: Array, weights: Array, values: Array
-) -> None:
-    options, out = stack_array(OPTIONS_SIZE, np.int64), stack_array(JUDGEMENT_SIZE, np.float64)
-    for index in range(len(rows)):
-        judge(rule_sets[0], games[rows[index]], cards[rows[index]], weights, options, out)
-        for option in range(options[OPTIONS]):
-            values[index, options[OPTION + option]] = out[SCORE + option]
-
-
-@kernel
-def weigh_rows(values: Array, temperature: float, chances: Array) -> None:
-    """The chances of `draw`."""
+def softmax(values: Array, temperature: float, probabilities: Array) -> None:
+    """Fill `probabilities` with the softmax of each row of `values`."""
     for row in range(len(values)):
         best, total = -np.inf, 0.0
         for action in range(values.shape[1]):
             best = max(best, values[row, action])
         for action in range(values.shape[1]):
-            chances[row, action] = odds(best - values[row, action], temperature)
-            total += chances[row, action]
+            probabilities[row, action] = _softmax_weight(best - values[row, action], temperature)
+            total += probabilities[row, action]
         for action in range(values.shape[1]):
-            chances[row, action] /= total
+            probabilities[row, action] /= total
+
+
+@inline
+def sample_option(legal: Array, outputs: Array, temperature: float, key: np.uint64) -> int:
+    """Sample from the softmax of the scores that `forward` gave."""
+    best, total, num_options = 0, 0.0, legal[NUM_OPTIONS]
+    for option in range(num_options):
+        best = option if outputs[SCORE + option] > outputs[SCORE + best] else best
+    for option in range(num_options):
+        total += _softmax_weight(outputs[SCORE + best] - outputs[SCORE + option], temperature)
+    left = fraction(key) * total
+    for option in range(num_options):
+        left -= _softmax_weight(outputs[SCORE + best] - outputs[SCORE + option], temperature)
+        if left < 0:
+            return option
+    return best

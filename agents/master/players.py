@@ -7,13 +7,8 @@ import numpy as np
 
 from war_env import ruleset
 from war_env.agents.master import storage
-from war_env.agents.master.network import score_rows, weigh_rows
-from war_env.agents.master.searching import (
-    effort_for_playing,
-    search,
-    temperature_under,
-    trust_under,
-)
+from war_env.agents.master.network import score_actions, softmax
+from war_env.agents.master.search import playing_config, policy_temperature, run_search
 from war_env.agents.network import choices
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
@@ -21,11 +16,11 @@ from war_env.policy.agent import Valuer
 from war_env.ruleset import Rules
 from war_env.support import checks, moved
 
-_UNTRIED = 0.1  # below the worst action that was tried, and so never drawn
+_UNSEARCHED_PENALTY = 0.1  # puts an action so far below all searched ones that it is never sampled
 
 
 @lru_cache(maxsize=256)
-def _shipped(name: str, rules: Rules, any_rules: bool) -> Array:
+def _shipped_weights(name: str, rules: Rules, any_rules: bool) -> Array:
     preset = storage.nearest_preset(rules)
     if not (any_rules or ruleset.same_game(ruleset.PRESETS[preset], rules)):
         raise ValueError(
@@ -38,7 +33,11 @@ def _shipped(name: str, rules: Rules, any_rules: bool) -> Array:
 
 @moved.stored
 class Expert(Valuer):
-    """Scores each legal action by a network, and draws one of the best with the game's dice."""
+    """Scores each legal action by a network, and samples from a softmax at a low temperature.
+
+    `weights` is a file of `war iterate`, by default the shipped one for the rules. With `any_rules`
+    it also plays rules that the network was not trained for.
+    """
 
     name = "expert"
     deterministic = False
@@ -46,11 +45,12 @@ class Expert(Valuer):
     def __init__(self, weights: str | None = None, any_rules: bool = False) -> None:
         self.any_rules = checks.flag("any_rules", any_rules)
         self.origin = None if weights is None else Path(str(weights)).expanduser()
-        self._own = storage.read(self.origin)[:2] if self.origin else None
+        saved = storage.read(self.origin) if self.origin else None
+        self._own = (saved.rules, saved.weights) if saved else None
 
     def _weights_for(self, rules: Rules) -> Array:
         if self._own is None:
-            return _shipped(type(self).name, rules, self.any_rules)
+            return _shipped_weights(type(self).name, rules, self.any_rules)
         made_for, weights = self._own
         if not (self.any_rules or ruleset.same_game(made_for, rules)):
             raise ValueError(
@@ -61,19 +61,20 @@ class Expert(Valuer):
 
     def _prepare(self, rules: Rules) -> None:
         if rules.has_decisions:
-            storage.require_fit(rules)
+            storage.require_supported(rules)
             self._weights_for(rules)
 
     def _values(self, positions: Positions, rows: Array) -> Array:
         values = np.full((len(rows), positions.rules.top_rank + 1), -np.inf)
         games = (positions.rule_sets, positions.games, positions.cards, rows)
-        score_rows(*games, self._weights_for(positions.rules), values)
+        score_actions(*games, self._weights_for(positions.rules), values)
         return values
 
     def _probabilities(self, positions: Positions, rows: Array) -> Array:
         values = self._values(positions, rows)
-        weigh_rows(values, temperature_under(positions.rules), chances := np.empty_like(values))
-        return chances
+        probabilities = np.empty_like(values)
+        softmax(values, policy_temperature(positions.rules), probabilities)
+        return probabilities
 
     def _choose(self, positions: Positions, rows: Array) -> Array:
         return choices.draw(self._probabilities(positions, rows), choices.dice(positions, rows))
@@ -84,7 +85,10 @@ class Expert(Valuer):
 
 @moved.stored
 class Master(Expert):
-    """Has `expert` play its best actions on in every seat, in `rollouts` imagined games."""
+    """Searches the actions that `expert` scores best, with `rollouts` determinized rollouts each.
+
+    It samples its action as `expert` does, but from the values of the search.
+    """
 
     name = "master"
 
@@ -96,13 +100,16 @@ class Master(Expert):
         self.batch_limit = max(1, 256 // self.rollouts)
 
     def _values(self, positions: Positions, rows: Array) -> Array:
-        effort = effort_for_playing(positions.rules, self.rollouts)
-        weights = self._weights_for(positions.rules)
-        scores, results = search(positions, rows, weights, effort, self.batch_limit)
-        shortfalls = scores - scores.max(axis=1, keepdims=True)
-        values = results + trust_under(positions.rules) / self.rollouts * shortfalls
+        """Each action's mean return, plus a part of the network's advantage for it as a prior."""
+        rules = positions.rules
+        config, weights = playing_config(rules, self.rollouts), self._weights_for(rules)
+        found = run_search(positions, rows, weights, config, self.batch_limit)
+        advantages = found.scores - found.scores.max(axis=1, keepdims=True)
+        # The prior counts as this many rollouts. Secret orders make each rollout noisier.
+        prior_weight = 8 if rules.secret_order else 1
+        values = found.returns + prior_weight / self.rollouts * advantages
         lowest = np.fmin.reduce(values, axis=1, keepdims=True)
-        return np.where(np.isnan(values), lowest - _UNTRIED + shortfalls, values)
+        return np.where(np.isnan(values), lowest - _UNSEARCHED_PENALTY + advantages, values)
 
     def _why_not_analysable(self) -> str:
         return "its choices rest on random rollouts, whose probabilities are unknown"

@@ -1,56 +1,235 @@
-"""The search of `master`: the network's best actions, played on by the network in every seat."""
+"""The search of `master`: determinized, truncated rollouts of the network's best actions.
+
+It is one step of policy improvement by rollouts (Tesauro and Galperin, 1996, "On-line Policy
+Improvement using Monte-Carlo Search"), with no tree. The network plays every seat, each from what
+that seat knows, and its value stands in for the rest of the game.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from war_env.agents.master.actions import OPTION, OPTIONS, OPTIONS_SIZE
-from war_env.agents.master.inputs import CARDS
-from war_env.agents.master.network import JUDGEMENT_SIZE, PROSPECT, SCORE, draw, judge
+from war_env.agents.master.features import ACTION, CARDS, LEGAL_SIZE, NUM_OPTIONS
+from war_env.agents.master.network import OUTPUTS_SIZE, SCORE, VALUE, forward, sample_option
+from war_env.agents.search.rollouts import begin_rollout
 from war_env.engine.baselines.strategies import EXTERNAL
 from war_env.engine.compiler import inline, inner, kernel, stack_array
 from war_env.engine.dice import decision_roll, fraction, nth
 from war_env.engine.drivers.play import WAITING, play_on
 from war_env.engine.rules.blanks import copy_game
 from war_env.engine.rules.payoffs import cards_of, payoff
-from war_env.engine.rules.phases import apply, ask_for_openings
+from war_env.engine.rules.phases import apply
 from war_env.engine.rules.seats import at_most_one, has
 from war_env.engine.rules.secrets import imagine
-from war_env.engine.state import CUT_SHORT, NOBODY, PLAY, Array, Record, numbers
+from war_env.engine.state import PLAY, Array, Record
+from war_env.game.positions import Positions
+from war_env.ruleset import Rules
 
-EFFORT = np.dtype(
-    [
-        *numbers("rollouts"),
-        *numbers("width"),  # how many actions are tried
-        *numbers("reach"),  # the most battles to wait until the action's cards have their rivals
-        *numbers("further"),  # battles after those, over which the prospects are averaged
-        ("margin", np.float64),  # an action whose score is this far below the best is not tried
-        ("curiosity", np.float64),  # noise on the scores that pick those actions
-        ("own", np.float64),  # the temperature of the seat's later moves
-        ("others", np.float64),  # and that of its rivals
-    ],
-    align=True,
-)
+# At each battle a rollout is discounted by this much, and is paid as much of its share of the
+# cards as a reward. That favours quick wins, and gives a signal in games that never end.
+_DISCOUNT_RATE = 0.003
+_NO_LIMIT = 1 << 20  # battles
 
-# At each battle, this much of a prospect becomes the share of the cards. That hastens wins, and
-# teaches from games that never end.
-_IMPATIENCE = 0.003
-_FOREVER = 1 << 20
+
+class SearchConfig(NamedTuple):
+    """The settings of a search."""
+
+    rollouts: int  # for each candidate action
+    max_candidates: int
+    margin: float  # an action whose score is further than this below the best is no candidate
+    exploration: float  # the range of the uniform noise on the scores that pick the candidates
+    max_wait: int  # the most battles to play until it is known what the action's cards meet
+    value_battles: int  # the battles after those, over which the network's values are averaged
+    own_temperature: float  # of the searching seat's moves in a rollout
+    rival_temperature: float
+
+
+_CONFIG_RECORD = np.dtype(list(SearchConfig.__annotations__.items()))  # for compiled code
+
+
+class SearchResult(NamedTuple):
+    """What a search found, with a row for each game and a column for each action."""
+
+    scores: Array  # the network's scores, or minus infinity for an illegal action
+    returns: Array  # the mean returns of the rollouts, or NaN for an action that was no candidate
+
+
+def policy_temperature(rules: Rules) -> float:
+    """The temperature at which `expert` and `master` sample their actions.
+
+    It is high enough to keep a secret order unpredictable, and otherwise just to leave a cycle.
+    """
+    return 0.006 if rules.secret_order else 0.0005
+
+
+def playing_config(rules: Rules, rollouts: int) -> SearchConfig:
+    """The search that `master` plays with. Rollouts are longer where less is left to chance."""
+    if rules.prisoners:
+        max_wait, value_battles, margin = 6, 8, 0.1
+    elif rules.secret_order:
+        max_wait, value_battles, margin = 30, 4, 0.015
+    else:
+        max_wait, value_battles, margin = 24, 32 if rules.players == 2 else 16, 0.04
+    return SearchConfig(
+        rollouts=rollouts,
+        max_candidates=3,
+        margin=margin,
+        exploration=0,
+        max_wait=max_wait,
+        value_battles=value_battles,
+        own_temperature=policy_temperature(rules),
+        rival_temperature=max(policy_temperature(rules), 0.004),
+    )
+
+
+def run_search(
+    positions: Positions, rows: Array, weights: Array, config: SearchConfig, batch_size: int
+) -> SearchResult:
+    """Search the decision of each of `rows`, `batch_size` of them in one compiled call."""
+    # These keep no history or landmarks, which lie at the end of a row, and so take the fast path.
+    sample, rollout = Positions(positions.rules, 1), Positions(positions.rules, 1)
+    scratch = (sample.games, sample.cards, rollout.games, rollout.cards)
+    configs = np.array([config], _CONFIG_RECORD)
+    shape = (len(rows), positions.rules.top_rank + 1)
+    scores, returns = np.full(shape, -np.inf), np.full(shape, np.nan)
+    for start in range(0, len(rows), batch_size):
+        part = slice(start, start + batch_size)
+        games = (positions.games, positions.cards, rows[part])
+        _search(sample.rule_sets, configs, *games, weights, *scratch, scores[part], returns[part])
+    return SearchResult(scores, returns)
+
+
+@kernel
+def _search(
+    rule_sets: Array,
+    configs: Array,
+    games: Array,
+    cards: Array,
+    rows: Array,
+    weights: Array,
+    sample_games: Array,
+    sample_cards: Array,
+    rollout_games: Array,
+    rollout_cards: Array,
+    scores: Array,
+    returns: Array,
+) -> None:
+    """Fill in a `SearchResult`. A lone candidate needs no rollouts, and its return is its value.
+
+    The `sample_` arrays hold one determinization, and the `rollout_` arrays a copy to play in.
+    """
+    rules, config = rule_sets[0], configs[0]
+    legal, outputs = stack_array(LEGAL_SIZE, np.int64), stack_array(OUTPUTS_SIZE, np.float64)
+    for index in range(len(rows)):
+        row, key = rows[index], decision_roll(games[rows[index]])
+        forward(rules, games[row], cards[row], weights, legal, outputs)
+        candidates = _pick_candidates(config, legal[NUM_OPTIONS], outputs, key)
+        for option in range(legal[NUM_OPTIONS]):
+            action = legal[ACTION + option]
+            scores[index, action] = outputs[SCORE + option]
+            if has(candidates, option):
+                returns[index, action] = outputs[VALUE + option] * at_most_one(candidates)
+        for sample in range(0 if at_most_one(candidates) else config.rollouts):
+            copy_game(rules, games, cards, row, sample_games, sample_cards, 0)
+            sample_key = nth(key, CARDS + sample)  # the numbers below CARDS served the exploration
+            _determinize_game(rules, config, sample_games[0], sample_cards[0], weights, sample_key)
+            # Common random numbers: all candidates start from the same cards and random state.
+            for option in range(legal[NUM_OPTIONS]):
+                if has(candidates, option):
+                    copy_game(rules, sample_games, sample_cards, 0, rollout_games, rollout_cards, 0)
+                    game, action = rollout_games[0], legal[ACTION + option]
+                    result = _rollout(rules, config, game, rollout_cards[0], weights, action)
+                    returns[index, action] += result / config.rollouts
+
+
+@inline
+def _pick_candidates(config: Record, num_options: int, outputs: Array, key: np.uint64) -> int:
+    """The options with the best noisy scores, as a set with one bit for each."""
+    noisy, candidates, top = stack_array(CARDS, np.float64), 0, -np.inf
+    for option in range(num_options):
+        noisy[option] = outputs[SCORE + option] + config.exploration * fraction(nth(key, option))
+        top = max(top, noisy[option])
+    for _ in range(min(config.max_candidates, num_options)):
+        best = -1
+        for option in range(num_options):
+            if not has(candidates, option) and (best < 0 or noisy[option] > noisy[best]):
+                best = option
+        candidates |= (noisy[best] >= top - config.margin) << best
+    return candidates
 
 
 @inner
-def take_and_wait(rules: Record, game: Record, cards: Array, action: int) -> bool:
-    """Play on to the next decision. False if there is none."""
+def _determinize_game(
+    rules: Record, config: Record, game: Record, cards: Array, weights: Array, key: np.uint64
+) -> None:
+    """Resample all that the deciding seat does not know, and hand every seat to the network."""
+    legal, outputs = stack_array(LEGAL_SIZE, np.int64), stack_array(OUTPUTS_SIZE, np.float64)
+    me = game.player
+    imagine(rules, game, cards, me, nth(key, 0))
+    game.strategy_dice = nth(key, 1)
+    for seat in range(rules.players):
+        game.strategy[seat] = EXTERNAL
+    begin_rollout(rules, game, me)
+    while game.player != me:  # the earlier seats make their secret picks again
+        forward(rules, game, cards, weights, legal, outputs)
+        option = sample_option(legal, outputs, config.rival_temperature, decision_roll(game))
+        apply(rules, game, cards, legal[ACTION + option])
+
+
+@inner
+def _rollout(
+    rules: Record, config: Record, game: Record, cards: Array, weights: Array, action: int
+) -> float:
+    """Take `action`, have the network play on, and estimate the return of the seat that took it.
+
+    First it plays until the cards that the action's cards will meet are settled, or for `max_wait`
+    battles. Then it plays `value_battles` more, and averages the n-step returns that bootstrap from
+    the network's value at each of the seat's decisions in those.
+    """
+    legal, outputs = stack_array(LEGAL_SIZE, np.int64), stack_array(OUTPUTS_SIZE, np.float64)
+    me, first_battle, battle = game.player, game.battles, game.battles
+    places_needed = _places_played(rules, game) + rules.face_down + 1
+    places_needed += 0 if game.phase == PLAY else game.size[me] + game.pot_left
+    last_battle = not_yet_known = first_battle + _NO_LIMIT
+    rewards, discount, total, count = 0.0, 1.0, 0.0, 0
+    while step_to_decision(rules, game, cards, action):
+        forward(rules, game, cards, weights, legal, outputs)
+        temperature = config.own_temperature if game.player == me else config.rival_temperature
+        option = sample_option(legal, outputs, temperature, decision_roll(game))
+        action = legal[ACTION + option]
+        if game.battles > battle:
+            new_discount = discount / (1 + _DISCOUNT_RATE * (game.battles - battle))
+            rewards += (discount - new_discount) * _card_share(rules, game, me)
+            discount, battle = new_discount, game.battles
+            is_settled = _places_settled(rules, game) >= places_needed
+            if is_settled or battle >= first_battle + config.max_wait:
+                last_battle = min(last_battle, battle + config.value_battles)
+        if game.player == me and last_battle < not_yet_known:
+            value = min(max(outputs[VALUE + option], -1 / (rules.players - 1)), 1.0)
+            total, count = total + rewards + discount * value, count + 1
+            if battle >= last_battle:
+                return total / count
+    # The game has ended, so its payoff stands in for about as many values as were still to come.
+    missing = 1 + max(min(last_battle - battle, config.value_battles), 0) // rules.players
+    return (total + missing * (rewards + discount * payoff(rules, game, me))) / (count + missing)
+
+
+@inner
+def step_to_decision(rules: Record, game: Record, cards: Array, action: int) -> bool:
+    """Take an action and play to the next decision. Returns False if the game ends first."""
     apply(rules, game, cards, action)
-    return play_on(rules, game, cards, _FOREVER) == WAITING
+    return play_on(rules, game, cards, _NO_LIMIT) == WAITING
 
 
 @inline
 def _places_played(rules: Record, game: Record) -> int:
+    """A count that grows by one at each place, that is, whenever the seats lay a card."""
     return int(game.battles + game.wars * (rules.face_down + 1))
 
 
 @inline
 def _places_settled(rules: Record, game: Record) -> int:
-    """Up to here the searching seat knows all piles. In secret, it must see them played."""
+    """The place up to which every pile's order is known. A secret order is known once played."""
     shortest = rules.deck_size * (1 - rules.secret_order)
     for seat in range(rules.players):
         shortest = min(shortest, game.size[seat] if game.size[seat] else shortest)
@@ -58,114 +237,6 @@ def _places_settled(rules: Record, game: Record) -> int:
 
 
 @inline
-def _standing(rules: Record, game: Record, seat: int) -> float:
+def _card_share(rules: Record, game: Record, seat: int) -> float:
+    """A seat's share of the cards on the scale of the payoffs: 0 if fair, and 1 for all of them."""
     return float(rules.players * cards_of(game, seat) / rules.deck_size - 1) / (rules.players - 1)
-
-
-@inner
-def _play_out(
-    rules: Record, effort: Record, game: Record, cards: Array, weights: Array, action: int
-) -> float:
-    options, out = stack_array(OPTIONS_SIZE, np.int64), stack_array(JUDGEMENT_SIZE, np.float64)
-    me, start, since = game.player, game.battles, game.battles
-    wanted = _places_played(rules, game) + rules.face_down + 1
-    wanted += 0 if game.phase == PLAY else game.size[me] + game.pot_left
-    stop, banked, share, total, count = _FOREVER + start, 0.0, 1.0, 0.0, 0
-    while take_and_wait(rules, game, cards, action):
-        judge(rules, game, cards, weights, options, out)
-        temperature = effort.own if game.player == me else effort.others
-        option = draw(out, options[OPTIONS], temperature, decision_roll(game))
-        action = options[OPTION + option]
-        if game.battles > since:
-            kept = share / (1 + _IMPATIENCE * (game.battles - since))
-            banked, share = banked + (share - kept) * _standing(rules, game, me), kept
-            since = game.battles
-            if _places_settled(rules, game) >= wanted or since >= start + effort.reach:
-                stop = min(stop, since + effort.further)
-        if game.player == me and stop < _FOREVER + start:
-            prospect = min(max(out[PROSPECT + option], -1 / (rules.players - 1)), 1.0)
-            total, count = total + banked + share * prospect, count + 1
-            if since >= stop:
-                return total / count
-    # The end of the game stands for the prospects that it has cut off.
-    rest = 1 + max(min(stop - since, effort.further), 0) // rules.players
-    return (total + rest * (banked + share * payoff(rules, game, me))) / (count + rest)
-
-
-@inner
-def _imagine(
-    rules: Record, effort: Record, game: Record, cards: Array, weights: Array, dice: np.uint64
-) -> None:
-    """Draw anew all that the deciding seat does not know."""
-    options, out = stack_array(OPTIONS_SIZE, np.int64), stack_array(JUDGEMENT_SIZE, np.float64)
-    me = game.player
-    imagine(rules, game, cards, me, nth(dice, 0))
-    game.strategy_dice, game.learner, game.landmark_sign = nth(dice, 1), me, NOBODY
-    if rules.at_limit == CUT_SHORT:  # no view shows the count then, so it must change no value
-        game.battles = 0
-    for seat in range(rules.players):
-        game.strategy[seat] = EXTERNAL
-    if game.phase == PLAY:  # the picks before this one are secret, so their seats pick again
-        ask_for_openings(rules, game, 0)
-        while game.player != me:
-            judge(rules, game, cards, weights, options, out)
-            option = draw(out, options[OPTIONS], effort.others, decision_roll(game))
-            apply(rules, game, cards, options[OPTION + option])
-
-
-@inline
-def _shortlist(effort: Record, count: int, judged: Array, dice: np.uint64) -> int:
-    """A set of options, one bit each."""
-    appeal, chosen, top = stack_array(CARDS, np.float64), 0, -np.inf
-    for option in range(count):
-        appeal[option] = judged[SCORE + option] + effort.curiosity * fraction(nth(dice, option))
-        top = max(top, appeal[option])
-    for _ in range(min(effort.width, count)):
-        best = -1
-        for option in range(count):
-            if not has(chosen, option) and (best < 0 or appeal[option] > appeal[best]):
-                best = option
-        chosen |= (appeal[best] >= top - effort.margin) << best
-    return chosen
-
-
-@kernel
-def search_rows(
-    rule_sets: Array,
-    efforts: Array,
-    games: Array,
-    cards: Array,
-    rows: Array,
-    weights: Array,
-    worlds: Array,
-    world_cards: Array,
-    trials: Array,
-    trial_cards: Array,
-    scores: Array,
-    results: Array,
-) -> None:
-    """Fill in each legal action's score, and the mean result of those that are tried.
-
-    An action that has no close rival is not played out, and its result is its prospect.
-    """
-    rules, effort = rule_sets[0], efforts[0]
-    options, judged = stack_array(OPTIONS_SIZE, np.int64), stack_array(JUDGEMENT_SIZE, np.float64)
-    for index in range(len(rows)):
-        row, dice = rows[index], decision_roll(games[rows[index]])
-        judge(rules, games[row], cards[row], weights, options, judged)
-        chosen = _shortlist(effort, options[OPTIONS], judged, dice)
-        for option in range(options[OPTIONS]):
-            action = options[OPTION + option]
-            scores[index, action] = judged[SCORE + option]
-            if has(chosen, option):
-                results[index, action] = judged[PROSPECT + option] * at_most_one(chosen)
-        for rollout in range(0 if at_most_one(chosen) else effort.rollouts):
-            copy_game(rules, games, cards, row, worlds, world_cards, 0)
-            _imagine(rules, effort, worlds[0], world_cards[0], weights, nth(dice, CARDS + rollout))
-            # Every action meets the same world and dice, so luck cancels in their differences.
-            for option in range(options[OPTIONS]):
-                if has(chosen, option):
-                    copy_game(rules, worlds, world_cards, 0, trials, trial_cards, 0)
-                    action = options[OPTION + option]
-                    result = _play_out(rules, effort, trials[0], trial_cards[0], weights, action)
-                    results[index, action] += result / effort.rollouts

@@ -1,11 +1,15 @@
-"""Rollout search with a model of each seat."""
+"""`Lookahead`: determinized rollouts in which any agents model the seats."""
 
 from typing import Any
 
 import numpy as np
 
-from war_env.agents.search.keys import write_keys
-from war_env.agents.search.trials import TRIAL, open_trials, play_trials
+from war_env.agents.search.rollouts import (
+    ROLLOUT,
+    hash_information_states,
+    init_rollouts,
+    step_rollouts,
+)
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
 from war_env.policy import asking
@@ -17,20 +21,21 @@ from war_env.support import checks, moved
 
 MAX_ROLLOUTS = 10_000
 _MAX_FURTHER = 10_000
-_MOST_KEPT = 1 << 18  # positions, of some 200 bytes each
-_TRIALS = 2048  # in play at once: enough to spread the cost of a call, few enough for the cache
+_MAX_CACHED = 1 << 18  # information states, of some 200 bytes each
+_BATCH_SIZE = 2048  # rollouts at once: enough to spread a call's cost, few enough for the CPU cache
 
 
 @moved.stored
 class Lookahead(Valuer):
-    """Tries each legal action in `rollouts` imagined games, and takes the best on average.
+    """Plays each legal action out in `rollouts` determinizations, and takes the best on average.
 
-    In those, `own` makes its later moves and `opponent` those of all other seats. A rollout lasts
-    until the cards at stake have come up and `further` battles more, and then scores the seat's
-    share of the deck's worth. The rollouts of all waiting games go in step, so an agent in Python
-    is asked about many at once, and baselines never leave the engine.
+    In a rollout, `own` makes the seat's later moves and `opponent` those of all other seats. It
+    lasts until the cards at stake have come up and `further` battles more, and is then valued by
+    the seat's share of the deck's worth. The rollouts of all waiting games run in step, so an agent
+    in Python is asked about many at once, and baselines never leave the engine.
 
-    Its dice follow from what its seat knows, so it reads neither hidden cards nor the game's dice.
+    Its random numbers are seeded by the seat's information state, so it reads neither the hidden
+    cards nor the game's random state.
     """
 
     def __init__(self, own: Agent, opponent: Agent, rollouts: int = 1, further: int = 24) -> None:
@@ -43,12 +48,12 @@ class Lookahead(Valuer):
         self.thread_safe = all(agent.thread_safe for agent in both)
         self.solves = any(agent.solves for agent in both)
         self.origin = own.origin or opponent.origin
-        # Our agents roll the imagined game's dice, which follow from the position. Users' may not.
+        # Our agents draw from the rollout's rng, which the information state seeds. Users' may not.
         self.deterministic = all(agent.deterministic or agent.thread_safe for agent in both)
         self.seats_differ = True
         self.batch_limit = min(512, *(agent.batch_limit for agent in both))
         self._seatings: dict[int, Seating] = {}
-        self._kept: dict[Rules, dict[int, bytes]] = {}
+        self._kept: dict[Rules, dict[int, bytes]] = {}  # the cache of values, by key
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_kept": {}}
@@ -61,59 +66,60 @@ class Lookahead(Valuer):
             self._seatings[rules.players] = Seating(table)
 
     def _values(self, positions: Positions, rows: Array) -> Array:
-        keys, copy = np.empty(len(rows), np.uint64), positions.scratch(1)
-        source = (positions.rule_sets, positions.games, positions.cards, rows)
-        write_keys(*source, self.history, copy.games, copy.cards, keys)
+        keys, scratch = np.empty(len(rows), np.uint64), positions.scratch(1)
+        games = (positions.rule_sets, positions.games, positions.cards, rows)
+        hash_information_states(*games, self.history, scratch.games, scratch.cards, keys)
 
-        # Small decks and endless games bring up the same positions again and again.
-        kept, listed = self._kept.get(positions.rules), keys.tolist()
-        if kept is None or len(kept) > _MOST_KEPT:
-            kept = self._kept[positions.rules] = {}
-        if new := {key: place for place, key in enumerate(listed) if key not in kept}:
-            places = list(new.values())
-            found = self._search(positions.pick(rows[places], self.history), keys[places])
-            kept.update(zip(new, map(bytes, found), strict=True))
-        values = np.frombuffer(bytearray().join(map(kept.__getitem__, listed)))
+        # Small decks and endless games bring up the same information states again and again.
+        cache, key_list = self._kept.get(positions.rules), keys.tolist()
+        if cache is None or len(cache) > _MAX_CACHED:
+            cache = self._kept[positions.rules] = {}
+        if misses := {key: index for index, key in enumerate(key_list) if key not in cache}:
+            indices = list(misses.values())
+            found = self._search(positions.pick(rows[indices], self.history), keys[indices])
+            cache.update(zip(misses, map(bytes, found), strict=True))
+        values = np.frombuffer(bytearray().join(map(cache.__getitem__, key_list)))
         return values.reshape(len(rows), positions.rules.top_rank + 1)
 
-    def _search(self, sources: Positions, keys: Array) -> Array:
-        legal = sources.masks(np.arange(len(sources)))
-        rollouts = np.where(self._is_certain(sources), 1, self.rollouts)
-        # Each legal action of each row has one trial for each of that row's rollouts.
+    def _search(self, roots: Positions, keys: Array) -> Array:
+        """The mean return of each legal action of each root, and minus infinity for the rest."""
+        legal = roots.masks(np.arange(len(roots)))
         row, action = np.nonzero(legal)
-        ends, totals = np.cumsum(rollouts[row]), np.zeros(len(row))
-        for start in range(0, int(rollouts[row].sum()), _TRIALS):
-            numbers = np.arange(start, min(start + _TRIALS, ends[-1]))
-            pair, trials = np.searchsorted(ends, numbers, "right"), np.zeros(len(numbers), TRIAL)
-            trials["row"], trials["action"] = row[pair], action[pair]
-            trials["rollout"] = ends[pair] - 1 - numbers
-            self._play(sources, keys, trials)
-            np.add.at(totals, pair, trials["result"])  # in order, so no batch rounds differently
+        # The rollouts of all pairs of a row and a legal action are numbered in one sequence.
+        counts = np.where(self._is_deterministic(roots), 1, self.rollouts)[row]
+        ends, totals = np.cumsum(counts), np.zeros(len(row))
+        for start in range(0, int(counts.sum()), _BATCH_SIZE):
+            numbers = np.arange(start, min(start + _BATCH_SIZE, ends[-1]))
+            pair, batch = np.searchsorted(ends, numbers, "right"), np.zeros(len(numbers), ROLLOUT)
+            batch["row"], batch["action"] = row[pair], action[pair]
+            batch["sample"] = ends[pair] - 1 - numbers
+            self._play(roots, keys, batch)
+            np.add.at(totals, pair, batch["result"])  # in order, so no batch rounds differently
         values = np.full(legal.shape, -np.inf)
-        values[row, action] = totals / rollouts[row]
+        values[row, action] = totals / counts
         return values
 
-    def _is_certain(self, positions: Positions) -> Array:
-        """For each row, whether nothing is left to chance, so that one rollout tells all."""
+    def _is_deterministic(self, positions: Positions) -> Array:
+        """For each row, whether nothing is left to chance, so that one rollout is enough."""
         rules, agents = positions.rules, (self.own, self.opponent)
         shuffles = rules.winnings == "reshuffle" or rules.out_of_cards == "restart"
-        rolls = not all(agent.deterministic and len(members_of(agent)) == 1 for agent in agents)
+        mixes = not all(agent.deterministic and len(members_of(agent)) == 1 for agent in agents)
         all_seen = ~positions.games["unseen"][:, : rules.players].any(axis=1)
-        return np.asarray(all_seen & (not (shuffles or rolls or rules.secret_order)))
+        return np.asarray(all_seen & (not (shuffles or mixes or rules.secret_order)))
 
-    def _play(self, sources: Positions, keys: Array, trials: Array) -> None:
-        seating = self._seatings[sources.rules.players]
-        imagined, rule_sets = sources.scratch(len(trials)), sources.rule_sets
-        state = (trials, imagined.games, imagined.cards)
-        source = (sources.games, sources.cards, keys)
-        open_trials(rule_sets, seating.settings, *source, self.further, *state)
-        playing, actions = np.arange(len(trials)), np.full(len(trials), -1)
+    def _play(self, roots: Positions, keys: Array, batch: Array) -> None:
+        """Play a batch of rollouts to their ends, which fills in the `result` of each."""
+        seating = self._seatings[roots.rules.players]
+        samples, rule_sets = roots.scratch(len(batch)), roots.rule_sets
+        state, sources = (batch, samples.games, samples.cards), (roots.games, roots.cards, keys)
+        init_rollouts(rule_sets, seating.settings, *sources, self.further, *state)
+        active, actions = np.arange(len(batch)), np.full(len(batch), -1)
         try:
-            while waiting := play_trials(rule_sets, *state, playing, actions):
-                playing = playing[:waiting]
-                seating.answer(imagined, playing, actions)
+            while num_waiting := step_rollouts(rule_sets, *state, active, actions):
+                active = active[:num_waiting]
+                seating.answer(samples, active, actions)
         finally:
-            seating.forget(imagined, np.arange(len(trials)))
+            seating.forget(samples, np.arange(len(batch)))
 
     def _why_not_analysable(self) -> str:
         return "its choices rest on rollouts, which read more than a node of the solver holds"

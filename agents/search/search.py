@@ -1,4 +1,4 @@
-"""Rollout search."""
+"""The agent `search`: determinized rollouts that the baselines play."""
 
 import numpy as np
 
@@ -11,7 +11,11 @@ from war_env.support import checks, moved
 
 @moved.stored
 class Search(Valuer):
-    """Plays each legal action out on `rollouts` shuffles of the unseen cards; takes the best."""
+    """Plays each legal action out in `rollouts` determinizations, and takes the best on average.
+
+    `counter` makes the seat's later moves. The rivals are `counter` in half the rollouts, and else
+    `random`. With `view="open"` it reads the hidden cards, and does not resample them.
+    """
 
     name = "search"
     deterministic = False
@@ -22,14 +26,14 @@ class Search(Valuer):
         self.batch_limit = max(1, 512 // self.rollouts)
 
     def _values(self, positions: Positions, rows: Array) -> Array:
-        # Rows without history or landmarks begin as all rows do, and allow the fast path.
-        world, trial = Positions(positions.rules, 1), Positions(positions.rules, 1)
-        scratch = (world.games, world.cards, trial.games, trial.cards)
+        # These keep no history or landmarks, which lie at a row's end, and so take the fast path.
+        sample, rollout = Positions(positions.rules, 1), Positions(positions.rules, 1)
+        scratch = (sample.games, sample.cards, rollout.games, rollout.cards)
         values = np.empty((len(rows), positions.rules.top_rank + 1))
         for start in range(0, len(rows), self.batch_limit):
             part = slice(start, start + self.batch_limit)
             value_actions(
-                world.rule_sets,
+                sample.rule_sets,
                 positions.games,
                 positions.cards,
                 rows[part],

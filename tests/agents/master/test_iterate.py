@@ -1,4 +1,4 @@
-"""Making a network, and its file."""
+"""Expert iteration, and the file of the network that it trains."""
 
 import json
 import os
@@ -13,8 +13,7 @@ import war_env
 from tests.support import war_json
 from war_env import agents
 from war_env.agents.master import expert_iteration, storage
-from war_env.agents.master.network import SCORE_SCALE
-from war_env.agents.master.practice import play_further
+from war_env.agents.master.network import SCORE_SCALE, init_weights, layers_of
 from war_env.agents.recipes.writing import has_recipe
 from war_env.game.positions import Positions
 from war_env.policy import asking
@@ -22,13 +21,13 @@ from war_env.policy import asking
 SMALL = war_env.rules(ranks=6, max_battles=500)
 
 
-def outputs(weights, seen):
-    first, second, third = storage.layers_of(weights)
-    narrow = np.maximum(np.maximum(seen @ first, 0) @ second[:-1] + second[-1], 0)
-    return narrow @ third[:, :-1].T + third[:, -1]
+def outputs(weights, features):
+    layer_1, layer_2, heads = layers_of(weights)
+    hidden = np.maximum(np.maximum(features @ layer_1, 0) @ layer_2[:-1] + layer_2[-1], 0)
+    return hidden @ heads[:, :-1].T + heads[:, -1]
 
 
-def test_it_learns_to_beat_counter_from_nothing():
+def test_expert_iteration_learns_to_beat_counter_from_random_weights():
     def wins(decisions):
         expert = agents.iterate(SMALL, f"{decisions}.npz", decisions, learning_rate=0.005)
         return (war_env.simulate(SMALL, [expert, "counter"], 400).payoffs[:, 0] == 1).mean()
@@ -37,33 +36,32 @@ def test_it_learns_to_beat_counter_from_nothing():
 
 
 @pytest.mark.parametrize("preset", ["underdog", "prisoners"])
-def test_it_learns_on_the_inputs_that_it_plays_by(preset):
+def test_expert_trains_on_the_features_that_it_plays_with(preset):
     positions, rows = Positions(war_env.rules(preset), 64), np.arange(64)
     weights, dealt = storage.of_preset(preset).weights, 0
     for _ in range(20):
-        games = (positions.rule_sets, positions.games, positions.cards)
-        dealt = play_further(*games, weights, 0.01, np.uint64(1), dealt, np.zeros(0, np.uint8))
+        dealt = expert_iteration.self_play(positions, weights, 0.01, np.uint64(1), dealt)
     legal = positions.masks(rows) != 0
-    scores = outputs(weights, expert_iteration.inputs_of(positions, legal))[:, 0] / SCORE_SCALE
+    scores = outputs(weights, expert_iteration.feature_matrix(positions, legal))[:, 0] / SCORE_SCALE
     played = asking.values(agents.load("expert"), positions, rows)[legal]
     assert scores == pytest.approx(played, abs=1e-4)
 
 
-def test_the_gradient_is_that_of_the_squared_errors():
-    dice, weights = np.random.default_rng(0), expert_iteration.untrained(0).astype(float)
-    seen = sparse.csr_array(dice.random((6, len(storage.layers_of(weights)[0]))) < 0.05) * 1.0
-    results, step = dice.random(6), 1e-6 * dice.normal(size=len(weights))
+def test_the_loss_gradient_matches_finite_differences():
+    rng, weights = np.random.default_rng(0), init_weights(0).astype(float)
+    features = sparse.csr_array(rng.random((6, len(layers_of(weights)[0]))) < 0.05) * 1.0
+    returns, step = rng.random(6), 1e-6 * rng.normal(size=len(weights))
 
     def loss(weights):
-        scores, prospects = outputs(weights, seen).T
-        apart = (scores - SCORE_SCALE * results).reshape(2, 3)
-        return (apart.var(axis=1).mean() / 4 + np.mean((prospects - results) ** 2)) / 2
+        scores, values = outputs(weights, features).T
+        score_errors = (scores - SCORE_SCALE * returns).reshape(2, 3)
+        return (score_errors.var(axis=1).mean() / 4 + np.mean((values - returns) ** 2)) / 2
 
-    slope = expert_iteration.gradient(weights, seen, np.repeat([0, 1], 3), results)
-    assert loss(weights + step) - loss(weights - step) == pytest.approx(2 * slope @ step, rel=1e-3)
+    grad = expert_iteration.loss_gradient(weights, features, np.repeat([0, 1], 3), returns)
+    assert loss(weights + step) - loss(weights - step) == pytest.approx(2 * grad @ step, rel=1e-3)
 
 
-def test_the_command_makes_what_the_function_makes_and_keeps_its_own_line():
+def test_the_command_saved_with_a_network_reproduces_its_weights():
     agents.iterate("mini", "first.npz", 600, seed=3)
     agents.iterate(SMALL, "second.npz", 600, start="first.npz")
     made = storage.read(Path("second.npz"))
@@ -77,7 +75,7 @@ def test_the_command_makes_what_the_function_makes_and_keeps_its_own_line():
         war_env.simulate("classic", names["master"], 1)
 
 
-def test_a_network_is_never_replaced():
+def test_iterate_never_replaces_a_network():
     agents.iterate("mini", "mine.npz", 512)
     made = Path("mine.npz").read_bytes(), Path("mine.npz").stat().st_mtime_ns
     agents.iterate("mini", "mine.npz", 512)
@@ -87,11 +85,11 @@ def test_a_network_is_never_replaced():
     assert (Path("mine.npz").read_bytes(), Path("mine.npz").stat().st_mtime_ns) == made
 
 
-def test_a_stopped_iteration_goes_on_to_the_same_weights_on_one_thread(monkeypatch):
+def test_an_interrupted_iterate_resumes_to_the_same_weights_on_one_thread(monkeypatch):
     monkeypatch.setattr("war_env.agents.master.job._CHECKPOINT_STEPS", 2, raising=False)
     reports = []
 
-    def note(done, total):
+    def report(done, total):
         pools = [own for own in threadpoolctl.threadpool_info() if own["user_api"] == "blas"]
         reports.append((done // 512, {pool["num_threads"] for pool in pools}))
         if len(reports) == 3:
@@ -99,7 +97,7 @@ def test_a_stopped_iteration_goes_on_to_the_same_weights_on_one_thread(monkeypat
 
     agents.iterate("mini", "start.npz", 512)
     with threadpoolctl.threadpool_limits(2), pytest.raises(KeyboardInterrupt):
-        agents.iterate("mini", "mine.npz", 2048, "start.npz", progress=note)
+        agents.iterate("mini", "mine.npz", 2048, "start.npz", progress=report)
     with pytest.raises(ValueError, match=r"holds the work of `war iterate .*--seed 0"):
         agents.iterate("mini", "mine.npz", 2048, "start.npz", seed=1)
     Path("start.npz").rename("kept.npz")
@@ -107,7 +105,7 @@ def test_a_stopped_iteration_goes_on_to_the_same_weights_on_one_thread(monkeypat
     with pytest.raises(ValueError, match=r"start.npz has changed"):
         agents.iterate("mini", "mine.npz", 2048, "start.npz")
     Path("kept.npz").replace("start.npz")
-    agents.iterate("mini", "mine.npz", 2048, "start.npz", progress=note)
+    agents.iterate("mini", "mine.npz", 2048, "start.npz", progress=report)
     assert reports == [(step, {1}) for step in (1, 2, 3, 3, 4)]
     agents.iterate("mini", "whole.npz", 2048, "start.npz")
     assert np.array_equal(*(storage.read(Path(f"{n}.npz")).weights for n in ("mine", "whole")))
@@ -126,7 +124,7 @@ def test_a_stopped_iteration_goes_on_to_the_same_weights_on_one_thread(monkeypat
         ({"out": "notes.txt"}, "left alone"),
     ],
 )
-def test_bad_input_is_refused_before_any_work(arguments, message):
+def test_iterate_refuses_bad_input_before_any_work(arguments, message):
     Path("notes.txt").write_text("mine")
     with pytest.raises(ValueError, match=message):
         agents.iterate(**{"rules": "mini", "out": "mine.npz", "decisions": 10**9} | arguments)
@@ -148,7 +146,7 @@ def about(**changes):
         ({"layer_2": np.full((2, 33), np.nan, np.float16)}, "layer 2"),
     ],
 )
-def test_a_damaged_file_is_refused(changes, message):
+def test_a_damaged_network_file_is_refused(changes, message):
     np.savez("mine.npz", **dict(np.load(storage.SHIPPED_EXPERTS / "mini.npz")) | changes)
     with pytest.raises(ValueError, match=message):
         agents.load("master:weights=mine.npz")

@@ -1,4 +1,4 @@
-"""Their play never changes, on any machine or back end. A stronger agent takes a new name."""
+"""`expert` and `master` play the same on any machine or back end. A stronger one is a new agent."""
 
 import hashlib
 
@@ -10,7 +10,7 @@ from tests.support import WITH_DECISIONS, python
 from war_env import agents
 from war_env.agents.master import storage
 
-# The weights; the values and games of `expert`; those of `master`.
+# Checksums of the weights, of the values and actions of `expert`, and of those of `master`.
 PINNED = {
     "classic": ("ed29f275", "d02d1a61", "c874ed10"),
     "three_cards": ("ee3e68a2", "7bad1e08", "67f18f66"),
@@ -27,7 +27,7 @@ PINNED = {
 
 
 def played(name, preset, games=4, battles=50):
-    """Values to the last bit, along games whose choices they make."""
+    """A checksum of an agent's exact values and actions, in games against itself."""
     agent, parts = agents.load(name), []
     for seed in range(games):
         game = war_env.Game(war_env.rules(preset, max_battles=battles), seed)
@@ -43,12 +43,12 @@ def pins(preset):
 
 
 @pytest.mark.parametrize("preset", WITH_DECISIONS)
-def test_their_play_is_as_it_was(preset):
+def test_expert_and_master_keep_their_play(preset):
     assert pins(preset) == PINNED[preset]
 
 
-def test_it_is_the_same_with_the_jit_off(tmp_path):
-    """That also has no vector instructions."""
+def test_expert_and_master_play_the_same_with_the_jit_off(tmp_path):
+    """Without the JIT, the forward pass also runs without SIMD."""
     cases = [("expert", preset, 1, 28) for preset in ("underdog", "secret")]
     cases += [("expert", "prisoners", 1, 8), ("master:rollouts=1", "mini", 1, 3)]
     code = f"""if True:

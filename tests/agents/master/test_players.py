@@ -16,43 +16,43 @@ from war_env.agents.master import storage
 BOTH = ["expert", "master:rollouts=2"]
 
 
-def hidden_cards_tried(game, names, dice, steps):
-    """How often the twin had other cards. Each time, all values and choices were the same."""
+def check_hidden_cards(game, names, rng, steps):
+    """Assert that other hidden cards change no value or choice, and count how often they differ."""
     players, changed = [agents.load(name) for name in names], 0
     for _ in range(steps):
         if game.over:
             break
-        twin = with_other_secrets(game, dice)
+        twin = with_other_secrets(game, rng)
         changed += twin.piles != game.piles
         for agent in players:
             values = agent.values(game)
             assert values == agent.values(twin), agent
             assert np.isfinite(list(values.values())).all()
             assert agent.decide(game) == agent.decide(twin) in values, agent
-        game.apply(dice.choice(game.legal_actions()))
+        game.apply(rng.choice(game.legal_actions()))
     return changed
 
 
 @pytest.mark.parametrize("preset", WITH_DECISIONS)
-def test_permuting_what_is_hidden_changes_no_choice(preset):
+def test_hidden_cards_change_no_choice_of_expert_or_master(preset):
     games = (war_env.Game(preset, seed) for seed in range(20 if preset == "mini" else 1))
-    assert sum(hidden_cards_tried(game, BOTH, random.Random(0), 40) for game in games) > 5
+    assert sum(check_hidden_cards(game, BOTH, random.Random(0), 40) for game in games) > 5
 
 
-def test_nor_does_it_under_any_house_rules_that_fit():
-    dice, changed = random.Random(0), 0
+def test_hidden_cards_change_no_choice_of_expert_or_master_under_house_rules():
+    rng, changed = random.Random(0), 0
     names = ["expert:any_rules=true", "master:rollouts=1,any_rules=true"]
     for seed in range(80):
-        rules = random_rules(dice, most_ranks=11, most_players=4, winnings="bottom")
-        changed += hidden_cards_tried(war_env.Game(rules, seed), names, dice, 12)
+        rules = random_rules(rng, most_ranks=11, most_players=4, winnings="bottom")
+        changed += check_hidden_cards(war_env.Game(rules, seed), names, rng, 12)
     assert changed > 100
 
 
 @pytest.mark.parametrize("fields", [{}, {"players": 3, "prisoners": True}])
-def test_a_rivals_secret_order_changes_no_choice(fields):
+def test_a_rivals_secret_order_changes_no_choice_of_expert_or_master(fields):
     players, compared = [agents.load(f"{name}any_rules=true") for name in ("expert:", "master:")], 0
     for seed in range(4):
-        game, dice = war_env.Game(war_env.rules("secret", **fields), seed), random.Random(seed)
+        game, rng = war_env.Game(war_env.rules("secret", **fields), seed), random.Random(seed)
         twin = game.copy()
         while not game.over and list(game.story()) == list(twin.story()):
             if game.player == 0 and game.piles != twin.piles:
@@ -63,28 +63,28 @@ def test_a_rivals_secret_order_changes_no_choice(fields):
             if game.player != 0 and game.phase == "order":
                 shown = all_that_shows(game, 0)
                 for own in (game, twin):
-                    finish_order(own, dice, 0, shown)
+                    finish_order(own, rng, 0, shown)
             else:
-                action = dice.choice(game.legal_actions())
+                action = rng.choice(game.legal_actions())
                 game.apply(action), twin.apply(action)
     assert compared > 20
 
 
 @pytest.mark.parametrize("name", BOTH)
-def test_they_mix_their_play_in_secret(name):
-    """The same deal with other dice: the first pot goes under both ways, each often."""
+def test_expert_and_master_mix_their_secret_orders(name):
+    """With one deal and different seeds, the first pot often goes under in each order."""
     agent, mixed = agents.load(name), 0
     for seed in range(20):
         cards = random.Random(seed).sample(deck_of(war_env.rules()), 52)
         deal = [cards[:26], cards[26:]]
-        picks = [agent.decide(war_env.Game("secret", dice, deal=deal)) for dice in range(20)]
+        picks = [agent.decide(war_env.Game("secret", other, deal=deal)) for other in range(20)]
         mixed += max(map(picks.count, picks)) <= 16
     assert mixed >= 8
 
 
 @pytest.mark.parametrize("name", BOTH)
 @pytest.mark.parametrize("preset", ["secret", "prisoners"])
-def test_no_batch_thread_or_pickle_changes_a_game(name, preset):
+def test_no_batch_thread_or_pickle_changes_a_game_of_expert_or_master(name, preset):
     rules, agent = war_env.rules(preset, max_battles=30), agents.load(name)
     results = war_env.simulate(rules, agent, 6, threads=1)
     again = pickle.loads(pickle.dumps(agent))
@@ -95,11 +95,11 @@ def test_no_batch_thread_or_pickle_changes_a_game(name, preset):
 
 
 @pytest.mark.parametrize("name", [*BOTH, "master:rollouts=1,epsilon=0.2", "expert + counter"])
-def test_they_are_opponents_in_a_batch_with_a_history(name):
-    batch, dice = war_env.Batch("mini", 16, opponent=name, history=4), np.random.default_rng(0)
+def test_expert_and_master_are_opponents_in_a_batch_with_a_history(name):
+    batch, rng = war_env.Batch("mini", 16, opponent=name, history=4), np.random.default_rng(0)
     masks = batch.reset(seed=0)[1]
     for _ in range(30):
-        masks = batch.step(random_legal(masks, dice)).masks
+        masks = batch.step(random_legal(masks, rng)).masks
         assert np.array_equal(np.isfinite(agents.load(name).values(batch)), masks != 0)
 
 
@@ -123,7 +123,7 @@ def test_expert_can_be_analysed_exactly_and_master_says_why_not():
         ("expert:weights=none.npz", {}, "no file none.npz"),
     ],
 )
-def test_what_they_cannot_play_is_refused(name, fields, message):
+def test_expert_and_master_refuse_unsupported_rules_and_settings(name, fields, message):
     with pytest.raises(ValueError, match=message):
         war_env.simulate(war_env.rules(**fields), name, 1)
 

@@ -1,4 +1,4 @@
-"""The search that models each seat: it cannot peek, and plays out what it is told to."""
+"""`Lookahead` cannot see hidden information, and its rollouts follow the agents it is given."""
 
 import pickle
 import random
@@ -21,7 +21,7 @@ def searching(own, opponent, rollouts=2, **more):
 
 
 class Peeker:
-    """It would carry any leak into its choice."""
+    """An agent whose choice depends on the whole open view, so that any leak would show."""
 
     view, history, deterministic = "open", 3, True
 
@@ -33,24 +33,22 @@ class Peeker:
 
 @settings(max_examples=40)
 @given(any_rules(most_ranks=7), st.integers(0, 999))
-def test_hidden_cards_picks_and_dice_change_no_value(rules, seed):
-    game, dice = war_env.Game(rules, seed), random.Random(seed)
-    models = dice.choice(
-        [("counter", "random"), (Peeker(), Peeker()), ("random", "random+hoarder")]
-    )
+def test_hidden_cards_picks_and_the_rng_change_no_value_of_lookahead(rules, seed):
+    game, rng = war_env.Game(rules, seed), random.Random(seed)
+    models = rng.choice([("counter", "random"), (Peeker(), Peeker()), ("random", "random+hoarder")])
     for _ in range(8):
         if game.over:
             break
-        twin = with_other_secrets(game, dice)
-        twin.course.record["strategy_dice"] = dice.getrandbits(64)
-        # Each gets a search of its own, as one would answer the others from memory.
+        twin = with_other_secrets(game, rng)
+        twin.course.record["strategy_dice"] = rng.getrandbits(64)
+        # Each game gets a search of its own, since a shared one would answer from its cache.
         seen = (game, twin, game.resample(game.player, seed))
         first, *others = (searching(*models, further=4).values(each) for each in seen)
         assert others == [first, first]
-        game.apply(dice.choice(game.legal_actions()))
+        game.apply(rng.choice(game.legal_actions()))
 
 
-def test_a_rivals_secret_order_changes_no_value():
+def test_a_rivals_secret_order_changes_no_value_of_lookahead():
     def values_after(order, **rules):
         game = war_env.Game(war_env.rules(**rules), deal=[[13, 2, 6, 7], [5, 9, 8, 3]])
         game.apply(order)
@@ -63,7 +61,7 @@ def test_a_rivals_secret_order_changes_no_value():
 
 @pytest.mark.parametrize("opponent", ["high_first", "low_first", "counter:memory=1", Lowest()])
 @pytest.mark.parametrize("players", [2, 3])
-def test_with_every_card_known_a_value_is_the_result_of_playing_on(opponent, players):
+def test_with_every_card_known_a_lookahead_value_is_the_result_of_playing_on(opponent, players):
     rules = war_env.rules(ranks=5, suits=2, players=players, max_battles=80)
     own, others, results = load("high_first"), load(opponent), set()
     search = Lookahead(own, others, further=200)
@@ -82,7 +80,7 @@ def test_with_every_card_known_a_value_is_the_result_of_playing_on(opponent, pla
     assert len(results) > 1
 
 
-def test_seats_that_pick_before_it_are_asked_again():
+def test_seats_that_pick_before_lookahead_pick_again_in_its_rollouts():
     rules, asked = war_env.rules(prisoners=True, ranks=5, suits=2), []
 
     class Watched(Lowest):
@@ -101,22 +99,22 @@ def test_seats_that_pick_before_it_are_asked_again():
 
 @settings(max_examples=15)
 @given(any_rules(most_ranks=4, most_suits=3, max_battles=12), st.integers(0, 999))
-def test_memory_batches_and_threads_change_no_game(rules, seed):
+def test_the_cache_batches_and_threads_change_no_game_of_lookahead(rules, seed):
     def play(search, threads):
         table = [search, *["random"] * (rules.players - 1)]
         return war_env.simulate(rules, table, 12, seed, threads=threads)
 
-    keeping, forgetting = (searching("own_first", Peeker(), further=3) for _ in range(2))
-    forgetting.batch_limit = 1
-    usual = play(keeping, 2)
+    cached, uncached = (searching("own_first", Peeker(), further=3) for _ in range(2))
+    uncached.batch_limit = 1
+    usual = play(cached, 2)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(lookahead, "_TRIALS", 5)
-        patch.setattr(lookahead, "_MOST_KEPT", 0)
-        assert same_results(usual, play(forgetting, 1))
-    assert same_results(usual, play(pickle.loads(pickle.dumps(keeping)), 1))
+        patch.setattr(lookahead, "_BATCH_SIZE", 5)
+        patch.setattr(lookahead, "_MAX_CACHED", 0)
+        assert same_results(usual, play(uncached, 1))
+    assert same_results(usual, play(pickle.loads(pickle.dumps(cached)), 1))
 
 
-def test_baselines_are_never_asked_in_python(monkeypatch):
+def test_lookahead_never_asks_a_baseline_in_python(monkeypatch):
     search = searching("counter", "random + counter:memory=3")
     monkeypatch.setattr("war_env.policy.seating.Seating.answer", None)
     assert search.decide(war_env.Batch("prisoners", 8)).any()
@@ -139,7 +137,7 @@ def test_an_agent_in_python_is_asked_about_many_rollouts_at_once_and_told_of_the
     assert not model.open
 
 
-def test_a_mixture_is_played_by_each_of_its_members():
+def test_lookahead_weighs_the_members_of_a_mixture():
     def values(opponent, rollouts):
         return searching("high_first", opponent, rollouts).values(game)[13]
 
