@@ -2,13 +2,16 @@
 
 import contextlib
 import dataclasses
+import enum
+import functools
 import hashlib
 import pkgutil
 import random
 import sys
+from argparse import Namespace
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,8 +59,7 @@ def fingerprint(
             has_file = agent.origin and agent.origin.is_file()
             checksums[label] = files.checksum(agent.origin if agent.origin and has_file else b"")
         play[label] = play_hash(given, rule_sets)
-    for name in [*trainers, *(text for text in texts_in(names) if _is_import_path(text))]:
-        checksums = _code_checksums(name.replace(".py:", ":"), name) | checksums
+    checksums = code_checksums([*trainers, *names]) | checksums
     if inputs is None:
         modules = users_modules(named_in(names), [Path.cwd()], copies=False).values()
         inputs = {module.place: files.checksum(module.source) for module in modules}
@@ -65,26 +67,30 @@ def fingerprint(
     return Fingerprint(checksums | {k: v for k, v in inputs.items() if k not in checksums}, play)
 
 
-def _is_import_path(text: str) -> bool:
-    module, colon, inner = text.replace(".py:", ":").partition(":")
-    return bool(colon) and module in sys.modules and inner.replace(".", "").isidentifier()
+def code_checksums(names: Sequence[str]) -> dict[str, str]:
+    """Of the module of each `module:name` that has been imported.
 
-
-def _code_checksums(name: str, label: str) -> dict[str, str]:
-    """Of the module of `module:name`. A notebook has no file, so there it is of the function or
-    class, and of all in the notebook that it uses."""
-    module, thing = sys.modules[name.partition(":")[0]], pkgutil.resolve_name(name)
-    path = Path(getattr(module, "__file__", None) or "")
-    if path.is_file():
-        found = {label: files.checksum(path)}
-        imported = imports_in(path.read_bytes(), "") if module.__name__ == "__main__" else []
-    else:
-        imported = []
-        uses = _contents(thing, module, imported, set())
-        found = {label: _checksum_of(_instructions(getattr(thing, "__code__", None)))}
-        found[f"what {label} uses"] = _checksum_of(uses)
-    modules = users_modules(imported, [Path.cwd()], copies=False).values()
-    return found | {module.place: files.checksum(module.source) for module in modules}
+    A notebook or a script is not imported afresh for a run, so there they are also of the variables
+    and functions that it uses.
+    """
+    found: dict[str, str] = {}
+    for label in texts_in(names):
+        home, _, inner = (name := label.replace(".py:", ":")).partition(":")
+        if home not in sys.modules or not inner.replace(".", "").isidentifier():
+            continue
+        module, thing = sys.modules[home], pkgutil.resolve_name(name)
+        path, uses = Path(getattr(module, "__file__", None) or ""), _Uses(module)
+        if path.is_file():
+            found[label] = files.checksum(path)
+        else:
+            found[label] = _checksum_of(_instructions(getattr(thing, "__code__", None)))
+        if home == "__main__" or not path.is_file():
+            uses.add_variable(inner.partition(".")[0])
+            found |= {f"`{key}` of {home}": own for key, own in uses.variables.items()}
+            imported = imports_in(path.read_bytes(), "") if path.is_file() else uses.modules
+            for own in users_modules(imported, [Path.cwd()], copies=False).values():
+                found[own.place] = files.checksum(own.source)
+    return found
 
 
 def _checksum_of(value: Any) -> str:
@@ -104,42 +110,61 @@ def _names_in(code: CodeType) -> Iterator[str]:
         yield from _names_in(inner) if isinstance(inner, CodeType) else ()
 
 
-def _contents(thing: Any, notebook: ModuleType, imported: list[str], seen: set[int]) -> Any:
-    """The code and plain data that can be reached from something in a notebook. Other modules
-    that it uses are added to `imported`."""
+class _Uses:
+    """The code and plain data that can be reached from the variables of a notebook."""
 
-    def of(values: Any) -> list[Any]:
-        return [_contents(value, notebook, imported, seen) for value in values]
+    def __init__(self, notebook: ModuleType) -> None:
+        self.variables: dict[str, str] = {}  # a checksum of each
+        self.modules: list[str] = []  # that define the rest
+        self._notebook, self._seen = notebook, dict[int, Any]()
 
-    if isinstance(thing, str | bytes | int | float | Path | np.generic | None):
-        return thing
-    if isinstance(thing, np.ndarray) and not thing.dtype.hasobject:
-        return files.checksum(thing.tobytes())
-    if isinstance(thing, staticmethod | classmethod):
-        return of([thing.__func__])
-    if id(thing) in seen:
-        return "again"
-    seen.add(id(thing))
-    if isinstance(thing, dict):
-        return of(thing), of(thing.values())
-    if isinstance(thing, list | tuple):
-        return of(thing)
-    if isinstance(thing, ModuleType) or type(thing).__module__ == "builtins":
-        home = getattr(thing, "__name__" if isinstance(thing, ModuleType) else "__module__", "")
-    else:
-        home = thing.__module__ if isinstance(thing, type) else type(thing).__module__
-    if home != notebook.__name__:
-        imported.append(str(home))
-        return home
-    if isinstance(thing, FunctionType):
-        names = sorted({*_names_in(thing.__code__)} & thing.__globals__.keys())
-        cells = [cell.cell_contents for cell in thing.__closure__ or ()]
-        defaults = [*(thing.__defaults__ or ()), *(thing.__kwdefaults__ or {}).values()]
-        used = [*(thing.__globals__[name] for name in names), *cells, *defaults]
-        return _instructions(thing.__code__), of(used)
-    members = getattr(thing, "__dict__", {}).items()
-    own = [value for key, value in members if isinstance(value, FunctionType) or key[:2] != "__"]
-    return of([*own, *(thing.__bases__ if isinstance(thing, type) else [type(thing)])])
+    def add_variable(self, name: str) -> None:
+        if name not in self.variables:
+            self.variables[name] = ""
+            self.variables[name] = _checksum_of(self._contents(vars(self._notebook)[name]))
+
+    def _contents(self, thing: Any) -> Any:
+        if isinstance(thing, str | bytes | int | float | Path | np.generic | enum.Enum | None):
+            return thing
+        if id(thing) in self._seen:
+            return "again"
+        self._seen[id(thing)] = thing  # kept, so that its id is not given to another
+        if isinstance(thing, np.ndarray) and not thing.dtype.hasobject:
+            return files.checksum(thing.tobytes())
+        if isinstance(thing, set | frozenset):
+            return sorted(repr(self._contents(member)) for member in thing)
+        return [self._contents(part) for part in self._parts(thing)]
+
+    def _parts(self, thing: Any) -> list[Any]:
+        if isinstance(thing, dict):
+            return [*thing, *thing.values()]
+        if isinstance(thing, list | tuple):
+            return list(thing)
+        if isinstance(thing, functools.partial):
+            return [thing.func, thing.args, thing.keywords]
+        if isinstance(thing, ModuleType):
+            self.modules.append(thing.__name__)
+            return [thing.__name__]
+        if (torch := sys.modules.get("torch")) and isinstance(thing, torch.Tensor):
+            return [thing.detach().cpu().double().numpy()]
+        kind = thing if isinstance(thing, type | FunctionType) else type(thing)
+        members = getattr(thing, "__dict__", {})
+        if "__wrapped__" in members or isinstance(thing, staticmethod | classmethod):
+            return [thing.__wrapped__]
+        if kind.__module__ != self._notebook.__name__:
+            self.modules.append(str(kind.__module__))
+            if torch and isinstance(thing, torch.nn.Module):
+                return [dict(thing.state_dict())]
+            is_plain = isinstance(thing, SimpleNamespace | Namespace | Rules)
+            return [kind.__module__, kind.__qualname__, dict(members) if is_plain else None]
+        if isinstance(thing, FunctionType):
+            for name in sorted({*_names_in(thing.__code__)} & vars(self._notebook).keys()):
+                self.add_variable(name)
+            cells = [cell.cell_contents for cell in thing.__closure__ or ()]
+            code = repr(_instructions(thing.__code__))
+            return [code, cells, thing.__defaults__, thing.__kwdefaults__]
+        own = [value for key, value in members.items() if callable(value) or key[:2] != "__"]
+        return [*own, *(thing.__bases__ if isinstance(thing, type) else [kind])]
 
 
 def play_hash(name: str | Agent, rule_sets: Sequence[Rules]) -> str | None:

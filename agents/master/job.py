@@ -91,7 +91,11 @@ def iterate(
 def _resume(run: RunDir, iteration: ExpertIteration, command: str, start: str) -> None:
     """Restore the checkpoint if there is one. Raises if it is of another command or start."""
     checkpoint = run.path / _CHECKPOINT_FILE
-    if run.record and checkpoint.exists() and run.record["command"] != command:
+    if (
+        run.record
+        and checkpoint.exists()
+        and _without_out([run.record["command"]]) != _without_out([command])
+    ):
         raise ValueError(f"{run.path} holds the work of `{run.record['command']}`; {ADVICE}")
     first_weights = Fingerprint({start: files.checksum(iteration.weights.tobytes())})
     run.begin({"command": command}, first_weights, Reads(), checkpoint.exists())
@@ -109,6 +113,11 @@ def _read_start(start: str) -> storage.SavedNetwork:
     return storage.of_preset(start) if is_shipped else storage.read(Path(start).expanduser())
 
 
+def _without_out(commands: list[str]) -> list[str]:
+    """One file has many spellings."""
+    return [command.rpartition(" --out ")[0] for command in commands]
+
+
 def _is_made(target: Path, commands: list[str]) -> bool:
     """Whether these commands have made the file already. Raises if any other file is there."""
     if target.is_dir() or not os.access(target.parent, os.W_OK):
@@ -116,6 +125,6 @@ def _is_made(target: Path, commands: list[str]) -> bool:
     if not os.path.lexists(target):
         return False
     with contextlib.suppress(ValueError):
-        if storage.read(target).commands == commands:
+        if _without_out(storage.read(target).commands) == _without_out(commands):
             return True
     raise ValueError(f"{target} was not made by this command, so it is left alone; {ADVICE}")

@@ -218,6 +218,7 @@ def _seeded_on_one_core(seed: int) -> Iterator[None]:
             restore.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(1)
         restore.enter_context(threadpoolctl.threadpool_limits(1, "blas"))
+        restore.enter_context(contextlib.chdir(Path.cwd()))  # which the trainer may leave
         random.seed(seed)
         np.random.seed(seed % 2**32)
         yield

@@ -3,10 +3,11 @@
 import contextlib
 import functools
 import itertools
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from war_env.experiments.configs.places import RUN
+from war_env.experiments.configs.places import INPUTS, MODULES, RUN
 from war_env.experiments.kinds.job import Row
 from war_env.experiments.measures.matches import Progress
 from war_env.experiments.report.files import write_results
@@ -30,11 +31,27 @@ def carry_out(
     with RunDir.open(folder, RUN) as run:
         origin.begin(run, inputs := Inputs(plan, folder))
         stamps = [origin.stamp(run, point) for point in plan.points]
-        with _workers(run, inputs, workers, ray) as at_work:
+        with (
+            _within_own_copies(run, plan),
+            origin.noting_changed_variables(plan),
+            _workers(run, inputs, workers, ray) as at_work,
+        ):
             rows = run_rounds(plan.jobs, stamps, run, at_work, progress)
         run.require_steady_inputs()
         _conclude(run, plan, rows)
         inputs.warn_of_uncopied(run)
+        if plan.places.copies:
+            origin.warn_of_changes_since(plan.places.copies, run)
+
+
+@contextlib.contextmanager
+def _within_own_copies(run: RunDir, plan: Plan) -> Iterator[None]:
+    """A rerun's code is to write nothing into the folder that it is repeated from."""
+    source, own = plan.places.copies, run.path.absolute() / INPUTS / MODULES
+    in_source = source is not None and Path.cwd() == source / INPUTS / MODULES
+    is_whole = all(Path(own, name).exists() for name in plan.texts if os.path.exists(name))
+    with contextlib.chdir(own if in_source and own.is_dir() and is_whole else Path.cwd()):
+        yield
 
 
 def _conclude(run: RunDir, plan: Plan, rows: list[Row]) -> None:

@@ -15,6 +15,7 @@ from war_env.experiments.configs.places import (
     INPUTS,
     MODULES,
     mark_of,
+    read_index,
 )
 from war_env.experiments.runs.plan import Plan
 from war_env.support import checks, files
@@ -152,10 +153,13 @@ class Inputs:
         taken = {path.resolve() for path in self._originals()}
         paths = {name: Path(os.path.expanduser(name)) for name, _ in run.inputs()}
         known = self.uncopied.keys() | (paths.keys() - run.fingerprint.files.keys())
+        index = read_index(run.path) or {}  # one of format 1 has more than `keep` lists
+        held = {at.partition("/")[2] for at in index.get("beside_modules", ())}
+        held |= index.get("named", {}).keys()
         lacking = [
             name
             for name, path in paths.items()
-            if name in known and path.is_file() and path.resolve() not in taken
+            if name in known and path.is_file() and path.resolve() not in taken and name not in held
         ]
         if lacking:
             more = f" and {len(lacking) - 3:,} more" if len(lacking) > 3 else ""

@@ -1,18 +1,21 @@
 """What a run's work comes from, so that it is never taken for that of another config or agent."""
 
+import contextlib
 import importlib.metadata
 import json
 import platform
 import shlex
 import sys
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import war_env
-from war_env.agents.fingerprint import Participant, fingerprint
+from war_env.agents.fingerprint import Participant, code_checksums, fingerprint
 from war_env.experiments.configs.config import CONFIG_FILE, Config
 from war_env.experiments.configs.entrants import anywhere
-from war_env.experiments.configs.places import INPUTS, read_index
+from war_env.experiments.configs.places import INPUTS, RUN, read_index
 from war_env.experiments.configs.reading import places_of, read_config
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.configs.toml import flatten
@@ -20,10 +23,12 @@ from war_env.experiments.kinds import parse_config
 from war_env.experiments.kinds.trainers import REPORTS_LOG
 from war_env.experiments.runs.folder import write_config
 from war_env.experiments.runs.inputs import Inputs
+from war_env.experiments.runs.plan import Plan
 from war_env.policy.catalogue import DESCRIPTION_FILE
 from war_env.ruleset import Rules
 from war_env.support import checks, files
-from war_env.support.rundir import ADVICE, Fingerprint, Record, RunDir
+from war_env.support.reads import read_log
+from war_env.support.rundir import ADVICE, READS_LOG, Fingerprint, Record, RunDir, read_record
 
 _PACKAGES = ["numpy", "numba", "scipy", "gymnasium", "pettingzoo", "torch", "sb3-contrib", "ray"]
 _PACKAGES += ["optuna", "onnxruntime"]
@@ -59,6 +64,31 @@ def begin(run: RunDir, inputs: Inputs) -> None:
             write_config(run, CONFIG_FILE, plan.config)
         if not is_own_source:
             inputs.store(run)
+
+
+@contextlib.contextmanager
+def noting_changed_variables(plan: Plan) -> Iterator[None]:
+    """A notebook's variable that the work changes, such as a list of results, is no input."""
+    configs = [point.config for point in plan.points]
+    names = [name for own in configs for name in (*own.agent_names(), getattr(own, "trainer", ""))]
+    before = code_checksums(names)
+    try:
+        yield
+    finally:
+        for name, checksum in code_checksums(names).items():
+            if name.startswith("`") and checksum != before.get(name):
+                plan.reads.note_written(name)
+
+
+def warn_of_changes_since(source: Path, run: RunDir) -> None:
+    """A rerun is meant to read what the run in `source` has read."""
+    with contextlib.suppress(ValueError, KeyError):
+        earlier = read_record(source, RUN)["fingerprint"]["files"]
+        earlier |= dict(read_log(source / READS_LOG)[0])
+        for name, checksum in run.inputs():
+            if earlier.get(name, checksum) != checksum:
+                message = f"{name} has changed since the run in {source}, so this one may differ"
+                warnings.warn(message, checks.WarWarning, stacklevel=2)
 
 
 def stamp(run: RunDir, point: Point) -> str:

@@ -54,5 +54,6 @@ def run(
         from war_env.experiments.report.files import CSV_FILE
         from war_env.experiments.runs.course import carry_out
 
-        carry_out(plan, Path(out) if Path.cwd() == here else whole_path, workers, ray, progress)
+        moves = plan.places.copies or Path.cwd() != here
+        carry_out(plan, whole_path if moves else Path(out), workers, ray, progress)
     return Path(out) / CSV_FILE

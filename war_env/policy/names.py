@@ -177,7 +177,8 @@ def _plays(thing: object) -> bool:
 
 def _from_users_module(path: str, settings: dict[str, Setting]) -> Agent:
     # A console script, unlike `python`, does not look in the current folder.
-    if "" not in sys.path and os.getcwd() not in sys.path:
+    module = path.partition(":")[0]
+    if module not in sys.modules and "" not in sys.path and os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
     try:
         found = resolve_name(path)
@@ -187,7 +188,6 @@ def _from_users_module(path: str, settings: dict[str, Setting]) -> Agent:
         raise ValueError(f"cannot load agent {path}: {type(error).__name__}: {error}") from error
     if settings and not is_factory:
         raise ValueError(f"agent {path} is no class, so it takes no setting {next(iter(settings))}")
-    module = path.partition(":")[0]
     USERS_MODULES.add(module)
     if not _plays(made):
         raise ValueError(f"agent {path} has no method act(observations, masks) or decide(game)")

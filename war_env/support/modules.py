@@ -6,6 +6,7 @@ import importlib
 import importlib.abc
 import importlib.machinery
 import importlib.util
+import os
 import re
 import sys
 import sysconfig
@@ -15,7 +16,7 @@ from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
-_NAMED = re.compile(r"(?<![\w./\\])([^\W\d][\w.]*?)(?:\.py)?:[^\W\d][\w.]*+(?!\s*=)")
+_NAMED = re.compile(r"(?<![\w./\\])([^\W\d][\w.]*?)(?:\.py)?:([^\W\d]\w*+)[\w.]*+(?!\s*=)")
 
 
 class Module(NamedTuple):
@@ -28,18 +29,23 @@ class Module(NamedTuple):
         return self.path.relative_to(self.root).as_posix()
 
 
-def named_in(value: Any) -> list[str]:
-    """The module of each `module:name` in a config's values."""
+def named_in(value: Any, perhaps: bool = False) -> list[str]:
+    """The module of each `module:name` in a config's values.
+
+    Text that only `perhaps` names one, as "db:runs" does, is given whole.
+    """
     if isinstance(value, dict | list | tuple):
         inner = value.values() if isinstance(value, dict) else value
-        return [name for each in inner for name in named_in(each)]
-    return _NAMED.findall(value) if isinstance(value, str) else []
+        return [name for each in inner for name in named_in(each, perhaps)]
+    pairs = _NAMED.findall(value) if isinstance(value, str) else []
+    return [f"{module}:{name}" if perhaps else module for module, name in pairs]
 
 
 def users_modules(names: Iterable[str], roots: Sequence[Path], copies: bool) -> dict[str, Module]:
     """Those of `names` that are not installed, and all such that they import. Nothing is run.
 
-    Only `copies` come before an installed module of the same name.
+    A `module:name` counts only if that name occurs in the module. Only `copies` come before
+    an installed module of the same name.
     """
     found: dict[str, Module] = {}
     waiting, seen, roots = list(names), set(), list(roots)
@@ -47,9 +53,15 @@ def users_modules(names: Iterable[str], roots: Sequence[Path], copies: bool) -> 
         if (name := waiting.pop()) in seen or not name:
             continue
         seen.add(name)
-        waiting.append(name.rpartition(".")[0])
+        name, _, member = name.partition(":")
         root = _root_of(name, roots, copies)
-        if root and (path := _source(root, name)):
+        path = root and _source(root, name)
+        if member:
+            if path and re.search(rf"\b{member}\b|import \*".encode(), path.read_bytes()):
+                waiting.append(name)
+            continue
+        waiting.append(name.rpartition(".")[0])
+        if root and path:
             roots += [root] * (root not in roots)
             package = name if path.name == "__init__.py" else name.rpartition(".")[0]
             found[name] = Module(root, path, path.read_bytes())
@@ -94,7 +106,7 @@ def imports_in(source: bytes, package: str) -> list[str]:
     except (SyntaxError, ValueError):  # importing it will say so
         return []
     texts = [n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)]
-    names = [name for text in texts if len(text) < 200 for name in named_in(text)]
+    names = [name for text in texts if len(text) < 200 for name in named_in(text, perhaps=True)]
     for node in nodes:
         match node:
             case ast.Import():
@@ -144,9 +156,19 @@ def importing(modules: Mapping[str, Module]) -> Iterator[None]:
         return
     roots = {name.partition(".")[0]: module.root for name, module in modules.items()}
 
+    folders = {os.fspath(root) for root in roots.values()}
+
+    def is_beside(module: ModuleType) -> bool:
+        file = getattr(module, "__dict__", {}).get("__file__") or ""
+        parent = os.path.dirname(file.removesuffix(f"{os.sep}__init__.py"))
+        return bool(file and folders) and os.path.abspath(parent) in folders
+
     def forget() -> dict[str, ModuleType]:
-        """All but compiled extensions, which cannot be imported twice."""
-        names = [name for name in [*sys.modules] if name.partition(".")[0] in roots]
+        """With their neighbours, which they may import by a computed name. Compiled extensions
+        stay, as they cannot be imported twice."""
+        tops = {name for name, own in [*sys.modules.items()] if "." not in name and is_beside(own)}
+        tops = (tops - {"__main__", "__mp_main__", "war_env"}) | roots.keys()
+        names = [name for name in [*sys.modules] if name.partition(".")[0] in tops]
         files = {name: getattr(sys.modules[name], "__file__", None) or ".py" for name in names}
         return {name: sys.modules.pop(name) for name in names if files[name].endswith(".py")}
 
@@ -160,6 +182,9 @@ def importing(modules: Mapping[str, Module]) -> Iterator[None]:
                 # At the end if that is enough, where the folder's other files hide no library.
                 sys.path.insert(0 if spec else len(sys.path), str(root))
                 restore.callback(_remove, sys.path, str(root))
+        # Bytecode is told from its source by size and second only, which a quick edit keeps.
+        restore.callback(setattr, sys, "dont_write_bytecode", sys.dont_write_bytecode)
+        sys.dont_write_bytecode = sys.dont_write_bytecode or bool(roots)
         sys.meta_path.insert(0, finder := _Finder(modules))
         restore.callback(_remove, sys.meta_path, finder)
         yield

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path, PurePath
+from pathlib import Path
 from types import FrameType
 from typing import Any
 
@@ -16,6 +16,8 @@ from war_env.support import files
 from war_env.support.modules import is_installed
 
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/share/")
+_EVENTS = {"open", "os.rename", "os.listdir", "os.scandir"}
+_WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC  # but not "r+", as numpy opens a memory map
 _watchers: list["Reads"] = []
 _in_hook = threading.local()
 
@@ -35,6 +37,7 @@ class Reads:
 
     def __init__(self) -> None:
         self.checksums: dict[str, str] = {}
+        self.earlier_threads = set(threading.enumerate())
         self._home, self._began = Path.cwd(), time.time_ns()
         self._versions: dict[str, int | None] = {}  # the time of each, or None once it is written
         self._log: Path | None = None
@@ -48,25 +51,44 @@ class Reads:
         outside = [pair for path, *pair in found if not path.is_relative_to(self._log.parent)]
         files.append_json_lines(self._log, outside)
 
+    def note_written(self, name: str) -> None:
+        """Something that the work itself has changed is none of its inputs."""
+        self._versions[name] = None
+        self._add(self._home / name, name, None)
+
     def _note(self, given: str, writes: bool) -> None:
         path, name = Path(os.path.abspath(given)), name_of(given, self._home)
-        is_hidden = any(part.startswith(".") and part != ".." for part in PurePath(name).parts)
         is_result = self._log is not None and path.is_relative_to(self._log.parent)
-        if is_hidden or is_result or self._versions.get(name, 0) is None:
+        if is_result or self._is_private_to_a_tool(path) or self._versions.get(name, 0) is None:
             return
         if writes:
-            self._versions[name] = checksum = None
-        else:
-            version = path.stat().st_mtime_ns if path.is_file() else None
-            # A file that is newer than the work was made by it, through a library or a program.
-            is_new = name not in self._versions and (version or 0) > self._began
-            if version is None or is_new or version == self._versions.get(name):
-                return
+            self.note_written(name)
+            return
+        if not path.exists() or (version := path.stat().st_mtime_ns) == self._versions.get(name):
+            return
+        # A file that is newer than the work was made by it, through a library or a program.
+        if name in self._versions or not self._began < version <= time.time_ns():
             self._versions[name] = version
-            checksum = self.checksums[name] = files.checksum(path)
+            self.checksums[name] = checksum_of(path)
+            self._add(path, name, self.checksums[name])
+
+    def _is_private_to_a_tool(self, path: Path) -> bool:
+        """Hidden files hold the caches and settings of tools, unless they are the project's own."""
+        is_own = path.is_relative_to(self._home) and str(self._home) != os.path.expanduser("~")
+        return ".git" in path.parts or (not is_own and any(part[0] == "." for part in path.parts))
+
+    def _add(self, path: Path, name: str, checksum: str | None) -> None:
         self._unlogged.append((path, name, checksum))
         if self._log:
             self.log_to(self._log)
+
+
+def checksum_of(path: Path) -> str:
+    """Of a file, or of the names in a folder. A pipe or a device has none that could be taken."""
+    if path.is_dir():
+        names = sorted(name for name in os.listdir(path) if not name.startswith((".", "__")))
+        return files.checksum(repr(names).encode())
+    return files.checksum(path if path.is_file() else b"")
 
 
 def read_log(log: Path) -> tuple[list[tuple[str, str]], set[str]]:
@@ -92,18 +114,22 @@ def _add_hook() -> None:
 
 
 def _hook(event: str, arguments: tuple[Any, ...]) -> None:
-    if event not in ("open", "os.rename") or not _watchers or getattr(_in_hook, "set", False):
+    if event not in _EVENTS or not _watchers or getattr(_in_hook, "set", False):
         return
     given = arguments[event == "os.rename"]
-    if isinstance(given, int):
+    if given is None or isinstance(given, int):
         return
     _in_hook.set = True
     try:
-        path = os.fsdecode(given)
-        writes = event != "open" or bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
+        path, caller = os.fsdecode(given), sys._getframe(1)
+        writes = event == "os.rename" or (event == "open" and bool(arguments[2] & _WRITING))
+        is_listing = event in ("os.listdir", "os.scandir")
+        # Imports list folders, and a listing of the current one would hold the run's own folder.
+        if is_listing and (_is_import(caller) or Path.cwd().is_relative_to(os.path.abspath(path))):
+            return
         if ".pyc" in os.path.basename(path):  # an import may open nothing but the bytecode
             path = "" if writes else _source_of(path)
-        if path and not _is_library(os.path.abspath(path)) and _is_by_a_user(sys._getframe(1)):
+        if path and not _is_library(os.path.abspath(path)) and _is_by_a_user(caller):
             for reads in [*_watchers]:
                 with contextlib.suppress(PermissionError):  # which the user's `open` will raise
                     reads._note(path, writes)
@@ -135,10 +161,16 @@ def _is_by_a_user(frame: FrameType | None) -> bool:
         if str(frame.f_globals.get("__name__")).startswith("war_env."):
             if has_user:
                 return True
-        elif not (file := frame.f_code.co_filename).startswith("<frozen"):
-            has_user = has_user or not _is_installed(file)
+        elif not frame.f_code.co_filename.startswith("<frozen"):
+            has_user = has_user or not _is_installed(frame.f_code.co_filename)
         frame = frame.f_back
-    return False
+    thread = threading.current_thread()  # which that code may have started
+    is_new = any(thread not in reads.earlier_threads for reads in _watchers)
+    return is_new and (has_user or thread.name.startswith("ThreadPoolExecutor"))
+
+
+def _is_import(frame: FrameType) -> bool:
+    return frame.f_code.co_filename.startswith("<frozen importlib")
 
 
 @cache

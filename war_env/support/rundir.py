@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from war_env.support import files, locks
-from war_env.support.reads import Reads, read_log
+from war_env.support.reads import Reads, checksum_of, read_log
 
 FILES_LOG, READS_LOG = "war-env-files.jsonl", "war-env-reads.jsonl"
 MAX_RECORD_BYTES = 64 << 20
@@ -150,7 +150,8 @@ class RunDir:
         """The name and checksum of all that the work has read, less what it has written."""
         read, written = read_log(self.path / READS_LOG)
         pairs = dict.fromkeys([*(began or self.fingerprint).files.items(), *read])
-        return [(name, checksum) for name, checksum in pairs if name not in written]
+        outputs = written | {parent.as_posix() for name in written for parent in Path(name).parents}
+        return [(name, checksum) for name, checksum in pairs if name not in outputs]
 
     def _require_same(self, began: Fingerprint, now: Fingerprint, reads: Reads) -> None:
         known = reads.checksums | now.files
@@ -160,9 +161,9 @@ class RunDir:
             if name not in known and checksum in present:
                 continue  # it goes by another name here
             path = Path(os.path.expanduser(name))
-            if name not in known and not path.is_file():
+            if name not in known and not path.exists():
                 raise ValueError(f"{name} has gone {advice}")
-            if (known.get(name) or files.checksum(path)) != checksum:
+            if (known.get(name) or checksum_of(path)) != checksum:
                 raise ValueError(f"{name} has changed {advice}")
         for name in sorted(began.play.keys() & now.play.keys()):
             before, after = began.play[name], now.play[name]

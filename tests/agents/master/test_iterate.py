@@ -78,7 +78,7 @@ def test_the_command_saved_with_a_network_reproduces_its_weights():
 def test_iterate_never_replaces_a_network():
     agents.iterate("mini", "mine.npz", 512)
     made = Path("mine.npz").read_bytes(), Path("mine.npz").stat().st_mtime_ns
-    agents.iterate("mini", "mine.npz", 512)
+    agents.iterate("mini", Path("mine.npz").absolute(), 512)
     for rules, start in ((SMALL, None), ("mini", "mine.npz")):
         with pytest.raises(ValueError, match="left alone"):
             agents.iterate(rules, "mine.npz", 512, start)

@@ -186,6 +186,32 @@ def test_settings_arrive_as_written_and_their_paths_work_in_a_rerun_too(keep):
         assert json.loads(Path(folder, "agents/point0-seed0/settings.json").read_text()) == settings
 
 
+def test_a_setting_that_only_looks_like_a_module_copies_none():
+    Path("db.py").write_text("PASSWORD = 'hunter2'")
+    write_echo(store="db:runs", network="lab.nets:best")
+    experiments.run("echo.toml", "out", workers=1)
+    copied = {path.name for path in Path("out/inputs").rglob("*.py")}
+    assert copied == {"echo.py", "__init__.py", "nets.py", "choice.py"}
+
+
+def test_a_rerun_writes_nothing_into_the_folder_that_it_repeats():
+    write_echo(keep=["b.npy"])
+    Path("echo.py").write_text("def train(*_): return open('log', 'w').close() or 'random'")
+    experiments.run("echo.toml", "out", workers=1)
+    before = sorted(Path("out").rglob("*"))
+    experiments.run("out", "again", workers=1)
+    assert sorted(Path("out").rglob("*")) == before
+
+
+@pytest.mark.filterwarnings("ignore:.*has no copy of")
+def test_a_rerun_says_which_uncopied_file_has_changed():
+    write_echo(start="b.npy")
+    experiments.run("echo.toml", "out", workers=1)
+    np.save("b.npy", [0])
+    with pytest.warns(UserWarning, match="b.npy has changed since the run in"):
+        experiments.run("out", "again", workers=1)
+
+
 def test_files_in_two_folders_are_refused():
     write_echo(one="b.npy", other="outer.txt")
     os.chdir("..")

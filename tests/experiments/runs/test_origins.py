@@ -202,17 +202,77 @@ def test_the_stored_code_is_what_ran_even_if_an_older_version_was_imported(monke
     assert "own_first" in Path("a/inputs/modules/mine.py").read_text()
 
 
-@pytest.mark.parametrize("cell", ["NAMES = ['random']", "def pick(): return 'random'"])
-def test_a_notebooks_trainer_is_tied_to_the_cells_that_it_uses(cell, notebook):
-    cells = vars(sys.modules["notebook"])
-    exec("NAMES = ['counter']\ndef pick(): return NAMES[0]\ndef train(*_): return pick()", cells)
+CELLS = """
+import functools, types, torch
+NAMES, CALLS, PLACE = ["counter", "random"], [], torch.tensor(0)
+options = types.SimpleNamespace(suffix="")
+
+@functools.cache
+def pick(place): return NAMES[place]
+
+def with_prefix(rules, seed, folder, prefix):
+    CALLS.append(seed)
+    return prefix + pick(int(PLACE)) + options.suffix
+
+train = functools.partial(with_prefix, prefix="")
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("NAMES", "NAMES = ['random']"),
+        ("PLACE", "PLACE = torch.tensor(1)"),
+        ("options", "options.suffix = ':epsilon=1'"),
+        ("pick", "pick = functools.cache(lambda place: 'random')"),
+        ("train", "train = functools.partial(with_prefix, prefix='random + ')"),
+    ],
+)
+def test_a_notebooks_trainer_is_tied_to_the_cells_that_it_uses(name, cell, notebook):
+    exec(CELLS, cells := vars(sys.modules["notebook"]))
     config = TRAINING | {"trainer": "notebook:train"}
     experiments.run(config, "a", workers=1)
     exec("UNUSED = 1", cells)
     experiments.run(config, "a", workers=1)
     exec(cell, cells)
-    with pytest.raises(ValueError, match="what notebook:train uses has changed"):
+    with pytest.raises(ValueError, match=f"`({name}|NAMES)` of notebook has (changed|gone)"):
         experiments.run(config, "a", workers=1)
+
+
+@pytest.mark.filterwarnings("ignore:.* has no copy of")
+@pytest.mark.parametrize(
+    ("reading", "changed"),
+    [
+        ("bytes(np.memmap('data/name.txt', 'u1')).decode()", "data/name.txt"),
+        ("ThreadPoolExecutor().submit(Path('data/name.txt').read_text).result()", "data/name.txt"),
+        ("max(Path('data').glob('*.txt')).read_text()", "data/other.txt"),
+        ("Path('.cache/name.txt').read_text()", ".cache/name.txt"),
+        ("importlib.import_module('hel' + 'per').NAME", "helper.py"),
+    ],
+)
+def test_a_change_is_noticed_however_the_trainer_reads(reading, changed, trainer):
+    imports = (
+        "import importlib, numpy as np\nfrom concurrent.futures import *\nfrom pathlib import *"
+    )
+    Path("mine.py").write_text(f"{imports}\ndef train(*_): return {reading}")
+    shutil.copytree("data", ".cache")
+    Path("helper.py").write_text("NAME = 'counter'")
+    os.utime("data/name.txt", (2**32, 2**32))  # as after unpacking in another time zone
+    before = experiments.run(TRAINING, "a", workers=1).read_bytes()
+    assert experiments.run(TRAINING, "a", workers=1).read_bytes() == before
+    Path(changed).write_text("NAME = 'random'" if changed == "helper.py" else "random")
+    with pytest.raises(ValueError, match="has changed"):
+        experiments.run(TRAINING, "a", workers=1)
+    assert experiments.run(TRAINING, "b", workers=1).read_bytes() != before
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_trainer_may_inspect_its_callers_and_change_the_current_folder():
+    body = "linecache.clearcache(), inspect.stack(), os.chdir(folder)"
+    source = f"import inspect, linecache, os\ndef train(r, s, folder):\n {body}\n return 'random'"
+    Path("mine.py").write_text(source)
+    assert experiments.run(TRAINING, "a", workers=1).is_file()
+    assert not Path("a/war-env-reads.jsonl").exists()
 
 
 def test_an_agent_on_another_drive_keeps_its_whole_path(monkeypatch):
