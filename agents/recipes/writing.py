@@ -117,7 +117,8 @@ class _Recipe:
             return {"left_out": agent.name}
         if kind is Baseline:
             return _BASELINES[agent.strategy]
-        if kind in _BUILT_IN and not agent.origin:
+        has_own_file = agent.origin and agent.origin.name != DESCRIPTION_FILE
+        if kind in _BUILT_IN and not has_own_file:
             name, settings = _BUILT_IN[kind]
             return spelt([Part(1, name, {key: getattr(agent, key) for key in settings})])
         if kind in (Network, Exported):

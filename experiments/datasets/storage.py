@@ -25,7 +25,7 @@ def place_of(dataset_id: str) -> Path:
     # Minari takes any folder with a `data` in it for a dataset.
     if not is_valid or "data" in dataset_id.split("/"):
         raise ValueError(f"a dataset's id is like war/counter-v0, not {checks.shown(dataset_id)}")
-    return Path(get_dataset_path(dataset_id))
+    return Path(get_dataset_path(dataset_id)).absolute()  # Minari doubles a relative one
 
 
 @contextlib.contextmanager

@@ -176,3 +176,8 @@ def test_the_command_writes_what_the_function_does():
     for ours, theirs in zip(minari.load_dataset("mine-v1"), expected, strict=True):
         assert np.array_equal(ours.observations, theirs.observations)
     assert "exists" in war(*command, check=False).stderr
+
+
+def test_minaris_folder_may_be_a_relative_path(monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", "relative")
+    assert write_dataset("mini", "counter", 2).total_episodes == 2

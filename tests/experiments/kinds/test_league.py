@@ -29,6 +29,9 @@ def best_fixed(rules, seed, folder, opponent):
         return results.payoffs[:, 0].sum()
     return max(["high_first", "low_first", "own_last"], key=payoff)
 
+def gives_counter(rules, seed, folder, opponent):
+    return "counter"
+
 def gives_code(rules, seed, folder, settings):
     return Mine()
 
@@ -101,6 +104,11 @@ def test_our_ppo_trains_against_the_mixture_and_the_run_resumes():
 def test_a_response_that_cannot_be_stored_says_how():
     with pytest.raises(ValueError, match=r"which is code.*agents\.export"):
         run(TINY | {"trainer": "league_trainers:gives_code"})
+
+
+def test_a_built_in_agent_may_be_a_response():
+    experiments.run(TINY | {"trainer": "league_trainers:gives_counter", "rounds": 2}, "out")
+    assert '"counter' in Path("out/agent.json").read_text()
 
 
 def test_a_changed_member_is_not_taken_for_the_one_that_was_measured():
