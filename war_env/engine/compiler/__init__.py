@@ -34,9 +34,9 @@ def _choose_back_end() -> Any:
             f"this war-env does not work with numba {numba.__version__}; "
             f'run pip install "{wanted}", or upgrade war-env'
         )
-    from war_env.engine.compiler import tuned
+    from war_env.engine.compiler import jit
 
-    return tuned
+    return jit
 
 
 _back_end = _choose_back_end()

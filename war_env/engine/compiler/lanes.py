@@ -14,7 +14,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from war_env.engine.compiler.keys import LIKE_AVX512
-from war_env.engine.compiler.pieces import (
+from war_env.engine.compiler.simd_llvm import (
     address_in,
     call_x86,
     look_up_by_halves,

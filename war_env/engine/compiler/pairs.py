@@ -14,7 +14,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from war_env.engine.compiler.pieces import call_x86, shuffled
+from war_env.engine.compiler.simd_llvm import call_x86, shuffled
 from war_env.engine.state import CARD_LANES, NUMBER_LANES
 
 _WORD = ir.IntType(64)

@@ -9,10 +9,10 @@ from war_env.engine.baselines.strategies import RANDOM
 from war_env.engine.compiler import kernel, lowest_bit
 from war_env.engine.drivers.play import BATTLES_PER_CALL, FINISHED, play_fast, play_plainly
 from war_env.engine.drivers.series import note_result, start_game
-from war_env.engine.fast.abreast import TOGETHER
-from war_env.engine.fast.hall import HALL, enter_hall, leave_hall
 from war_env.engine.fast.prisoners import CAMP, enter_camp, leave_camp, play_in_camp
+from war_env.engine.fast.run_games import HALL, enter_hall, leave_hall
 from war_env.engine.fast.runs import play_runs
+from war_env.engine.fast.simd_games import TOGETHER
 from war_env.engine.state import Array, Record, aligned_zeros
 
 _STRETCH = 1024  # battles of a game that has no seat, before it tries for one again

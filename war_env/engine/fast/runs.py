@@ -8,7 +8,9 @@ one in each lane. Last, a few shuffles of lanes give each game its new piles.
 
 from war_env.engine.compiler import HAS_VBMI2, inline, lowest_bit, shared, widen
 from war_env.engine.compiler.lanes import Lanes, count_places, load, where
-from war_env.engine.fast.abreast import (
+from war_env.engine.fast.places import before
+from war_env.engine.fast.run_games import pile_at
+from war_env.engine.fast.simd_games import (
     PLACES_IN_A_WORD,
     TOGETHER,
     all_at,
@@ -19,14 +21,12 @@ from war_env.engine.fast.abreast import (
     shuffled,
     write,
 )
-from war_env.engine.fast.hall import pile_at
-from war_env.engine.fast.places import before
 from war_env.engine.state import TWO, Array, Record
 
 if HAS_VBMI2:
-    from war_env.engine.fast.settle_wide import COMPARED, settle
+    from war_env.engine.fast.settle_avx512 import COMPARED, settle
 else:
-    from war_env.engine.fast.settle_narrow import COMPARED, settle
+    from war_env.engine.fast.settle_avx2 import COMPARED, settle
 
 _IN_ORDER = 0xFEDCBA9876543210 - (1 << 64)  # sixteen places
 

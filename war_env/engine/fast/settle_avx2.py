@@ -5,9 +5,9 @@ import numpy as np
 from war_env.engine.compiler import count_bits, inline, widen
 from war_env.engine.compiler.lanes import Lanes, load, part, store
 from war_env.engine.compiler.pairs import paired, picked
-from war_env.engine.fast.abreast import TOGETHER, unpacked
-from war_env.engine.fast.hall import ordered_war, pile_at, pots_of
 from war_env.engine.fast.places import before
+from war_env.engine.fast.run_games import ordered_war, pile_at, pots_of
+from war_env.engine.fast.simd_games import TOGETHER, unpacked
 from war_env.engine.state import CARD_LANES, NUMBER_LANES, Array, Record
 
 COMPARED = CARD_LANES // 2  # the shorter pile has no more

@@ -5,9 +5,9 @@ import numpy as np
 from war_env.engine.compiler import inline, widen
 from war_env.engine.compiler.lanes import Lanes, load, turned, where
 from war_env.engine.compiler.pairs import bytes_of, only_pairs, picked
-from war_env.engine.fast.abreast import TOGETHER, renew_pile
-from war_env.engine.fast.hall import ordered_war, pile_at, pots_of
 from war_env.engine.fast.places import before
+from war_env.engine.fast.run_games import ordered_war, pile_at, pots_of
+from war_env.engine.fast.simd_games import TOGETHER, renew_pile
 from war_env.engine.state import CARD_LANES, Array, Record
 
 COMPARED = CARD_LANES
