@@ -15,7 +15,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from war_env.engine.compiler.keys import LIKE_AVX512
+from war_env.engine.compiler.target import LIKE_AVX512, able, is_compiled_for
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -41,8 +41,8 @@ def _choose_back_end() -> Any:
 
 _back_end = _choose_back_end()
 HAS_LANES: bool = _back_end.HAS_LANES
-HAS_VBMI2: bool = HAS_LANES and (LIKE_AVX512 or _back_end.able())
-HAS_RUNS: bool = HAS_VBMI2 or (HAS_LANES and _back_end.is_compiled_for("avx2"))
+HAS_VBMI2: bool = HAS_LANES and (LIKE_AVX512 or able())
+HAS_RUNS: bool = HAS_VBMI2 or (HAS_LANES and is_compiled_for("avx2"))
 if LIKE_AVX512 and not HAS_VBMI2:
     raise ValueError(
         "WAR_ENV_PIPELINE=avx512 compiles code, so it cannot go with NUMBA_DISABLE_JIT"

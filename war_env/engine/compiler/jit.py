@@ -1,19 +1,132 @@
 """The back end that compiles: our own pipeline, cache and intrinsics."""
 
-from collections.abc import Callable
+import contextlib
+import functools
+import gc
+import hashlib
+import importlib
+import os
+import pickle
+import sys
+from collections.abc import Callable, Iterator
 from typing import Any
 
+import llvmlite.binding as llvm
 import numpy as np
 from numba import types
-from numba.core import cgutils, registry
+from numba.core import (
+    caching,
+    cgutils,
+    compiler,
+    event,  # numba documents this one
+    registry,
+    serialize,
+)
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
-from war_env.engine.compiler.kernels import Kernel
-from war_env.engine.compiler.notice import announce_compiling
-from war_env.engine.compiler.pairs import able as able
-from war_env.engine.compiler.pairs import is_compiled_for as is_compiled_for
-from war_env.engine.compiler.pipeline import INNER_PIPELINE, KERNEL_PIPELINE, LONG_LOOP_PIPELINE
-from war_env.engine.compiler.shelf import Shelf
+from war_env.engine.compiler import second_core
+from war_env.engine.compiler.pipeline import (
+    INNER_PIPELINE,
+    KERNEL_PIPELINE,
+    LONG_LOOP_PIPELINE,
+    Export,
+)
+from war_env.engine.compiler.shelf import Shelf, claimed
+
+
+@functools.cache
+def _say_once() -> None:
+    with contextlib.suppress(OSError):  # it may be a file on a full disk
+        print("war-env: compiling what this needs; that happens only once.", file=sys.stderr)
+
+
+def announce(function: Any) -> None:
+    """That it is about to be compiled, by this process or by one that it will wait for."""
+    if function.__module__.startswith("war_env.") and sys.stderr:
+        _say_once()
+
+
+class _Announcer(event.Listener):
+    def on_start(self, started: Any) -> None:
+        announce(started.data["dispatcher"].py_func)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+def announce_compiling() -> None:
+    event.register("numba:compile", _Announcer())
+
+
+class _CheckedCache(caching.NullCache):
+    """numba's own cache trusts its files, and misses changes to functions in other modules."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        self.shelf = shelf
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        if not (data := self.shelf.load(variant_for(signature, context))):
+            return None
+        callees, parts = pickle.loads(data)
+        for callee in callees:
+            getattr(importlib.import_module(callee.module), callee.name).compile(callee.arguments)
+        return compiler.CompileResult._rebuild(context, *parts)
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if not result.library.has_dynamic_globals:  # addresses that hold in this process only
+            data = serialize.dumps((result.library.callees, result._reduce()))
+            self.shelf.save(variant_for(signature, result.target_context), data)
+
+
+def variant_for(signature: Any, context: Any) -> str:
+    return f"{signature} {context.codegen().magic_tuple()}"
+
+
+@contextlib.contextmanager
+def _garbage_kept() -> Iterator[None]:
+    """The compiler makes millions of objects, and the collector would go through them often."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+class Kernel(registry.CPUDispatcher):
+    latest_entry: Any = None
+
+    def keep_on(self, shelf: Shelf) -> None:
+        self._cache = _CheckedCache(shelf)
+
+    def compile(self, signature: Any) -> Any:
+        if (known := self.overloads.get(signature)) is not None:
+            return known.entry_point
+        shelf, variant = self._cache.shelf, variant_for(signature, self.targetctx)
+        claim: Any = contextlib.nullcontext()
+        if not os.path.exists(shelf.path(variant)):
+            announce(self.py_func)
+            claim = claimed(shelf.path(variant))
+            if self.py_func.__module__.startswith("war_env.engine."):
+                second_core.start()
+        with global_compiler_lock, claim, _garbage_kept():
+            return super().compile(signature)
+
+    def add_overload(self, result: Any) -> None:
+        """Other kernels will call this code, by a name that is the same in every process."""
+        function, arguments = self.py_func, result.signature.args
+        place = self._cache.shelf.path(variant_for(arguments, self.targetctx))
+        symbol = f"war_env_{hashlib.sha256(place.name.encode()).hexdigest()[:32]}"
+        own_name = result.fndesc.mangled_name
+        llvm.add_symbol(symbol, result.library.get_pointer_to_function(own_name))
+        result.library.export = Export(
+            function.__module__, function.__name__, arguments, own_name, symbol
+        )
+        super().add_overload(result)
+        self.latest_entry = result.entry_point
+
 
 HAS_LANES = True
 widen, unsigned = np.int64, np.uint64

@@ -2,7 +2,6 @@
 
 import hashlib
 import importlib.util
-import os
 import re
 import sys
 from collections.abc import Iterator
@@ -13,12 +12,7 @@ import llvmlite
 import numba
 import numpy as np
 
-from war_env.support import checks
-
-_PIPELINE = checks.one_of(
-    "WAR_ENV_PIPELINE", os.environ.get("WAR_ENV_PIPELINE") or "auto", ("auto", "avx512")
-)
-LIKE_AVX512 = _PIPELINE == "avx512"  # its paths on any processor, for tests
+from war_env.engine.compiler.target import LIKE_AVX512
 
 _PACKAGE = __name__.partition(".")[0]
 _SETTINGS = (

@@ -3,8 +3,7 @@
 from war_env.engine.baselines.strategies import EXTERNAL, choose, order_pot
 from war_env.engine.compiler import inline, shared
 from war_env.engine.cycles import find_period, next_landmark
-from war_env.engine.fast.battles import quick_battles
-from war_env.engine.fast.crowd import crowd_battles
+from war_env.engine.fast.battles import crowd_battles, quick_battles
 from war_env.engine.rules.phases import (
     REAL_CHOICE,
     begin_battle,

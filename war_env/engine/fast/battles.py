@@ -3,15 +3,66 @@
 It stops before anything else, which the general path then plays. Both give the same games.
 """
 
-from war_env.engine.baselines.strategies import COUNTER, EXTERNAL, RANDOM, arrange
-from war_env.engine.compiler import inline, inner, shared, unsigned, widen
+import numpy as np
+
+from war_env.engine.baselines.strategies import (
+    COUNTER,
+    EXTERNAL,
+    HIGH_FIRST,
+    HOARDER,
+    LATEST_FIRST,
+    LOW_FIRST,
+    OWN_LAST,
+    RANDOM,
+    SEAT_ORDER,
+    arrange,
+)
+from war_env.engine.compiler import inline, inner, lowest_bit, shared, stack_array, unsigned, widen
 from war_env.engine.cycles import sign
 from war_env.engine.dice import COINS_PER_ROLL, coins
 from war_env.engine.fast.gains import lower_first, plan_against_one, row_for
-from war_env.engine.fast.orders import plan_war, swaps_of
+from war_env.engine.rules.contest import NO_CARDS, forces_war, is_war, leaders_of, turn_up
 from war_env.engine.rules.piles import card_at, put_planned, slot
 from war_env.engine.rules.pot import lay
 from war_env.engine.state import FACE_DOWN, OPENS_LAYER, ORDER, TWO, Array, Record
+from war_env.ruleset import MAX_PLAYERS
+
+
+@inline
+def swaps_of(strategy: int, side: int, tosses: int, higher: int) -> int:
+    """For each of a row of battles: whether the second side's card goes first if `side` wins.
+
+    `higher` are the battles in which that card is the higher.
+    """
+    if strategy == RANDOM:
+        return tosses
+    if strategy == HIGH_FIRST or strategy == HOARDER:
+        return higher
+    if strategy == LOW_FIRST:
+        return ~higher
+    if strategy == SEAT_ORDER:
+        return 0
+    return side - 1 if strategy == OWN_LAST else -side
+
+
+@shared
+def plan_war(rules: Record, game: Record, cards: Array, winner: int, side: int, count: int) -> None:
+    """Order the plan, which holds the two sides' cards by turns. They have left their piles."""
+    strategy = game.strategy[winner]
+    if not SEAT_ORDER <= strategy <= LATEST_FIRST:
+        arrange(rules, game, cards, strategy, winner, game.size[winner], count)
+        return
+    laid, layers = rules.pot_ranks_at, count >> 1
+    for place in range(count):
+        cards[laid + place] = cards[rules.plan_at + place]
+    leader = swaps_of(strategy, side, 0, 0) & 1
+    for layer in range(layers):
+        first, gap = layer, layers
+        if strategy == LATEST_FIRST:
+            first, gap = count - 2 - 2 * layer, 1
+        cards[rules.plan_at + first] = cards[laid + 2 * layer + leader]
+        cards[rules.plan_at + first + gap] = cards[laid + 2 * layer + 1 - leader]
+
 
 # The loops: for random seats that only a tie stops, for any fixed order or rule, and for counters.
 _PLAIN, _CAREFUL, _COUNTING = range(3)
@@ -180,3 +231,48 @@ def quick_battles(rules: Record, game: Record, cards: Array, until: int) -> None
         interrupted = game.battles < stop and game.size[0] and game.size[1]
         if interrupted and not _one_battle(rules, game, cards):
             return
+
+
+@inline
+def _drop_top(rules: Record, game: Record, seat: int, count: int) -> None:
+    game.top[seat] = (game.top[seat] + count) & (rules.ring - 1)
+    game.size[seat] -= count
+    game.unseen[seat] = max(game.unseen[seat] - count, 0)
+
+
+@inline
+def _plain_battle(rules: Record, game: Record, cards: Array, seats: Array, count: int) -> bool:
+    """Returns whether it was played, and all are still in."""
+    contest, forced = NO_CARDS, False
+    for index in range(count):
+        rank = cards[rules.plan_at + index] = card_at(rules, game, cards, seats[index], 0)
+        contest = turn_up(rules, contest, seats[index], rank)
+        forced |= forces_war(rules, rank)
+    leaders = leaders_of(rules, contest)
+    winner = lowest_bit(leaders)
+    strategy = game.strategy[winner]
+    if is_war(leaders, forced) or SEAT_ORDER <= strategy <= LATEST_FIRST:
+        return False
+    all_in = True
+    for index in range(count):
+        _drop_top(rules, game, seats[index], 1)
+        all_in &= game.size[seats[index]] > 0
+    game.battles += 1
+    arrange(rules, game, cards, strategy, winner, game.size[winner], count)
+    put_planned(rules, game, cards, winner, count)
+    return all_in
+
+
+@shared
+def crowd_battles(rules: Record, game: Record, cards: Array, until: int) -> None:
+    """Between battles: play on while they are ordinary and all stay in, up to number `until`."""
+    seats, count = stack_array(MAX_PLAYERS, np.int64), 0
+    for seat in range(rules.players):
+        if game.size[seat]:
+            if game.strategy[seat] == EXTERNAL:
+                return
+            seats[count], count = seat, count + 1
+    if count < 2 or game.learner >= 0:
+        return
+    while game.battles < until and _plain_battle(rules, game, cards, seats, count):
+        pass

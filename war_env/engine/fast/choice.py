@@ -10,9 +10,8 @@ from war_env.engine.views.whole_numbers import MAX_SIZE, unscale
 
 if HAS_LANES:
     from war_env.engine.fast.network import quick_layer as apply_layer
-    from war_env.engine.fast.observe import observe, quick_observe
+    from war_env.engine.fast.observe import observe, quick_observe, quick_whole_numbers
     from war_env.engine.fast.order import quick_order
-    from war_env.engine.fast.whole_numbers import quick_whole_numbers
 else:
     from war_env.engine.baselines.network import apply_layer
     from war_env.engine.views.observe import observe

@@ -2,8 +2,13 @@
 
 import numpy as np
 
-from war_env.engine.baselines.counter import WINDOW, WORTH_A_SWAP, improve_plan
-from war_env.engine.baselines.gains import against_one, gain_of
+from war_env.engine.baselines.counter import (
+    WINDOW,
+    WORTH_A_SWAP,
+    against_one,
+    gain_of,
+    improve_plan,
+)
 from war_env.engine.baselines.strategies import sort_plan
 from war_env.engine.compiler import inline, kernel, shared, stack_array, unsigned, widen
 from war_env.engine.rules.piles import card_at

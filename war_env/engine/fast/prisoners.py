@@ -9,7 +9,7 @@ import numpy as np
 from war_env.engine.compiler import inline, inner, lowest_bit, shared, widen
 from war_env.engine.compiler.lanes import Lanes, as_number, count_places, load, store, turned, where
 from war_env.engine.dice import CAPTURE_ROLL, PLAY_ROLL, rolls
-from war_env.engine.fast.piles import plain_strength
+from war_env.engine.fast.observe import plain_strength
 from war_env.engine.fast.simd_games import (
     PILE_ROOM,
     PLACES_IN_A_WORD,

@@ -7,10 +7,9 @@ import numpy as np
 
 from war_env.engine.baselines.strategies import COUNTER, EXTERNAL
 from war_env.engine.compiler import count_bits, inline, inner, lowest_bit, widen
-from war_env.engine.compiler.lanes import Lanes, load, store, turned, where
-from war_env.engine.compiler.pairs import paired
+from war_env.engine.compiler.lanes import Lanes, load, paired, store, turned, where
 from war_env.engine.cycles import next_landmark
-from war_env.engine.fast.orders import plan_war, swaps_of
+from war_env.engine.fast.battles import plan_war, swaps_of
 from war_env.engine.fast.simd_games import PILE_ROOM, TOGETHER, for_each
 from war_env.engine.rules.piles import holders
 from war_env.engine.state import BETWEEN, CARD_LANES, Array, Record, numbers

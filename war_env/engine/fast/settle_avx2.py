@@ -3,8 +3,7 @@
 import numpy as np
 
 from war_env.engine.compiler import count_bits, inline, widen
-from war_env.engine.compiler.lanes import Lanes, load, part, store
-from war_env.engine.compiler.pairs import paired, picked
+from war_env.engine.compiler.lanes import Lanes, load, paired, part, picked, store
 from war_env.engine.fast.places import before
 from war_env.engine.fast.run_games import ordered_war, pile_at, pots_of
 from war_env.engine.fast.simd_games import TOGETHER, unpacked

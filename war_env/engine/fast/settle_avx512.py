@@ -3,8 +3,7 @@
 import numpy as np
 
 from war_env.engine.compiler import inline, widen
-from war_env.engine.compiler.lanes import Lanes, load, turned, where
-from war_env.engine.compiler.pairs import bytes_of, only_pairs, picked
+from war_env.engine.compiler.lanes import Lanes, bytes_of, load, only_pairs, picked, turned, where
 from war_env.engine.fast.places import before
 from war_env.engine.fast.run_games import ordered_war, pile_at, pots_of
 from war_env.engine.fast.simd_games import TOGETHER, renew_pile

@@ -6,8 +6,16 @@ Up to sixteen cards or places share a number, four bits each.
 import numpy as np
 
 from war_env.engine.compiler import inline, widen
-from war_env.engine.compiler.lanes import Lanes, as_bytes, count_places, load, store, where, zeros
-from war_env.engine.compiler.pairs import paired
+from war_env.engine.compiler.lanes import (
+    Lanes,
+    as_bytes,
+    count_places,
+    load,
+    paired,
+    store,
+    where,
+    zeros,
+)
 from war_env.engine.dice import COIN_ROLL, COINS_PER_ROLL, ORDER_ROLL, reroll, rolls
 from war_env.engine.state import CARD_LANES, NUMBER_LANES, Array
 

@@ -4,15 +4,19 @@ import numpy as np
 
 from war_env.engine.compiler import inline, inner, stack_array, widen
 from war_env.engine.rules.contest import strength
-from war_env.engine.rules.knowledge import known_card, knows_orders, recall_put, tally_unseen
+from war_env.engine.rules.knowledge import (
+    known_card,
+    knows_orders,
+    packet_at,
+    recall_put,
+    tally_unseen,
+)
 from war_env.engine.rules.phases import is_waiting, write_mask
 from war_env.engine.rules.piles import card_at, held, prisoner_at
 from war_env.engine.rules.pot import in_pot, pot_rank, pot_seat
 from war_env.engine.rules.seats import clockwise, has, steps_from
 from war_env.engine.state import BEST_CARD, CAPTURE, MOST_CARDS, SEES_ALL, Array, Record, numbers
-from war_env.engine.views.forecast import FORECAST_SIZE, forecast
-from war_env.engine.views.outlook import write_forecast, write_rivals
-from war_env.engine.views.packets import blank_packets, write_packets
+from war_env.engine.views.forecast import FORECAST_SIZE, forecast, write_forecast, write_rivals
 
 TABLE, CARDS_VIEW, COUNTING, OPEN = range(4)
 MAX_RULE_NUMBERS, MAX_FIELDS, MAX_BLANK = 64, 64, 256
@@ -119,6 +123,38 @@ def write_unseen_ranks(
         out[sight.unseen + rank - 1] = game.tally[rank] * rules.per_suit
         worth += game.tally[rank] * (rules.points[rank] & _WORTH)
     return worth / unseen
+
+
+@inner
+def write_packets(
+    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
+) -> None:
+    """Every pile's packets, as all but its owner know them."""
+    for steps in range(rules.players):
+        owner = clockwise(rules, seat, steps)
+        ranks_at = sight.packets + steps * rules.deck_size
+        start = game.unseen[owner]
+        while start < game.size[owner]:
+            stop = packet_at(rules, game, cards, owner, start)[1]
+            for end in range(start, stop if stop - start > 1 else start):
+                out[sight.joined + steps * rules.deck_size + end] = end > start
+                # An insertion sort, from the highest rank down.
+                share, place = rules.rank_share[card_at(rules, game, cards, owner, end)], end
+                while place > start and out[ranks_at + place - 1] < share:
+                    out[ranks_at + place] = out[ranks_at + place - 1]
+                    place -= 1
+                out[ranks_at + place] = share
+            start = stop
+
+
+@inner
+def blank_packets(
+    rules: Record, game: Record, cards: Array, seat: int, owner: int, out: Array, at: int
+) -> None:
+    """In a pile that is written from `at` on, wipe the cards whose places `seat` does not know."""
+    for place in range(game.unseen[owner], game.size[owner]):
+        if not known_card(rules, game, cards, seat, owner, place):
+            out[at + place] = 0
 
 
 @inline
