@@ -1,7 +1,7 @@
-"""Exact detection of endless games, by Brent's method.
+"""Exact detection of endless games, by Brent's cycle-finding algorithm.
 
-The position is stored as a landmark after 0, 1, 3, 7, ... battles, and compared with the
-position after every battle.
+The position is stored as a landmark after 0, 1, 3, 7, ... battles, and compared with the position
+after every battle (Brent, "An improved Monte Carlo factorization algorithm", 1980).
 """
 
 from war_env.engine.compiler import inline, inner, widen
@@ -12,7 +12,7 @@ from war_env.engine.state import NOBODY, SEES_ALL, Array, Record
 
 @inline
 def sign(size: int, first_top: int, second_top: int) -> int:
-    """A cheap first test for the fast path: seat 0's pile size and both top cards."""
+    """Pack seat 0's pile size and both top cards, as a cheap first test for the fast paths."""
     return size << 16 | first_top << 8 | second_top
 
 
@@ -61,7 +61,7 @@ def _is_landmark(rules: Record, game: Record, cards: Array, store: bool) -> bool
 
 @inner
 def find_period(rules: Record, game: Record, cards: Array) -> int:
-    """Between battles: the length of the cycle that has just closed, or 0."""
+    """Between battles, return the length of the cycle that has just closed, or 0."""
     unshuffled = game.landmark_battles >= 0 and game.shuffles == game.landmark_shuffles
     if unshuffled and _is_landmark(rules, game, cards, False):
         return game.battles - game.landmark_battles

@@ -1,4 +1,10 @@
-"""Random numbers (SplitMix64). Every game has its own, so nothing depends on its neighbours."""
+"""A counter-based random number generator: each number is a hash of a key and an index.
+
+The hash is SplitMix64 (Steele, Lea and Flood, "Fast splittable pseudorandom number generators",
+2014). Each game has two keys of its own, so it never depends on threads or on the rest of a batch.
+`game.shuffle_dice` is the key for shuffles, and advances as it is used. `game.strategy_dice` is the
+key for strategies and agents, and never changes.
+"""
 
 import hashlib
 from typing import Any
@@ -9,105 +15,114 @@ from war_env.engine.compiler import inline, inner, kernel, stack_array, widen
 from war_env.engine.state import Array, Record
 from war_env.ruleset import MAX_CARDS, MAX_PLAYERS
 
-_STEP = np.uint64(0x9E3779B97F4A7C15)
-_FIRST = np.uint64(0xBF58476D1CE4E5B9)
-_SECOND = np.uint64(0x94D049BB133111EB)
+_GAMMA = np.uint64(0x9E3779B97F4A7C15)
+_MIX_1 = np.uint64(0xBF58476D1CE4E5B9)
+_MIX_2 = np.uint64(0x94D049BB133111EB)
 
-_MULTIPLIER = np.uint64(0xD1342543DE82EF95)
+_LCG_MULTIPLIER = np.uint64(0xD1342543DE82EF95)
 
-# The rolls that one battle can need.
-COIN_ROLL, ORDER_ROLL, CAPTURE_ROLL, SEAT_ROLL = range(4)
-PLAY_ROLL = 8  # plus the seat
-AGENT_ROLL = 16  # plus whatever tells an agent's decisions apart
-MIXTURE_ROLL = 16000  # plus a seat
-_ROLLS_PER_BATTLE = 16384
+# The purposes for which one battle can need random bits.
+FOR_COINS, FOR_ORDER, FOR_CAPTURE, FOR_SEAT = range(4)
+FOR_PLAY = 8  # plus the seat
+FOR_AGENT = 16  # plus whatever tells an agent's decisions apart
+FOR_MIXTURE = 16000  # plus a seat
+_PURPOSES = 16384
 
-COINS_PER_ROLL = 64
+COINS_PER_WORD = 64
 
 
 def stream_key(seed: int, stream: str) -> np.uint64:
-    """What a seed stands for in one stream of games. Different streams share no games."""
+    """Derive the key of a named stream of games from a seed. Streams share no games."""
     digest = hashlib.blake2b(f"{stream} {seed:x}".encode(), digest_size=8).digest()
     return np.uint64(int.from_bytes(digest, "little"))
 
 
 @inline
-def _nth(key: Any, index: Any) -> Any:
-    bits = key + (index + np.uint64(1)) * _STEP
-    bits = (bits ^ (bits >> np.uint64(30))) * _FIRST
-    bits = (bits ^ (bits >> np.uint64(27))) * _SECOND
+def _splitmix64(key: Any, index: Any) -> Any:
+    bits = key + (index + np.uint64(1)) * _GAMMA
+    bits = (bits ^ (bits >> np.uint64(30))) * _MIX_1
+    bits = (bits ^ (bits >> np.uint64(27))) * _MIX_2
     return bits ^ (bits >> np.uint64(31))
 
 
 @inline
 def nth(key: np.uint64, index: int) -> np.uint64:
-    """The number at `index` in the sequence of `key`."""
-    return np.uint64(_nth(key, np.uint64(index)))
+    """Return 64 random bits for a key and an index. They can serve as a new key."""
+    return np.uint64(_splitmix64(key, np.uint64(index)))
 
 
 @inline
 def below(bits: np.uint64, limit: int) -> int:
+    """Map the upper half of 64 random bits to an integer in [0, limit)."""
     return widen(((bits >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))
 
 
 @inline
-def roll(dice: np.uint64, battle: int, purpose: int) -> np.uint64:
-    """A strategy's roll. It uses nothing up, so asking an agent never changes a game."""
-    return nth(dice, battle * _ROLLS_PER_BATTLE + purpose)
+def random_bits(key: np.uint64, battle: int, purpose: int) -> np.uint64:
+    """Return the bits for one purpose in one battle.
+
+    No state advances, so asking an agent for an action never changes a game.
+    """
+    return nth(key, battle * _PURPOSES + purpose)
 
 
 @inline
-def rolls(dice: Any, battles: Any, purpose: int) -> Any:
-    """`roll`, for the games in a fast path's lanes."""
-    return _nth(dice, battles * _ROLLS_PER_BATTLE + purpose)
+def simd_random_bits(key: Any, battles: Any, purpose: int) -> Any:
+    """Return `random_bits` for vectors of keys and battles, with one game in each lane."""
+    return _splitmix64(key, battles * _PURPOSES + purpose)
 
 
 @inline
 def decision_roll(game: Record) -> np.uint64:
-    """The key to an agent's rolls for the decision at hand."""
+    """Return the key for an agent's random choices in the current decision."""
     decision = (game.pot_left * 3 + game.phase) * MAX_PLAYERS + game.player
-    return roll(game.strategy_dice, game.battles, AGENT_ROLL + decision)
+    return random_bits(game.strategy_dice, game.battles, FOR_AGENT + decision)
 
 
 @kernel
 def roll_for_rows(games: Array, rows: Array, index: int, out: Array) -> None:
-    """Roll number `index` of each row's decision."""
+    """Write the random bits at `index` of each row's decision key to `out`."""
     for place in range(len(rows)):
         out[place] = nth(decision_roll(games[rows[place]]), index)
 
 
 @inline
 def fraction(bits: np.uint64) -> float:
-    """From 0 up to, and never, 1."""
+    """Map 64 random bits to a float in [0, 1)."""
     return widen(bits >> np.uint64(11)) / (1 << 53)
 
 
 @inline
-def reroll(bits: np.uint64) -> np.uint64:
-    """A cheap successor to a roll, good in the upper half that `below` reads."""
-    return bits * _MULTIPLIER + _STEP
+def lcg_step(bits: np.uint64) -> np.uint64:
+    """Take one step of a linear congruential generator, which is cheaper than a new hash.
+
+    Only the upper half of the result, which `below` reads, is of good quality.
+    """
+    return bits * _LCG_MULTIPLIER + _GAMMA
 
 
 @inline
-def coins(dice: np.uint64, battles: int) -> int:
-    """One bit for each of 64 battles in a row, among them the one after `battles`."""
-    return widen(roll(dice, battles & -COINS_PER_ROLL, COIN_ROLL))
+def coins(key: np.uint64, battles: int) -> int:
+    """Return a random bit for each of 64 battles in a row, among them the one after `battles`."""
+    return widen(random_bits(key, battles & -COINS_PER_WORD, FOR_COINS))
 
 
 @inline
 def next_below(game: Record, limit: int) -> int:
+    """Draw an integer in [0, limit), and advance the game's shuffle key."""
     bits = nth(game.shuffle_dice, 0)
-    game.shuffle_dice += _STEP
+    game.shuffle_dice += _GAMMA
     return below(bits, limit)
 
 
 @inner
 def shuffle(game: Record, cards: Array, start: int, count: int) -> None:
-    # All rolls first, as a compiler can make many of those at once.
+    """Shuffle `count` cards from `start` in place, by Fisher-Yates."""
+    # The random numbers come first, in a loop that can be vectorised.
     others = stack_array(MAX_CARDS, np.uint32)
     for turn in range(count - 1):
         others[turn] = below(nth(game.shuffle_dice, turn), count - turn)
-    game.shuffle_dice += np.uint64(max(count - 1, 0)) * _STEP
+    game.shuffle_dice += np.uint64(max(count - 1, 0)) * _GAMMA
     for turn in range(count - 1):
         here, there = start + count - 1 - turn, start + others[turn]
         cards[here], cards[there] = cards[there], cards[here]

@@ -45,12 +45,12 @@ PUT_IN_SECRET = 1 << 6  # in place of TAKEN, while a rival is looking
 NOBODY = -1
 SEES_ALL = -2  # in place of a seat: someone who knows every secret order
 TWO = 1  # the rank of the card that starts an automatic war
-CARD_LANES, NUMBER_LANES = 64, 16  # see compiler/lanes.py
+CARD_LANES, NUMBER_LANES = 64, 16  # the SIMD widths; see compiler/simd.py
 BEST_CARD = 1 << 23  # more than the points of any deck
 
 
 def numbers(*names: str) -> list[tuple[Any, ...]]:
-    """Fields of a record that are plain integers."""
+    """Return the fields of a record dtype that are plain integers."""
     return [(name, np.int64) for name in names]
 
 
@@ -69,13 +69,15 @@ RULES = np.dtype(
     [
         *numbers(*FIELDS),  # a choice is its place among those of its field
         *numbers("deck_size", "top_rank"),
-        *numbers("most_alike"),  # cards of one rank
+        *numbers("most_alike"),  # the most cards of one rank
         *numbers("ring"),  # room for a pile: a power of two, so that it wraps with a mask
         *numbers("history"),  # how many of the cards put under piles are remembered
         *numbers("strength_flip", "strength_shift"),  # `low_wins` as arithmetic, for fast paths
         *numbers("upset_gap"),  # between the weakest rank and that which it beats, or -1
-        *numbers("quick", "crowd", "in_runs", "in_camp"),  # which fast paths apply
-        *numbers("plain_view", "in_lanes"),
+        # Which fast paths apply:
+        *numbers("quick", "crowd"),  # scalar battles of two players, and of more
+        *numbers("in_runs", "in_camp"),  # SIMD games without prisoners, and with them
+        *numbers("plain_view", "in_lanes"),  # SIMD for part of an observation, and for all of it
         *numbers("can_tabulate", "has_gains"),  # see fast/gains.py
         *numbers("detect_cycles"),
         *numbers("notes_puts"),  # for a history or for packets
@@ -98,7 +100,7 @@ RULES = np.dtype(
 
 GAME = np.dtype(
     [
-        ("shuffle_dice", np.uint64),
+        ("shuffle_dice", np.uint64),  # this and the next are RNG keys; see rng.py
         ("strategy_dice", np.uint64),
         *numbers("phase", "player", "battles", "wars", "shuffles", "outcome", "period"),
         *numbers("pot_size", "pot_left", "cards_put", "learner"),
@@ -113,7 +115,7 @@ GAME = np.dtype(
         # shown, and `won` cards, which wait for a reshuffle or are set aside, lie behind it.
         *_per_seat("top", "size", "unseen", "won", "prisoners"),
         *_per_seat("choice", "face_up", "strategy", "memory"),
-        *_per_seat("agent"),  # the number that Python knows it by
+        *_per_seat("agent"),  # the number by which Python knows the seat's agent
         # Narrow, as a record of 512 bytes would crowd the rows into a few sets of the cache.
         ("opponent", np.int16),  # which member of a mixture the learner has met
         ("ordered", np.int16),  # under `secret_order`: cards of this pot that are under the pile
@@ -144,27 +146,31 @@ def _describe_ranks(rules: Rules, record: Record) -> None:
 
 def _choose_fast_paths(rules: Rules, record: Record, allowed: bool) -> None:
     record["plain_view"] = allowed and has_fast_view(rules)
-    few_ranks, has_lanes = rules.top_rank < NUMBER_LANES, record["ring"] == CARD_LANES
-    record["in_lanes"] = has_fast_battles(rules) and record["plain_view"] and few_ranks & has_lanes
+    few_ranks, fits_vector = rules.top_rank < NUMBER_LANES, record["ring"] == CARD_LANES
+    record["in_lanes"] = (
+        has_fast_battles(rules) and record["plain_view"] and few_ranks & fits_vector
+    )
     if not allowed or record["history"] or not has_fast_battles(rules, "players", "prisoners"):
         return
     record["quick"] = is_duel = has_fast_battles(rules)
     record["can_tabulate"] = is_duel and few_ranks and not rules.secret_order
     record["crowd"] = not (is_duel or rules.prisoners or record["detect_cycles"])
-    # In the camp, a rank and its count take four bits each, and only ranks decide a war.
+    # In fast/prisoners.py, a rank and its count take four bits each, and only ranks decide a war.
     only_ranks = not (rules.automatic_war or rules.underdog or rules.weakest_beats_strongest)
     fits = max(rules.top_rank, rules.suits) < 15 and rules.face_down < 6
     all_fight = rules.war_players == "all" or rules.players == 2
-    record["in_camp"] = rules.prisoners and has_lanes and only_ranks and fits and all_fight
+    record["in_camp"] = rules.prisoners and fits_vector and only_ranks and fits and all_fight
     sees_cycles = is_duel and not rules.secret_order
-    record["in_runs"] = has_lanes and not rules.prisoners and sees_cycles >= record["detect_cycles"]
+    record["in_runs"] = (
+        fits_vector and not rules.prisoners and sees_cycles >= record["detect_cycles"]
+    )
 
 
 @lru_cache(maxsize=256)
 def encode_rules(
     rules: Rules, history: int = 0, detect_cycles: bool = False, allow_quick: bool = True
 ) -> Array:
-    """An array of one record: the rules as kernels read them, and the layout of a game's row."""
+    """Encode the rules, and the layout of a game's row, as an array of one `RULES` record."""
     records = np.zeros(1, RULES)
     record = records[0]
     for name in (*FIELDS, "deck_size", "top_rank"):
@@ -194,7 +200,7 @@ def encode_rules(
 
 
 def aligned_zeros(count: int, dtype: Any) -> Array:
-    """They begin a line of the processor's cache, so that no vector of them lies in two."""
+    """Return zeros that start on a cache line, so that no vector load spans two lines."""
     size = count * np.dtype(dtype).itemsize
     memory = np.zeros(size + CARD_LANES, np.uint8)
     return memory[-memory.ctypes.data % CARD_LANES :][:size].view(dtype)

@@ -22,10 +22,10 @@ OTHER_CASES = """if True:
     from tests.support import VIEWS, random_rules
     from war_env import agents
 
-    dice = random.Random(0)
+    rng = random.Random(0)
     for _ in range(25):
-        rules = random_rules(dice, max_battles=60)
-        options = {"view": dice.choice(VIEWS), "opponent": dice.choice(["counter", "random"])}
+        rules = random_rules(rng, max_battles=60)
+        options = {"view": rng.choice(VIEWS), "opponent": rng.choice(["counter", "random"])}
         print(probes.checksum(probes.play_batch(war_env.Batch(rules, 1, **options), 40)))
     small = war_env.rules(ranks=2, suits=2, face_down=0)
     tables = agents.solve(war_env.rules(ranks=5, suits=1), cache=False)._tables
@@ -54,7 +54,7 @@ def test_pinned_games_with_the_jit_off(tmp_path):
 
 
 def test_house_rules_the_solver_and_a_network_with_the_jit_off(tmp_path, capsys):
-    """This also holds the vector instructions of observing to the general code."""
+    """This also holds the SIMD observation to the general code."""
     exec(OTHER_CASES, {})
     assert interpreted(OTHER_CASES, tmp_path) == capsys.readouterr().out
 

@@ -1,9 +1,11 @@
 """The caches of compiled code and solved tables, mostly tried on a tiny package of kernels."""
 
+import ast
 import contextlib
 import errno
 import importlib
 import os
+import re
 import subprocess
 import sys
 import time
@@ -19,7 +21,7 @@ from war_env.agents.exact import tables
 from war_env.agents.exact.space import Space, covered, fresh_deal
 from war_env.engine import compiler
 from war_env.engine.compiler import keys
-from war_env.engine.compiler.shelf import claimed
+from war_env.engine.compiler.shelf import compile_lock
 from war_env.support import files
 
 TINY = {
@@ -45,7 +47,6 @@ def add(number):
 """,
     "rules/deep/__init__.py": "import tiny.rules.deep.constants as c\nSTEP = c.STEP\n",
     "rules/deep/constants.py": "STEP = 1\n",
-    "unrelated.py": "",
 }
 DAMAGE = {
     "empty": lambda data: b"",
@@ -54,14 +55,14 @@ DAMAGE = {
 }
 ASK = "from tiny.top import answer; print(answer(1), len(answer.stats.cache_hits))"
 
-tuned_only = pytest.mark.skipif(not compiler.HAS_LANES, reason="needs the tuned back end")
+needs_jit = pytest.mark.skipif(not compiler.HAS_LANES, reason="needs the JIT")
 
 
 def forget_tiny():
     for name in [name for name in sys.modules if name.split(".")[0] == "tiny"]:
         del sys.modules[name]
     importlib.invalidate_caches()
-    for remembered in (keys.source_key, keys._read, keys._find, files.cache_folder):
+    for remembered in (keys.source_key, keys._hash, files.cache_folder):
         remembered.cache_clear()
 
 
@@ -96,7 +97,7 @@ def fill_the_disk(monkeypatch):
     monkeypatch.setattr(os, "fsync", refuse)
 
 
-@tuned_only
+@needs_jit
 @pytest.mark.parametrize("how", DAMAGE)
 def test_damaged_code_is_compiled_again(ask, how):
     assert [ask(), ask()] == [(2, False), (2, True)]
@@ -104,29 +105,30 @@ def test_damaged_code_is_compiled_again(ask, how):
     assert [ask(), ask()] == [(2, False), (2, True)]
 
 
-@tuned_only
+@needs_jit
 def test_a_full_disk_costs_only_the_cache(ask, monkeypatch):
     fill_the_disk(monkeypatch)
     assert [ask(), ask()] == [(2, False), (2, False)]
     assert not list(Path("cache/kernels").iterdir())
 
 
-@tuned_only
+@needs_jit
 def test_a_cache_that_cannot_be_made_is_done_without(ask):
     Path("cache").write_text("a file in the way")
     assert [ask(), ask()] == [(2, False), (2, False)]
 
 
-@tuned_only
-def test_an_edit_counts_if_the_kernel_can_depend_on_it(ask):
+@needs_jit
+def test_only_an_edit_under_a_kernels_folder_compiles_it_again(ask):
     ask()
-    Path("tiny/unrelated.py").write_text("STEP = 3\n")
+    Path("unrelated.py").write_text("STEP = 3\n")
+    Path("tiny/.#top.py").write_text("an editor's lock file")
     assert ask() == (2, True)
     Path("tiny/rules/deep/constants.py").write_text("STEP = 5\n")
     assert ask() == (6, False)
 
 
-@tuned_only
+@needs_jit
 def test_code_edited_after_its_import_is_not_stored_as_the_new_code(ask):
     forget_tiny()
     answer = importlib.import_module("tiny.top").answer
@@ -135,7 +137,7 @@ def test_code_edited_after_its_import_is_not_stored_as_the_new_code(ask):
     assert ask() == (6, False)
 
 
-@tuned_only
+@needs_jit
 def test_two_processes_fill_one_cache(ask):
     commands = [[sys.executable, "-c", ASK.replace("(1)", f"({one})")] for one in ("1", "1.5")]
     both = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for command in commands]
@@ -145,7 +147,7 @@ def test_two_processes_fill_one_cache(ask):
     assert len(sys.modules["tiny.top"].answer.stats.cache_hits) == 2
 
 
-@tuned_only
+@needs_jit
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("cause", ["ENOSYS", "ENOLCK", "EOPNOTSUPP"])
 def test_the_cache_works_without_flock_and_waits_for_no_stale_lock(ask, monkeypatch, cause):
@@ -160,16 +162,41 @@ def test_the_cache_works_without_flock_and_waits_for_no_stale_lock(ask, monkeypa
     assert [ask(), ask()] == [(2, False), (2, True)]
 
 
-def test_keys_cover_what_is_imported_and_leave_out_the_doors():
-    ours = [name for name in sys.modules if name.startswith("war_env.")]
-    for module in (sys.modules[name] for name in ours if name.startswith("war_env.engine.")):
-        covered_modules = keys.imported_by(module.__name__)
-        lenders = {getattr(value, "__module__", "") or "" for value in vars(module).values()}
-        assert lenders & set(ours) <= covered_modules
-        assert not [name for name in covered_modules if ".envs" in name or ".agents" in name]
-    solver = keys.imported_by(tables.__name__)
-    assert {Space.__module__, tables.steps.__module__, war_env.Rules.__module__} <= solver
-    assert not [name for name in solver if ".envs" in name or ".experiments" in name]
+def names_that_reach_compiled_code(tree):
+    """The names in a module's compiled functions, and in the constants at its top level."""
+    compiled = [
+        node
+        for node in ast.walk(tree)
+        if isinstance(node, ast.FunctionDef)
+        and any(
+            re.match(r"(kernel|shared|inner|inline)\b", ast.unparse(d)) for d in node.decorator_list
+        )
+    ]
+    constants = [node for node in tree.body if isinstance(node, ast.Assign | ast.AnnAssign)]
+    nodes = (node for root in compiled and compiled + constants for node in ast.walk(root))
+    return {node.id for node in nodes if isinstance(node, ast.Name)}
+
+
+@needs_jit
+def test_kernels_take_code_and_constants_only_from_the_sources_in_their_cache_key():
+    checked, unhashed = 0, []
+    for package in ("war_env", "war_env.agents", "war_env.experiments"):
+        folder = Path(importlib.import_module(package).__file__).parent
+        for path in folder.rglob("*.py"):
+            tree = ast.parse(path.read_bytes())
+            if not (used := names_that_reach_compiled_code(tree)):
+                continue
+            module = ".".join([package, *path.relative_to(folder).with_suffix("").parts])
+            sources = keys.sources_of(importlib.import_module(module).__name__)
+            for node in ast.walk(tree):
+                if isinstance(node, ast.ImportFrom) and node.module.startswith("war_env"):
+                    origin = Path(importlib.util.find_spec(node.module).origin)
+                    names = used & {alias.asname or alias.name for alias in node.names}
+                    checked += len(names)
+                    if names and not any(map(origin.is_relative_to, sources)):
+                        unhashed.append((module, node.module, names))
+    assert checked > 500
+    assert unhashed == []
 
 
 def test_the_cache_lies_where_the_system_keeps_caches(ask, monkeypatch):
@@ -232,7 +259,7 @@ def second(number):
 """
 
 
-@tuned_only
+@needs_jit
 def test_kernels_share_code_that_is_compiled_once_in_whichever_process(ask):
     Path("tiny/calls.py").write_text(CALLERS)
     code = """from tiny.calls import *
@@ -244,7 +271,7 @@ print({}(5), *(len(own.stats.cache_misses) for own in (doubled, first, second)))
     assert python(code.format("second")) == "21 1 0 0\n"
 
 
-@tuned_only
+@needs_jit
 def test_a_process_waits_for_what_another_is_compiling_and_says_so(ask, capfd):
     ask()
     (path,) = Path("cache/kernels").iterdir()
@@ -252,7 +279,7 @@ def test_a_process_waits_for_what_another_is_compiling_and_says_so(ask, capfd):
     path.unlink()
     as_ours = "tiny.top.answer.py_func.__module__ = 'war_env.tiny'"
     code = f"import tiny.top; {as_ours}; print(flush=True); {ASK}"
-    with claimed(path):
+    with compile_lock(path):
         other = subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True)
         other.stdout.readline()
         with pytest.raises(subprocess.TimeoutExpired):
@@ -262,7 +289,7 @@ def test_a_process_waits_for_what_another_is_compiling_and_says_so(ask, capfd):
     assert "compiling" in capfd.readouterr().err
 
 
-@tuned_only
+@needs_jit
 def test_a_second_core_compiles_ahead_and_ends_with_its_parent(tmp_path):
     code = """if True:
         import os, pathlib, time, loky, psutil, war_env

@@ -23,7 +23,7 @@ from war_env.engine.state import encode_rules
 from war_env.game import positions
 
 PLAIN = {"playable_by": "fast"}
-IN_LANES = {"secret_order": False, "weakest_beats_strongest": False}
+SIMD_RULES = {"secret_order": False, "weakest_beats_strongest": False}
 
 needs_avx2 = pytest.mark.skipif(not compiler.HAS_RUNS, reason="these SIMD paths need AVX2")
 needs_simd = pytest.mark.skipif(not compiler.HAS_LANES, reason="there is no SIMD with the JIT off")
@@ -39,8 +39,8 @@ def simd_calls(monkeypatch):
         monkeypatch.setattr(runs, name, lambda *given: calls.update([name]) or kernel(*given))
 
     runs = importlib.import_module("war_env.engine.drivers.runs")
-    count("series_in_runs")
-    count("series_in_camp")
+    count("play_series_runs")
+    count("play_series_prisoners")
     return calls
 
 
@@ -51,9 +51,9 @@ def without_fast_paths(monkeypatch):
 
 
 def assert_same_games(cases, monkeypatch, games=30):
-    quick = [war_env.simulate(rules, seats, games) for rules, seats in cases]
+    fast = [war_env.simulate(rules, seats, games) for rules, seats in cases]
     without_fast_paths(monkeypatch)
-    for (rules, seats), got in zip(cases, quick, strict=True):
+    for (rules, seats), got in zip(cases, fast, strict=True):
         expected = war_env.simulate(rules, seats, games)
         assert same_results(got, expected), (rules, seats)
         assert np.array_equal(got.cards, expected.cards), (rules, seats)
@@ -64,83 +64,83 @@ def flagged(name, cases):
     return sum(encode_rules(rules)[name][0] for rules, _ in cases)
 
 
-def test_whole_games(monkeypatch):
-    dice, agents = random.Random(0), [*BASELINES, "counter:memory=3", Lowest()]
+def test_fast_battles_give_the_games_of_the_general_path(monkeypatch):
+    rng, agents = random.Random(0), [*BASELINES, "counter:memory=3", Lowest()]
     cases = [(war_env.rules(), [name, other]) for name in agents for other in ("random", name)]
     cases += [
-        (random_rules(dice, 13, max_battles=700, **PLAIN), dice.choices(agents, k=2))
+        (random_rules(rng, 13, max_battles=700, **PLAIN), rng.choices(agents, k=2))
         for _ in range(200)
     ]
     assert flagged("quick", cases) == len(cases)
     assert_same_games(cases, monkeypatch)
 
 
-def large_rules(dice, **fixed):
-    ranks, suits = dice.choice([(13, 4), (13, 4), (16, 4), (11, 3), (3, 14), (64, 1), (8, 8)])
-    sizes = {"face_down": dice.choice([0, 1, 1, 2, 3, 5, 6, 16])}
-    sizes["max_battles"] = dice.choice([1, 17, 700, 700, 700])
-    return random_rules(dice, ranks=ranks, suits=suits, **PLAIN, **sizes | fixed)
+def large_rules(rng, **fixed):
+    ranks, suits = rng.choice([(13, 4), (13, 4), (16, 4), (11, 3), (3, 14), (64, 1), (8, 8)])
+    sizes = {"face_down": rng.choice([0, 1, 1, 2, 3, 5, 6, 16])}
+    sizes["max_battles"] = rng.choice([1, 17, 700, 700, 700])
+    return random_rules(rng, ranks=ranks, suits=suits, **PLAIN, **sizes | fixed)
 
 
-def test_large_decks_with_the_scalar_fast_paths(monkeypatch):
+def test_scalar_fast_paths_give_the_same_games_on_large_decks(monkeypatch):
     monkeypatch.setattr("war_env.simulation.HAS_RUNS", False)
-    dice, agents = random.Random(5), [*BASELINES, *["random"] * 4]
-    cases = [(large_rules(dice), dice.choices(agents, k=2)) for _ in range(200)]
+    rng, agents = random.Random(5), [*BASELINES, *["random"] * 4]
+    cases = [(large_rules(rng), rng.choices(agents, k=2)) for _ in range(200)]
     assert flagged("quick", cases) == len(cases)
     assert_same_games(cases, monkeypatch)
 
 
 @needs_avx2
-def test_whole_runs_of_battles(monkeypatch, simd_calls):
-    dice, agents = random.Random(1), [*FIXED, *["random"] * 5, "random + counter + own_last"]
-    cases = [(large_rules(dice), dice.choices(agents, k=2)) for _ in range(400)]
+def test_simd_runs_give_the_games_of_the_general_path(monkeypatch, simd_calls):
+    rng, agents = random.Random(1), [*FIXED, *["random"] * 5, "random + counter + own_last"]
+    cases = [(large_rules(rng), rng.choices(agents, k=2)) for _ in range(400)]
     assert flagged("in_runs", cases) == len(cases)
     assert_same_games(cases, monkeypatch)
-    assert simd_calls["series_in_runs"] >= len(cases)
+    assert simd_calls["play_series_runs"] >= len(cases)
 
 
 @needs_avx2
-def test_runs_and_the_camp_go_on_from_one_call_to_the_next(monkeypatch, simd_calls):
+def test_simd_games_go_on_from_one_call_to_the_next(monkeypatch, simd_calls):
     endless = war_env.rules(ranks=40, suits=1, max_battles=30_000)
     cases = [(endless, "random"), (war_env.rules(), FIXED[3:5]), (war_env.rules(), "counter")]
     assert_same_games([*cases, (war_env.rules("prisoners"), "random")], monkeypatch, 2000)
-    assert simd_calls["series_in_runs"] > len(cases) and simd_calls["series_in_camp"] > 1
+    assert simd_calls["play_series_runs"] > len(cases) and simd_calls["play_series_prisoners"] > 1
 
 
 @needs_avx2
-def test_runs_from_uneven_deals(monkeypatch, simd_calls):
-    dice, deck = random.Random(2), deck_of(war_env.rules())
+def test_simd_runs_give_the_same_games_from_uneven_deals(monkeypatch, simd_calls):
+    rng, deck = random.Random(2), deck_of(war_env.rules())
     deals = []
     for _ in range(300):
-        cards = dice.sample(deck, dice.randint(2, 52))
-        deals.append([cards[: (cut := dice.randint(1, len(cards) - 1))], cards[cut:]])
-    quick = [war_env.simulate("classic", seats, deals=deals) for seats in BASELINES]
-    assert simd_calls["series_in_runs"] >= len(BASELINES)
+        cards = rng.sample(deck, rng.randint(2, 52))
+        deals.append([cards[: (cut := rng.randint(1, len(cards) - 1))], cards[cut:]])
+    fast = [war_env.simulate("classic", seats, deals=deals) for seats in BASELINES]
+    assert simd_calls["play_series_runs"] >= len(BASELINES)
     without_fast_paths(monkeypatch)
-    for seats, got in zip(BASELINES, quick, strict=True):
+    for seats, got in zip(BASELINES, fast, strict=True):
         assert same_results(got, war_env.simulate("classic", seats, deals=deals)), seats
 
 
-def test_more_players(monkeypatch):
-    dice, cases = random.Random(3), []
-    for players in dice.choices([3, 3, 4, 5, 8], k=200):
-        make = dice.choice([large_rules, lambda *a, **k: random_rules(*a, **k, **PLAIN)])
-        seats = dice.choices([*BASELINES, *["random"] * 6], k=players)
-        cases.append((make(dice, players=players), seats))
+def test_fast_paths_give_the_same_games_with_more_than_two_players(monkeypatch):
+    rng, cases = random.Random(3), []
+    for players in rng.choices([3, 3, 4, 5, 8], k=200):
+        make = rng.choice([large_rules, lambda *a, **k: random_rules(*a, **k, **PLAIN)])
+        seats = rng.choices([*BASELINES, *["random"] * 6], k=players)
+        cases.append((make(rng, players=players), seats))
     assert flagged("crowd", cases) == len(cases) > flagged("in_runs", cases) > 50
     assert_same_games(cases, monkeypatch)
 
 
 @needs_avx2
-def test_prisoners(monkeypatch, simd_calls):
-    dice, cases = random.Random(4), []
-    for players in dice.choices([2, 3, 3, 4, 8], k=300):
+def test_simd_prisoners_give_the_games_of_the_general_path(monkeypatch, simd_calls):
+    rng, cases = random.Random(4), []
+    for players in rng.choices([2, 3, 3, 4, 8], k=300):
         plain = dict.fromkeys(["automatic_war", "underdog", "weakest_beats_strongest"], False)
-        fixed = plain if dice.random() < 0.8 else {}
-        cases.append((large_rules(dice, players=players, prisoners=True, **fixed), "random"))
+        fixed = plain if rng.random() < 0.8 else {}
+        cases.append((large_rules(rng, players=players, prisoners=True, **fixed), "random"))
     assert len(cases) > flagged("in_camp", cases) > 50
     assert_same_games(cases, monkeypatch)
-    assert simd_calls["series_in_camp"] >= flagged("in_camp", cases)
+    assert simd_calls["play_series_prisoners"] >= flagged("in_camp", cases)
 
 
 def all_that_shows(batch, seat):
@@ -151,34 +151,34 @@ def all_that_shows(batch, seat):
 
 @needs_simd
 @pytest.mark.parametrize("deck", [(13, 4), (15, 4), (8, 8), (4, 16), (11, 3), (7, 7), (2, 20)])
-def test_every_step_of_a_batch(deck, monkeypatch):
-    dice, numbers = random.Random(str(deck)), np.random.default_rng(0)
+def test_simd_steps_of_a_batch_match_the_general_path(deck, monkeypatch):
+    rng, numbers = random.Random(str(deck)), np.random.default_rng(0)
     for opponent in [None, "random", "counter", "own_first", Lowest()] * 2:
-        sizes = {"face_down": dice.choice([0, 1, 1, 3, 16]), "max_battles": dice.choice([90, 900])}
-        rules = random_rules(dice, ranks=deck[0], suits=deck[1], **sizes, **PLAIN, **IN_LANES)
+        sizes = {"face_down": rng.choice([0, 1, 1, 3, 16]), "max_battles": rng.choice([90, 900])}
+        rules = random_rules(rng, ranks=deck[0], suits=deck[1], **sizes, **PLAIN, **SIMD_RULES)
         options = {
             "opponent": opponent,
-            "view": dice.choice([*VIEWS, "counting"]),
-            "reward": dice.choice(["sparse", "cards"]),
-            "autoreset": dice.choice(["same_step", "next_step"]),
+            "view": rng.choice([*VIEWS, "counting"]),
+            "reward": rng.choice(["sparse", "cards"]),
+            "autoreset": rng.choice(["same_step", "next_step"]),
         }
-        if dice.random() < 0.3:
+        if rng.random() < 0.3:
             options |= {"view": "cards", "dtype": "uint8"}
-        quick = war_env.Batch(rules, 32, **options)
+        fast = war_env.Batch(rules, 32, **options)
         with monkeypatch.context() as patch:
             without_fast_paths(patch)
             general = war_env.Batch(rules, 32, **options)
         assert (
-            quick.games.positions.rule_record["in_lanes"]
+            fast.games.positions.rule_record["in_lanes"]
             > general.games.positions.rule_record["in_lanes"]
         )
-        masks = quick.observe()[1]
+        masks = fast.observe()[1]
         for step in range(200):
             actions = random_legal(masks, numbers)
-            actions[step % 32] = dice.randint(0, rules.ranks)
+            actions[step % 32] = rng.randint(0, rules.ranks)
             expected, (table, seen) = general.step(actions), all_that_shows(general, step % 2)
-            got, (own_table, own_seen) = quick.step(actions), all_that_shows(quick, step % 2)
-            pairs = (*got, *own_seen, quick.illegal), (*expected, *seen, general.illegal)
+            got, (own_table, own_seen) = fast.step(actions), all_that_shows(fast, step % 2)
+            pairs = (*got, *own_seen, fast.illegal), (*expected, *seen, general.illegal)
             assert all(map(np.array_equal, *pairs)), (rules, options, step)
             assert own_table == table, (rules, options, step)
             masks = got.masks
@@ -187,14 +187,14 @@ def test_every_step_of_a_batch(deck, monkeypatch):
 @pytest.mark.parametrize("opponent", ["random", "counter", "high_first"])
 @pytest.mark.parametrize("preset", ["secret", "pyanitsa"])
 def test_fast_battles_leave_the_same_packets_and_upsets(preset, opponent, monkeypatch):
-    quick = war_env.Batch(preset, 32, opponent=opponent)
+    fast = war_env.Batch(preset, 32, opponent=opponent)
     without_fast_paths(monkeypatch)
     general = war_env.Batch(preset, 32, opponent=opponent)
-    assert quick.games.positions.rule_record["quick"] > general.games.positions.rule_record["quick"]
+    assert fast.games.positions.rule_record["quick"] > general.games.positions.rule_record["quick"]
     for _ in range(300):
-        actions = quick.observe()[1].argmax(axis=1)
-        assert all(map(np.array_equal, quick.step(actions), general.step(actions)))
+        actions = fast.observe()[1].argmax(axis=1)
+        assert all(map(np.array_equal, fast.step(actions), general.step(actions)))
 
 
-def test_a_rule_that_is_not_on_the_allow_list_turns_them_off():
+def test_a_rule_that_is_not_on_the_allow_list_turns_the_fast_paths_off():
     assert not encode_rules(war_env.rules(jokers=2))["quick"][0]

@@ -10,7 +10,7 @@ from tests.support import FIXED, any_rules, cards_in, deals, random_rules
 
 
 def mirrored_shuffle(state):
-    """The engine's shuffles, from the state of its dice: Fisher-Yates on SplitMix64."""
+    """The engine's shuffles, from the state of its RNG: Fisher-Yates on SplitMix64."""
 
     def shuffle(cards):
         nonlocal state
@@ -27,8 +27,8 @@ def mirrored_shuffle(state):
 
 
 def reference_for(game):
-    dice = int(game.course.start.games["shuffle_dice"][0])
-    return Reference(game.rules, game.course.start.piles(0), mirrored_shuffle(dice))
+    rng = int(game.course.start.games["shuffle_dice"][0])
+    return Reference(game.rules, game.course.start.piles(0), mirrored_shuffle(rng))
 
 
 def assert_same_position(game, reference, dealt):
@@ -65,16 +65,16 @@ def play_both(game, choose):
 
 @settings(max_examples=600)
 @given(any_rules(), st.data(), st.integers(0, 2**32))
-def test_every_decision_agrees(rules, data, seed):
-    game, dice = war_env.Game(rules, seed, data.draw(deals(rules))), random.Random(seed)
-    play_both(game, lambda _reference, _seat, _phase, legal: dice.choice(legal))
+def test_every_decision_agrees_with_the_reference(rules, data, seed):
+    game, rng = war_env.Game(rules, seed, data.draw(deals(rules))), random.Random(seed)
+    play_both(game, lambda _reference, _seat, _phase, legal: rng.choice(legal))
 
 
 def test_shuffled_deals_agree_and_reach_every_rare_rule():
-    dice, cases = random.Random(0), set()
+    rng, cases = random.Random(0), set()
     for seed in range(1500):
-        game = war_env.Game(random_rules(dice, most_players=8), seed)
-        cases |= play_both(game, lambda *decision: dice.choice(decision[-1])).seen_cases
+        game = war_env.Game(random_rules(rng, most_players=8), seed)
+        cases |= play_both(game, lambda *decision: rng.choice(decision[-1])).seen_cases
     assert cases == {
         *("borrow", "drawn", "forfeit", "others step in", "prisoner in a war"),
         *("reshuffle", "restart", "underdog", "most cards", "upset", "short war given up"),
@@ -82,10 +82,10 @@ def test_shuffled_deals_agree_and_reach_every_rare_rule():
 
 
 @pytest.mark.parametrize("preset", war_env.PRESETS)
-def test_whole_games_of_each_preset_agree(preset):
-    dice = random.Random(1)
+def test_whole_games_of_each_preset_agree_with_the_reference(preset):
+    rng = random.Random(1)
     for seed in range(3):
-        play_both(war_env.Game(preset, seed), lambda *decision: dice.choice(decision[-1]))
+        play_both(war_env.Game(preset, seed), lambda *decision: rng.choice(decision[-1]))
 
 
 @settings(max_examples=400)

@@ -23,7 +23,7 @@ from war_env import experiments
         ("tod_und_leben", {}, 14.1, 0.1),
     ],
 )
-def test_mean_length(preset, overrides, battles, error):
+def test_mean_game_length_matches_the_known_figure(preset, overrides, battles, error):
     lengths = war_env.simulate(war_env.rules(preset, **overrides), "random", 50_000).battles
     assert abs(lengths.mean() - battles) < error + 3 * lengths.std() / len(lengths) ** 0.5
 

@@ -1,4 +1,4 @@
-"""A change to the rules, the dice or the observation shows here as a diff.
+"""A change to the rules, the RNG or the observation shows here as a diff.
 
 Such a change needs a new env id. To write the files for one: UPDATE_PLAYTHROUGHS=1 pytest
 """
@@ -58,7 +58,7 @@ def transcript(preset):
 
 
 @pytest.mark.parametrize("preset", war_env.PRESETS)
-def test_the_game_goes_as_it_always_has(preset):
+def test_each_preset_matches_its_stored_playthrough(preset):
     path, text = ROOT / "tests" / "playthroughs" / f"{preset}.txt", transcript(preset)
     if os.environ.get("UPDATE_PLAYTHROUGHS"):
         path.write_text(text)

@@ -21,18 +21,18 @@ def all_that_shows(game, seat):
     return views, game.events, game.events_for(seat), list(game.story())
 
 
-def finish_order(game, dice, seat, shown):
+def finish_order(game, rng, seat, shown):
     """Order the pot at random. Meanwhile the seat must see what it saw before."""
     battle = game.battles
     while game.phase == "order" and game.battles == battle:
         assert all_that_shows(game, seat) == shown
-        game.apply(dice.choice(game.legal_actions()))
+        game.apply(rng.choice(game.legal_actions()))
 
 
 @settings(max_examples=120)
 @given(any_rules(most_ranks=7, secret_order=True, winnings="bottom"), st.integers(0, 999))
 def test_two_games_that_differ_in_a_rivals_order_look_the_same(rules, seed):
-    game, dice, agents = war_env.Game(rules, seed), random.Random(seed), list(map(load, AGENTS))
+    game, rng, agents = war_env.Game(rules, seed), random.Random(seed), list(map(load, AGENTS))
     twin, seat = game.copy(), seed % rules.players
     for _ in range(25):
         if list(game.story()) != list(twin.story()) or game.over:
@@ -46,9 +46,9 @@ def test_two_games_that_differ_in_a_rivals_order_look_the_same(rules, seed):
         if game.player != seat and game.phase == "order":
             shown = all_that_shows(game, seat)
             for own in (game, twin):
-                finish_order(own, dice, seat, shown)
+                finish_order(own, rng, seat, shown)
         else:
-            action = dice.choice(game.legal_actions())
+            action = rng.choice(game.legal_actions())
             game.apply(action), twin.apply(action)
 
 

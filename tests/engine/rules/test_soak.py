@@ -34,19 +34,19 @@ def assert_no_card_is_lost(batch):
 
 
 def test_ten_million_steps_over_random_rules():
-    dice, numbers, peaks = random.Random(0), np.random.default_rng(0), []
+    rng, numbers, peaks = random.Random(0), np.random.default_rng(0), []
     for seed in range(400):
         large = {"most_ranks": 63, "most_suits": 8} if seed % 25 == 0 else {"most_ranks": 13}
-        rules = random_rules(dice, most_players=8, max_battles=dice.choice([20, 500]), **large)
+        rules = random_rules(rng, most_players=8, max_battles=rng.choice([20, 500]), **large)
         batch = war_env.Batch(
             rules,
             100,
             seed,
-            view=dice.choice(VIEWS),
-            history=dice.choice([0, 0, 7]),
-            reward=dice.choice(["sparse", "cards"]),
-            opponent=dice.choice([None, dice.choice(BASELINES)]),
-            autoreset=dice.choice(["same_step", "next_step"]),
+            view=rng.choice(VIEWS),
+            history=rng.choice([0, 0, 7]),
+            reward=rng.choice(["sparse", "cards"]),
+            opponent=rng.choice([None, rng.choice(BASELINES)]),
+            autoreset=rng.choice(["same_step", "next_step"]),
         )
         masks = batch.observe()[1]
         for _ in range(250):

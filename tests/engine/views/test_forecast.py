@@ -17,21 +17,21 @@ from war_env.ruleset import DECLARED
 FIRST_FIELDS_ONLY = {name: own.default for name, own in DECLARED.items() if not own.always_stored}
 
 
-def cases(dice, **fixed):
+def cases(rng, **fixed):
     for count in range(40):
-        sizes = {"max_battles": 300, "face_down": dice.choice([0, 1, 1, 2, 3, 7])}
+        sizes = {"max_battles": 300, "face_down": rng.choice([0, 1, 1, 2, 3, 7])}
         if count % 2:  # decks of the size that vector instructions observe
-            sizes |= {"ranks": dice.randint(9, 15), "suits": 4}
-        yield random_rules(dice, winnings="bottom", **FIRST_FIELDS_ONLY | sizes | fixed)
+            sizes |= {"ranks": rng.randint(9, 15), "suits": 4}
+        yield random_rules(rng, winnings="bottom", **FIRST_FIELDS_ONLY | sizes | fixed)
 
 
-def compare(batch, dice, filled):
+def compare(batch, rng, filled):
     """Play on, and now and then look at every game from some seat, in turn or not."""
     rules, games, rows = batch.rules, batch.games, np.arange(batch.size)
     for _ in range(12):
-        for _ in range(dice.integers(1, 12)):
-            batch.step(random_legal(batch.observe()[1], dice))
-        seats = dice.integers(rules.players, size=batch.size)
+        for _ in range(rng.integers(1, 12)):
+            batch.step(random_legal(batch.observe()[1], rng))
+        seats = rng.integers(rules.players, size=batch.size)
         for observation in games.positions.observe(rows, games.layout, seats)[0]:
             seen = war_env.decode(observation, rules)
             piles = [p[:size].tolist() for p, size in zip(seen.piles, seen.pile_sizes, strict=True)]

@@ -13,7 +13,7 @@ from war_env.policy import load
 from war_env.ruleset import FIELDS
 
 
-def with_other_secrets(game, dice):
+def with_other_secrets(game, rng):
     """The same game to its players: other unseen cards, shuffles to come and secret choices."""
     twin = game.copy()
     rules, record, cards = twin.rules, twin.course.record, twin.course.positions.cards[0]
@@ -24,29 +24,29 @@ def with_other_secrets(game, dice):
         ]
         places.setdefault(seat if record["known_mix"] >> seat & 1 else None, []).extend(own)
         if record["phase"] == PLAY and seat < game.player and game.prisoners[seat]:
-            record["choice"][seat] = dice.choice(game.prisoners[seat])
+            record["choice"][seat] = rng.choice(game.prisoners[seat])
     seen = war_env.decode(game.observe(0), rules)
     located = getattr(seen, "unseen_by_seat", np.zeros((1, rules.top_rank), int)).sum(axis=0)
     anywhere = np.repeat(np.arange(1, rules.top_rank + 1), seen.unseen - located).tolist()
     for seat, slots in places.items():
-        cards[slots] = dice.sample(anywhere if seat is None else cards[slots].tolist(), len(slots))
-    record["shuffle_dice"] = dice.getrandbits(64)
+        cards[slots] = rng.sample(anywhere if seat is None else cards[slots].tolist(), len(slots))
+    record["shuffle_dice"] = rng.getrandbits(64)
     return twin
 
 
-def assert_nothing_leaks(game, names, dice, steps):
+def assert_nothing_leaks(game, names, rng, steps):
     agents, changed = [load(name) for name in names], False
     for _ in range(steps):
         if game.over:
             break
-        twin = with_other_secrets(game, dice)
+        twin = with_other_secrets(game, rng)
         changed |= twin.piles != game.piles
         for seat in range(game.rules.players):
             for view in ("table", "cards", "counting"):
                 assert np.array_equal(game.observe(seat, view, 3), twin.observe(seat, view, 3))
         for agent in agents:
             assert agent.decide(game) == agent.decide(twin), agent
-        game.apply(dice.choice(game.legal_actions()))
+        game.apply(rng.choice(game.legal_actions()))
     return changed
 
 
@@ -73,9 +73,9 @@ def test_the_open_view_does_show_hidden_cards():
 @settings(max_examples=150)
 @given(any_rules(most_ranks=9), st.integers(0, 999))
 def test_decoding_gives_back_the_position_as_the_observer_sits(rules, seed):
-    game, dice = war_env.Game(rules, seed), random.Random(seed)
+    game, rng = war_env.Game(rules, seed), random.Random(seed)
     for _ in range(25):
-        seat = dice.randrange(rules.players)
+        seat = rng.randrange(rules.players)
         order = [(seat + steps) % rules.players for steps in range(rules.players)]
         for view in VIEWS:
             numbers = game.observe(seat, view, history=5)
@@ -96,7 +96,7 @@ def test_decoding_gives_back_the_position_as_the_observer_sits(rules, seed):
             assert seen.won.tolist() == [counts(game.won[s]) for s in order]
         if game.over:
             break
-        game.apply(dice.choice(game.legal_actions()))
+        game.apply(rng.choice(game.legal_actions()))
 
 
 def test_the_card_that_a_pot_will_meet_is_at_a_fixed_place():

@@ -1,1 +1,1 @@
-"""How do the strategies that the engine plays itself decide?"""
+"""The strategies that the engine plays itself, with no return to Python."""

@@ -1,4 +1,8 @@
-"""The card counter: one step of looking ahead, at the cards known to meet its own."""
+"""The card counter: it looks one step ahead, at the cards known to meet its own.
+
+`gain_of` says what a card can expect to gain at a place, by what its owner knows of the rivals'
+piles. The counter orders a pot by swapping pairs of cards while that raises the sum of gains.
+"""
 
 from typing import TypeAlias
 
@@ -35,7 +39,7 @@ Opposition: TypeAlias = tuple[Contest, int, float, bool, int, int]
 def recalled(
     rules: Record, game: Record, cards: Array, seat: int, owner: int, place: int, secret: bool
 ) -> tuple[int, int]:
-    """`possible_places`, for a seat whose memory may be short."""
+    """Return `possible_places`, for a seat whose memory may be short."""
     if place < game.size[owner] - game.memory[seat]:
         return place, place
     return possible_places(rules, game, cards, seat if secret else SEES_ALL, owner, place)
@@ -45,33 +49,36 @@ def recalled(
 def opposition_at(
     rules: Record, game: Record, cards: Array, seat: int, place: int, secret: bool
 ) -> Opposition:
-    """`secret` is the rule `secret_order`. Given as a constant False, packets cost no time."""
-    contest, unknown, loot, forced, in_packets = NO_CARDS, 0, 0.0, False, 0
+    """Return what a card of `seat` will meet at a place.
+
+    `secret` is the rule `secret_order`. Given as a constant False, packets cost no time.
+    """
+    contest, unknown, winnings, forced, in_packets = NO_CARDS, 0, 0.0, False, 0
     for rival in range(rules.players):
         if rival != seat and held(rules, game, rival):
             start, stop = recalled(rules, game, cards, seat, rival, place, secret)
             if stop == start + 1:
                 rank = card_at(rules, game, cards, rival, place)
                 contest = turn_up(rules, contest, _RIVAL, rank)
-                loot += rules.worth[rank]
+                winnings += rules.worth[rank]
                 forced |= forces_war(rules, rank)
             elif stop == start:
                 unknown += 1
             else:
                 in_packets |= 1 << rival
-    return contest, unknown, loot, forced, in_packets, place
+    return contest, unknown, winnings, forced, in_packets, place
 
 
 @inline
 def against_one(rules: Record, rank: int) -> Opposition:
-    """A single rival's card, or 0 for one that is not known."""
+    """Return the opposition of one rival's card, whose rank is 0 if it is not known."""
     contest = turn_up(rules, NO_CARDS, _RIVAL, rank) if rank else NO_CARDS
     return contest, widen(rank == 0), 0.0 + rules.worth[rank], forces_war(rules, rank), 0, 0
 
 
 @inline
 def _chance(leaders: int) -> float:
-    """That my card wins. A war is an even bet."""
+    """Return the probability that the counter's card wins. A war is an even bet."""
     return float(_CHANCES[leaders])
 
 
@@ -83,7 +90,7 @@ def _against_packets(
 
     The sums are exact, so not even their rounding depends on a packet's order.
     """
-    chance, loot = 1.0, 0.0
+    chance, winnings = 1.0, 0.0
     for rival in range(rules.players):
         if has(rivals, rival):
             start, stop = packet_at(rules, game, cards, rival, place)
@@ -94,27 +101,27 @@ def _against_packets(
                 wins += odds
                 worth += odds * rules.worth[other]
             chance *= wins / (stop - start)
-            loot += worth / wins if wins else 0.0
-    return chance, loot
+            winnings += worth / wins if wins else 0.0
+    return chance, winnings
 
 
 @inline
 def gain_of(rules: Record, game: Record, cards: Array, rank: int, opposition: Opposition) -> float:
     """The worth that a card can expect to win there, less what it stands to lose."""
-    rivals, unknown, loot, forced, in_packets, place = opposition
+    rivals, unknown, winnings, forced, in_packets, place = opposition
     chance = _chance(leaders_of(rules, turn_up(rules, rivals, _ME, rank)))
     if unknown:
         beats_unknown = (strength(rules, rank) - 0.5) / rules.top_rank
         for _ in range(unknown):
             chance *= beats_unknown
         # The mean worth of the cards that this one beats.
-        loot += unknown * (1 + (rules.worth[rank] - 1) / 5)
+        winnings += unknown * (1 + (rules.worth[rank] - 1) / 5)
     if in_packets:
         beats_packets, their_worth = _against_packets(rules, game, cards, rank, in_packets, place)
-        chance, loot = chance * beats_packets, loot + their_worth
+        chance, winnings = chance * beats_packets, winnings + their_worth
     if forced | forces_war(rules, rank):
         chance = 0.5
-    return float(chance * loot - (1 - chance) * rules.worth[rank])
+    return float(chance * winnings - (1 - chance) * rules.worth[rank])
 
 
 @inline
@@ -131,11 +138,11 @@ def threatened(rules: Record, game: Record, cards: Array, drawn: Opposition) -> 
 # Only this many of a pot's strongest cards are matched to places; the rest follow them.
 WINDOW = 32
 _CELLS = WINDOW * WINDOW
-WORTH_A_SWAP = 1e-4
+MIN_GAIN = 1e-4
 
 # Tuned in `prisoners` against random, hoarder and a counter that takes no prisoners.
 _STRONG, _WEAK = 0.75, 0.25
-_WORTH_A_PRISONER = 6.0
+_PRISONER_VALUE = 6.0
 
 
 @inline
@@ -171,7 +178,7 @@ def improve_plan(rules: Record, cards: Array, gains: Array, count: int) -> None:
             for far in range(near + 1, count):
                 kept = gains[near * count + chosen[near]] + gains[far * count + chosen[far]]
                 swapped = gains[near * count + chosen[far]] + gains[far * count + chosen[near]]
-                if swapped - kept > WORTH_A_SWAP:
+                if swapped - kept > MIN_GAIN:
                     chosen[near], chosen[far] = chosen[far], chosen[near]
                     improved = True
     for place in range(count):
@@ -194,7 +201,7 @@ def match_places(
 
 @inner
 def counter_capture(rules: Record, game: Record, cards: Array) -> int:
-    """A strong card is safe as a prisoner, and a weak one no longer thins the pile."""
+    """Capture a strong card to keep it safe, or else a weak one to keep it out of the pile."""
     strongest, weakest = 0, rules.top_rank
     for index in range(game.pot_size):
         if can_take(rules, game, cards, index, True):
@@ -222,7 +229,7 @@ def _drawing_gain(
     top, gain = card_at(rules, game, cards, game.player, 0) if stop > start else 0, 0.0
     for rank in range(top or 1, (top or rules.top_rank) + 1):
         gain += _opening_gain(rules, game, cards, rank, drawn, threat)
-    return gain / (1 if top else rules.top_rank) + _WORTH_A_PRISONER
+    return gain / (1 if top else rules.top_rank) + _PRISONER_VALUE
 
 
 @inline
@@ -236,7 +243,7 @@ def _best_opening(rules: Record, game: Record, cards: Array, secret: bool) -> in
     for index in range(game.prisoners[seat]):
         rank = prisoner_at(rules, cards, seat, index)
         gain = _opening_gain(rules, game, cards, rank, drawn, threat)
-        if gain > best + WORTH_A_SWAP:
+        if gain > best + MIN_GAIN:
             action, best = rank, gain
     return action
 

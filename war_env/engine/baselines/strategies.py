@@ -5,14 +5,14 @@ import numpy as np
 from war_env.engine.baselines.counter import counter_capture, counter_opening, match_places
 from war_env.engine.compiler import inline, inner, kernel, widen
 from war_env.engine.dice import (
-    CAPTURE_ROLL,
-    COINS_PER_ROLL,
-    ORDER_ROLL,
-    PLAY_ROLL,
+    COINS_PER_WORD,
+    FOR_CAPTURE,
+    FOR_ORDER,
+    FOR_PLAY,
     below,
     coins,
-    reroll,
-    roll,
+    lcg_step,
+    random_bits,
 )
 from war_env.engine.rules.contest import strength
 from war_env.engine.rules.knowledge import clear_tally
@@ -90,15 +90,15 @@ def _shuffle_plan(rules: Record, game: Record, cards: Array, count: int) -> None
     start = rules.plan_at
     if count == 2:
         before = game.battles - 1
-        swap = coins(game.strategy_dice, before) >> (before & (COINS_PER_ROLL - 1)) & 1
+        swap = coins(game.strategy_dice, before) >> (before & (COINS_PER_WORD - 1)) & 1
         here, there = start, start + swap
         cards[here], cards[there] = cards[there], cards[here]
         return
-    bits = roll(game.strategy_dice, game.battles, ORDER_ROLL)
+    bits = random_bits(game.strategy_dice, game.battles, FOR_ORDER)
     for place in range(1, count):
         here, there = start + place, start + below(bits, place + 1)
         cards[here], cards[there] = cards[there], cards[here]
-        bits = reroll(bits)
+        bits = lcg_step(bits)
 
 
 @inline
@@ -143,11 +143,11 @@ def _plan_the_rest(rules: Record, game: Record, cards: Array, strategy: int) -> 
     """Leave in the plan only the cards that are not under the pile yet."""
     count = _plan(rules, game, cards, strategy)
     if count > game.pot_left:
-        _strike_off_ordered(rules, game, cards, count)
+        _remove_ordered(rules, game, cards, count)
 
 
 @inner
-def _strike_off_ordered(rules: Record, game: Record, cards: Array, count: int) -> None:
+def _remove_ordered(rules: Record, game: Record, cards: Array, count: int) -> None:
     clear_tally(rules, game)
     for index in range(game.pot_size):
         if is_marked(rules, cards, index, TAKEN) and not is_marked(rules, cards, index, CAPTURED):
@@ -195,7 +195,7 @@ def _capture(rules: Record, game: Record, cards: Array, strategy: int) -> int:
         return _strongest_capture(rules, game, cards)
     if strategy != RANDOM:
         return 0
-    bits = roll(game.strategy_dice, game.battles, CAPTURE_ROLL)
+    bits = random_bits(game.strategy_dice, game.battles, FOR_CAPTURE)
     offered = count = 0
     for index in range(game.pot_size):
         rank = pot_rank(rules, cards, index)
@@ -216,7 +216,7 @@ def _opening(rules: Record, game: Record, cards: Array, strategy: int) -> int:
         if can_draw and strategy != HOARDER:
             return 0
         return prisoner_at(rules, cards, seat, game.prisoners[seat] - 1)
-    bits = roll(game.strategy_dice, game.battles, PLAY_ROLL + seat)
+    bits = random_bits(game.strategy_dice, game.battles, FOR_PLAY + seat)
     count = previous = 0
     for index in range(game.prisoners[seat]):
         rank = prisoner_at(rules, cards, seat, index)

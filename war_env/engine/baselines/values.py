@@ -10,7 +10,7 @@ from war_env.engine.rules.pot import in_pot, pot_rank
 from war_env.engine.state import ORDER, PLAY, Array, Record
 from war_env.ruleset import MAX_ACTIONS
 
-_LEAD = 1e-6
+_MARGIN = 1e-6
 
 
 @inner
@@ -34,7 +34,11 @@ def _order_value(rules: Record, game: Record, cards: Array, first: int) -> float
 def value_rows(
     rule_sets: Array, games: Array, cards: Array, rows: Array, memory: int, values: Array
 ) -> None:
-    """It captures by a rule of thumb and lets small gains pass, so its choice is put on top."""
+    """Write the counter's value of each action, for each of `rows`.
+
+    The counter captures by a rule of thumb and ignores small gains, so the value of the action that
+    it takes is raised above the others.
+    """
     rules, mask = rule_sets[0], stack_array(MAX_ACTIONS, np.int8)
     for index in range(len(rows)):
         game, own_cards, out = games[rows[index]], cards[rows[index]], values[index]
@@ -52,5 +56,5 @@ def value_rows(
                 out[action] = action == chosen
             if action != chosen:
                 best_other = max(best_other, out[action])
-        out[chosen] = max(out[chosen], best_other + _LEAD)
+        out[chosen] = max(out[chosen], best_other + _MARGIN)
         game.memory[game.player] = seats_memory

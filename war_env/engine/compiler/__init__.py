@@ -1,21 +1,21 @@
-"""How Python becomes machine code. Nothing else in the project imports numba or llvmlite.
+"""The decorators that compile Python. Only this package imports numba and llvmlite.
 
-Two back ends offer the names below, and play the same games:
+Two back ends implement them, and play the same games:
 
-- `tuned` compiles. It rests on numba's internals, so it refuses a version that is not tested.
+- `jit` compiles. It and `pipeline` use numba's internals, so an untested numba is refused.
 - `interpreted` compiles nothing. It serves NUMBA_DISABLE_JIT=1.
 
-`lanes` needs `tuned` and a CPU. Only fast paths import it, and only if HAS_LANES.
-`pairs` is for HAS_RUNS, which takes AVX2. Its wide shuffles are for HAS_VBMI2: AVX-512 with that
-extension, or in tests WAR_ENV_PIPELINE=avx512.
+The SIMD intrinsics in `simd` use only numba's documented extension API. Import them only if
+HAS_LANES. Their byte permutations also need HAS_RUNS, and HAS_VBMI2 on 64 bytes at once.
 """
 
+import functools
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, overload
 
 import numba
 
-from war_env.engine.compiler.target import LIKE_AVX512, able, is_compiled_for
+from war_env.engine.compiler.target import LIKE_AVX512, has_vbmi2, is_compiled_for
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -41,7 +41,7 @@ def _choose_back_end() -> Any:
 
 _back_end = _choose_back_end()
 HAS_LANES: bool = _back_end.HAS_LANES
-HAS_VBMI2: bool = HAS_LANES and (LIKE_AVX512 or able())
+HAS_VBMI2: bool = HAS_LANES and (LIKE_AVX512 or has_vbmi2())
 HAS_RUNS: bool = HAS_VBMI2 or (HAS_LANES and is_compiled_for("avx2"))
 if LIKE_AVX512 and not HAS_VBMI2:
     raise ValueError(
@@ -51,57 +51,54 @@ if LIKE_AVX512 and not HAS_VBMI2:
 # numba's `int` keeps a byte unsigned, and unsigned mixed with signed would make a float.
 widen: Callable[[Any], int] = _back_end.widen
 unsigned: Callable[[int], Any] = _back_end.unsigned
-# An uninitialised array of a constant count of numbers, for the calling function only.
+# Allocates an uninitialised array of constant length on the calling function's stack.
 stack_array: Callable[[int, Any], Any] = _back_end.stack_array
-# Of a set of seats or places, one bit each; `lowest_bit` needs a set that is not empty.
+# These take a bit set of seats or places. `lowest_bit` needs one that is not empty.
 lowest_bit: Callable[[int], int] = _back_end.lowest_bit
 count_bits: Callable[[int], int] = _back_end.count_bits
 
 
-def kernel(function: Function) -> Function:
-    """A compiled function that Python calls. It is compiled on first use and cached.
+@overload
+def kernel(function: Function) -> Function: ...
+@overload
+def kernel(*, vectorize: bool) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, *, vectorize: bool = False) -> Any:
+    """Decorate a function that Python calls. It is compiled on first use, and cached.
 
-    Other kernels can call it too, and share its machine code.
+    Compiled code can call it too, and shares its machine code. `vectorize=True` lets LLVM unroll
+    and vectorise its loops, which pays only for long ones.
     """
-    return cast(Function, _back_end.kernel(function, long_loops=False))
+    decorate = functools.partial(_back_end.kernel, vectorize=vectorize)
+    return decorate if function is None else decorate(function)
 
 
-def vector_kernel(function: Function) -> Function:
-    """A `kernel` whose loops are long enough to gain from vector instructions."""
-    return cast(Function, _back_end.kernel(function, long_loops=True))
-
-
-def dice_kernel(function: Function) -> Function:
-    """A `kernel` whose loops roll dice. Only AVX-512 multiplies many of those at once."""
-    return cast(Function, _back_end.kernel(function, long_loops=HAS_VBMI2))
-
-
-def shared(function: Function) -> Function:
-    """A large function that only compiled code calls. Like a kernel, it is compiled just once."""
-    return cast(Function, _back_end.shared(function, long_loops=False))
-
-
-def unrolled(function: Function) -> Function:
-    """A `shared` function whose loops gain from being unrolled, or from vector instructions."""
-    return cast(Function, _back_end.shared(function, long_loops=True))
+@overload
+def shared(function: Function) -> Function: ...
+@overload
+def shared(*, vectorize: bool) -> Callable[[Function], Function]: ...
+def shared(function: Any = None, *, vectorize: bool = False) -> Any:
+    """Like `kernel`, for a function that only compiled code calls, so no wrapper is compiled."""
+    decorate = functools.partial(_back_end.shared, vectorize=vectorize)
+    return decorate if function is None else decorate(function)
 
 
 def inner(function: Function) -> Function:
-    """A compiled function that only other compiled functions call.
+    """Decorate a function that is compiled anew as part of each kernel that calls it.
 
-    No two arguments of a compiled function may share memory that it writes to.
+    No two arguments of any compiled function may share memory that it writes to.
     """
-    return cast(Function, _back_end.inner(function, merged=False))
+    return cast(Function, _back_end.inner(function, inlined=False))
 
 
 def inline(function: Function) -> Function:
-    """A small `inner` function, merged into its callers."""
-    return cast(Function, _back_end.inner(function, merged=True))
+    """Like `inner`, for a small function that is always inlined into its callers."""
+    return cast(Function, _back_end.inner(function, inlined=True))
 
 
 def unchecked(function: Function) -> Function:
-    """A kernel without its look at the types of the arguments, once it has been called.
+    """Return the entry point of a kernel that has been called, bypassing numba's dispatch.
 
-    That look takes longer than a battle. It is for a caller that always passes the same types.
+    Dispatch on the arguments' types takes longer than a battle. The caller must always pass the
+    same types. A kernel that has not been called yet is returned as it is.
     """
     return cast(Function, _back_end.unchecked(function))

@@ -36,19 +36,19 @@ def stack_array(count: int, dtype: Any) -> "_Array":
     return _Array(np.empty(count, dtype))
 
 
-def _in_its_precision(operation: Callable[[float, Any], float]) -> Any:
+def _keeping_precision(operation: Callable[[float, Any], float]) -> Any:
     def apply(self: float, other: Any) -> float:
         result = operation(float(self), other)
-        return _Single(np.float32(result)) if isinstance(other, _Single) else result
+        return _Float32(np.float32(result)) if isinstance(other, _Float32) else result
 
     return apply
 
 
-class _Single(float):
+class _Float32(float):
     """A float32. With another one it makes a float32, and with any other number a float64."""
 
-    __add__, __sub__ = _in_its_precision(operator.add), _in_its_precision(operator.sub)
-    __mul__, __truediv__ = _in_its_precision(operator.mul), _in_its_precision(operator.truediv)
+    __add__, __sub__ = _keeping_precision(operator.add), _keeping_precision(operator.sub)
+    __mul__, __truediv__ = _keeping_precision(operator.mul), _keeping_precision(operator.truediv)
 
 
 class _Array:
@@ -91,10 +91,10 @@ def _wrapper(kind: type) -> Callable[[Any], Any]:
     wrappers: dict[Any, Callable[[Any], Any]] = {
         np.ndarray: _Array,
         np.void: _Record,
-        np.uint64: np.uint64,  # dice, which must overflow
+        np.uint64: np.uint64,  # random bits, which must wrap around
         np.integer: int,
         np.bool_: bool,
-        np.float32: _Single,
+        np.float32: _Float32,
         np.float64: float,
         tuple: lambda items: getattr(kind, "_make", tuple)(map(_wrapped, items)),
     }
@@ -107,7 +107,7 @@ def _wrapped(value: Any) -> Any:
     return _wrapper(kind)(value)
 
 
-def kernel(function: Callable[..., Any], long_loops: bool) -> Any:
+def kernel(function: Callable[..., Any], vectorize: bool) -> Any:
     @functools.wraps(function)
     def run(*arguments: Any) -> Any:
         with np.errstate(over="ignore", invalid="ignore"):
@@ -116,7 +116,7 @@ def kernel(function: Callable[..., Any], long_loops: bool) -> Any:
     return run
 
 
-def inner(function: Callable[..., Any], merged: bool) -> Any:
+def inner(function: Callable[..., Any], inlined: bool) -> Any:
     return function
 
 
@@ -124,5 +124,5 @@ def unchecked(compiled: Any) -> Any:
     return compiled
 
 
-def shared(function: Callable[..., Any], long_loops: bool) -> Any:
+def shared(function: Callable[..., Any], vectorize: bool) -> Any:
     return function

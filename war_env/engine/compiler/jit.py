@@ -1,4 +1,7 @@
-"""The back end that compiles: our own pipeline, cache and intrinsics."""
+"""The back end that compiles: numba's dispatcher with our pipeline and our cache.
+
+This uses numba's internals.
+"""
 
 import contextlib
 import functools
@@ -32,7 +35,7 @@ from war_env.engine.compiler.pipeline import (
     LONG_LOOP_PIPELINE,
     Export,
 )
-from war_env.engine.compiler.shelf import Shelf, claimed
+from war_env.engine.compiler.shelf import KernelCache, compile_lock
 
 
 @functools.cache
@@ -42,7 +45,7 @@ def _say_once() -> None:
 
 
 def announce(function: Any) -> None:
-    """That it is about to be compiled, by this process or by one that it will wait for."""
+    """Say, once per process, that the wait for this function is due to compiling."""
     if function.__module__.startswith("war_env.") and sys.stderr:
         _say_once()
 
@@ -60,13 +63,13 @@ def announce_compiling() -> None:
 
 
 class _CheckedCache(caching.NullCache):
-    """numba's own cache trusts its files, and misses changes to functions in other modules."""
+    """Replaces numba's cache, which has no checksums and misses edits of other modules."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self.shelf = shelf
+    def __init__(self, cache: KernelCache) -> None:
+        self.disk = cache
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        if not (data := self.shelf.load(variant_for(signature, context))):
+        if not (data := self.disk.load(variant_for(signature, context))):
             return None
         callees, parts = pickle.loads(data)
         for callee in callees:
@@ -76,16 +79,17 @@ class _CheckedCache(caching.NullCache):
     def save_overload(self, signature: Any, result: Any) -> None:
         if not result.library.has_dynamic_globals:  # addresses that hold in this process only
             data = serialize.dumps((result.library.callees, result._reduce()))
-            self.shelf.save(variant_for(signature, result.target_context), data)
+            self.disk.save(variant_for(signature, result.target_context), data)
 
 
 def variant_for(signature: Any, context: Any) -> str:
+    """Describe the argument types and the processor, each of which needs its own code."""
     return f"{signature} {context.codegen().magic_tuple()}"
 
 
 @contextlib.contextmanager
-def _garbage_kept() -> Iterator[None]:
-    """The compiler makes millions of objects, and the collector would go through them often."""
+def _gc_paused() -> Iterator[None]:
+    """Pause the garbage collector, which would keep scanning the compiler's many objects."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -96,28 +100,30 @@ def _garbage_kept() -> Iterator[None]:
 
 
 class Kernel(registry.CPUDispatcher):
+    """A function that is compiled once and cached, and whose code other kernels link to."""
+
     latest_entry: Any = None
 
-    def keep_on(self, shelf: Shelf) -> None:
-        self._cache = _CheckedCache(shelf)
+    def use_cache(self, cache: KernelCache) -> None:
+        self._cache = _CheckedCache(cache)
 
     def compile(self, signature: Any) -> Any:
         if (known := self.overloads.get(signature)) is not None:
             return known.entry_point
-        shelf, variant = self._cache.shelf, variant_for(signature, self.targetctx)
-        claim: Any = contextlib.nullcontext()
-        if not os.path.exists(shelf.path(variant)):
+        cache, variant = self._cache.disk, variant_for(signature, self.targetctx)
+        lock: Any = contextlib.nullcontext()
+        if not os.path.exists(cache.path(variant)):
             announce(self.py_func)
-            claim = claimed(shelf.path(variant))
+            lock = compile_lock(cache.path(variant))
             if self.py_func.__module__.startswith("war_env.engine."):
                 second_core.start()
-        with global_compiler_lock, claim, _garbage_kept():
+        with global_compiler_lock, lock, _gc_paused():
             return super().compile(signature)
 
     def add_overload(self, result: Any) -> None:
-        """Other kernels will call this code, by a name that is the same in every process."""
+        """Export the code to other kernels, under a symbol that is the same in every process."""
         function, arguments = self.py_func, result.signature.args
-        place = self._cache.shelf.path(variant_for(arguments, self.targetctx))
+        place = self._cache.disk.path(variant_for(arguments, self.targetctx))
         symbol = f"war_env_{hashlib.sha256(place.name.encode()).hexdigest()[:32]}"
         own_name = result.fndesc.mangled_name
         llvm.add_symbol(symbol, result.library.get_pointer_to_function(own_name))
@@ -149,10 +155,10 @@ def _compile(kind: type, function: Callable[..., Any], pipeline: Any, **options:
     return compiled
 
 
-def kernel(function: Callable[..., Any], long_loops: bool, for_python: bool = True) -> Any:
-    pipeline = LONG_LOOP_PIPELINE if long_loops else KERNEL_PIPELINE
+def kernel(function: Callable[..., Any], vectorize: bool, for_python: bool = True) -> Any:
+    pipeline = LONG_LOOP_PIPELINE if vectorize else KERNEL_PIPELINE
     compiled = _compile(Kernel, function, pipeline, nogil=True, no_cpython_wrapper=not for_python)
-    compiled.keep_on(Shelf(function))
+    compiled.use_cache(KernelCache(function))
     return compiled
 
 
@@ -160,12 +166,12 @@ def unchecked(compiled: Any) -> Any:
     return compiled.latest_entry or compiled
 
 
-def shared(function: Callable[..., Any], long_loops: bool) -> Any:
-    return kernel(function, long_loops, for_python=False)
+def shared(function: Callable[..., Any], vectorize: bool) -> Any:
+    return kernel(function, vectorize, for_python=False)
 
 
-def inner(function: Callable[..., Any], merged: bool) -> Any:
-    options = {"no_cpython_wrapper": True, "forceinline": merged}
+def inner(function: Callable[..., Any], inlined: bool) -> Any:
+    options = {"no_cpython_wrapper": True, "forceinline": inlined}
     return _compile(registry.CPUDispatcher, function, INNER_PIPELINE, **options)
 
 

@@ -1,10 +1,7 @@
-"""The keys of cached work: a hash of all the code that it can depend on."""
+"""Cache keys for compiled code and solved decks: a hash of the folders that they come from."""
 
 import hashlib
-import importlib.util
-import re
 import sys
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -14,74 +11,47 @@ import numpy as np
 
 from war_env.engine.compiler.target import LIKE_AVX512
 
-_PACKAGE = __name__.partition(".")[0]
+_ENGINE = Path(__file__).parents[1]
+_PACKAGE = _ENGINE.parent
 _SETTINGS = (
     *("BOUNDSCHECK", "OPT", "LOOP_VECTORIZE", "SLP_VECTORIZE", "DEBUGINFO_DEFAULT"),
     *("CPU_NAME", "CPU_FEATURES", "ENABLE_AVX"),
 )
-# Parsing the files would take twenty times as long, at every import.
-_IMPORT = re.compile(
-    r"^[ \t]*(?:from +([\w.]+) +)?import +(\([^)]*\)|(?:.*\\\r?\n)*.*)", re.MULTILINE
-)
+
+
+def sources_of(module: str) -> list[Path]:
+    """Return the folders and files from which a module's kernels may take code and constants."""
+    common = [_ENGINE, _PACKAGE / "ruleset.py", _PACKAGE / "choices.py"]
+    folder = _file_of(module).parent
+    return common if folder.is_relative_to(_ENGINE) else [*common, folder]
 
 
 @cache
-def source_key(module: str) -> str:
-    """A hash of a module, of all that it imports from this project, and of the compiler's setup.
+def source_key(module: str, *also: str) -> str:
+    """Hash a module's sources, `also` these folders of `war_env`, and the compiler's setup.
 
-    Ask as the module is imported: later on, the files may no longer be the code that runs.
+    Call it while the module is imported: later, the files may no longer be the code that runs.
     """
     settings = [LIKE_AVX512, *(getattr(numba.config, name, None) for name in _SETTINGS)]
     versions = [sys.version, numba.__version__, llvmlite.__version__, np.__version__]
-    hashes = [(name, _read(name)[0]) for name in sorted(imported_by(module))]
+    # The module's own file counts too, as it may have been edited since its folder was hashed.
+    paths = [*sources_of(module), *(_PACKAGE / name for name in also), _file_of(module)]
+    hashes = [_hash(path) for path in paths]
     return hashlib.sha256(repr([settings, versions, hashes]).encode()).hexdigest()[:24]
 
 
-def imported_by(module: str) -> set[str]:
-    """A module and, at any depth, those of its own package and of ours that it takes names from."""
-    found, waiting = set(), [module]
-    while waiting:
-        if (name := waiting.pop()) not in found:
-            found.add(name)
-            waiting += _read(name)[1]
-    return found
+def _file_of(module: str) -> Path:
+    return Path(str(sys.modules[module].__file__))
 
 
 @cache
-def _read(module: str) -> tuple[str, tuple[str, ...]]:
-    """A module's hash, and what it imports itself."""
-    path = _find(module)
-    if path is None:
-        raise ImportError(f"war-env needs the source file of {module}, and cannot find it")
-    source = path.read_bytes()
-    package = module if path.stem == "__init__" else module.rpartition(".")[0]
-    imports = _imports(source.decode(errors="replace"), package, module.partition(".")[0])
-    return hashlib.sha256(source).hexdigest(), tuple(name for name in imports if _find(name))
-
-
-def _imports(source: str, package: str, own: str) -> Iterator[str]:
-    for origin, listed in _IMPORT.findall(re.sub("#.*", "", source)):
-        if origin.startswith("."):
-            origin = importlib.util.resolve_name(origin, package)
-        for name in re.findall(r"([\w.*]+)(?:\s+as\s+\w+)?", listed):
-            path = f"{origin}.{name}" if origin else name
-            if path.partition(".")[0] in (own, _PACKAGE):
-                yield path
-                # Our top package imports everything, and lends nothing to its own modules.
-                if origin and not (origin == _PACKAGE and _find(path)):
-                    yield origin
-
-
-@cache
-def _find(module: str) -> Path | None:
-    """A module's file. Nothing is imported to find it."""
-    if file := getattr(sys.modules.get(module), "__file__", None):
-        return Path(file)
-    parent, _, name = module.rpartition(".")
-    outer = _find(parent) if parent else None
-    if outer is None or outer.stem != "__init__":
-        return None
-    folders = getattr(sys.modules.get(parent), "__path__", [outer.parent])
-    ends = (f"{name}/__init__.py", f"{name}.py")
-    paths = (Path(folder, end) for folder in folders for end in ends)
-    return next((path for path in paths if path.is_file()), None)
+def _hash(path: Path) -> str:
+    """Hash a file, or all modules under a folder. Editors' lock files are not modules."""
+    files = [path] if path.is_file() else [f for f in path.rglob("*.py") if f.stem.isidentifier()]
+    if not files:
+        raise ImportError(f"war-env needs the source files in {path}, and cannot find them")
+    sources = sorted((file.relative_to(path).as_posix(), file.read_bytes()) for file in files)
+    digest = hashlib.sha256()
+    for name, source in sources:
+        digest.update(name.encode() + hashlib.sha256(source).digest())
+    return digest.hexdigest()

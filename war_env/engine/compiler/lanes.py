@@ -1,8 +1,12 @@
-"""Many numbers as one value. LLVM maps it to whatever vector instructions there are.
+"""SIMD intrinsics. LLVM maps a `Vector` to whatever vector instructions the processor has.
 
-Arithmetic works lane by lane, and a plain number stands for itself in every lane. Comparisons
-give a set of places, one bit for each lane. Whole numbers are unsigned. No index is checked,
-even under NUMBA_BOUNDSCHECK.
+Arithmetic works lane by lane, and a scalar is broadcast to every lane. A comparison gives a bit
+mask, one bit for each lane, which the engine calls a set of places. Integers are unsigned. No index
+is checked, even under NUMBA_BOUNDSCHECK.
+
+On CARD_LANES bytes, `compress_pairs`, `permute` and `multishift` are one instruction each with
+VBMI2. Without it they are slow loops, with which WAR_ENV_PIPELINE=avx512 tests their callers on any
+machine.
 """
 
 import functools
@@ -19,64 +23,65 @@ from war_env.engine.compiler.simd_llvm import (
     address_in,
     call_x86,
     look_up_by_halves,
-    read_from,
-    shuffled,
+    rotate_vector,
+    shuffle_vector,
     store_in_pieces,
 )
-from war_env.engine.compiler.target import LIKE_AVX512, able
+from war_env.engine.compiler.target import LIKE_AVX512, has_vbmi2
 from war_env.engine.state import CARD_LANES, NUMBER_LANES
 
-Lanes: TypeAlias = Any
+Vector: TypeAlias = Any
 
 _INDEX, _WORD = ir.IntType(32), ir.IntType(64)
 
 
-class _LanesType(types.Type):
+class _VectorType(types.Type):
     def __init__(self, dtype: Any, count: int) -> None:
         self.dtype, self.count = dtype, count
-        super().__init__(f"Lanes({dtype}, {count})")
+        super().__init__(f"Vector({dtype}, {count})")
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: _LanesType) -> None:
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _VectorType) -> None:
         item = manager.lookup(kind.dtype).get_value_type()
         super().__init__(manager, kind, ir.VectorType(item, kind.count))
 
 
-def _spread(context: Any, builder: Any, value: Any, given: Any, kind: _LanesType) -> Any:
+def _broadcast(context: Any, builder: Any, value: Any, given: Any, kind: _VectorType) -> Any:
     if given == kind:
         return value
     number = context.cast(builder, value, given, kind.dtype)
     first = builder.insert_element(context.get_value_type(kind)(None), number, _WORD(0))
-    return shuffled(builder, first, [0] * kind.count)
+    return shuffle_vector(builder, first, [0] * kind.count)
 
 
 def _has(context: Any, feature: str) -> bool:
-    if LIKE_AVX512 and feature in ("avx512f", "avx512bw"):  # LLVM can spell these out anywhere
+    if LIKE_AVX512 and feature in ("avx512f", "avx512bw"):  # LLVM can emulate these anywhere
         return True
     return f"+{feature}" in context.codegen().magic_tuple()[2]
 
 
-def _keeps_flags(context: Any, kind: _LanesType) -> bool:
-    """Whether LLVM does well with flags: in registers for them, or as lanes of 64 bits."""
+def _keeps_flags(context: Any, kind: _VectorType) -> bool:
+    """Whether LLVM handles these masks well: in mask registers, or as lanes of 64 bits."""
     return _has(context, "avx512bw") or kind.dtype.bitwidth == 64
 
 
-def _flags(context: Any, builder: Any, places: Any, kind: _LanesType) -> Any:
-    """A set of places as one flag for each lane."""
+def _flags(context: Any, builder: Any, places: Any, kind: _VectorType) -> Any:
+    """Convert a bit mask to a vector of one-bit flags."""
     count = kind.count
     if _keeps_flags(context, kind):
         bits = builder.trunc(places, ir.IntType(count))
         return builder.bitcast(bits, ir.VectorType(ir.IntType(1), count))
-    # Without registers for flags, LLVM would move them one by one.
+    # Without mask registers, LLVM would move them one by one.
     eights = builder.bitcast(places, ir.VectorType(ir.IntType(8), 8))
-    spread = shuffled(builder, eights, [lane // 8 for lane in range(count)])
+    spread = shuffle_vector(builder, eights, [lane // 8 for lane in range(count)])
     own_bits = spread.type([1 << lane % 8 for lane in range(count)])
     return builder.icmp_unsigned("==", builder.and_(spread, own_bits), own_bits)
 
 
-def _places(context: Any, builder: Any, flags: Any, kind: _LanesType) -> Any:
+def _places(context: Any, builder: Any, flags: Any, kind: _VectorType) -> Any:
+    """Convert a vector of one-bit flags to a bit mask."""
     places = builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), _WORD)
     if kind.count <= NUMBER_LANES and _keeps_flags(context, kind):
         return places
@@ -89,7 +94,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, at: Any, vector:
 
 
 def _call(builder: Any, name: str, result: Any, lanes: Any, *rest: Any) -> Any:
-    """One of LLVM's own functions, in its version for these lanes."""
+    """Call the version of an LLVM intrinsic that is for this vector type."""
     kind = ir.FunctionType(result, [value.type for value in (lanes, *rest)])
     name = f"llvm.{name}.v{lanes.type.count}{lanes.type.element.intrinsic_name}"
     function = cgutils.get_or_insert_function(builder.module, kind, name)
@@ -98,21 +103,21 @@ def _call(builder: Any, name: str, result: Any, lanes: Any, *rest: Any) -> Any:
 
 def _define_operator(function: Any, on_whole: str, on_floats: str, compares: str = "") -> None:
     def result(first: Any, second: Any) -> Any:
-        if isinstance(first, _LanesType) and (second == first or isinstance(second, types.Number)):
+        if isinstance(first, _VectorType) and (second == first or isinstance(second, types.Number)):
             return types.int64 if compares else first
         return None
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         kind, given = signature.args
-        both = arguments[0], _spread(context, builder, arguments[1], given, kind)
+        both = arguments[0], _broadcast(context, builder, arguments[1], given, kind)
         write = getattr(builder, on_floats if isinstance(kind.dtype, types.Float) else on_whole)
         if not compares:
             return write(*both)
         return _places(context, builder, write(compares, *both), kind)
 
     type_callable(function)(lambda _context: result)
-    for second in (_LanesType, types.Number):
-        lower_builtin(function, _LanesType, second)(generate)
+    for second in (_VectorType, types.Number):
+        lower_builtin(function, _VectorType, second)(generate)
 
 
 _define_operator(operator.add, "add", "fadd")
@@ -130,10 +135,10 @@ for _function, _sign in ((operator.lt, "<"), (operator.eq, "=="), (operator.gt, 
 
 @intrinsic(prefer_literal=True)
 def load(_context: Any, array: Any, _at: Any, count: Any) -> Any:
-    """A constant `count` of numbers from `at`."""
+    """Load `count` items of an array, from index `at`. `count` must be a constant."""
     if not isinstance(count, types.IntegerLiteral):
         return None
-    kind = _LanesType(array.dtype, count.literal_value)
+    kind = _VectorType(array.dtype, count.literal_value)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         (source, at, _), vector = arguments, context.get_value_type(kind)
@@ -144,7 +149,7 @@ def load(_context: Any, array: Any, _at: Any, count: Any) -> Any:
 
 @intrinsic
 def store(_context: Any, lanes: Any, array: Any, _at: Any) -> Any:
-    """Write the lanes to an array of the same numbers, from `at`."""
+    """Store a vector in an array whose items have the same width, from index `at`."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         values, target, at = arguments
@@ -156,7 +161,7 @@ def store(_context: Any, lanes: Any, array: Any, _at: Any) -> Any:
 
 @intrinsic
 def store_first(_context: Any, lanes: Any, array: Any, _at: Any, _count: Any) -> Any:
-    """`store` for the first `count` lanes only. It is no more than all, and below 1 is none."""
+    """Store only the first `count` lanes. `count` may be 0 or less, but not more than all."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
         values, target, at, count = arguments
@@ -175,12 +180,12 @@ def store_first(_context: Any, lanes: Any, array: Any, _at: Any, _count: Any) ->
 
 @intrinsic
 def where(_context: Any, _places: Any, chosen: Any, others: Any) -> Any:
-    """`chosen` at a set of places, and `others` elsewhere."""
-    kind = chosen if isinstance(chosen, _LanesType) else others
+    """Select `chosen` in the lanes of a bit mask, and `others` in the rest."""
+    kind = chosen if isinstance(chosen, _VectorType) else others
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        first = _spread(context, builder, arguments[1], chosen, kind)
-        second = _spread(context, builder, arguments[2], others, kind)
+        first = _broadcast(context, builder, arguments[1], chosen, kind)
+        second = _broadcast(context, builder, arguments[2], others, kind)
         return builder.select(_flags(context, builder, arguments[0], kind), first, second)
 
     return kind(types.int64, chosen, others), generate
@@ -188,15 +193,15 @@ def where(_context: Any, _places: Any, chosen: Any, others: Any) -> Any:
 
 @intrinsic
 def zeros(_context: Any, dtype: Any) -> Any:
-    """NUMBER_LANES of them."""
-    kind = _LanesType(dtype.dtype, NUMBER_LANES)
+    """Return a vector of NUMBER_LANES zeros."""
+    kind = _VectorType(dtype.dtype, NUMBER_LANES)
     return kind(dtype), lambda context, *_: context.get_constant_null(kind)
 
 
 @intrinsic
-def converted(_context: Any, lanes: Any, dtype: Any) -> Any:
-    """Whole numbers as floats, or as wider whole numbers."""
-    kind = _LanesType(dtype.dtype, lanes.count)
+def convert(_context: Any, lanes: Any, dtype: Any) -> Any:
+    """Convert a vector of integers to floats, or to wider integers."""
+    kind = _VectorType(dtype.dtype, lanes.count)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         convert = builder.uitofp if isinstance(kind.dtype, types.Float) else builder.zext
@@ -207,7 +212,7 @@ def converted(_context: Any, lanes: Any, dtype: Any) -> Any:
 
 @intrinsic
 def as_number(_context: Any, lanes: Any) -> Any:
-    """Eight bytes as one number."""
+    """Reinterpret a vector of eight bytes as one integer."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.bitcast(arguments[0], _WORD)
@@ -217,47 +222,47 @@ def as_number(_context: Any, lanes: Any) -> Any:
 
 @intrinsic
 def as_bytes(_context: Any, _number: Any) -> Any:
-    """A number's eight bytes, and as many zeros."""
+    """Reinterpret an integer as a vector of its eight bytes, followed by eight zeros."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         words = builder.insert_element(ir.VectorType(_WORD, 2)(None), arguments[0], _WORD(0))
         return builder.bitcast(words, ir.VectorType(ir.IntType(8), NUMBER_LANES))
 
-    return _LanesType(types.uint8, NUMBER_LANES)(types.int64), generate
+    return _VectorType(types.uint8, NUMBER_LANES)(types.int64), generate
 
 
 @intrinsic
-def turned(_context: Any, lanes: Any, _first: Any) -> Any:
-    """CARD_LANES cards as a ring, read from the place `first`."""
+def rotate(_context: Any, lanes: Any, _first: Any) -> Any:
+    """Rotate a vector, so that lane `first` becomes lane 0."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         ring, first = arguments
         if _has(context, "avx512vbmi"):
-            start = _spread(context, builder, first, types.int64, lanes)
+            start = _broadcast(context, builder, first, types.int64, lanes)
             order = builder.add(ring.type(list(range(lanes.count))), start)
             return call_x86(builder, "avx512.permvar.qi.512", ring, order)
-        return read_from(builder, ring, first, _has(context, "avx2"))
+        return rotate_vector(builder, ring, first, _has(context, "avx2"))
 
     return lanes(lanes, types.int64), generate
 
 
 @intrinsic(prefer_literal=True)
-def part(_context: Any, lanes: Any, start: Any) -> Any:
-    """NUMBER_LANES of the lanes, from a constant `start`."""
+def extract(_context: Any, lanes: Any, start: Any) -> Any:
+    """Return NUMBER_LANES lanes of a vector, from the constant index `start`."""
     if not isinstance(start, types.IntegerLiteral):
         return None
     places = range(start.literal_value, start.literal_value + NUMBER_LANES)
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return shuffled(builder, arguments[0], places)
+        return shuffle_vector(builder, arguments[0], places)
 
-    return _LanesType(lanes.dtype, NUMBER_LANES)(lanes, start), generate
+    return _VectorType(lanes.dtype, NUMBER_LANES)(lanes, start), generate
 
 
 @intrinsic
 def look_up(_context: Any, table: Any, indices: Any) -> Any:
-    """An int32 of an array for each of NUMBER_LANES indices, which are below that number."""
-    kind = _LanesType(table.dtype, indices.count)
+    """Gather `table[index]` for a vector of indices below NUMBER_LANES. The table is int32."""
+    kind = _VectorType(table.dtype, indices.count)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         found = context.get_constant_null(kind)
@@ -290,12 +295,12 @@ def _reduction(name: str) -> Any:
     return intrinsic(reduce)
 
 
-total, highest, lowest = map(_reduction, ("add", "umax", "umin"))
+reduce_add, reduce_max, reduce_min = map(_reduction, ("add", "umax", "umin"))
 
 
 @intrinsic
-def count_places(_context: Any, places: Any) -> Any:
-    """The size of a set of places, or of the set in each lane."""
+def popcount(_context: Any, places: Any) -> Any:
+    """Count the set bits of an integer, or of each lane of a vector."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         if places == types.int64:
@@ -307,7 +312,7 @@ def count_places(_context: Any, places: Any) -> Any:
 
 @intrinsic
 def leading_zeros(_context: Any, _places: Any) -> Any:
-    """How many places follow the last of a set."""
+    """Count the zero bits above the highest set bit of an integer."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.ctlz(arguments[0], cgutils.false_bit)
@@ -330,7 +335,7 @@ def _lane_by_lane(builder: Any, places: Any, find: Callable[[Any], Any]) -> Any:
     return builder.load(found)
 
 
-def _closed_up(builder: Any, pairs: Any, flags: Any) -> Any:
+def _compress_by_loop(builder: Any, pairs: Any, flags: Any) -> Any:
     kept, count = cgutils.alloca_once_value(builder, pairs), _WORD(0)
     each = builder.bitcast(kept, _PAIRS.element.as_pointer())
     for lane in map(_WORD, range(_PAIRS.count)):
@@ -340,26 +345,26 @@ def _closed_up(builder: Any, pairs: Any, flags: Any) -> Any:
 
 
 @intrinsic
-def paired(_context: Any, firsts: Any, seconds: Any) -> Any:
-    """The first halves of both, by turns."""
+def interleave(_context: Any, firsts: Any, seconds: Any) -> Any:
+    """Interleave the lower halves of two vectors."""
     order = [lane // 2 + lane % 2 * firsts.count for lane in range(firsts.count)]
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return shuffled(builder, arguments[0], order, arguments[1])
+        return shuffle_vector(builder, arguments[0], order, arguments[1])
 
     return firsts(firsts, seconds), generate
 
 
 @intrinsic
-def only_pairs(_context: Any, lanes: Any, _places: Any) -> Any:
-    """The pairs at a set of places, moved up to close the gaps. The rest means nothing."""
+def compress_pairs(_context: Any, lanes: Any, _places: Any) -> Any:
+    """Pack the byte pairs that a bit mask selects at the front. Later lanes are undefined."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         bits = builder.trunc(arguments[1], ir.IntType(_PAIRS.count))
         flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), _PAIRS.count))
         pairs = builder.bitcast(arguments[0], _PAIRS)
-        if not able():
-            return builder.bitcast(_closed_up(builder, pairs, flags), _BYTES)
+        if not has_vbmi2():
+            return builder.bitcast(_compress_by_loop(builder, pairs, flags), _BYTES)
         # Zeros in the rest would make Zen 4 wait for the register's last value.
         kept = call_x86(builder, "avx512.mask.compress.v32i16", pairs, pairs, flags)
         return builder.bitcast(kept, _BYTES)
@@ -368,13 +373,13 @@ def only_pairs(_context: Any, lanes: Any, _places: Any) -> Any:
 
 
 @intrinsic
-def picked(_context: Any, lanes: Any, places: Any) -> Any:
-    """For each lane of `places`, the one of `lanes` at that place."""
+def permute(_context: Any, lanes: Any, places: Any) -> Any:
+    """Return the vector whose lane `i` is `lanes[places[i]]`."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         if lanes.count == NUMBER_LANES:
             return call_x86(builder, "ssse3.pshuf.b.128", *arguments)
-        if not able():
+        if not has_vbmi2():
             pick = functools.partial(builder.extract_element, arguments[0])
             return _lane_by_lane(builder, arguments[1], pick)
         return call_x86(builder, "avx512.permvar.qi.512", *arguments)
@@ -383,8 +388,8 @@ def picked(_context: Any, lanes: Any, places: Any) -> Any:
 
 
 @intrinsic
-def bytes_of(_context: Any, _word: Any, starts: Any) -> Any:
-    """For each lane of `starts`, the eight bits of a number from that bit on."""
+def multishift(_context: Any, _word: Any, starts: Any) -> Any:
+    """For each lane of `starts`, return the eight bits of an integer from that bit on."""
 
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         def byte_at(start: Any) -> Any:
@@ -392,10 +397,10 @@ def bytes_of(_context: Any, _word: Any, starts: Any) -> Any:
             ring = builder.or_(builder.lshr(arguments[0], start), builder.shl(arguments[0], rest))
             return builder.trunc(ring, _BYTES.element)
 
-        if not able():
+        if not has_vbmi2():
             return _lane_by_lane(builder, arguments[1], byte_at)
         first = builder.insert_element(_WORDS(None), arguments[0], ir.IntType(32)(0))
-        words = shuffled(builder, first, [0] * _WORDS.count)
+        words = shuffle_vector(builder, first, [0] * _WORDS.count)
         spread = builder.bitcast(words, _BYTES)
         return call_x86(builder, "avx512.pmultishift.qb.512", arguments[1], spread)
 

@@ -1,7 +1,9 @@
-"""numba's compiler, cut down to what kernels need. It gives faster code in a fraction of the time.
+"""numba's compiler pipeline, cut down to what kernels need. This uses numba's internals.
 
-Kernels have no closures, `with` or array expressions, and allocate nothing. This rests on numba's
-internals, so only `tuned` imports it.
+Kernels have no closures, `with` or array expressions, and allocate nothing, so most passes can go.
+The three parts here are the libraries, which decide how LLVM links and optimises each kind of
+function; the lowering, which emits shorter LLVM IR for the commonest operations; and the passes.
+Together they give faster code in a fraction of the compile time.
 """
 
 import copy
@@ -25,7 +27,7 @@ from numba.core import (
 
 
 class Export(NamedTuple):
-    """A kernel's machine code, as other kernels find it."""
+    """The names by which other kernels link to a kernel's machine code."""
 
     module: str
     name: str
@@ -60,7 +62,7 @@ class LinkOnlyLibrary(codegen.JITCodeLibrary):
 
 
 class LongLoopLibrary(codegen.JITCodeLibrary):
-    """A kernel's machine code, with all that it calls but for other kernels."""
+    """A kernel's machine code, with every function that it calls except other kernels."""
 
     def finalize(self) -> None:
         module = self._final_module
@@ -98,7 +100,7 @@ class LongLoopLibrary(codegen.JITCodeLibrary):
 
 
 class ShortLoopLibrary(LongLoopLibrary):
-    """Loops over seats and pots are so short that unrolling or vectorising them only costs."""
+    """A kernel whose loops are too short to gain from unrolling or vectorising."""
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
@@ -110,20 +112,22 @@ class ShortLoopLibrary(LongLoopLibrary):
         builder.getModulePassManager().run(self._final_module, builder)
 
 
-_KEEPS_THE_LATER = {min: operator.lt, max: operator.gt}  # if this holds for it and the earlier
+_PICKS_SECOND = {min: operator.lt, max: operator.gt}  # if this holds for it and the earlier
 
 
-def is_extreme(function: Any, arguments: Any) -> bool:
+def is_min_or_max(function: Any, arguments: Any) -> bool:
     """Whether this is `min` or `max` of two whole numbers, for which numba compiles a function."""
-    is_ours = isinstance(function, types.Function) and function.typing_key in _KEEPS_THE_LATER
+    is_ours = isinstance(function, types.Function) and function.typing_key in _PICKS_SECOND
     return is_ours and len(arguments) == 2 and all(isinstance(a, types.Integer) for a in arguments)
 
 
 class Lower(lowering.Lower):
+    """Lowers arithmetic, indexing and record fields directly, and leaves the rest to numba."""
+
     _operators: dict[Any, Any] = {}  # noqa: RUF012
 
     def lower_block(self, block: Any) -> None:
-        """numba's own prepares an error message for every statement."""
+        """Lower a block without preparing an error message per statement, as numba would."""
         self.pre_block(block)
         for statement in block.body:
             self.loc = statement.loc
@@ -150,11 +154,11 @@ class Lower(lowering.Lower):
 
     def lower_call(self, result: Any, expression: Any) -> Any:
         function, signature = self.typeof(expression.func.name), self.fndesc.calltypes[expression]
-        if not is_extreme(function, signature.args):
+        if not is_min_or_max(function, signature.args):
             return super().lower_call(result, expression)
         kind = signature.return_type
         earlier, later = (self._cast_var(argument, kind) for argument in expression.args)
-        keeps = self._operate(_KEEPS_THE_LATER[function.typing_key], (kind, kind), [later, earlier])
+        keeps = self._operate(_PICKS_SECOND[function.typing_key], (kind, kind), [later, earlier])
         value = self.builder.select(keeps, later, earlier)
         return self.context.cast(self.builder, value, kind, result)
 
@@ -163,7 +167,10 @@ class Lower(lowering.Lower):
         return model.get(self.builder, self.loadvar(array.name), "data")
 
     def _address(self, array: Any, index: Any) -> Any:
-        """Of a number in a row of them, or None. Kernels never index from the end."""
+        """Return the address of an item of a flat array, or None if numba must handle it.
+
+        Kernels never use negative indices.
+        """
         kind = self.typeof(array.name)
         is_row = isinstance(kind, types.Array) and kind.ndim == 1 and kind.layout == "C"
         if not (is_row and isinstance(kind.dtype, types.Number)) or self.context.enable_boundscheck:
@@ -191,7 +198,7 @@ class Lower(lowering.Lower):
         record = self.typeof(expression.value.name) if is_field else None
         if not isinstance(record, types.Record):
             return super().lower_expr(result, expression)
-        # All of an array in a record is constant, but for where it lies.
+        # Of an array in a record, only the address is not a constant.
         context, model = self.context, self.context.data_model_manager[result]
         item, offset = context.get_data_type(result.dtype), record.offset(expression.attr)
         known = {"nitems": result.nitems, "itemsize": result.dtype.bitwidth // 8}
@@ -204,7 +211,7 @@ class Lower(lowering.Lower):
 
 
 def _unsigned(signature: Any) -> Any:
-    """With this, numba does not test an array's index for its sign."""
+    """Make the index of a signature unsigned, so that numba does not test its sign."""
     array, index, *rest = signature.args
     if isinstance(array, types.Array) and isinstance(index, types.Integer):
         return signature.replace(args=(array, types.uintp, *rest))
@@ -231,22 +238,25 @@ _PASSES = (
 
 class _Passes(compiler_machinery.PassManager):
     def run(self, state: Any) -> None:
-        """numba's own describes the arguments, and checks the code, at every pass."""
+        """Run the passes, without the logging and IR checks that numba adds to each."""
         for kind in _PASSES:
             kind().run_pass(state)
 
 
 @functools.cache
-def _with_memory(context: Any) -> Any:
-    """numba tries every kind of `+` that it knows each time it meets one."""
-    twin = copy.copy(context)
+def _memoized(context: Any) -> Any:
+    """Return a typing context that caches its results.
+
+    numba would try every overload of `+` each time it meets one.
+    """
+    memoized = copy.copy(context)
     known: dict[Any, Any] = {}
 
     def resolve(function: Any, arguments: Any, keywords: Any) -> Any:
         if not isinstance(function, types.Type):  # a name, whose arguments are no types either
             return context.resolve_function_type(function, arguments, keywords)
         key = (function, *arguments, *dict(keywords).items())
-        if is_extreme(function, arguments):
+        if is_min_or_max(function, arguments):
             return typing.signature(
                 context.unify_types(*map(types.unliteral, arguments)), *arguments
             )
@@ -254,8 +264,8 @@ def _with_memory(context: Any) -> Any:
             known[key] = context.resolve_function_type(function, arguments, keywords)
         return known[key]
 
-    twin.resolve_function_type = resolve
-    return twin
+    memoized.resolve_function_type = resolve
+    return memoized
 
 
 def _pipeline(library: type) -> Any:
@@ -266,7 +276,7 @@ def _pipeline(library: type) -> Any:
             state.flags.noalias = True
             state.library = library(state.targetctx.codegen(), "war_env")
             state.library.enable_object_caching()
-            state.typingctx, state.type_annotation = _with_memory(state.typingctx), None
+            state.typingctx, state.type_annotation = _memoized(state.typingctx), None
             return [_Passes("war_env")]
 
     return Pipeline

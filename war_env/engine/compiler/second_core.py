@@ -1,6 +1,6 @@
-"""A process that compiles the parts of the engine that this one will come to last.
+"""A helper process that compiles, on a second core, the kernels that this one will need last.
 
-The two meet on the shelf. The other one ends with this one, and nothing depends on it.
+The two share only the cache. The helper ends with its parent, and nothing depends on it.
 """
 
 import atexit
@@ -15,21 +15,21 @@ from typing import Any
 
 import numba
 
-from war_env.engine.compiler.shelf import claimed
+from war_env.engine.compiler.shelf import compile_lock
 from war_env.support import files, threads
 
 _MODULE = "war_env.engine.drivers.ahead"  # it lies above the compiler, and calls `work`
 
 
-def _token() -> Any:
-    """Whoever has this claim is the one helper of all processes that share a cache."""
-    return claimed(files.cache_folder() / "kernels" / "ahead", patience=0)
+def _helper_lock() -> Any:
+    """Return the lock that admits one helper among all processes that share a cache."""
+    return compile_lock(files.cache_folder() / "kernels" / "ahead", timeout=0)
 
 
 @functools.cache
 def start() -> None:
-    """Once in a process, and only if it has a core to spare and a shelf that it can write to."""
-    with _token() as is_free:
+    """Start the helper, at most once, and only with a spare core and a writable cache."""
+    with _helper_lock() as is_free:
         if not is_free or getattr(sys, "frozen", False) or threads.check_threads(None) < 2:
             return
     settings = {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
@@ -52,7 +52,7 @@ def _stop(helper: "subprocess.Popen[bytes]", owner: int) -> None:
 
 
 def _end_with(parent: int) -> None:
-    """Reading a pipe would tell it too, but on Windows that blocks the import of scipy."""
+    """Exit when the parent does. Waiting on a pipe would block scipy's import on Windows."""
     import psutil  # which only the other process needs
 
     with contextlib.suppress(psutil.NoSuchProcess):
@@ -61,8 +61,8 @@ def _end_with(parent: int) -> None:
 
 
 def work(calls: Iterable[tuple[Callable[..., Any], tuple[Any, ...]]]) -> None:
-    """In the other process: compile each function for arguments like these."""
+    """Run the helper: compile each function for the types of its example arguments."""
     threading.Thread(target=_end_with, args=[int(sys.argv[1])], daemon=True).start()
-    with _token() as is_mine:
+    with _helper_lock() as is_mine:
         for function, arguments in calls if is_mine else ():
             function.compile(tuple(map(numba.typeof, arguments)))  # type: ignore[attr-defined]

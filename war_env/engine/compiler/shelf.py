@@ -1,4 +1,4 @@
-"""Compiled code on disk. It is checked before use, and nothing fails for want of it."""
+"""The cache of compiled code on disk. Files are checksummed, and a failed save is no error."""
 
 import contextlib
 import hashlib
@@ -11,15 +11,15 @@ from war_env.engine.compiler.keys import source_key
 from war_env.support import files
 
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
-_PATIENCE = 60  # seconds; whoever has a claim for longer may be stopped
+_TIMEOUT = 60  # seconds; a process that holds a lock for longer may be suspended
 
-failed_saves: list[OSError] = []  # of this process, for whoever has to know that all is cached
+failed_saves: list[OSError] = []  # in this process, for `war compile` to report
 
 
-class Shelf:
+class KernelCache:
     """One kernel's files: one for each `variant`, such as the types of its arguments.
 
-    There is no index, and a file appears whole, so processes are safe without a lock.
+    There is no index and files are written atomically, so reading needs no lock.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -33,7 +33,7 @@ class Shelf:
         return self.folder / f"{self._name}-{digest[:32]}.nbc"
 
     def load(self, variant: str) -> bytes | None:
-        """What was saved; None if it is missing, damaged, or another file under this name."""
+        """Return what was saved, or None if the file is missing or fails its checksum."""
         path = self.path(variant)
         with contextlib.suppress(OSError):
             stored = path.read_bytes()
@@ -53,15 +53,15 @@ class Shelf:
 
 
 @contextlib.contextmanager
-def claimed(path: Path, patience: float = _PATIENCE) -> Iterator[bool]:
-    """Held while a file is made, so that other processes wait for it and do not make it too.
+def compile_lock(path: Path, timeout: float = _TIMEOUT) -> Iterator[bool]:
+    """Lock a file while it is compiled, so that other processes wait and do not repeat the work.
 
-    Gives whether the claim was had. Without, the file is made all the same.
+    Yields whether the lock was acquired. The caller goes ahead either way.
     """
     import filelock  # which is slow to import
 
     # Where there is no flock, a marker file would outlive a killed process and hold up all others.
-    lock = filelock.FileLock(path.with_suffix(".lock"), timeout=patience, fallback_to_soft=False)
+    lock = filelock.FileLock(path.with_suffix(".lock"), timeout=timeout, fallback_to_soft=False)
     with contextlib.suppress(OSError):  # a timeout is one of these
         lock.acquire()
     try:

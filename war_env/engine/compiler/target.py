@@ -24,6 +24,6 @@ def is_compiled_for(*wanted: str) -> bool:
     return {f"+{feature}" for feature in wanted} <= set((features or "").split(","))
 
 
-def able() -> bool:
+def has_vbmi2() -> bool:
     """Whether the code is compiled for AVX-512 with VBMI2: Ice Lake, Zen 4 and later."""
     return is_compiled_for("avx512vbmi", "avx512vbmi2")

@@ -1,1 +1,1 @@
-"""What does Python call? One loop for each door."""
+"""The loops that Python calls: for one game, for a batch, and for whole games."""

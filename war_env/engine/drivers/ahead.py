@@ -1,4 +1,4 @@
-"""What a second core compiles on an empty cache, while the first is busy with the rules."""
+"""The helper process: it compiles these kernels while its parent compiles the rules."""
 
 import numpy as np
 
@@ -12,20 +12,20 @@ from war_env.engine.state import GAME, RULES
 from war_env.engine.views.observe import SIGHT
 
 if __name__ == "__main__":
-    rule_sets, games, sights = (np.zeros(1, record) for record in (RULES, GAME, SIGHT))
-    cards, seen, money = np.zeros((1, 1), np.uint8), np.zeros(1, np.float32), np.zeros(1)
+    rule_sets, games, layouts = (np.zeros(1, record) for record in (RULES, GAME, SIGHT))
+    cards, out, rewards = np.zeros((1, 1), np.uint8), np.zeros(1, np.float32), np.zeros(1)
     game, row = (rule_sets, games, cards), (rule_sets[0], games[0], cards[0])
-    looking = (*game, 0, sights, seen, np.zeros(1, np.int8))
+    observing = (*game, 0, layouts, out, np.zeros(1, np.int8))
     second_core.work(
         [
             (counter_opening, row),
             (fight_war, (*row, 0)),
             (match_places, (*row, 0, 0, 0)),
-            (quick_look, looking),
-            (start_paying, (*game, 0, money, money)),
-            (look, looking),
-            (pay_out, (*game, False, money, money, money)),
-            (best_action, (*row, seen, np.zeros(1, np.int64), sights[0])),
+            (quick_look, observing),
+            (start_paying, (*game, 0, rewards, rewards)),
+            (look, observing),
+            (pay_out, (*game, False, rewards, rewards, rewards)),
+            (best_action, (*row, out, np.zeros(1, np.int64), layouts[0])),
             (play_on, (*row, 0)),
         ]
     )

@@ -1,11 +1,11 @@
-"""What every door does for a seat that is played from outside: seating, actions and rewards."""
+"""What every env does for a seat that is played from outside: seating, actions and rewards."""
 
 import numpy as np
 
 from war_env.choices import REWARD_NAMES
 from war_env.engine.baselines.strategies import EXTERNAL
 from war_env.engine.compiler import inline, inner, kernel, stack_array
-from war_env.engine.dice import MIXTURE_ROLL, SEAT_ROLL, below, fraction, roll
+from war_env.engine.dice import FOR_MIXTURE, FOR_SEAT, below, fraction, random_bits
 from war_env.engine.rules.payoffs import payoff, write_standings
 from war_env.engine.rules.phases import write_mask
 from war_env.engine.rules.pot import in_pot, pot_rank
@@ -25,11 +25,11 @@ SETTINGS = np.dtype(
     [
         *numbers(*OPTIONS, "learner"),
         # Chairs count clockwise from the learner, or from seat 0 if there is none. Each has the
-        # members from its `first` to the next chair's, and draws one by the roll `draw`.
+        # members from its `first` to the next chair's, and draws one at the RNG index `draw`.
         ("first", np.int64, (MAX_PLAYERS + 1,)),
         ("draw", np.int64, (MAX_PLAYERS,)),
         *numbers("mixed", "reported"),  # whether any chair has a choice, and the first that has
-        ("up_to", np.float64, (MAX_MEMBERS,)),  # the chance of a member, or one before it
+        ("up_to", np.float64, (MAX_MEMBERS,)),  # cumulative probabilities of the members
         *((name, np.int16, (MAX_MEMBERS,)) for name in ("strategy", "memory", "agent")),
     ],
     align=True,
@@ -38,15 +38,15 @@ SETTINGS = np.dtype(
 
 @inline
 def _draw_member(game: Record, up_to: Array, first: int, stop: int, draw: int) -> int:
-    chance, member = fraction(roll(game.strategy_dice, 0, MIXTURE_ROLL + draw)), first
-    while member < stop - 1 and chance >= up_to[member]:
+    uniform, member = fraction(random_bits(game.strategy_dice, 0, FOR_MIXTURE + draw)), first
+    while member < stop - 1 and uniform >= up_to[member]:
         member += 1
     return member
 
 
 @kernel
 def draw_members(games: Array, rows: Array, up_to: Array, members: Array) -> None:
-    """The member of a mixture that plays the deciding seat of each row, if no learner is there."""
+    """Draw the member of a mixture that plays each row's deciding seat, without a learner."""
     for index in range(len(rows)):
         game = games[rows[index]]
         members[index] = _draw_member(game, up_to, 0, len(up_to), game.player)
@@ -57,7 +57,7 @@ def take_seats(rules: Record, game: Record, settings: Record) -> None:
     """Seat the learner of a new game, and its opponents clockwise from it."""
     game.learner = settings.learner
     if settings.learner == ANY_SEAT:
-        game.learner = below(roll(game.strategy_dice, 0, SEAT_ROLL), rules.players)
+        game.learner = below(random_bits(game.strategy_dice, 0, FOR_SEAT), rules.players)
     game.opponent = 0
     for chair in range(rules.players):
         seat = clockwise(rules, game.learner + 1, chair)
@@ -72,7 +72,7 @@ def take_seats(rules: Record, game: Record, settings: Record) -> None:
 
 @inline
 def nearest_legal(rules: Record, game: Record, cards: Array, action: int) -> int:
-    """The legal action nearest to `action`, the lower of two."""
+    """Return the legal action nearest to `action`; of two as near, the lower."""
     if game.phase == ORDER:
         found = False
         for index in range(game.pot_size):
@@ -89,10 +89,10 @@ def nearest_legal(rules: Record, game: Record, cards: Array, action: int) -> int
 
 
 @inner
-def open_account(
+def init_rewards(
     rules: Record, game: Record, cards: Array, reward: int, start: Array, paid: Array
 ) -> None:
-    """At a game's first decision."""
+    """At a game's first decision, zero `paid` and record the standings in `start`."""
     for seat in range(rules.players):
         paid[seat] = 0
     if reward != SPARSE:
@@ -100,10 +100,13 @@ def open_account(
 
 
 @inner
-def pay(
+def write_rewards(
     rules: Record, game: Record, cards: Array, done: bool, start: Array, paid: Array, due: Array
 ) -> None:
-    """Each seat's gain in standing since it was last paid; when `done`, the rest of its payoff."""
+    """Write each seat's reward to `due`, and add it to `paid`.
+
+    The reward is the gain in standing since the last one or, when `done`, the rest of the payoff.
+    """
     standings = stack_array(MAX_PLAYERS, np.float64)
     if not done:
         write_standings(rules, game, cards, False, standings)

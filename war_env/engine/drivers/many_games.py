@@ -3,23 +3,32 @@
 import numpy as np
 
 from war_env.engine.compiler import inline, kernel
-from war_env.engine.drivers.learner import SPARSE, nearest_legal, open_account, pay, take_seats
+from war_env.engine.drivers.learner import (
+    SPARSE,
+    init_rewards,
+    nearest_legal,
+    take_seats,
+    write_rewards,
+)
 from war_env.engine.drivers.play import BATTLES_PER_CALL, FINISHED, PAUSED, WAITING, play_on
-from war_env.engine.fast.battles import quick_battles
-from war_env.engine.fast.choice import quick_order
+from war_env.engine.fast.battles import fast_battles
+from war_env.engine.fast.choice import simd_order
 from war_env.engine.rules.blanks import copy_game
 from war_env.engine.rules.dealing import deal
 from war_env.engine.rules.phases import apply, is_waiting
 from war_env.engine.state import CUT, ORDER, Array, Record, numbers
 from war_env.ruleset import MAX_PLAYERS
 
-_QUICK_BATTLES = 64  # few enough to need no place in a call's budget
+_FAST_BATTLES = 64  # few enough not to count against a call's budget
 
 # What a batch does when a game ends.
 SAME_STEP, NEXT_STEP = range(2)
 
 # Which flags a cut game sets: the setting `terminal_cut`.
 ONLY_TRUNCATED, ONLY_TERMINATED, BOTH_FLAGS = range(3)
+
+# The rows of `flags`.
+TERMINATED, TRUNCATED, ILLEGAL, WAS_CUT = range(4)
 
 # How far a row of a batch has come in the current step.
 DEALING, OPENING, ANSWERING, READY, SPENT = range(5)
@@ -43,9 +52,9 @@ def _is_opponents_turn(game: Record) -> bool:
 
 @inline
 def _decides_again(rules: Record, game: Record, cards: Array, reward: int) -> bool:
-    """After `quick_order`: whether the fast path reaches the next decision, with nothing to pay."""
+    """After `simd_order`, play on fast. Return whether that reached the learner's next decision."""
     if game.phase != ORDER and reward == SPARSE:
-        quick_battles(rules, game, cards, min(game.battles + _QUICK_BATTLES, rules.max_battles))
+        fast_battles(rules, game, cards, min(game.battles + _FAST_BATTLES, rules.max_battles))
     return bool(game.phase == ORDER and not _is_opponents_turn(game))
 
 
@@ -53,7 +62,7 @@ def _decides_again(rules: Record, game: Record, cards: Array, reward: int) -> bo
 def find_illegal(
     rules: Record, games: Array, cards: Array, rows: Array, actions: Array, start: int, stop: int
 ) -> int:
-    """The first row whose action is not legal, or -1."""
+    """Return the first row whose action is not legal, or -1."""
     for index in range(start, stop):
         nearest = nearest_legal(rules, games[index], cards[index], actions[index])
         if nearest != actions[index] and rows[index].stage == READY:
@@ -95,13 +104,13 @@ def run_rows(
         is_last_step = 0 < settings.step_limit <= row.steps
         if len(actions) and row.stage == SPENT:
             row.stage = DEALING
-        elif len(actions) and quick_order(rules, game, own_cards, actions[index]):
+        elif len(actions) and simd_order(rules, game, own_cards, actions[index]):
             if not is_last_step and _decides_again(rules, game, own_cards, settings.reward):
                 continue
             action, row.stage = -1, ANSWERING
         elif len(actions):
             legal = nearest_legal(rules, game, own_cards, actions[index])
-            flags[2, index] = legal != actions[index]
+            flags[ILLEGAL, index] = legal != actions[index]
             action = legal if is_waiting(game) else -1
             row.stage = ANSWERING
         elif row.stage >= READY:
@@ -126,16 +135,17 @@ def run_rows(
             row.stage = READY
             if opening:
                 row.steps = 0
-                open_account(rules, game, own_cards, settings.reward, row.start, row.paid)
+                init_rewards(rules, game, own_cards, settings.reward, row.start, row.paid)
                 break
             if status == FINISHED or settings.reward != SPARSE:
                 done = status == FINISHED
-                pay(rules, game, own_cards, done, row.start, row.paid, rewards[index])
+                write_rewards(rules, game, own_cards, done, row.start, row.paid, rewards[index])
             if status == FINISHED or is_last_step:
                 is_cut, reported = game.outcome == CUT, settings.terminal_cut
-                flags[0, index] = status == FINISHED and not (is_cut and reported == ONLY_TRUNCATED)
-                flags[1, index] = is_last_step or (is_cut and reported != ONLY_TERMINATED)
-                flags[3, index] = is_cut
+                only_truncated = is_cut and reported == ONLY_TRUNCATED
+                flags[TERMINATED, index] = status == FINISHED and not only_truncated
+                flags[TRUNCATED, index] = is_last_step or (is_cut and reported != ONLY_TERMINATED)
+                flags[WAS_CUT, index] = is_cut
                 row.games_ended += 1
                 row.stage = DEALING if settings.autoreset == SAME_STEP else SPENT
                 copy_game(rules, games, cards, index, final_games, final_cards, index)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from war_env.engine.baselines.network import ROOM, padded
-from war_env.engine.compiler import inline, kernel, shared, stack_array, unrolled
+from war_env.engine.compiler import inline, kernel, shared, stack_array
 from war_env.engine.drivers.many_games import READY, run_rows
 from war_env.engine.drivers.series import play_series
 from war_env.engine.fast.choice import apply_layer, observe_one
@@ -23,7 +23,7 @@ _START, _STOP, _LAYERS, _SIZES = range(4)
 
 
 class Networks(NamedTuple):
-    """One or more, as kernels read them."""
+    """The weights, shapes and view layouts of one or more networks, as kernels read them."""
 
     weights: Array
     shapes: Array
@@ -33,7 +33,7 @@ class Networks(NamedTuple):
     def of(cls, layers: Sequence[Array], sights: Array) -> "Networks":
         """Each layer is a matrix of shape (inputs + 1, outputs), whose last row is the bias."""
         rows = [np.pad(layer, [(0, 0), (0, -layer.shape[1] % NUMBER_LANES)]) for layer in layers]
-        weights = _one_after_another(rows)
+        weights = _concatenate(rows)
         sizes = [len(layers[0]) - 1, *(layer.shape[1] for layer in layers)]
         return cls(weights, np.array([[0, len(weights), len(layers), *sizes]]), sights)
 
@@ -46,17 +46,17 @@ class Networks(NamedTuple):
             shape[: one.shapes.size] = one.shapes[0]
         shapes[1:, :_LAYERS] += np.cumsum(shapes[:-1, _STOP])[:, None]
         sights = np.array([one.sights[0] for one in singles], singles[0].sights.dtype)
-        return cls(_one_after_another([one.weights for one in singles]), shapes, sights)
+        return cls(_concatenate([one.weights for one in singles]), shapes, sights)
 
 
-def _one_after_another(parts: Sequence[Array]) -> Array:
+def _concatenate(parts: Sequence[Array]) -> Array:
     whole = aligned_zeros(sum(part.size for part in parts), np.float32)
     return np.concatenate([part.ravel() for part in parts], out=whole)
 
 
-@unrolled
+@shared(vectorize=True)
 def _forward(weights: Array, shape: Array, numbers: Array) -> None:
-    """Turn an observation into logits, in place. `numbers` has ROOM."""
+    """Turn an observation into logits, in place. `numbers` must have ROOM items."""
     ins, outs, start = numbers, stack_array(ROOM, np.float32), shape[_START]
     for layer in range(shape[_LAYERS]):
         inputs, width = shape[_SIZES + layer], padded(shape[_SIZES + layer + 1])
@@ -69,7 +69,7 @@ def _forward(weights: Array, shape: Array, numbers: Array) -> None:
 
 @inline
 def _score(logit: float, is_legal: int) -> float:
-    """Even weights that overflow leave a legal action on top."""
+    """Mask a logit. One that has overflowed counts as 0, so a legal action always wins."""
     finite = logit if abs(logit) < np.inf else 0.0
     return finite if is_legal else -np.inf
 
@@ -78,7 +78,7 @@ def _score(logit: float, is_legal: int) -> float:
 def score_rows(
     weights: Array, shapes: Array, observations: Array, masks: Array, scores: Array
 ) -> None:
-    """Each legal action's logit, by the first network."""
+    """Write the first network's logit for each legal action, and minus infinity for others."""
     numbers = stack_array(ROOM, np.float32)
     for row in range(len(observations)):
         for unit in range(observations.shape[1]):
@@ -90,11 +90,11 @@ def score_rows(
 
 @shared
 def best_action(
-    rules: Record, game: Record, cards: Array, weights: Array, shape: Array, sight: Record
+    rules: Record, game: Record, cards: Array, weights: Array, shape: Array, layout: Record
 ) -> int:
-    """Of one network, for the seat that is to decide."""
+    """Return the legal action with the highest logit, for the seat that is to decide."""
     numbers, mask = stack_array(ROOM, np.float32), stack_array(MAX_ACTIONS, np.int8)
-    observe_one(rules, game, cards, game.player, sight, numbers, mask)
+    observe_one(rules, game, cards, game.player, layout, numbers, mask)
     _forward(weights, shape, numbers)
     best, highest = 0, -np.inf
     for action in range(rules.top_rank + 1):
@@ -114,7 +114,7 @@ def choose_rows(
     sights: Array,
     actions: Array,
 ) -> None:
-    """By the first network."""
+    """Write the first network's best action for each of `rows`."""
     for index in range(len(rows)):
         game, own_cards = games[rows[index]], cards[rows[index]]
         actions[index] = best_action(rule_sets[0], game, own_cards, weights, shapes[0], sights[0])
@@ -131,7 +131,7 @@ def run_rows_against(
     start: int,
     stop: int,
 ) -> int:
-    """`run_rows` of `arrays`, where each opponent from outside has a number in `network_of`."""
+    """Call `run_rows(*arrays)`, and answer for the opponents that `network_of` gives a network."""
     rules, (games, cards, rows), budget = arrays[0][0], arrays[2:5], WEIGHTS_PER_CALL
     unfinished = answered = _run_rows(*arrays, actions, start, stop)
     while unfinished and answered and budget > 0:
@@ -160,7 +160,7 @@ def play_series_against(
     results: Array,
     counts: Array,
 ) -> int:
-    """`play_series` of `arrays` in one row, where all agents from outside are in `network_of`."""
+    """Call `play_series(*arrays)` in one row, and answer for the agents in `network_of`."""
     rules, (games, cards, playing, actions), budget = arrays[0][0], arrays[2:6], WEIGHTS_PER_CALL
     game = games[0]
     while budget > 0:

@@ -4,9 +4,9 @@ They take arrays of one record, which Python passes twenty times faster than the
 """
 
 from war_env.engine.compiler import kernel
-from war_env.engine.drivers.learner import nearest_legal, open_account, pay
-from war_env.engine.drivers.play import BATTLES_PER_CALL, WAITING, play_plainly
-from war_env.engine.fast.choice import observe_any, observe_quickly
+from war_env.engine.drivers.learner import init_rewards, nearest_legal, write_rewards
+from war_env.engine.drivers.play import BATTLES_PER_CALL, WAITING, play_general
+from war_env.engine.fast.choice import observe_any, try_observe_simd
 from war_env.engine.rules.phases import apply, is_waiting
 from war_env.engine.rules.piles import holders
 from war_env.engine.state import OVER, Array
@@ -30,7 +30,7 @@ def take_turn(
         if is_waiting(game) and not (strict and legal != action):
             apply(rules, game, own_cards, legal)
     # A single game keeps a history, which no fast path does.
-    status = play_plainly(rules, game, own_cards, game.battles + BATTLES_PER_CALL)
+    status = play_general(rules, game, own_cards, game.battles + BATTLES_PER_CALL)
     if status == WAITING:
         return legal, game.player, holders(rules, game) | 1 << game.player
     return legal, -status, game.sharers if game.phase == OVER else holders(rules, game)
@@ -42,11 +42,12 @@ def look(
     games: Array,
     cards: Array,
     seat: int,
-    sights: Array,
-    seen: Array,
+    layouts: Array,
+    out: Array,
     mask: Array,
 ) -> None:
-    observe_any(rule_sets[0], games[0], cards[0], seat, sights[0], seen, mask)
+    """Write the observation and the action mask of a seat."""
+    observe_any(rule_sets[0], games[0], cards[0], seat, layouts[0], out, mask)
 
 
 @kernel
@@ -55,23 +56,26 @@ def quick_look(
     games: Array,
     cards: Array,
     seat: int,
-    sights: Array,
-    seen: Array,
+    layouts: Array,
+    out: Array,
     mask: Array,
 ) -> bool:
-    """`look`, or False. It is a call of its own so that no step waits for both to compile."""
-    return observe_quickly(rule_sets[0], games[0], cards[0], seat, sights[0], seen, mask)
+    """Observe with SIMD and return True, or return False if this position does not allow it.
+
+    It is a kernel of its own, so that the first step need not wait for both versions to compile.
+    """
+    return try_observe_simd(rule_sets[0], games[0], cards[0], seat, layouts[0], out, mask)
 
 
 @kernel
 def start_paying(
     rule_sets: Array, games: Array, cards: Array, reward: int, start: Array, paid: Array
 ) -> None:
-    open_account(rule_sets[0], games[0], cards[0], reward, start, paid)
+    init_rewards(rule_sets[0], games[0], cards[0], reward, start, paid)
 
 
 @kernel
 def pay_out(
     rule_sets: Array, games: Array, cards: Array, done: bool, start: Array, paid: Array, due: Array
 ) -> None:
-    pay(rule_sets[0], games[0], cards[0], done, start, paid, due)
+    write_rewards(rule_sets[0], games[0], cards[0], done, start, paid, due)

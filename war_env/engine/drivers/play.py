@@ -1,9 +1,9 @@
-"""Playing on until someone outside the kernel is needed."""
+"""The game loop: it plays until a decision must come from outside the engine."""
 
 from war_env.engine.baselines.strategies import EXTERNAL, choose, order_pot
 from war_env.engine.compiler import inline, shared
 from war_env.engine.cycles import find_period, next_landmark
-from war_env.engine.fast.battles import crowd_battles, quick_battles
+from war_env.engine.fast.battles import crowd_battles, fast_battles
 from war_env.engine.rules.phases import (
     REAL_CHOICE,
     begin_battle,
@@ -36,7 +36,7 @@ WAITING, FINISHED, PAUSED = range(3)
 
 @inline
 def learner_is_out(rules: Record, game: Record) -> bool:
-    """Between battles: whether the one seat that this game is played for has lost."""
+    """Between battles, return whether the game's one learner has lost."""
     if game.learner < 0 or rules.winnings == ASIDE or held(rules, game, game.learner):
         return False
     others = holders(rules, game)
@@ -45,7 +45,7 @@ def learner_is_out(rules: Record, game: Record) -> bool:
 
 @inline
 def _decide(rules: Record, game: Record, cards: Array) -> bool:
-    """Take the waiting player's action, unless it has to come from outside."""
+    """Take the waiting player's action. Return False if it has to come from outside."""
     strategy = game.strategy[game.player]
     if strategy != EXTERNAL and game.phase != ORDER:
         action = choose(rules, game, cards, strategy)
@@ -58,8 +58,8 @@ def _decide(rules: Record, game: Record, cards: Array) -> bool:
 
 
 @shared
-def play_plainly(rules: Record, game: Record, cards: Array, until: int) -> int:
-    """`play_on` without a fast path, up to battle number `until`."""
+def play_general(rules: Record, game: Record, cards: Array, until: int) -> int:
+    """Play as `play_on` does but without fast paths, up to battle number `until`."""
     while True:
         if game.phase == BETWEEN:
             if game.battles >= until:
@@ -92,27 +92,27 @@ def play_plainly(rules: Record, game: Record, cards: Array, until: int) -> int:
 
 @inline
 def play_fast(rules: Record, game: Record, cards: Array, until: int) -> None:
-    """Between battles: as far as a fast path goes, up to battle number `until`."""
+    """Between battles, play as far as a fast path goes, up to battle number `until`."""
     until = min(until, rules.max_battles)
     if rules.crowd:
         crowd_battles(rules, game, cards, until)
     elif rules.quick and game.size[0] and game.size[1]:
         stop = min(until, next_landmark(game)) if rules.detect_cycles else until
-        quick_battles(rules, game, cards, stop)
+        fast_battles(rules, game, cards, stop)
 
 
 @shared
 def play_on(rules: Record, game: Record, cards: Array, battles: int) -> int:
-    """Play, for about `battles` at most, until an external seat decides or all is FINISHED."""
+    """Play about `battles` battles at most. Return WAITING, FINISHED or PAUSED."""
     until = game.battles + battles
     if not (rules.quick or (rules.crowd and game.learner < 0)):
-        return play_plainly(rules, game, cards, until)
+        return play_general(rules, game, cards, until)
     while True:
         if game.phase == BETWEEN:
             play_fast(rules, game, cards, until)
             if game.phase == ORDER:
                 return WAITING
         stop = min(until, game.battles + (game.phase == BETWEEN))
-        status = play_plainly(rules, game, cards, stop)
+        status = play_general(rules, game, cards, stop)
         if status != PAUSED or game.battles >= until:
             return status

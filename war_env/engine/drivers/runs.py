@@ -1,4 +1,7 @@
-"""`play_series` for TOGETHER games at once, none played from outside. It needs `HAS_RUNS`."""
+"""`play_series` for TOGETHER games at once, with SIMD. It needs `HAS_RUNS`.
+
+All seats must be baselines.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,19 +10,28 @@ import numpy as np
 
 from war_env.engine.baselines.strategies import RANDOM
 from war_env.engine.compiler import kernel, lowest_bit
-from war_env.engine.drivers.play import BATTLES_PER_CALL, FINISHED, play_fast, play_plainly
-from war_env.engine.drivers.series import note_result, start_game
-from war_env.engine.fast.prisoners import CAMP, enter_camp, leave_camp, play_in_camp
-from war_env.engine.fast.run_games import HALL, enter_hall, leave_hall
+from war_env.engine.drivers.play import BATTLES_PER_CALL, FINISHED, play_fast, play_general
+from war_env.engine.drivers.series import record_result, start_game
+from war_env.engine.fast.prisoners import (
+    SIMD_PRISONER_GAMES,
+    load_prisoner_game,
+    play_prisoner_battles,
+    store_prisoner_game,
+)
+from war_env.engine.fast.run_games import SIMD_GAMES, load_game, store_game
 from war_env.engine.fast.runs import play_runs
 from war_env.engine.fast.simd_games import TOGETHER
 from war_env.engine.state import Array, Record, aligned_zeros
 
-_STRETCH = 1024  # battles of a game that has no seat, before it tries for one again
+_SCALAR_BATTLES = 1024  # played in a game that could not be loaded, before the next try
 
 
-def _series(name: str, enter: Any, play: Any, leave: Any) -> Callable[..., int]:
-    """Games `enter` a venue, `play` there together, and `leave` it for an unusual battle."""
+def _series(name: str, load: Any, play: Any, store: Any) -> Callable[..., int]:
+    """Build a kernel from three functions on a record that holds one game in each lane.
+
+    `load` moves a game into the record if it can, `play` advances all games there, and `store`
+    moves a game back so that the general path can play an unusual battle.
+    """
 
     def play_series(
         rule_sets: Array,
@@ -27,7 +39,7 @@ def _series(name: str, enter: Any, play: Any, leave: Any) -> Callable[..., int]:
         games: Array,
         cards: Array,
         playing: Array,
-        venues: Array,
+        simd_games: Array,
         stream: np.uint64,
         given: Array,
         first: int,
@@ -35,30 +47,35 @@ def _series(name: str, enter: Any, play: Any, leave: Any) -> Callable[..., int]:
         results: Array,
         counts: Array,
     ) -> int:
-        rules, settings, venue, budget = rule_sets[0], all_settings[0], venues[0], BATTLES_PER_CALL
-        waiting = (1 << TOGETHER) - 1 & ~venue.seated
-        while (waiting or venue.seated) and budget > 0:
-            waiting |= play(rules, venue, games, cards) if venue.seated else 0
+        rules, settings, simd, budget = (
+            rule_sets[0],
+            all_settings[0],
+            simd_games[0],
+            BATTLES_PER_CALL,
+        )
+        waiting = (1 << TOGETHER) - 1 & ~simd.seated
+        while (waiting or simd.seated) and budget > 0:
+            waiting |= play(rules, simd, games, cards) if simd.seated else 0
             budget -= TOGETHER
             while waiting and budget > 0:
                 row = lowest_bit(waiting)
                 game, own_cards = games[row], cards[row]
-                if venue.seated >> row & 1:
-                    leave(rules, venue, row, game, own_cards)
+                if simd.seated >> row & 1:
+                    store(rules, simd, row, game, own_cards)
                 elif playing[row] >= 0:
                     budget += game.battles
-                    play_fast(rules, game, own_cards, game.battles + _STRETCH)
+                    play_fast(rules, game, own_cards, game.battles + _SCALAR_BATTLES)
                     budget -= game.battles + 1
                 is_busy = playing[row] >= 0
-                if is_busy and play_plainly(rules, game, own_cards, game.battles + 1) == FINISHED:
-                    note_result(rules, game, results, counts, playing[row])
+                if is_busy and play_general(rules, game, own_cards, game.battles + 1) == FINISHED:
+                    record_result(rules, game, results, counts, playing[row])
                     playing[row] = -1
                 if playing[row] < 0 and started < len(results):
                     start_game(rules, settings, game, own_cards, stream, given, first, started)
                     playing[row], started = started, started + 1
                 if playing[row] >= 0:
-                    enter(rules, venue, row, game, own_cards)
-                if playing[row] < 0 or venue.seated >> row & 1:
+                    load(rules, simd, row, game, own_cards)
+                if playing[row] < 0 or simd.seated >> row & 1:
                     waiting &= waiting - 1
         return started
 
@@ -66,14 +83,16 @@ def _series(name: str, enter: Any, play: Any, leave: Any) -> Callable[..., int]:
     return kernel(play_series)
 
 
-series_in_runs = _series("series_in_runs", enter_hall, play_runs, leave_hall)
-series_in_camp = _series("series_in_camp", enter_camp, play_in_camp, leave_camp)
+play_series_runs = _series("play_series_runs", load_game, play_runs, store_game)
+play_series_prisoners = _series(
+    "play_series_prisoners", load_prisoner_game, play_prisoner_battles, store_prisoner_game
+)
 
 
 def series_for(rules: Record, settings: Record) -> tuple[Callable[..., int], Array] | None:
-    """The kernel that can play these rules and seats, and its venue."""
+    """Return the kernel for these rules and seats, and its SIMD record; or None."""
     if rules["in_runs"]:
-        return series_in_runs, aligned_zeros(1, HALL)
+        return play_series_runs, aligned_zeros(1, SIMD_GAMES)
     if rules["in_camp"] and (settings["strategy"][: settings["first"][-1]] == RANDOM).all():
-        return series_in_camp, aligned_zeros(1, CAMP)
+        return play_series_prisoners, aligned_zeros(1, SIMD_PRISONER_GAMES)
     return None

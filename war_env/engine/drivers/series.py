@@ -23,12 +23,12 @@ def start_game(
     index: int,
 ) -> None:
     deal(rules, game, cards, stream, first + index, given[index * (len(given) > 1)])
-    if settings.mixed or game.agent[0] == NOBODY:  # else they sit as in the last game
+    if settings.mixed or game.agent[0] == NOBODY:  # else the last game's seating still holds
         take_seats(rules, game, settings)
 
 
 @inline
-def note_result(rules: Record, game: Record, results: Array, counts: Array, index: int) -> None:
+def record_result(rules: Record, game: Record, results: Array, counts: Array, index: int) -> None:
     result = results[index]
     result.outcome, result.sharers = game.outcome, game.sharers
     result.battles, result.wars, result.period = game.battles, game.wars, game.period
@@ -73,6 +73,6 @@ def play_series(
             budget -= game.battles - before
             if status != FINISHED:
                 break
-            note_result(rules, game, results, counts, playing[row])
+            record_result(rules, game, results, counts, playing[row])
             playing[row] = -1
     return started

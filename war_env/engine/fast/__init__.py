@@ -1,1 +1,1 @@
-"""How is it done faster on a CPU? Each path here gives the numbers of the general code."""
+"""The fast paths. Each gives exactly the results of the general code."""

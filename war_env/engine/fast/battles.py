@@ -1,6 +1,7 @@
-"""The fast path: two players' ordinary battles, without a pot and almost without a branch.
+"""The scalar fast paths: ordinary battles, played without laying a pot.
 
-It stops before anything else, which the general path then plays. Both give the same games.
+`fast_battles` is for two players and is almost branchless. `crowd_battles` is for more. Each stops
+before anything unusual, which the general path then plays.
 """
 
 import numpy as np
@@ -19,7 +20,7 @@ from war_env.engine.baselines.strategies import (
 )
 from war_env.engine.compiler import inline, inner, lowest_bit, shared, stack_array, unsigned, widen
 from war_env.engine.cycles import sign
-from war_env.engine.dice import COINS_PER_ROLL, coins
+from war_env.engine.dice import COINS_PER_WORD, coins
 from war_env.engine.fast.gains import lower_first, plan_against_one, row_for
 from war_env.engine.rules.contest import NO_CARDS, forces_war, is_war, leaders_of, turn_up
 from war_env.engine.rules.piles import card_at, put_planned, slot
@@ -30,9 +31,9 @@ from war_env.ruleset import MAX_PLAYERS
 
 @inline
 def swaps_of(strategy: int, side: int, tosses: int, higher: int) -> int:
-    """For each of a row of battles: whether the second side's card goes first if `side` wins.
+    """Return a bit for each battle: whether side 1's card goes first if `side` wins it.
 
-    `higher` are the battles in which that card is the higher.
+    `tosses` are random bits, and `higher` marks the battles in which side 1's card is the higher.
     """
     if strategy == RANDOM:
         return tosses
@@ -47,7 +48,7 @@ def swaps_of(strategy: int, side: int, tosses: int, higher: int) -> int:
 
 @shared
 def plan_war(rules: Record, game: Record, cards: Array, winner: int, side: int, count: int) -> None:
-    """Order the plan, which holds the two sides' cards by turns. They have left their piles."""
+    """Order the plan, which holds the two sides' cards alternately, as the winner would."""
     strategy = game.strategy[winner]
     if not SEAT_ORDER <= strategy <= LATEST_FIRST:
         arrange(rules, game, cards, strategy, winner, game.size[winner], count)
@@ -65,7 +66,7 @@ def plan_war(rules: Record, game: Record, cards: Array, winner: int, side: int, 
 
 
 # The loops: for random seats that only a tie stops, for any fixed order or rule, and for counters.
-_PLAIN, _CAREFUL, _COUNTING = range(3)
+_RANDOM_LOOP, _GENERAL_LOOP, _COUNTER_LOOP = range(3)
 
 
 @inline
@@ -81,7 +82,7 @@ def _is_upset(rules: Record, card0: int, card1: int) -> bool:
 
 @inner
 def _note_pairs(rules: Record, game: Record, cards: Array, seat: int, wins: int) -> None:
-    """Under `secret_order`: the last `wins` pots of a seat were packets of two."""
+    """Under `secret_order`, mark a seat's last `wins` pots as packets of two."""
     for age in range(min(2 * wins, game.size[seat])):
         cards[rules.joined_at + slot(rules, game, seat, game.size[seat] - 1 - age)] = ~age & 1
 
@@ -108,19 +109,19 @@ def _two_card_battles(
 
     `loop` is a constant, so that each is compiled with only what it needs.
     """
-    ring, wrap, low_wins, careful = rules.ring, rules.ring - 1, rules.low_wins, loop != _PLAIN
+    ring, wrap, low_wins, careful = rules.ring, rules.ring - 1, rules.low_wins, loop != _RANDOM_LOOP
     swaps0 = swaps1 = coins(game.strategy_dice, game.battles)
     if careful:
         swaps0 = swaps_of(game.strategy[0], 0, swaps0, -low_wins)
         swaps1 = swaps_of(game.strategy[1], 1, swaps1, low_wins - 1)
-    swaps0 >>= game.battles & (COINS_PER_ROLL - 1)
-    swaps1 >>= game.battles & (COINS_PER_ROLL - 1)
+    swaps0 >>= game.battles & (COINS_PER_WORD - 1)
+    swaps1 >>= game.battles & (COINS_PER_WORD - 1)
     counters = (game.strategy[0] == COUNTER) | (game.strategy[1] == COUNTER) << 1
     top = start = game.top[0]
     stop = start + until - game.battles
     size0, total = game.size[0], game.size[0] + game.size[1]
     # A counter looks at the rival's pile, which must not run out.
-    fewest = 2 if loop == _COUNTING else 1
+    fewest = 2 if loop == _COUNTER_LOOP else 1
     while top < stop and unsigned(size0 - fewest) < unsigned(max(total + 1 - 2 * fewest, 0)):
         card0 = widen(cards[top & wrap])
         card1 = widen(cards[ring + (top & wrap)])
@@ -132,7 +133,7 @@ def _two_card_battles(
         if careful and _is_upset(rules, card0, card1):
             break
         swaps = swaps0 ^ ((swaps0 ^ swaps1) & -winner) if careful else swaps0
-        if loop == _COUNTING:
+        if loop == _COUNTER_LOOP:
             own, pile = size0 + (total - 2 * size0 & -winner), ring & winner - 1
             known = total - own - 1, max(game.unseen[1 - winner] - (top + 1 - start), 0)
             near = row_for(cards[pile + (top + own & wrap)], own - 1, *known, game.memory[winner])
@@ -160,7 +161,7 @@ def _two_card_battles(
 
 
 @inline
-def _hand_over(rules: Record, game: Record, cards: Array, winner: int, last: int) -> None:
+def _lay_pot(rules: Record, game: Record, cards: Array, winner: int, last: int) -> None:
     """Leave the cards down to place `last` as a pot for its winner to order."""
     game.pot_size = game.underdog_won = next_face_up = 0
     for place in range(last + 1):
@@ -174,7 +175,7 @@ def _hand_over(rules: Record, game: Record, cards: Array, winner: int, last: int
 
 @inline
 def _one_battle(rules: Record, game: Record, cards: Array) -> bool:
-    """Play a war that both can afford, or a pot to think about. False if the fast path ends."""
+    """Play an affordable war, or a battle with a costly order. Return whether to go on."""
     last = wars = 0
     card0, card1 = card_at(rules, game, cards, 0, 0), card_at(rules, game, cards, 1, 0)
     if sign(game.size[0], card0, card1) == game.landmark_sign:
@@ -192,7 +193,7 @@ def _one_battle(rules: Record, game: Record, cards: Array) -> bool:
     game.battles += 1
     game.wars += wars
     if strategy == EXTERNAL:
-        _hand_over(rules, game, cards, winner, last)
+        _lay_pot(rules, game, cards, winner, last)
         return False
     for place in range(last + 1):
         cards[rules.plan_at + 2 * place] = card_at(rules, game, cards, 0, place)
@@ -209,8 +210,8 @@ def _one_battle(rules: Record, game: Record, cards: Array) -> bool:
 
 
 @shared
-def quick_battles(rules: Record, game: Record, cards: Array, until: int) -> None:
-    """Between battles: play on while battles are ordinary, up to battle number `until`."""
+def fast_battles(rules: Record, game: Record, cards: Array, until: int) -> None:
+    """Between battles, play on while battles are ordinary, up to battle number `until`."""
     if game.top[0] != game.top[1]:
         return
     outside = (game.strategy[0] == EXTERNAL) | (game.strategy[1] == EXTERNAL) << 1
@@ -219,15 +220,15 @@ def quick_battles(rules: Record, game: Record, cards: Array, until: int) -> None
     both_random = game.strategy[0] == RANDOM and game.strategy[1] == RANDOM
     special = rules.automatic_war | rules.detect_cycles | rules.weakest_beats_strongest
     while game.battles < until and game.size[0] and game.size[1]:
-        stop = min(until, (game.battles | (COINS_PER_ROLL - 1)) + 1)
+        stop = min(until, (game.battles | (COINS_PER_WORD - 1)) + 1)
         if both_random and not special:
-            _two_card_battles(rules, game, cards, stop, 0, _PLAIN)
+            _two_card_battles(rules, game, cards, stop, 0, _RANDOM_LOOP)
         elif stop_for and stop_for >> _top_winner(rules, game, cards) & 1:
             pass
         elif counters & ~stop_for:
-            _two_card_battles(rules, game, cards, stop, stop_for, _COUNTING)
+            _two_card_battles(rules, game, cards, stop, stop_for, _COUNTER_LOOP)
         else:
-            _two_card_battles(rules, game, cards, stop, stop_for, _CAREFUL)
+            _two_card_battles(rules, game, cards, stop, stop_for, _GENERAL_LOOP)
         interrupted = game.battles < stop and game.size[0] and game.size[1]
         if interrupted and not _one_battle(rules, game, cards):
             return
@@ -242,7 +243,7 @@ def _drop_top(rules: Record, game: Record, seat: int, count: int) -> None:
 
 @inline
 def _plain_battle(rules: Record, game: Record, cards: Array, seats: Array, count: int) -> bool:
-    """Returns whether it was played, and all are still in."""
+    """Play a battle if it is ordinary. Return whether it was, and all seats are still in."""
     contest, forced = NO_CARDS, False
     for index in range(count):
         rank = cards[rules.plan_at + index] = card_at(rules, game, cards, seats[index], 0)
@@ -265,7 +266,7 @@ def _plain_battle(rules: Record, game: Record, cards: Array, seats: Array, count
 
 @shared
 def crowd_battles(rules: Record, game: Record, cards: Array, until: int) -> None:
-    """Between battles: play on while they are ordinary and all stay in, up to number `until`."""
+    """Between battles, play on while they are ordinary and all stay in, up to `until`."""
     seats, count = stack_array(MAX_PLAYERS, np.int64), 0
     for seat in range(rules.players):
         if game.size[seat]:

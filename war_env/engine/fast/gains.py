@@ -3,8 +3,8 @@
 import numpy as np
 
 from war_env.engine.baselines.counter import (
+    MIN_GAIN,
     WINDOW,
-    WORTH_A_SWAP,
     against_one,
     gain_of,
     improve_plan,
@@ -19,7 +19,7 @@ _CELLS = WINDOW * WINDOW
 
 @kernel
 def tabulate_gains(rule_sets: Array, games: Array, cards: Array) -> None:
-    """For rules that `can_tabulate`. No card of the one game is read."""
+    """Fill `rules.gains`, for rules that `can_tabulate`. The game's cards are not read."""
     rules = rule_sets[0]
     for rival in range(rules.top_rank + 1):
         for rank in range(1, rules.top_rank + 1):
@@ -29,7 +29,7 @@ def tabulate_gains(rule_sets: Array, games: Array, cards: Array) -> None:
 
 @inline
 def row_for(card: int, place: int, size: int, unseen: int, memory: int) -> int:
-    """Of the table, against the `card` at a place of the rival's pile, if that is recalled."""
+    """Return the table's row for the rival's `card` at a place, or 0 if it is not recalled."""
     first = min(max(unseen, size - memory), size)
     return card * NUMBER_LANES * widen(unsigned(place - first) < unsigned(size - first))
 
@@ -40,12 +40,12 @@ def lower_first(rules: Record, card0: int, card1: int, near: int, far: int) -> b
     high, low = max(card0, card1), min(card0, card1)
     gain = rules.gains[near + low] + rules.gains[far + high]
     gain -= rules.gains[near + high] + rules.gains[far + low]
-    return bool(-gain <= WORTH_A_SWAP if rules.low_wins else gain > WORTH_A_SWAP)
+    return bool(-gain <= MIN_GAIN if rules.low_wins else gain > MIN_GAIN)
 
 
 @shared
 def plan_against_one(rules: Record, game: Record, cards: Array, seat: int, count: int) -> None:
-    """The counter's order of the plan. The rival has cards left."""
+    """Order the plan as the counter does. The rival must have cards left."""
     sort_plan(rules, cards, count, not rules.low_wins)
     count, rival = min(count, WINDOW), 1 - seat
     gains = stack_array(_CELLS, np.float64)

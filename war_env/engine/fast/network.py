@@ -32,7 +32,7 @@ _add_up_many, _add_up_few = _summing(CARD_LANES), _summing(NUMBER_LANES)
 
 
 @inline
-def quick_layer(
+def simd_layer(
     weights: Array, start: int, inputs: int, width: int, ins: Array, outs: Array
 ) -> None:
     rows, values, count = stack_array(ROOM, np.int64), stack_array(ROOM, np.float32), 0

@@ -1,4 +1,8 @@
-"""`observe` with vector instructions wherever the rules allow. It gives the same numbers."""
+"""Observations with SIMD. They equal those of `views/observe.py`.
+
+This covers the piles, the pot, the forecast, and the `cards` view as bytes. The forecast works on
+bit masks, since a loop over a pile is mispredicted at its end and at every war.
+"""
 
 from typing import Any
 
@@ -6,18 +10,18 @@ import numpy as np
 
 from war_env.engine.compiler import inline, stack_array, widen
 from war_env.engine.compiler.lanes import (
-    Lanes,
-    converted,
-    count_places,
-    highest,
+    Vector,
+    convert,
+    extract,
     load,
     look_up,
-    lowest,
-    part,
+    popcount,
+    reduce_add,
+    reduce_max,
+    reduce_min,
+    rotate,
     store,
     store_first,
-    total,
-    turned,
     where,
     zeros,
 )
@@ -53,12 +57,12 @@ from war_env.engine.views.whole_numbers import battles_left
 
 @inline
 def plain_strength(rules: Record, ranks: Any) -> Any:
-    """`strength` of one rank or of lanes of them, in a deck without jokers."""
+    """Return the `strength` of a rank or a vector of ranks, in a deck without jokers."""
     return (ranks ^ rules.strength_flip) + rules.strength_shift
 
 
 @inline
-def count_pot(rules: Record, game: Record, cards: Array, counts: Lanes) -> tuple[Lanes, int, int]:
+def count_pot(rules: Record, game: Record, cards: Array, counts: Vector) -> tuple[Vector, int, int]:
     """Returns `counts` plus the pot's cards of each rank from 1, its ranks, and its points."""
     ranks = points = 0
     for index in range(game.pot_size):
@@ -77,11 +81,11 @@ def write_order_mask(rules: Record, game: Record, seat: int, ranks: int, mask: A
 
 @inline
 def write_pot_and_mask(
-    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array, mask: Array
+    rules: Record, game: Record, cards: Array, seat: int, layout: Record, out: Array, mask: Array
 ) -> tuple[int, int, int]:
     """Returns the most and the least strength in the pot, or zeros, and its points."""
     counts, ranks, points = count_pot(rules, game, cards, zeros(np.float32))
-    store_first(counts / rules.suits, out, sight.pot, rules.top_rank)
+    store_first(counts / rules.suits, out, layout.pot, rules.top_rank)
     write_order_mask(rules, game, seat, ranks, mask)
     first, last = (
         plain_strength(rules, first_place(ranks)),
@@ -92,44 +96,45 @@ def write_pot_and_mask(
 
 @inline
 def has_plain_piles(rules: Record, game: Record) -> bool:
-    """Whether two piles and the pot hold the whole deck, and both are unseen alike."""
+    """Whether two piles and the pot hold the whole deck, with as many unseen in each pile."""
     whole_deck = game.size[0] + game.size[1] + game.pot_left == rules.deck_size
     alike = (game.unseen[0] == game.unseen[1]) & (game.unseen[0] * game.known_mix == 0)
     return bool(whole_deck & alike & (game.size[0] * game.size[1] > 0))
 
 
 @inline
-def read_pile(game: Record, cards: Array, seat: int) -> Lanes:
-    """A seat's pile from its top, with zeros for unseen cards and behind it."""
-    pile = turned(load(cards, seat * CARD_LANES, CARD_LANES), game.top[seat])
+def read_pile(game: Record, cards: Array, seat: int) -> Vector:
+    """Return a seat's pile from its top, with zeros for unseen cards and past its end."""
+    pile = rotate(load(cards, seat * CARD_LANES, CARD_LANES), game.top[seat])
     return where(before(game.size[seat]) & ~before(game.unseen[0]), pile, 0)
 
 
 @inline
-def _write_cards(rules: Record, ranks: Lanes, out: Array, at: int, count: int) -> Lanes:
-    store_first(converted(ranks, np.float32) / rules.top_rank, out, at, min(count, NUMBER_LANES))
+def _write_cards(rules: Record, ranks: Vector, out: Array, at: int, count: int) -> Vector:
+    store_first(convert(ranks, np.float32) / rules.top_rank, out, at, min(count, NUMBER_LANES))
     return look_up(rules.points, ranks)
 
 
 @inline
-def write_pile(rules: Record, pile: Lanes, out: Array, at: int) -> int:
-    """Returns the pile's points. The deck has more than 32 cards."""
-    points: int = total(
-        _write_cards(rules, part(pile, 0), out, at, NUMBER_LANES)
-        + _write_cards(rules, part(pile, 16), out, at + 16, NUMBER_LANES)
-        + _write_cards(rules, part(pile, 32), out, at + 32, rules.deck_size - 32)
-        + _write_cards(rules, part(pile, 48), out, at + 48, rules.deck_size - 48)
+def write_pile(rules: Record, pile: Vector, out: Array, at: int) -> int:
+    """Write a pile, and return its points. The deck must have more than 32 cards."""
+    points: int = reduce_add(
+        _write_cards(rules, extract(pile, 0), out, at, NUMBER_LANES)
+        + _write_cards(rules, extract(pile, 16), out, at + 16, NUMBER_LANES)
+        + _write_cards(rules, extract(pile, 32), out, at + 32, rules.deck_size - 32)
+        + _write_cards(rules, extract(pile, 48), out, at + 48, rules.deck_size - 48)
     )
     return points
 
 
 @inline
 def _forecast_rivals(
-    places: int, ahead_by: int, rest: Lanes, theirs: int, highs: Array, lows: Array, out: Array
+    places: int, ahead_by: int, rest: Vector, theirs: int, highs: Array, lows: Array, out: Array
 ) -> None:
-    """My places meet the `rest` of the rival's pile, then two cards for each place that it wins.
+    """Write the most and the least strength that each of the seat's next places will meet.
 
-    My pile is longer `ahead_by` so many cards, or shorter.
+    They meet the `rest` of the rival's pile, then two cards for each place that the rival wins. The
+    seat's pile is longer by `ahead_by` cards, which may be negative.
     """
     start, passed = min(max(-ahead_by, 0), NUMBER_LANES), max(ahead_by, 0)
     theirs = without_first(theirs, passed >> 1)
@@ -139,22 +144,22 @@ def _forecast_rivals(
         most = where(met, highs[first_place(theirs)], most)
         least = where(met, lows[first_place(theirs)], least)
         theirs &= theirs - 1
-    store(converted(most, np.int16), out, AT_MOST)
-    store(converted(least, np.int16), out, AT_LEAST)
+    store(convert(most, np.int16), out, AT_MOST)
+    store(convert(least, np.int16), out, AT_LEAST)
 
 
 @inline
-def quick_forecast(
+def simd_forecast(
     rules: Record,
     game: Record,
     cards: Array,
     seat: int,
     places: int,
-    own: Lanes,
-    other: Lanes,
+    own: Vector,
+    other: Vector,
     out: Array,
 ) -> None:
-    """`own` and `other` come from `read_pile`."""
+    """Do as `forecast` does, for two plain piles that come from `read_pile`."""
     own_end, other_end = widen(game.size[seat]), widen(game.size[1 - seat])
     decided = shortest = min(own_end, other_end)
     unseen = widen(game.unseen[0])
@@ -163,7 +168,7 @@ def quick_forecast(
         wars |= (own == TWO) | (other == TWO)
     wars &= before(shortest) & ~before(unseen)
     own, other = plain_strength(rules, own), plain_strength(rules, other)
-    mine, rest = own > other, part(turned(other, shortest), 0)
+    mine, rest = own > other, extract(rotate(other, shortest), 0)
     highs, lows = where(mine, own, other), where(mine, other, own)
 
     out[DECIDING_PLACE], out[STAKE] = -1, 0
@@ -178,9 +183,9 @@ def quick_forecast(
         # Every place of the war goes to its winner, and stands for the whole pot.
         war = before(last + 1) & ~before(start)
         mine, wars = mine & ~war | war * (mine >> last & 1), wars & ~war
-        highs = where(war, highest(where(war, highs, 0)), highs)
-        lows = where(war, lowest(where(war, lows, rules.top_rank)), lows)
-    out[LEAD] = own_end + 2 * count_places(mine & before(decided)) - (decided - unseen)
+        highs = where(war, reduce_max(where(war, highs, 0)), highs)
+        lows = where(war, reduce_min(where(war, lows, rules.top_rank)), lows)
+    out[LEAD] = own_end + 2 * popcount(mine & before(decided)) - (decided - unseen)
 
     # Behind unseen cards, nobody knows where a pot will lie.
     pots = before(decided * (unseen == 0))
@@ -197,22 +202,22 @@ def _write_plain_piles(
     rules: Record,
     game: Record,
     cards: Array,
-    sight: Record,
+    layout: Record,
     out: Array,
-    piles: tuple[Lanes, Lanes],
+    piles: tuple[Vector, Vector],
     pot_points: int,
 ) -> None:
-    """`write_holdings` on the fast path."""
-    own = write_pile(rules, piles[0], out, sight.piles)
-    other = write_pile(rules, piles[1], out, sight.piles + rules.deck_size)
+    """Do as `write_holdings` does, for two plain piles."""
+    own = write_pile(rules, piles[0], out, layout.piles)
+    other = write_pile(rules, piles[1], out, layout.piles + rules.deck_size)
     unseen, worth = game.unseen[0], 0.0
     if unseen:
-        worth = unseen * write_unseen_ranks(rules, game, cards, sight, out, 2 * unseen)
-        out[sight.unseen_sizes] = out[sight.unseen_sizes + 1] = rules.card_share[unseen]
+        worth = unseen * write_unseen_ranks(rules, game, cards, layout, out, 2 * unseen)
+        out[layout.unseen_sizes] = out[layout.unseen_sizes + 1] = rules.card_share[unseen]
     else:
         other = rules.deck_points - pot_points - own  # spares the sum
-    write_strength(rules, sight, out, 0, own, worth)
-    write_strength(rules, sight, out, 1, other, worth)
+    write_strength(rules, layout, out, 0, own, worth)
+    write_strength(rules, layout, out, 1, other, worth)
 
 
 @inline
@@ -223,84 +228,84 @@ def _write_chances(out: Array, at: int, places: int, against_most: int, against_
 
 @inline
 def _write_rivals(
-    rules: Record, sight: Record, seen: Array, out: Array, high: int, low: int
+    rules: Record, layout: Record, predicted: Array, out: Array, high: int, low: int
 ) -> None:
-    most, least = load(seen, AT_MOST, NUMBER_LANES), load(seen, AT_LEAST, NUMBER_LANES)
-    places, known = sight.places, most > 0
-    means = converted(most + least, np.float32) / (2 * rules.top_rank)
-    store_first(means, out, sight.rival, places)
-    _write_chances(out, sight.high_wins, places, known & (most < high), known & (least < high))
-    _write_chances(out, sight.high_ties, places, known & (most == high), known & (least == high))
-    _write_chances(out, sight.low_wins, places, known & (most < low), known & (least < low))
-    _write_chances(out, sight.low_ties, places, known & (most == low), known & (least == low))
+    most, least = load(predicted, AT_MOST, NUMBER_LANES), load(predicted, AT_LEAST, NUMBER_LANES)
+    places, known = layout.places, most > 0
+    means = convert(most + least, np.float32) / (2 * rules.top_rank)
+    store_first(means, out, layout.rival, places)
+    _write_chances(out, layout.high_wins, places, known & (most < high), known & (least < high))
+    _write_chances(out, layout.high_ties, places, known & (most == high), known & (least == high))
+    _write_chances(out, layout.low_wins, places, known & (most < low), known & (least < low))
+    _write_chances(out, layout.low_ties, places, known & (most == low), known & (least == low))
 
 
 @inline
-def quick_observe(
-    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array, mask: Array
+def simd_observe(
+    rules: Record, game: Record, cards: Array, seat: int, layout: Record, out: Array, mask: Array
 ) -> bool:
-    """Returns False, having done nothing, for what it leaves to `observe`."""
+    """Observe two plain piles and return True. For other games, do nothing and return False."""
     if not (rules.in_lanes and has_plain_piles(rules, game)):
         return False
-    seen = stack_array(FORECAST_SIZE, np.int16)
+    predicted = stack_array(FORECAST_SIZE, np.int16)
     own, other = read_pile(game, cards, seat), read_pile(game, cards, 1 - seat)
-    if sight.places:
+    if layout.places:
         # First, since each of its steps waits for the last: the rest is done meanwhile.
-        quick_forecast(rules, game, cards, seat, sight.places, own, other, seen)
-    for index in range(sight.size):
+        simd_forecast(rules, game, cards, seat, layout.places, own, other, predicted)
+    for index in range(layout.size):
         out[index] = 0
-    write_seats(rules, game, cards, seat, sight, out)
-    high, low, pot_points = write_pot_and_mask(rules, game, cards, seat, sight, out, mask)
-    write_pot_summary(rules, game, sight, out, high, low)
-    if sight.shows != TABLE:
-        _write_plain_piles(rules, game, cards, sight, out, (own, other), pot_points)
-    if sight.places:
-        write_forecast(rules, sight, seen, out)
-        _write_rivals(rules, sight, seen, out, high, low)
-    if sight.has_extras:
-        write_extras(rules, game, cards, seat, sight, out)
+    write_seats(rules, game, cards, seat, layout, out)
+    high, low, pot_points = write_pot_and_mask(rules, game, cards, seat, layout, out, mask)
+    write_pot_summary(rules, game, layout, out, high, low)
+    if layout.shows != TABLE:
+        _write_plain_piles(rules, game, cards, layout, out, (own, other), pot_points)
+    if layout.places:
+        write_forecast(rules, layout, predicted, out)
+        _write_rivals(rules, layout, predicted, out, high, low)
+    if layout.has_extras:
+        write_extras(rules, game, cards, seat, layout, out)
     return True
 
 
 @inline
 def observe(
-    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array, mask: Array
+    rules: Record, game: Record, cards: Array, seat: int, layout: Record, out: Array, mask: Array
 ) -> None:
-    """For any game."""
-    seen = stack_array(FORECAST_SIZE, np.int16)
-    high, low = observe_but_rivals(rules, game, cards, seat, sight, out, mask, seen)
-    if sight.places and rules.plain_view:
-        _write_rivals(rules, sight, seen, out, high, low)
+    """Observe any game, with SIMD only for comparing the pot with the rivals' cards."""
+    predicted = stack_array(FORECAST_SIZE, np.int16)
+    high, low = observe_but_rivals(rules, game, cards, seat, layout, out, mask, predicted)
+    if layout.places and rules.plain_view:
+        _write_rivals(rules, layout, predicted, out, high, low)
     else:
-        write_rivals(rules, sight, seen, out, high, low)
+        write_rivals(rules, layout, predicted, out, high, low)
 
 
 @inline
-def quick_whole_numbers(
-    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array, mask: Array
+def simd_whole_numbers(
+    rules: Record, game: Record, cards: Array, seat: int, layout: Record, out: Array, mask: Array
 ) -> bool:
-    """Returns False, having done nothing, for what it leaves to the general path."""
-    if not (rules.in_lanes and has_plain_piles(rules, game)) or sight.history:
+    """Do as `simd_observe` does, for the `cards` view as bytes."""
+    if not (rules.in_lanes and has_plain_piles(rules, game)) or layout.history:
         return False
     # Each pile writes past its end, where the next part then begins.
     store(read_pile(game, cards, seat), out, 0)
     store(read_pile(game, cards, 1 - seat), out, rules.deck_size)
     rest = 2 * rules.deck_size
-    for start in range(rest, sight.size, CARD_LANES):
-        blank = load(sight.blank, start - rest, CARD_LANES)
-        store_first(blank, out, start, min(sight.size - start, CARD_LANES))
+    for start in range(rest, layout.size, CARD_LANES):
+        blank = load(layout.blank, start - rest, CARD_LANES)
+        store_first(blank, out, start, min(layout.size - start, CARD_LANES))
 
     if is_waiting(game):
-        out[sight.phase + game.phase] = out[sight.player + (game.player ^ seat)] = 1
-    out[sight.held] = out[sight.pile_sizes] = game.size[seat]
-    out[sight.held + 1] = out[sight.pile_sizes + 1] = game.size[1 - seat]
+        out[layout.phase + game.phase] = out[layout.player + (game.player ^ seat)] = 1
+    out[layout.held] = out[layout.pile_sizes] = game.size[seat]
+    out[layout.held + 1] = out[layout.pile_sizes + 1] = game.size[1 - seat]
     counts, ranks, _ = count_pot(rules, game, cards, zeros(np.uint8))
-    store_first(counts, out, sight.pot, rules.top_rank)
+    store_first(counts, out, layout.pot, rules.top_rank)
     write_order_mask(rules, game, seat, ranks, mask)
-    out[sight.pot_size], out[sight.battles_left] = game.pot_left, battles_left(rules, game)
+    out[layout.pot_size], out[layout.battles_left] = game.pot_left, battles_left(rules, game)
     if game.unseen[0]:
-        out[sight.unseen_sizes] = out[sight.unseen_sizes + 1] = game.unseen[0]
+        out[layout.unseen_sizes] = out[layout.unseen_sizes + 1] = game.unseen[0]
         tally_unseen(rules, game, cards, 0)
         for rank in range(rules.top_rank):
-            out[sight.unseen + rank] = game.tally[rank + 1]
+            out[layout.unseen + rank] = game.tally[rank + 1]
     return True

@@ -1,4 +1,4 @@
-"""The fast path of ordering a pot, for rules that are `in_lanes`."""
+"""One step of ordering a pot, with SIMD."""
 
 from war_env.engine.compiler import inline
 from war_env.engine.compiler.lanes import load
@@ -9,7 +9,7 @@ from war_env.engine.state import BETWEEN, CARD_LANES, ORDER, TAKEN, Array, Recor
 
 
 @inline
-def quick_order(rules: Record, game: Record, cards: Array, rank: int) -> bool:
+def simd_order(rules: Record, game: Record, cards: Array, rank: int) -> bool:
     """Put a card of the pot under the pile, and then the rest if they are all alike.
 
     Returns False, having done nothing, for what it leaves to the general path.

@@ -1,9 +1,9 @@
-"""Sets of places in a pile or the pot, one bit for each, as comparing lanes gives them."""
+"""Bit masks of places in a pile or the pot, as SIMD comparisons give them."""
 
 import numpy as np
 
 from war_env.engine.compiler import inline, lowest_bit, widen
-from war_env.engine.compiler.lanes import count_places, leading_zeros, load
+from war_env.engine.compiler.lanes import leading_zeros, load, popcount
 from war_env.engine.state import CARD_LANES
 
 _LAST = CARD_LANES - 1
@@ -13,23 +13,23 @@ _UP_TO = np.array([(2 << place) - 1 for place in range(_HALF)], np.uint32)
 
 @inline
 def before(place: int) -> int:
-    """The places before one, which must be a place itself: not CARD_LANES."""
+    """Return the mask of the places before `place`, which must be below CARD_LANES."""
     return (1 << place) - 1
 
 
 @inline
 def first_place(places: int) -> int:
-    """The last lane stands in for none."""
+    """Return the first place of a mask, or the last lane if it is empty."""
     return lowest_bit(places | 1 << _LAST)
 
 
 @inline
 def last_place(places: int) -> int:
-    """The first lane stands in for none."""
+    """Return the last place of a mask, or 0 if it is empty."""
     return _LAST - widen(leading_zeros(places | 1))
 
 
 @inline
 def without_first(places: int, count: int) -> int:
-    """A set of places in the first half of the lanes, less its first `count`."""
-    return places & (count_places(load(_UP_TO, 0, _HALF) & places) > count)
+    """Clear the first `count` places of a mask, which must lie in the lower half of the lanes."""
+    return places & (popcount(load(_UP_TO, 0, _HALF) & places) > count)

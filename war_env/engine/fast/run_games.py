@@ -1,34 +1,35 @@
-"""Where games sit while runs play them: side by side, so that one vector holds a number of each.
+"""The SIMD record that `runs.py` plays on, with one game in each lane, and its conversions.
 
-Packets are not kept here, so this serves games that nobody looks at.
+It does not keep packets, so it serves only games that nobody observes.
 """
 
 import numpy as np
 
 from war_env.engine.baselines.strategies import COUNTER, EXTERNAL
 from war_env.engine.compiler import count_bits, inline, inner, lowest_bit, widen
-from war_env.engine.compiler.lanes import Lanes, load, paired, store, turned, where
+from war_env.engine.compiler.lanes import Vector, interleave, load, rotate, store, where
 from war_env.engine.cycles import next_landmark
 from war_env.engine.fast.battles import plan_war, swaps_of
-from war_env.engine.fast.simd_games import PILE_ROOM, TOGETHER, for_each
+from war_env.engine.fast.simd_games import PILE_ROOM, TOGETHER, per_game
 from war_env.engine.rules.piles import holders
 from war_env.engine.state import BETWEEN, CARD_LANES, Array, Record, numbers
 
 # A game's two sides are its last two seats, in seat order. A set of places has one bit for each.
-HALL = np.dtype(
+SIMD_GAMES = np.dtype(
     [
         ("piles", np.uint8, (TOGETHER * 2 * PILE_ROOM,)),
-        *for_each(1, "dice", "battles", "wars", "drawn", "sign"),
-        *for_each(1, "limit"),  # the battles after which the general path must look at the game
-        *for_each(2, "seat", "size"),
-        *for_each(2, "tosses", "sorts", "flips"),  # what its swaps of two cards are made of
+        *per_game(1, "dice"),  # the game's RNG key for strategies
+        *per_game(1, "battles", "wars", "drawn", "sign"),
+        *per_game(1, "limit"),  # the battles after which the general path must look at the game
+        *per_game(2, "seat", "size"),
+        *per_game(2, "tosses", "sorts", "flips"),  # a side's order of two cards, as bit masks
         # The rest is for one run. Sets of places, as the two piles compare:
-        *for_each(1, "ties", "higher", "upsets", "stops"),
-        *for_each(2, "jacks"),
-        *for_each(1, "run", "played"),  # places before the war, and with it
-        *for_each(1, "swaps", "shuffled", "order"),
-        *for_each(2, "won", "kept"),
-        *numbers("seated"),  # a set of rows
+        *per_game(1, "ties", "higher", "upsets", "stops"),
+        *per_game(2, "jacks"),
+        *per_game(1, "run", "played"),  # places before the war, and with it
+        *per_game(1, "swaps", "shuffled", "order"),
+        *per_game(2, "won", "kept"),
+        *numbers("seated"),  # a bit mask of the lanes that hold a game
         *numbers("is_plain"),  # whether ties and ranks decide everything
     ],
     align=True,
@@ -41,30 +42,30 @@ def pile_at(row: int, side: int) -> int:
 
 
 @inline
-def pots_of(hall: Record, row: int) -> Lanes:
-    """The cards of a run, a pair for each place. Those before its war are in their final order."""
-    first = load(hall.piles, pile_at(row, 0), CARD_LANES)
-    second = load(hall.piles, pile_at(row, 1), CARD_LANES)
-    swaps = hall.swaps[row]
-    return paired(where(swaps, second, first), where(swaps, first, second))
+def pots_of(simd: Record, row: int) -> Vector:
+    """Return a run's cards, a pair for each place. Those before its war are in final order."""
+    first = load(simd.piles, pile_at(row, 0), CARD_LANES)
+    second = load(simd.piles, pile_at(row, 1), CARD_LANES)
+    swaps = simd.swaps[row]
+    return interleave(where(swaps, second, first), where(swaps, first, second))
 
 
 @inline
 def ordered_war(
-    rules: Record, hall: Record, row: int, game: Record, cards: Array, pot: Lanes
-) -> Lanes:
-    """The pot of a run's war in its winner's order, where the hall has not worked that out."""
-    run, played = widen(hall.run[row]), widen(hall.played[row])
-    side = widen(hall.won[TOGETHER + row]) >> run & 1
-    game.battles = hall.battles[row]
+    rules: Record, simd: Record, row: int, game: Record, cards: Array, pot: Vector
+) -> Vector:
+    """Order the pot of a run's war with scalar code, where the SIMD code could not."""
+    run, played = widen(simd.run[row]), widen(simd.played[row])
+    side = widen(simd.won[TOGETHER + row]) >> run & 1
+    game.battles = simd.battles[row]
     store(pot, cards, rules.plan_at)
-    plan_war(rules, game, cards, hall.seat[side * TOGETHER + row], side, 2 * (played - run))
+    plan_war(rules, game, cards, simd.seat[side * TOGETHER + row], side, 2 * (played - run))
     return load(cards, rules.plan_at, CARD_LANES)
 
 
 @inner
-def enter_hall(rules: Record, hall: Record, row: int, game: Record, cards: Array) -> None:
-    """If it is a game that runs can play."""
+def load_game(rules: Record, simd: Record, row: int, game: Record, cards: Array) -> None:
+    """Copy a game into lane `row`, if runs can play it."""
     seats = holders(rules, game)
     if game.phase != BETWEEN or count_bits(seats) != 2:
         return
@@ -74,28 +75,29 @@ def enter_hall(rules: Record, hall: Record, row: int, game: Record, cards: Array
             return
     for side in range(2):
         seat, own = pair[side], side * TOGETHER + row
-        pile = turned(load(cards, seat * CARD_LANES, CARD_LANES), game.top[seat])
-        store(pile, hall.piles, pile_at(row, side))
-        hall.seat[own], hall.size[own] = seat, game.size[seat]
-        hall.flips[own] = flips = swaps_of(game.strategy[seat], side, 0, 0)
-        hall.tosses[own] = flips ^ swaps_of(game.strategy[seat], side, -1, 0)
-        hall.sorts[own] = flips ^ swaps_of(game.strategy[seat], side, 0, -1)
-    hall.dice[row], hall.battles[row], hall.wars[row] = game.strategy_dice, game.battles, game.wars
-    hall.drawn[row], hall.sign[row], hall.limit[row] = 0, game.landmark_sign, rules.max_battles
+        pile = rotate(load(cards, seat * CARD_LANES, CARD_LANES), game.top[seat])
+        store(pile, simd.piles, pile_at(row, side))
+        simd.seat[own], simd.size[own] = seat, game.size[seat]
+        simd.flips[own] = flips = swaps_of(game.strategy[seat], side, 0, 0)
+        simd.tosses[own] = flips ^ swaps_of(game.strategy[seat], side, -1, 0)
+        simd.sorts[own] = flips ^ swaps_of(game.strategy[seat], side, 0, -1)
+    simd.dice[row], simd.battles[row], simd.wars[row] = game.strategy_dice, game.battles, game.wars
+    simd.drawn[row], simd.sign[row], simd.limit[row] = 0, game.landmark_sign, rules.max_battles
     if rules.detect_cycles:
-        hall.limit[row] = max(min(next_landmark(game), rules.max_battles), game.battles)
+        simd.limit[row] = max(min(next_landmark(game), rules.max_battles), game.battles)
     special = rules.automatic_war | rules.weakest_beats_strongest | rules.underdog
-    hall.is_plain = not (special | rules.detect_cycles)
-    hall.seated |= 1 << row
+    simd.is_plain = not (special | rules.detect_cycles)
+    simd.seated |= 1 << row
 
 
 @inner
-def leave_hall(rules: Record, hall: Record, row: int, game: Record, cards: Array) -> None:
+def store_game(rules: Record, simd: Record, row: int, game: Record, cards: Array) -> None:
+    """Copy the game in lane `row` back to its record and cards, and free the lane."""
     for side in range(2):
         own = side * TOGETHER + row
-        seat, pile = widen(hall.seat[own]), load(hall.piles, pile_at(row, side), CARD_LANES)
+        seat, pile = widen(simd.seat[own]), load(simd.piles, pile_at(row, side), CARD_LANES)
         store(pile, cards, seat * CARD_LANES)
-        game.top[seat], game.size[seat], hall.size[own] = 0, hall.size[own], 0
-        game.unseen[seat] = max(game.unseen[seat] - widen(hall.drawn[row]), 0)
-    game.battles, game.wars = hall.battles[row], hall.wars[row]
-    hall.seated &= ~(1 << row)
+        game.top[seat], game.size[seat], simd.size[own] = 0, simd.size[own], 0
+        game.unseen[seat] = max(game.unseen[seat] - widen(simd.drawn[row]), 0)
+    game.battles, game.wars = simd.battles[row], simd.wars[row]
+    simd.seated &= ~(1 << row)

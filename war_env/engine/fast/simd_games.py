@@ -1,95 +1,98 @@
-"""Numbers of TOGETHER games side by side, one game in each lane. This needs `HAS_RUNS`.
+"""Operations on TOGETHER games at once, with one game in each SIMD lane. They need `HAS_RUNS`.
 
-Up to sixteen cards or places share a number, four bits each.
+A lane is a 64-bit word, which can pack sixteen cards or places of four bits each.
 """
 
 import numpy as np
 
 from war_env.engine.compiler import inline, widen
 from war_env.engine.compiler.lanes import (
-    Lanes,
+    Vector,
     as_bytes,
-    count_places,
+    interleave,
     load,
-    paired,
+    popcount,
     store,
     where,
     zeros,
 )
-from war_env.engine.dice import COIN_ROLL, COINS_PER_ROLL, ORDER_ROLL, reroll, rolls
+from war_env.engine.dice import COINS_PER_WORD, FOR_COINS, FOR_ORDER, lcg_step, simd_random_bits
 from war_env.engine.state import CARD_LANES, NUMBER_LANES, Array
 
 TOGETHER = NUMBER_LANES
 PLACES_IN_A_WORD = 16
-PILE_ROOM = 2 * CARD_LANES  # a pile lies from its top, and whole lanes are written behind it
+PILE_ROOM = 2 * CARD_LANES  # since whole vectors are stored behind a pile's last card
 
 
-def for_each(seats: int, *names: str) -> list[tuple[str, type, tuple[int]]]:
-    """Fields of a record, with a number for each of so many seats in each game."""
+def per_game(seats: int, *names: str) -> list[tuple[str, type, tuple[int]]]:
+    """Return fields of a record dtype that hold a word per game for each of `seats` seats."""
     return [(name, np.uint64, (seats * TOGETHER,)) for name in names]
 
 
 @inline
-def read(field: Array, seat: int) -> Lanes:
+def read(field: Array, seat: int) -> Vector:
     return load(field, seat * TOGETHER, TOGETHER)
 
 
 @inline
-def write(numbers: Lanes, field: Array, seat: int) -> None:
+def write(numbers: Vector, field: Array, seat: int) -> None:
     store(numbers, field, seat * TOGETHER)
 
 
 @inline
-def all_at(number: int) -> Lanes:
+def broadcast(number: int) -> Vector:
     return zeros(np.uint64) + number
 
 
 @inline
-def each_before(places: Lanes) -> Lanes:
-    return (all_at(1) << places) - 1
+def each_before(places: Vector) -> Vector:
+    """Return, in each lane, the bit mask of the places before the given one."""
+    return (broadcast(1) << places) - 1
 
 
 @inline
-def each_first(places: Lanes) -> Lanes:
-    """64 for none."""
-    return count_places((places - 1) & (places ^ -1))
+def each_first(places: Vector) -> Vector:
+    """Return the index of each lane's lowest set bit, or 64 if it has none."""
+    return popcount((places - 1) & (places ^ -1))
 
 
 @inline
-def each_below(bits: Lanes, limits: Lanes) -> Lanes:
+def each_below(bits: Vector, limits: Vector) -> Vector:
+    """Map each lane's random bits to an integer below its limit, as `below` does."""
     return (bits >> 32) * (limits & 0xFF) >> 32
 
 
 @inline
-def next_coins(dice: Lanes, battles: Lanes) -> Lanes:
-    """One bit for each of the battles after so many."""
-    used = battles & (COINS_PER_ROLL - 1)
-    these = rolls(dice, battles - used, COIN_ROLL)
-    later = rolls(dice, battles - used + COINS_PER_ROLL, COIN_ROLL)
-    return (these >> used) | (later << 1 << (used ^ (COINS_PER_ROLL - 1)))
+def next_coins(key: Vector, battles: Vector) -> Vector:
+    """Return, in each lane, a random bit for each of the 64 battles after `battles`."""
+    used = battles & (COINS_PER_WORD - 1)
+    these = simd_random_bits(key, battles - used, FOR_COINS)
+    later = simd_random_bits(key, battles - used + COINS_PER_WORD, FOR_COINS)
+    return (these >> used) | (later << 1 << (used ^ (COINS_PER_WORD - 1)))
 
 
 @inline
-def shuffled(words: Lanes, counts: Lanes, dice: Lanes, battles: Lanes) -> Lanes:
-    """The first `counts` places of each, in `random`'s order for more than two cards."""
-    first, place = rolls(dice, battles, ORDER_ROLL), 1
-    # A reroll multiplies and adds. So those of 0 and 1 give all others, with no wait for the last.
+def shuffled(words: Vector, counts: Vector, key: Vector, battles: Vector) -> Vector:
+    """Shuffle the first `counts` cards of each word, as `random` does with three or more."""
+    first, place = simd_random_bits(key, battles, FOR_ORDER), 1
+    # An LCG step is affine, so the steps from 0 and 1 give those from any start, without a chain.
     zero, one = np.uint64(0), np.uint64(1)
     while counts > place:
-        there = each_below(first * (one - zero) + zero, all_at(place + 1)) << 2
+        there = each_below(first * (one - zero) + zero, broadcast(place + 1)) << 2
         change = where(counts > place, ((words >> there) ^ (words >> 4 * place)) & 15, 0)
         words = words ^ (change << there) ^ (change << 4 * place)
-        zero, one, place = reroll(zero), reroll(one), place + 1
+        zero, one, place = lcg_step(zero), lcg_step(one), place + 1
     return words
 
 
 @inline
-def unpacked(word: int) -> Lanes:
-    """The places of one number, as bytes."""
-    return paired(as_bytes(word), as_bytes(word >> 4)) & 15
+def unpacked(word: int) -> Vector:
+    """Unpack the sixteen cards or places of a word into a vector of bytes."""
+    return interleave(as_bytes(word), as_bytes(word >> 4)) & 15
 
 
 @inline
-def renew_pile(piles: Array, at: int, drawn: int, kept: int, gained: Lanes) -> None:
+def renew_pile(piles: Array, at: int, drawn: int, kept: int, gained: Vector) -> None:
+    """Drop the `drawn` cards of a pile, and write `gained` behind the `kept` ones."""
     store(load(piles, at + widen(drawn), CARD_LANES), piles, at)
     store(gained, piles, at + widen(kept))

@@ -1,1 +1,1 @@
-"""What happens at the table? What docs/rules.md says, and nothing else."""
+"""The rules of War: what docs/rules.md says, and nothing else."""

@@ -33,7 +33,7 @@ def blank_unseen(rules: Record, game: Record, cards: Array) -> None:
 
 @inner
 def fill_blanks(rules: Record, game: Record, cards: Array) -> None:
-    """Deal the unseen cards anew with the game's own dice, as far as they are unknown."""
+    """Deal the unseen cards anew with the game's shuffle key, as far as they are unknown."""
     game.blind = False
     pool = rules.plan_at
     for seat in range(rules.players):

@@ -1,4 +1,4 @@
-"""Who leads among face-up cards, and what starts a war. All but the fast paths ask here."""
+"""Who leads among face-up cards, and what starts a war. Only the fast paths bypass this."""
 
 from typing import TypeAlias
 

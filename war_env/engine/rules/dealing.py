@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from war_env.engine.compiler import count_bits, dice_kernel, inline, inner
+from war_env.engine.compiler import HAS_VBMI2, count_bits, inline, inner, kernel
 from war_env.engine.dice import nth, shuffle
 from war_env.engine.rules.piles import card_at, prisoner_at
 from war_env.engine.rules.pot import pot_rank
@@ -22,7 +22,7 @@ def _give_pile(
 
 
 @inner
-def _share_out(rules: Record, game: Record, cards: Array, count: int, seats: int) -> None:
+def _deal_out(rules: Record, game: Record, cards: Array, count: int, seats: int) -> None:
     shuffle(game, cards, rules.plan_at, count)
     each = count // count_bits(seats)
     start, spare = 0, count % count_bits(seats) if rules.leftovers == DEALT else 0
@@ -35,7 +35,7 @@ def _share_out(rules: Record, game: Record, cards: Array, count: int, seats: int
 
 @inline
 def _lay_out_deck(rules: Record, cards: Array, parts: int) -> int:
-    """The whole deck, or one of its equal `parts`."""
+    """Copy one of the deck's equal `parts` to the plan section, and return its size."""
     for place in range(rules.deck_size // parts):
         cards[rules.plan_at + place] = rules.deck[place * parts]
     return rules.deck_size // parts
@@ -43,7 +43,7 @@ def _lay_out_deck(rules: Record, cards: Array, parts: int) -> int:
 
 @inner
 def clear_table(rules: Record, game: Record) -> None:
-    """Everything about a new game but its cards, its dice and who plays it."""
+    """Reset everything about a game but its cards, its RNG keys and who plays it."""
     game.phase = BETWEEN
     game.player = game.landmark_battles = game.landmark_sign = NOBODY
     game.battles = game.wars = game.shuffles = game.outcome = game.period = 0
@@ -53,7 +53,7 @@ def clear_table(rules: Record, game: Record) -> None:
     game.known_mix = game.contenders if rules.split == COLOURS else 0
 
 
-@dice_kernel
+@kernel(vectorize=HAS_VBMI2)  # only AVX-512 has the 64-bit multiplication that the RNG needs
 def deal(
     rules: Record, game: Record, cards: Array, stream: np.uint64, index: int, given: Array
 ) -> None:
@@ -81,7 +81,7 @@ def deal(
             _give_pile(rules, game, cards, seat, 0, count)
     else:
         count = _lay_out_deck(rules, cards, 1)
-        _share_out(rules, game, cards, count, game.contenders)
+        _deal_out(rules, game, cards, count, game.contenders)
 
 
 @inner
@@ -99,6 +99,6 @@ def restart(rules: Record, game: Record, cards: Array) -> None:
         cards[end] = pot_rank(rules, cards, index)
         end += 1
     game.pot_left = 0
-    _share_out(rules, game, cards, end - rules.plan_at, game.contenders)
+    _deal_out(rules, game, cards, end - rules.plan_at, game.contenders)
     game.known_mix = game.cards_put = 0
     game.shuffles += 1

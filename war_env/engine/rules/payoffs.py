@@ -9,7 +9,7 @@ from war_env.engine.state import CAPTURE, ORDER, OVER, Array, Record
 
 @inline
 def _scaled(players: int, part: float, whole: float) -> float:
-    """A seat's part of something, on a scale where all of it is 1 and the seats sum to 0."""
+    """Scale a seat's part of a whole, so that all of it is 1 and the seats sum to 0."""
     return (players * part / whole - 1) / (players - 1)
 
 

@@ -1,4 +1,4 @@
-"""The course of a game: whose decision it is, what is legal, and what an action does."""
+"""The phases of a game: whose decision it is, what is legal, and what an action does."""
 
 from war_env.engine.compiler import inline, inner, kernel, lowest_bit
 from war_env.engine.rules.battle import START_OVER, fight
@@ -47,7 +47,7 @@ def end_game(game: Record, outcome: int, sharers: int) -> None:
 
 
 @inner
-def _richest(rules: Record, game: Record) -> int:
+def _with_most_cards(rules: Record, game: Record) -> int:
     best, seats = -1, 0
     for seat in range(rules.players):
         score = cards_of(game, seat)
@@ -59,13 +59,13 @@ def _richest(rules: Record, game: Record) -> int:
 @inner
 def _end_by_the_rules(rules: Record, game: Record, winners: int) -> None:
     if rules.winnings == ASIDE:
-        winners = _richest(rules, game)
+        winners = _with_most_cards(rules, game)
     end_game(game, WON if at_most_one(winners) else DRAWN, winners)
 
 
 @inline
 def ask_for_openings(rules: Record, game: Record, first: int) -> None:
-    """Give the word to the next seat from `first` that has a prisoner, or let the fight begin."""
+    """Pass the turn to the next seat from `first` that has a prisoner, or start the fight."""
     choosers = 0
     for seat in range(rules.players * rules.prisoners):
         choosers |= (game.prisoners[seat] > 0) << seat
@@ -82,7 +82,7 @@ def begin_battle(rules: Record, game: Record) -> None:
     if at_most_one(players_in):
         _end_by_the_rules(rules, game, players_in)
     elif game.battles >= rules.max_battles and rules.at_limit == MOST_CARDS:
-        _end_by_the_rules(rules, game, _richest(rules, game))
+        _end_by_the_rules(rules, game, _with_most_cards(rules, game))
     elif game.battles >= rules.max_battles:
         end_game(game, CUT, everyone(rules) if rules.winnings == ASIDE else players_in)
     else:
@@ -161,7 +161,7 @@ def only_action(rules: Record, game: Record, cards: Array) -> int:
 
 @inline
 def take_action(rules: Record, game: Record, cards: Array, action: int) -> None:
-    """`apply`, merged into a caller that knows the phase."""
+    """Do as `apply` does, inlined into a caller that knows the phase."""
     if game.phase == PLAY:
         game.choice[game.player] = action
         ask_for_openings(rules, game, game.player + 1)

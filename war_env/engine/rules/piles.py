@@ -44,7 +44,7 @@ def _remember_put(rules: Record, game: Record, cards: Array, seat: int, rank: in
 
 @inner
 def _note_put(rules: Record, game: Record, cards: Array, seat: int, count: int) -> None:
-    """The last `count` cards of a pile have just come from the pot."""
+    """Record that the last `count` cards of a pile have just come from the pot."""
     if rules.secret_order:
         for place in range(game.size[seat] - count, game.size[seat]):
             cards[rules.joined_at + slot(rules, game, seat, place)] = game.ordered > 0
@@ -75,7 +75,7 @@ def put_planned(rules: Record, game: Record, cards: Array, seat: int, count: int
 
 @inner
 def _remember_packet(rules: Record, game: Record, cards: Array, seat: int) -> None:
-    """For its owner in its order; for others so that, latest first, it reads from the highest."""
+    """Add a packet to the history: in order for its owner, and sorted by rank for the others."""
     places = range(game.size[seat] - game.ordered, game.size[seat])
     for rank in range(rules.top_rank + 1):
         game.tally[rank] = 0
@@ -92,7 +92,7 @@ def _remember_packet(rules: Record, game: Record, cards: Array, seat: int) -> No
 
 @inline
 def close_packet(rules: Record, game: Record, cards: Array, seat: int) -> None:
-    """The whole pot is under the pile. Only then does a secret order enter the history."""
+    """Finish an order. Only now does a secret one enter the history."""
     if rules.secret_order:
         if rules.history:
             _remember_packet(rules, game, cards, seat)

@@ -1,4 +1,4 @@
-"""Games as one seat can imagine them: all that it does not know is wiped out, and drawn anew."""
+"""Determinization: all that one seat does not know is erased, and sampled anew."""
 
 import numpy as np
 
@@ -39,7 +39,7 @@ def _rearrange_packets(
 
 @inner
 def _match_history_to_piles(rules: Record, game: Record, cards: Array) -> None:
-    """Cards that have been drawn since are known to all, and keep their entries."""
+    """Rewrite the history to match the piles. Cards drawn since are public, and stay."""
     for owner in range(rules.players):
         place = game.size[owner] - game.ordered * (owner == game.player)
         for age in range(min(game.cards_put, rules.history)):
@@ -61,10 +61,10 @@ def forget_orders(rules: Record, game: Record, cards: Array, seat: int, shuffled
 
 
 @inner
-def imagine(rules: Record, game: Record, cards: Array, seat: int, dice: np.uint64) -> None:
-    """Draw anew the cards whose places `seat` does not know. All picks are wiped out."""
+def imagine(rules: Record, game: Record, cards: Array, seat: int, key: np.uint64) -> None:
+    """Sample anew the cards whose places `seat` does not know, and erase all secret picks."""
     blank_unseen(rules, game, cards)
-    game.shuffle_dice = dice
+    game.shuffle_dice = key
     fill_blanks(rules, game, cards)
     forget_orders(rules, game, cards, seat, True)
 
@@ -91,7 +91,7 @@ def _wipe(cards: Array, start: int, stop: int) -> None:
 
 @inner
 def _wipe_scratch(rules: Record, game: Record, cards: Array) -> None:
-    """What the engine has finished with still tells of the original."""
+    """Zero the unused bytes, which could still reveal the original game."""
     for owner in range(rules.players):
         for place in range(game.size[owner] + game.won[owner], rules.ring):
             cards[slot(rules, game, owner, place)] = 0
@@ -103,6 +103,7 @@ def _wipe_scratch(rules: Record, game: Record, cards: Array) -> None:
 
 @kernel
 def resample(rules: Record, game: Record, cards: Array, seat: int, key: np.uint64) -> None:
+    """Determinize a game for `seat`, with new RNG keys and random picks for earlier seats."""
     own_pick = game.choice[seat]
     imagine(rules, game, cards, seat, nth(key, 0))
     game.strategy_dice = nth(key, 1)

@@ -1,1 +1,1 @@
-"""What is a seat shown?"""
+"""The observations: what each seat is shown."""

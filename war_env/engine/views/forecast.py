@@ -99,7 +99,10 @@ def _play_ahead(
     out: Array,
     duel: bool,
 ) -> None:
-    """`duel` is a constant. True compiles the loop for two players, with nothing in memory."""
+    """Play out the known battles, and write their results to the forecast.
+
+    `duel` must be a constant. True compiles a version for two players that stays in registers.
+    """
     own_end = game.size[seat]
     ends = stack_array(MAX_PLAYERS, np.int64)  # of the piles, counted from my first new place
     seats = count = first = 0
@@ -174,31 +177,31 @@ _HALVES = np.array([0, 0.5, 1], np.float32)
 
 
 @inline
-def write_forecast(rules: Record, sight: Record, seen: Array, out: Array) -> None:
-    """All of the forecast but how the pot compares with the rivals' cards."""
-    for place in range(sight.meeting_places):
-        upper, lower = widen(seen[AT_MOST + place]), widen(seen[AT_LEAST + place])
+def write_forecast(rules: Record, layout: Record, predicted: Array, out: Array) -> None:
+    """Write the forecast to an observation, except how the pot compares with rivals' cards."""
+    for place in range(layout.meeting_places):
+        upper, lower = widen(predicted[AT_MOST + place]), widen(predicted[AT_LEAST + place])
         # An unknown card gives zeros, by a product and not by a branch.
         known = widen(upper > 0)
-        at = sight.meets + place * rules.top_rank - 1
+        at = layout.meets + place * rules.top_rank - 1
         out[at + strength(rules, upper + 1 - known)] = _HALVES[known]
         out[at + strength(rules, lower + 1 - known)] = _HALVES[known << (upper == lower)]
     # A war that reaches the first place covers it and the next, up to the deciding one.
-    for place in range(min(seen[DECIDING_PLACE], sight.places)):
-        out[sight.face_down + place] = 1
-    if 0 <= seen[DECIDING_PLACE] < sight.places:
-        out[sight.decides + seen[DECIDING_PLACE]] = 1
-    out[sight.stake] = seen[STAKE] / (seen[STAKE] + 16)
-    out[sight.next_pot] = rules.rank_share[seen[NEXT_HIGH]]
-    out[sight.next_pot + 1] = rules.rank_share[seen[NEXT_LOW]]
-    out[sight.lead] = rules.card_share[min(seen[LEAD], rules.deck_size)]
+    for place in range(min(predicted[DECIDING_PLACE], layout.places)):
+        out[layout.face_down + place] = 1
+    if 0 <= predicted[DECIDING_PLACE] < layout.places:
+        out[layout.decides + predicted[DECIDING_PLACE]] = 1
+    out[layout.stake] = predicted[STAKE] / (predicted[STAKE] + 16)
+    out[layout.next_pot] = rules.rank_share[predicted[NEXT_HIGH]]
+    out[layout.next_pot + 1] = rules.rank_share[predicted[NEXT_LOW]]
+    out[layout.lead] = rules.card_share[min(predicted[LEAD], rules.deck_size)]
 
 
 @inline
 def _write_duels(
     rules: Record, out: Array, wins_at: int, ties_at: int, own: int, most: int, least: int
 ) -> None:
-    """The strongest and the weakest card that may come count half each."""
+    """Write a card's chances to win and tie. The rival's `most` and `least` count half each."""
     for rival in (most, least):
         leaders = duel(rules, strength(rules, own), strength(rules, rival))
         out[wins_at] += 0.5 * (leaders == FIRST)
@@ -207,12 +210,14 @@ def _write_duels(
 
 @inner
 def write_rivals(
-    rules: Record, sight: Record, seen: Array, out: Array, high: int, low: int
+    rules: Record, layout: Record, predicted: Array, out: Array, high: int, low: int
 ) -> None:
     """`high` and `low` are the most and the least strength in the pot, or zeros."""
-    for at in range(sight.places):
-        most, least = widen(seen[AT_MOST + at]), widen(seen[AT_LEAST + at])
-        out[sight.rival + at] = (most + least) / (2 * rules.top_rank)
+    for at in range(layout.places):
+        most, least = widen(predicted[AT_MOST + at]), widen(predicted[AT_LEAST + at])
+        out[layout.rival + at] = (most + least) / (2 * rules.top_rank)
         if most and high:
-            _write_duels(rules, out, sight.high_wins + at, sight.high_ties + at, high, most, least)
-            _write_duels(rules, out, sight.low_wins + at, sight.low_ties + at, low, most, least)
+            _write_duels(
+                rules, out, layout.high_wins + at, layout.high_ties + at, high, most, least
+            )
+            _write_duels(rules, out, layout.low_wins + at, layout.low_ties + at, low, most, least)

@@ -46,9 +46,9 @@ SIGHT = np.dtype(
 
 
 @inline
-def knower_for(sight: Record, seat: int) -> int:
-    """Whose knowledge of secret orders a view shows."""
-    return SEES_ALL if sight.shows == OPEN else seat
+def knowing_seat(layout: Record, seat: int) -> int:
+    """Return the seat whose knowledge of secret orders a view shows, or SEES_ALL."""
+    return SEES_ALL if layout.shows == OPEN else seat
 
 
 @inline
@@ -59,36 +59,36 @@ def _count_card(rules: Record, out: Array, at: int, rank: int) -> None:
 
 @inline
 def _write_counts(
-    rules: Record, game: Record, seat: int, sight: Record, out: Array, steps: int
+    rules: Record, game: Record, seat: int, layout: Record, out: Array, steps: int
 ) -> None:
-    out[sight.held + steps] = rules.card_share[held(rules, game, seat)]
-    out[sight.pile_sizes + steps] = rules.card_share[game.size[seat]]
-    if sight.odd >= 0:
-        out[sight.odd + steps] = game.size[seat] & 1
+    out[layout.held + steps] = rules.card_share[held(rules, game, seat)]
+    out[layout.pile_sizes + steps] = rules.card_share[game.size[seat]]
+    if layout.odd >= 0:
+        out[layout.odd + steps] = game.size[seat] & 1
 
 
 @inline
 def write_seats(
-    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
+    rules: Record, game: Record, cards: Array, seat: int, layout: Record, out: Array
 ) -> None:
     # Two players need no loop.
-    _write_counts(rules, game, seat, sight, out, 0)
-    _write_counts(rules, game, clockwise(rules, seat, 1), sight, out, 1)
+    _write_counts(rules, game, seat, layout, out, 0)
+    _write_counts(rules, game, clockwise(rules, seat, 1), layout, out, 1)
     for steps in range(2, rules.players):
-        _write_counts(rules, game, clockwise(rules, seat, steps), sight, out, steps)
+        _write_counts(rules, game, clockwise(rules, seat, steps), layout, out, steps)
     for steps in range(rules.players * rules.prisoners):
         other = clockwise(rules, seat, steps)
         for index in range(game.prisoners[other]):
             rank = prisoner_at(rules, cards, other, index)
-            _count_card(rules, out, sight.prisoners + steps * rules.top_rank, rank)
+            _count_card(rules, out, layout.prisoners + steps * rules.top_rank, rank)
     if is_waiting(game):
-        out[sight.phase + game.phase] = 1
-        out[sight.player + steps_from(rules, seat, game.player)] = 1
+        out[layout.phase + game.phase] = 1
+        out[layout.player + steps_from(rules, seat, game.player)] = 1
 
 
 @inline
 def write_pot(
-    rules: Record, game: Record, cards: Array, sight: Record, out: Array
+    rules: Record, game: Record, cards: Array, layout: Record, out: Array
 ) -> tuple[int, int]:
     """Returns the most and the least strength in the pot, or zeros."""
     high, low = 0, rules.top_rank if game.pot_left else 0
@@ -96,48 +96,48 @@ def write_pot(
         if in_pot(rules, game, cards, index):
             rank = pot_rank(rules, cards, index)
             high, low = max(high, strength(rules, rank)), min(low, strength(rules, rank))
-            _count_card(rules, out, sight.pot, rank)
+            _count_card(rules, out, layout.pot, rank)
             if game.phase == CAPTURE and pot_seat(rules, cards, index) != game.player:
-                _count_card(rules, out, sight.capturable, rank)
+                _count_card(rules, out, layout.capturable, rank)
     return high, low
 
 
 @inline
 def write_strength(
-    rules: Record, sight: Record, out: Array, steps: int, points: int, unseen_worth: float
+    rules: Record, layout: Record, out: Array, steps: int, points: int, unseen_worth: float
 ) -> None:
-    if sight.strength < 0:
+    if layout.strength < 0:
         return
-    out[sight.strength + steps] = ((points & _WORTH) + unseen_worth) * rules.per_point
-    out[sight.best_cards + steps] = (points // BEST_CARD) * rules.per_suit
+    out[layout.strength + steps] = ((points & _WORTH) + unseen_worth) * rules.per_point
+    out[layout.best_cards + steps] = (points // BEST_CARD) * rules.per_suit
 
 
 @inner
 def write_unseen_ranks(
-    rules: Record, game: Record, cards: Array, sight: Record, out: Array, unseen: int
+    rules: Record, game: Record, cards: Array, layout: Record, out: Array, unseen: int
 ) -> float:
     """Returns the mean worth of the `unseen` cards."""
     tally_unseen(rules, game, cards, 0)
     worth = 0
     for rank in range(1, rules.top_rank + 1):
-        out[sight.unseen + rank - 1] = game.tally[rank] * rules.per_suit
+        out[layout.unseen + rank - 1] = game.tally[rank] * rules.per_suit
         worth += game.tally[rank] * (rules.points[rank] & _WORTH)
     return worth / unseen
 
 
 @inner
 def write_packets(
-    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
+    rules: Record, game: Record, cards: Array, seat: int, layout: Record, out: Array
 ) -> None:
-    """Every pile's packets, as all but its owner know them."""
+    """Write every pile's packets, as all but its owner know them."""
     for steps in range(rules.players):
         owner = clockwise(rules, seat, steps)
-        ranks_at = sight.packets + steps * rules.deck_size
+        ranks_at = layout.packets + steps * rules.deck_size
         start = game.unseen[owner]
         while start < game.size[owner]:
             stop = packet_at(rules, game, cards, owner, start)[1]
             for end in range(start, stop if stop - start > 1 else start):
-                out[sight.joined + steps * rules.deck_size + end] = end > start
+                out[layout.joined + steps * rules.deck_size + end] = end > start
                 # An insertion sort, from the highest rank down.
                 share, place = rules.rank_share[card_at(rules, game, cards, owner, end)], end
                 while place > start and out[ranks_at + place - 1] < share:
@@ -159,19 +159,19 @@ def blank_packets(
 
 @inline
 def write_holdings(
-    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
+    rules: Record, game: Record, cards: Array, seat: int, layout: Record, out: Array
 ) -> None:
-    knower, unseen = knower_for(sight, seat), rules.deck_size - game.pot_left
+    knower, unseen = knowing_seat(layout, seat), rules.deck_size - game.pot_left
     for other in range(rules.players):
         unseen -= game.size[other] - game.unseen[other] + game.won[other] + game.prisoners[other]
-    unseen_worth = write_unseen_ranks(rules, game, cards, sight, out, unseen) if unseen else 0.0
+    unseen_worth = write_unseen_ranks(rules, game, cards, layout, out, unseen) if unseen else 0.0
 
     for steps in range(rules.players):
         other = clockwise(rules, seat, steps)
         by_rank = steps * rules.top_rank
-        out[sight.unseen_sizes + steps] = rules.card_share[game.unseen[other]]
+        out[layout.unseen_sizes + steps] = rules.card_share[game.unseen[other]]
         points = 0
-        at = sight.piles + steps * rules.deck_size
+        at = layout.piles + steps * rules.deck_size
         for place in range(game.unseen[other], game.size[other]):
             rank = card_at(rules, game, cards, other, place)
             out[at + place] = rules.rank_share[rank]
@@ -180,59 +180,59 @@ def write_holdings(
             blank_packets(rules, game, cards, knower, other, out, at)
         for place in range(game.size[other], game.size[other] + game.won[other]):
             rank = card_at(rules, game, cards, other, place)
-            _count_card(rules, out, sight.won + by_rank, rank)
+            _count_card(rules, out, layout.won + by_rank, rank)
             points += rules.points[rank]
         for index in range(game.prisoners[other]):
             rank = prisoner_at(rules, cards, other, index)
             points += rules.points[rank]
         if game.unseen[other] and has(game.known_mix, other):
-            out[sight.known_mix + steps] = 1
+            out[layout.known_mix + steps] = 1
             for place in range(game.unseen[other]):
                 rank = card_at(rules, game, cards, other, place)
-                _count_card(rules, out, sight.unseen_by_seat + by_rank, rank)
-        write_strength(rules, sight, out, steps, points, unseen_worth * game.unseen[other])
-        if sight.tops >= 0 and known_card(rules, game, cards, knower, other, 0):
-            out[sight.tops + by_rank + card_at(rules, game, cards, other, 0) - 1] = 1
+                _count_card(rules, out, layout.unseen_by_seat + by_rank, rank)
+        write_strength(rules, layout, out, steps, points, unseen_worth * game.unseen[other])
+        if layout.tops >= 0 and known_card(rules, game, cards, knower, other, 0):
+            out[layout.tops + by_rank + card_at(rules, game, cards, other, 0) - 1] = 1
 
 
 @inner
 def _write_unseen_cards(
-    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
+    rules: Record, game: Record, cards: Array, seat: int, layout: Record, out: Array
 ) -> None:
     for steps in range(rules.players):
         other = clockwise(rules, seat, steps)
         for place in range(game.unseen[other]):
             rank = card_at(rules, game, cards, other, place)
-            out[sight.piles + steps * rules.deck_size + place] = rules.rank_share[rank]
+            out[layout.piles + steps * rules.deck_size + place] = rules.rank_share[rank]
 
 
 @inline
 def write_pot_summary(
-    rules: Record, game: Record, sight: Record, out: Array, high: int, low: int
+    rules: Record, game: Record, layout: Record, out: Array, high: int, low: int
 ) -> None:
-    out[sight.pot_size] = rules.card_share[game.pot_left]
-    if sight.pot_range >= 0:
-        out[sight.pot_range] = rules.rank_share[high]
-        out[sight.pot_range + 1] = rules.rank_share[low]
+    out[layout.pot_size] = rules.card_share[game.pot_left]
+    if layout.pot_range >= 0:
+        out[layout.pot_range] = rules.rank_share[high]
+        out[layout.pot_range + 1] = rules.rank_share[low]
 
 
 @inner
 def write_extras(
-    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array
+    rules: Record, game: Record, cards: Array, seat: int, layout: Record, out: Array
 ) -> None:
-    """What only some rules and views, and a history, add."""
+    """Write the fields that only some rules and views have, and the history."""
     if rules.at_limit == MOST_CARDS:
-        out[sight.battles_left] = (rules.max_battles - game.battles) / rules.max_battles
-    for index in range(sight.rule_count):
-        out[sight.rules + index] = sight.rule_numbers[index]
-    if sight.shows == OPEN:
-        _write_unseen_cards(rules, game, cards, seat, sight, out)
-    for age in range(sight.history):
-        owner, rank = recall_put(rules, game, cards, knower_for(sight, seat), age)
+        out[layout.battles_left] = (rules.max_battles - game.battles) / rules.max_battles
+    for index in range(layout.rule_count):
+        out[layout.rules + index] = layout.rule_numbers[index]
+    if layout.shows == OPEN:
+        _write_unseen_cards(rules, game, cards, seat, layout, out)
+    for age in range(layout.history):
+        owner, rank = recall_put(rules, game, cards, knowing_seat(layout, seat), age)
         if rank:
-            out[sight.history_ranks + age] = rules.rank_share[rank]
+            out[layout.history_ranks + age] = rules.rank_share[rank]
             steps = steps_from(rules, seat, owner)
-            out[sight.history_seats + age] = (steps + 1) / rules.players
+            out[layout.history_seats + age] = (steps + 1) / rules.players
 
 
 @inline
@@ -241,37 +241,40 @@ def observe_but_rivals(
     game: Record,
     cards: Array,
     seat: int,
-    sight: Record,
+    layout: Record,
     out: Array,
     mask: Array,
-    seen: Array,
+    predicted: Array,
 ) -> tuple[int, int]:
-    """Returns what `write_pot` does, and leaves the forecast in `seen`."""
-    for index in range(sight.size):
+    """Write all but `write_rivals`' part, and leave the forecast in `predicted`.
+
+    Returns the most and the least strength in the pot.
+    """
+    for index in range(layout.size):
         out[index] = 0
-    write_seats(rules, game, cards, seat, sight, out)
-    high, low = write_pot(rules, game, cards, sight, out)
+    write_seats(rules, game, cards, seat, layout, out)
+    high, low = write_pot(rules, game, cards, layout, out)
     write_mask(rules, game, cards, seat, mask)
-    write_pot_summary(rules, game, sight, out, high, low)
-    if sight.shows != TABLE:
-        write_holdings(rules, game, cards, seat, sight, out)
-    if sight.places:
-        forecast(rules, game, cards, seat, knower_for(sight, seat), sight.places, seen)
-        write_forecast(rules, sight, seen, out)
-    if sight.ordered >= 0:
-        out[sight.ordered] = rules.card_share[game.ordered]
-    if sight.packets >= 0:
-        write_packets(rules, game, cards, seat, sight, out)
-    if sight.has_extras:
-        write_extras(rules, game, cards, seat, sight, out)
+    write_pot_summary(rules, game, layout, out, high, low)
+    if layout.shows != TABLE:
+        write_holdings(rules, game, cards, seat, layout, out)
+    if layout.places:
+        forecast(rules, game, cards, seat, knowing_seat(layout, seat), layout.places, predicted)
+        write_forecast(rules, layout, predicted, out)
+    if layout.ordered >= 0:
+        out[layout.ordered] = rules.card_share[game.ordered]
+    if layout.packets >= 0:
+        write_packets(rules, game, cards, seat, layout, out)
+    if layout.has_extras:
+        write_extras(rules, game, cards, seat, layout, out)
     return high, low
 
 
 @inline
 def observe(
-    rules: Record, game: Record, cards: Array, seat: int, sight: Record, out: Array, mask: Array
+    rules: Record, game: Record, cards: Array, seat: int, layout: Record, out: Array, mask: Array
 ) -> None:
     """Write the observation of `seat`, and its mask."""
-    seen = stack_array(FORECAST_SIZE, np.int16)
-    high, low = observe_but_rivals(rules, game, cards, seat, sight, out, mask, seen)
-    write_rivals(rules, sight, seen, out, high, low)
+    predicted = stack_array(FORECAST_SIZE, np.int16)
+    high, low = observe_but_rivals(rules, game, cards, seat, layout, out, mask, predicted)
+    write_rivals(rules, layout, predicted, out, high, low)

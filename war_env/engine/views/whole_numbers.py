@@ -13,10 +13,10 @@ def battles_left(rules: Record, game: Record) -> int:
 
 
 @inline
-def unscale(rules: Record, game: Record, sight: Record, shares: Array, out: Array) -> None:
+def unscale(rules: Record, game: Record, layout: Record, shares: Array, out: Array) -> None:
     start = 0
-    for field in range(sight.field_count):
-        for index in range(start, sight.field_stops[field]):
-            out[index] = widen(shares[index] * sight.field_units[field] + 0.5)
-        start = sight.field_stops[field]
-    out[sight.battles_left] = battles_left(rules, game)
+    for field in range(layout.field_count):
+        for index in range(start, layout.field_stops[field]):
+            out[index] = widen(shares[index] * layout.field_units[field] + 0.5)
+        start = layout.field_stops[field]
+    out[layout.battles_left] = battles_left(rules, game)
