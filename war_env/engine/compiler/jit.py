@@ -17,14 +17,7 @@ from typing import Any
 import llvmlite.binding as llvm
 import numpy as np
 from numba import types
-from numba.core import (
-    caching,
-    cgutils,
-    compiler,
-    event,  # numba documents this one
-    registry,
-    serialize,
-)
+from numba.core import caching, cgutils, compiler, event, registry, serialize
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import llvmlite
 import numba
 import numpy as np
+from numba.extending import is_jitted
 
 from war_env.engine.compiler.target import LIKE_AVX512
 
@@ -19,11 +20,18 @@ _SETTINGS = (
 )
 
 
-def sources_of(module: str) -> list[Path]:
-    """Return the folders and files from which a module's kernels may take code and constants."""
-    common = [_ENGINE, _PACKAGE / "ruleset.py", _PACKAGE / "choices.py"]
+def sources_of(module: str) -> set[Path]:
+    """Return the folders and files from which a module's kernels may take code and constants.
+
+    They are the engine, its own folder, and those of the compiled functions that it imports.
+    """
+    sources = {_ENGINE, _PACKAGE / "ruleset.py", _PACKAGE / "choices.py"}
     folder = _file_of(module).parent
-    return common if folder.is_relative_to(_ENGINE) else [*common, folder]
+    if folder.is_relative_to(_ENGINE):
+        return sources
+    compiled = filter(is_jitted, vars(sys.modules[module]).values())
+    imported_from = {function.py_func.__module__ for function in compiled} - {module}
+    return sources.union([folder], *map(sources_of, imported_from))
 
 
 @cache
@@ -36,7 +44,7 @@ def source_key(module: str, *also: str) -> str:
     versions = [sys.version, numba.__version__, llvmlite.__version__, np.__version__]
     # The module's own file counts too, as it may have been edited since its folder was hashed.
     paths = [*sources_of(module), *(_PACKAGE / name for name in also), _file_of(module)]
-    hashes = [_hash(path) for path in paths]
+    hashes = sorted(map(_hash, paths))
     return hashlib.sha256(repr([settings, versions, hashes]).encode()).hexdigest()[:24]
 
 
