@@ -13,7 +13,7 @@ import gymnasium
 import war_env
 from war_env import agents
 from war_env.agents.search.lookahead import Lookahead
-from war_env.engine.compiler import HAS_LANES, shelf
+from war_env.engine.compiler import HAS_SIMD, kernel_cache
 from war_env.envs.registration import CASINO_ID
 from war_env.experiments.measures.casino_edges import casino_edges
 from war_env.experiments.measures.census import census
@@ -96,7 +96,7 @@ def _compile_part(folder: Path, name: str) -> OSError | None:
         return OSError(errno.ENOENT, "it lasts only as long as this process")
     with contextlib.redirect_stderr(io.StringIO()):  # each process would say that it compiles
         PARTS[name]()
-    return next(iter(shelf.failed_saves), None)
+    return next(iter(kernel_cache.failed_saves), None)
 
 
 def compile_all(
@@ -113,7 +113,7 @@ def compile_all(
         >>> experiments.compile_all().name  # doctest: +SKIP
         'war-env'
     """
-    if not HAS_LANES:
+    if not HAS_SIMD:
         raise ValueError("nothing is compiled while NUMBA_DISABLE_JIT is set; unset it")
     workers, folder = check_threads(workers), files.cache_folder()
     try:

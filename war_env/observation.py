@@ -12,7 +12,7 @@ from gymnasium import spaces
 from war_env.choices import MAX_HISTORY, VIEWS
 from war_env.engine.state import Array
 from war_env.engine.views.forecast import MAX_PLACES
-from war_env.engine.views.observe import FIELD_NAMES, MAX_BLANK, SIGHT
+from war_env.engine.views.observe import FIELD_NAMES, MAX_BLANK, VIEW_LAYOUT
 from war_env.engine.views.whole_numbers import HIGHEST
 from war_env.ruleset import DECLARED, Rules
 from war_env.ruleset import rules as make_rules
@@ -231,7 +231,7 @@ def _layout(rules: Rules, view: str, history: int) -> Layout:
             ),
             Field("history_seats", (history,), rules.players, "whose pile: 1 mine, 2 the next"),
         ]
-    sight = np.zeros(1, SIGHT)
+    sight = np.zeros(1, VIEW_LAYOUT)
     for name in FIELD_NAMES:
         sight[name] = -1
     spans, size = {}, 0

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from war_env.engine.compiler import HAS_RUNS
+from war_env.engine.compiler import HAS_AVX2
 from war_env.engine.drivers.networks import play_series_against
 from war_env.engine.drivers.series import play_series
 from war_env.engine.state import OUTCOME_NAMES, Array
@@ -25,8 +25,8 @@ from war_env.support import checks, moved
 from war_env.support.memory import require_memory
 from war_env.support.threads import check_threads, in_threads
 
-if HAS_RUNS:
-    from war_env.engine.drivers.runs import TOGETHER, series_for
+if HAS_AVX2:
+    from war_env.engine.drivers.runs import SIMD_WIDTH, series_for
 
 _RESULT = np.dtype(
     [("battles", "i8"), ("wars", "i8"), ("period", "i8"), ("outcome", "u1"), ("sharers", "u1")]
@@ -206,9 +206,9 @@ def _play(
     detect_cycles = all(agent.deterministic for agent in seating.agents)
     positions, play = Positions(rules, size, seating.history, detect_cycles), play_series
     aside = actions = np.full(size, -1)
-    in_kernel = HAS_RUNS and not seating.choosers
+    in_kernel = HAS_AVX2 and not seating.choosers
     if in_kernel and (faster := series_for(positions.rule_record, seating.settings[0])):
-        positions, (play, aside) = positions.scratch(TOGETHER), faster
+        positions, (play, aside) = positions.scratch(SIMD_WIDTH), faster
     playing = np.full(len(positions), -1)
     state = positions.rule_sets, seating.settings, positions.games, positions.cards, playing, aside
     started = 0

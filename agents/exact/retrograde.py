@@ -15,7 +15,7 @@ import numpy as np
 from war_env.agents.exact.battles import Wins
 from war_env.agents.exact.layout import BLOCK_BITS, SCORES, Layout, Piece, blocks_of, empty_masks
 from war_env.agents.exact.orders import NO_BOOKMARK, ROW, Orders, prepend, seek
-from war_env.engine.compiler import inline, kernel, lowest_bit, stack_array, vector_kernel, widen
+from war_env.engine.compiler import inline, kernel, lowest_bit, stack_array, widen
 from war_env.engine.state import Array
 
 _POSITIONS_PER_CALL = 1 << 22
@@ -23,7 +23,7 @@ _POSITIONS_PER_CALL = 1 << 22
 Pile: TypeAlias = tuple[int, int, int, int]
 
 
-@vector_kernel
+@kernel(vectorize=True)
 def _find_level(scores: Array, touched: Array, level: int, masks: Array) -> None:
     for word in range(len(masks)):
         mask = np.uint32(0)

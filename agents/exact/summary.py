@@ -11,7 +11,7 @@ import numpy as np
 from war_env.agents.exact.battles import STALEMATE, Battles, ending
 from war_env.agents.exact.layout import BLOCK_BITS, SCORES, Layout, Piece, blocks_of, empty_masks
 from war_env.agents.exact.orders import NO_BOOKMARK, ROW, Orders, prepend, seek
-from war_env.engine.compiler import inline, kernel, lowest_bit, stack_array, vector_kernel, widen
+from war_env.engine.compiler import inline, kernel, lowest_bit, stack_array, widen
 from war_env.engine.state import Array
 
 _POSITIONS_PER_CALL = 1 << 20
@@ -29,7 +29,7 @@ def _mark_deals(
         pots[place] = pile < 0 or prepend(orders, row, 0, split, (0, 0))[0] == pile
 
 
-@vector_kernel
+@kernel(vectorize=True)
 def _take_new(pots: Array, touched: Array, masks: Array) -> None:
     for word in range(len(masks)):
         mask = np.uint32(0)

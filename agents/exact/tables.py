@@ -18,7 +18,7 @@ from war_env.support import files, moved
 
 # A win is worth more the sooner it comes, which keeps a winner from going round in circles.
 _HASTE = 0.3
-_SOURCE_KEY = source_key(__name__)
+_SOURCE_KEY = source_key(__name__, "game")
 _SAVE_EVERY = 120.0  # seconds
 
 

@@ -34,8 +34,8 @@ from war_env.agents.master.search import (
     step_to_decision,
 )
 from war_env.engine.compiler import kernel, stack_array
-from war_env.engine.dice import below, decision_roll, nth, stream_key
 from war_env.engine.drivers.play import WAITING, play_on
+from war_env.engine.rng import below, decision_key, fold_in, stream_key
 from war_env.engine.rules.dealing import deal
 from war_env.engine.state import GAME, Array
 from war_env.game.positions import Positions, by_field_name
@@ -171,11 +171,11 @@ def _self_play(
     for row in range(len(games)):
         game = games[row]
         in_progress = 0 < game.battles < _MAX_BATTLES + row
-        stride = 1 + below(decision_roll(game), 2 * _MEAN_STRIDE - 1) if in_progress else 0
+        stride = 1 + below(decision_key(game), 2 * _MEAN_STRIDE - 1) if in_progress else 0
         for _ in range(stride):
             if in_progress:
                 forward(rules, game, cards[row], weights, legal, outputs)
-                option = sample_option(legal, outputs, temperature, nth(decision_roll(game), 0))
+                option = sample_option(legal, outputs, temperature, fold_in(decision_key(game), 0))
                 in_progress = step_to_decision(rules, game, cards[row], legal[ACTION + option])
         while not in_progress:
             deal(rules, game, cards[row], key, games_dealt, no_deal)

@@ -24,12 +24,12 @@ from war_env.agents.master.features import (
     VALUES_SIZE,
     encode,
 )
-from war_env.engine.compiler import HAS_LANES, inline, kernel, stack_array, unrolled
-from war_env.engine.dice import fraction
+from war_env.engine.compiler import HAS_SIMD, inline, kernel, shared, stack_array
+from war_env.engine.rng import fraction
 from war_env.engine.state import Array, Record, aligned_zeros
 
-if HAS_LANES:
-    from war_env.engine.compiler.lanes import load, store
+if HAS_SIMD:
+    from war_env.engine.compiler.simd import load, store
 
 # The weights are one flat array of three matrices. The first layer has no bias. The second has
 # its bias as the last row, and the output layer as the last column.
@@ -87,13 +87,13 @@ def _sparse_product(width: int) -> Any:
             total = total + load(weights, indices[entry] * width, width) * values[entry]
         store(total, sums, 0)
 
-    return with_simd if HAS_LANES else scalar
+    return with_simd if HAS_SIMD else scalar
 
 
 _add_layer_1, _add_layer_2 = _sparse_product(_HIDDEN_1), _sparse_product(_HIDDEN_2)
 
 
-@unrolled
+@shared(vectorize=True)
 def forward(
     rules: Record, game: Record, cards: Array, weights: Array, legal: Array, outputs: Array
 ) -> None:

@@ -14,13 +14,13 @@ from war_env.agents.master.network import OUTPUTS_SIZE, SCORE, VALUE, forward, s
 from war_env.agents.search.rollouts import begin_rollout
 from war_env.engine.baselines.strategies import EXTERNAL
 from war_env.engine.compiler import inline, inner, kernel, stack_array
-from war_env.engine.dice import decision_roll, fraction, nth
 from war_env.engine.drivers.play import WAITING, play_on
+from war_env.engine.rng import decision_key, fold_in, fraction
 from war_env.engine.rules.blanks import copy_game
 from war_env.engine.rules.payoffs import cards_of, payoff
 from war_env.engine.rules.phases import apply
 from war_env.engine.rules.seats import at_most_one, has
-from war_env.engine.rules.secrets import imagine
+from war_env.engine.rules.secrets import determinize
 from war_env.engine.state import PLAY, Array, Record
 from war_env.game.positions import Positions
 from war_env.ruleset import Rules
@@ -121,7 +121,7 @@ def _search(
     rules, config = rule_sets[0], configs[0]
     legal, outputs = stack_array(LEGAL_SIZE, np.int64), stack_array(OUTPUTS_SIZE, np.float64)
     for index in range(len(rows)):
-        row, key = rows[index], decision_roll(games[rows[index]])
+        row, key = rows[index], decision_key(games[rows[index]])
         forward(rules, games[row], cards[row], weights, legal, outputs)
         candidates = _pick_candidates(config, legal[NUM_OPTIONS], outputs, key)
         for option in range(legal[NUM_OPTIONS]):
@@ -131,7 +131,9 @@ def _search(
                 returns[index, action] = outputs[VALUE + option] * at_most_one(candidates)
         for sample in range(0 if at_most_one(candidates) else config.rollouts):
             copy_game(rules, games, cards, row, sample_games, sample_cards, 0)
-            sample_key = nth(key, CARDS + sample)  # the numbers below CARDS served the exploration
+            sample_key = fold_in(
+                key, CARDS + sample
+            )  # the numbers below CARDS served the exploration
             _determinize_game(rules, config, sample_games[0], sample_cards[0], weights, sample_key)
             # Common random numbers: all candidates start from the same cards and random state.
             for option in range(legal[NUM_OPTIONS]):
@@ -147,7 +149,9 @@ def _pick_candidates(config: Record, num_options: int, outputs: Array, key: np.u
     """The options with the best noisy scores, as a set with one bit for each."""
     noisy, candidates, top = stack_array(CARDS, np.float64), 0, -np.inf
     for option in range(num_options):
-        noisy[option] = outputs[SCORE + option] + config.exploration * fraction(nth(key, option))
+        noisy[option] = outputs[SCORE + option] + config.exploration * fraction(
+            fold_in(key, option)
+        )
         top = max(top, noisy[option])
     for _ in range(min(config.max_candidates, num_options)):
         best = -1
@@ -165,14 +169,14 @@ def _determinize_game(
     """Resample all that the deciding seat does not know, and hand every seat to the network."""
     legal, outputs = stack_array(LEGAL_SIZE, np.int64), stack_array(OUTPUTS_SIZE, np.float64)
     me = game.player
-    imagine(rules, game, cards, me, nth(key, 0))
-    game.strategy_dice = nth(key, 1)
+    determinize(rules, game, cards, me, fold_in(key, 0))
+    game.strategy_dice = fold_in(key, 1)
     for seat in range(rules.players):
         game.strategy[seat] = EXTERNAL
     begin_rollout(rules, game, me)
     while game.player != me:  # the earlier seats make their secret picks again
         forward(rules, game, cards, weights, legal, outputs)
-        option = sample_option(legal, outputs, config.rival_temperature, decision_roll(game))
+        option = sample_option(legal, outputs, config.rival_temperature, decision_key(game))
         apply(rules, game, cards, legal[ACTION + option])
 
 
@@ -195,7 +199,7 @@ def _rollout(
     while step_to_decision(rules, game, cards, action):
         forward(rules, game, cards, weights, legal, outputs)
         temperature = config.own_temperature if game.player == me else config.rival_temperature
-        option = sample_option(legal, outputs, temperature, decision_roll(game))
+        option = sample_option(legal, outputs, temperature, decision_key(game))
         action = legal[ACTION + option]
         if game.battles > battle:
             new_discount = discount / (1 + _DISCOUNT_RATE * (game.battles - battle))

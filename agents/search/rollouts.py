@@ -8,9 +8,9 @@ import numpy as np
 
 from war_env.engine.baselines.strategies import COUNTER, EXTERNAL, RANDOM, choose
 from war_env.engine.compiler import inline, inner, kernel, stack_array, widen
-from war_env.engine.dice import decision_roll, nth
 from war_env.engine.drivers.learner import take_seats
 from war_env.engine.drivers.play import PAUSED, WAITING, play_on
+from war_env.engine.rng import decision_key, fold_in
 from war_env.engine.rules.blanks import copy_game
 from war_env.engine.rules.knowledge import is_joined, recall_put
 from war_env.engine.rules.payoffs import payoff, write_standings
@@ -18,7 +18,7 @@ from war_env.engine.rules.phases import apply, ask_for_openings, write_mask
 from war_env.engine.rules.piles import card_at, held, prisoner_at
 from war_env.engine.rules.pot import is_marked, mark
 from war_env.engine.rules.seats import clockwise
-from war_env.engine.rules.secrets import imagine, resample
+from war_env.engine.rules.secrets import determinize, resample
 from war_env.engine.state import (
     CAPTURED,
     CUT_SHORT,
@@ -98,7 +98,7 @@ def value_actions(
         game = games[rows[index]]
         seat = game.player
         write_mask(rules, game, cards[rows[index]], seat, mask)
-        key = decision_roll(game)
+        key = decision_key(game)
         for action in range(rules.top_rank + 1):
             values[index, action] = 0 if mask[action] else -np.inf
             known_returns[action] = np.inf
@@ -106,10 +106,10 @@ def value_actions(
         for rollout in range(rollouts):
             copy_game(rules, games, cards, rows[index], sample_games, sample_cards, 0)
             sample = sample_games[0]
-            sample.shuffle_dice = initial_rng_state = nth(key, 2 * rollout)
-            sample.strategy_dice = nth(key, 2 * rollout + 1)
+            sample.shuffle_dice = initial_rng_state = fold_in(key, 2 * rollout)
+            sample.strategy_dice = fold_in(key, 2 * rollout + 1)
             if not sees_all:
-                imagine(rules, sample, sample_cards[0], seat, sample.shuffle_dice)
+                determinize(rules, sample, sample_cards[0], seat, sample.shuffle_dice)
             sample.learner = sample.landmark_sign = NOBODY
             # The rivals play as `counter` in every other rollout, and as `random` in the rest.
             all_counters = (rollout + widen(key)) & 1
@@ -184,7 +184,7 @@ def init_rollouts(
     for index in range(len(rollouts)):
         rollout, game = rollouts[index], games[index]
         copy_game(rules, root_games, root_cards, rollout.row, games, cards, index)
-        key = nth(keys[rollout.row], rollout.sample)
+        key = fold_in(keys[rollout.row], rollout.sample)
         _determinize_game(rules, all_settings[0], game, cards[index], key)
         seat = game.learner
         rollout.first_battle = game.battles
@@ -284,28 +284,28 @@ def hash_information_states(
 
 @inline
 def _hash_game(rules: Record, game: Record, cards: Array, history: int) -> np.uint64:
-    key = nth(np.uint64(game.phase), game.battles * (rules.at_limit == MOST_CARDS))
+    key = fold_in(np.uint64(game.phase), game.battles * (rules.at_limit == MOST_CARDS))
     for number in (game.player, game.known_mix, game.underdog_won, game.pot_size):
-        key = nth(key, number)
+        key = fold_in(key, number)
     for seat in range(rules.players):
         key = _hash_seat(rules, game, cards, seat, key)
     for index in range(game.pot_size):
         for section in (rules.pot_ranks_at, rules.pot_seats_at, rules.pot_marks_at):
-            key = nth(key, cards[section + index])
+            key = fold_in(key, cards[section + index])
     for age in range(min(history, rules.history)):
         owner, rank = recall_put(rules, game, cards, SEES_ALL, age)
         _owner, public_rank = recall_put(rules, game, cards, NOBODY, age)
-        key = nth(nth(nth(key, owner), rank), public_rank)
+        key = fold_in(fold_in(fold_in(key, owner), rank), public_rank)
     return key
 
 
 @inline
 def _hash_seat(rules: Record, game: Record, cards: Array, seat: int, key: np.uint64) -> np.uint64:
     for count in (game.size[seat], game.unseen[seat], game.won[seat], game.prisoners[seat]):
-        key = nth(key, count)
+        key = fold_in(key, count)
     for place in range(game.size[seat] + game.won[seat]):
         joined = is_joined(rules, game, cards, seat, place)
-        key = nth(key, 2 * card_at(rules, game, cards, seat, place) + widen(joined))
+        key = fold_in(key, 2 * card_at(rules, game, cards, seat, place) + widen(joined))
     for index in range(game.prisoners[seat]):
-        key = nth(key, prisoner_at(rules, cards, seat, index))
+        key = fold_in(key, prisoner_at(rules, cards, seat, index))
     return key

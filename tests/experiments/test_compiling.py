@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import python, war
-from war_env.engine.compiler import kernel, shelf
+from war_env.engine.compiler import kernel, kernel_cache
 from war_env.experiments import compiling
 from war_env.support import files
 
@@ -24,7 +24,7 @@ UNUSED_AND_UNCACHED_KERNELS = """if True:
     for package in ("engine.drivers", "agents.exact", "agents.search", "experiments.measures"):
         path = importlib.import_module(f"war_env.{package}").__path__
         for module in pkgutil.iter_modules(path, f"war_env.{package}."):
-            if compiler.HAS_RUNS or not module.name.endswith(".runs"):
+            if compiler.HAS_AVX2 or not module.name.endswith(".runs"):
                 importlib.import_module(module.name)
     kernels = [own for own in gc.get_objects() if type(own).__name__ == "Kernel"]
     print(len(kernels))
@@ -49,7 +49,7 @@ def in_this_process(monkeypatch, tmp_path):
     monkeypatch.setattr(compiling, "PARTS", {"one": lambda: kernel(one)()})
     monkeypatch.setattr(compiling, "worker_pool", lambda *_: ThreadPoolExecutor(1))
     monkeypatch.setattr(files, "cache_folder", lambda: tmp_path)
-    monkeypatch.setattr(shelf, "failed_saves", [], raising=False)
+    monkeypatch.setattr(kernel_cache, "failed_saves", [], raising=False)
 
 
 def test_war_compile_fails_if_the_disk_fills_up(in_this_process, monkeypatch):

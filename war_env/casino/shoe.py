@@ -3,7 +3,7 @@
 import numpy as np
 
 from war_env.engine.compiler import inline, kernel
-from war_env.engine.dice import next_below, nth
+from war_env.engine.rng import fold_in, next_below
 from war_env.engine.state import Array, Record, numbers
 
 RANKS = 13
@@ -27,7 +27,7 @@ SHOE = np.dtype(
 @kernel
 def fill(shoe: Record, stream: np.uint64, index: int) -> None:
     """Start shoe number `index` of a stream."""
-    shoe.shuffle_dice = nth(stream, index)
+    shoe.shuffle_dice = fold_in(stream, index)
     for rank in range(RANKS):
         shoe.inside[rank] = shoe.unseen[rank] = shoe.suits
     shoe.left = RANKS * shoe.suits

@@ -7,7 +7,7 @@ import numpy as np
 
 from war_env.choices import REWARD_NAMES
 from war_env.engine.drivers.learner import SPARSE
-from war_env.engine.drivers.one_game import pay_out, start_paying
+from war_env.engine.drivers.one_game import init_game_rewards, write_game_rewards
 from war_env.engine.state import Array, Record
 from war_env.envs.doors import check_options, need_reset
 from war_env.game.course import Course
@@ -27,7 +27,7 @@ class Episode:
     def __init__(self, game: Game, reward: int) -> None:
         self.game, self.course, self.pays_cards = game, game.course, reward != SPARSE
         self.start, self.paid = np.zeros(game.rules.players), np.zeros(game.rules.players)
-        start_paying(*self.course.arrays, reward, self.start, self.paid)
+        init_game_rewards(*self.course.arrays, reward, self.start, self.paid)
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved, start=np.array(saved["start"]))
@@ -35,7 +35,7 @@ class Episode:
     def rewards(self) -> tuple[list[float], Array]:
         """What each seat is due, and what `paid` is to become when that is handed over."""
         paid, due = self.paid.copy(), np.empty(len(self.paid))
-        pay_out(*self.course.arrays, self.course.over, self.start, paid, due)
+        write_game_rewards(*self.course.arrays, self.course.over, self.start, paid, due)
         return due.tolist(), paid
 
 

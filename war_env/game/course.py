@@ -9,9 +9,9 @@ import numpy as np
 from war_env.choices import MAX_HISTORY
 from war_env.engine import state
 from war_env.engine.baselines.strategies import EXTERNAL
-from war_env.engine.compiler import HAS_LANES, unchecked
+from war_env.engine.compiler import HAS_SIMD, unchecked
 from war_env.engine.drivers.learner import take_seats
-from war_env.engine.drivers.one_game import NO_ACTION, look, quick_look, take_turn
+from war_env.engine.drivers.one_game import NO_ACTION, observe_game, observe_game_simd, take_turn
 from war_env.engine.drivers.play import FINISHED, PAUSED
 from war_env.engine.rules import dealing
 from war_env.engine.rules.secrets import resample
@@ -80,9 +80,9 @@ class Course:
         self.actions = bytearray(actions)  # those that came from outside the kernel
         self.story = Story(self.start, self.positions, self.actions, self.before)
         self.lock, self._top_rank = threading.RLock(), self.rules.top_rank
-        self._take_turn, self._look = unchecked(take_turn), unchecked(look)
-        in_lanes = HAS_LANES and self.positions.rule_record["in_lanes"]
-        self._quick_look = unchecked(quick_look) if in_lanes else None
+        self._take_turn, self._look = unchecked(take_turn), unchecked(observe_game)
+        in_lanes = HAS_SIMD and self.positions.rule_record["in_lanes"]
+        self._quick_look = unchecked(observe_game_simd) if in_lanes else None
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from war_env.engine import state
-from war_env.engine.dice import stream_key
+from war_env.engine.rng import stream_key
 from war_env.engine.rules.payoffs import write_payoff_table
 from war_env.engine.state import Array
 from war_env.game.course import Course, resampled

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from war_env.engine import state
-from war_env.engine.dice import roll_for_rows
-from war_env.engine.fast.choice import observe_rows, observe_rows_whole
+from war_env.engine.fast.dispatch import observe_rows, observe_rows_whole
 from war_env.engine.fast.gains import tabulate_gains
+from war_env.engine.rng import random_bits_for_rows
 from war_env.engine.rules.knowledge import read_places
 from war_env.engine.rules.payoffs import count_cards
 from war_env.engine.rules.secrets import forget_orders
@@ -189,7 +189,7 @@ class Positions:
     def rolls(self, rows: Array, index: int) -> Array:
         """64 random bits for each row's decision, which no batch or thread changes."""
         bits = np.empty(len(rows), np.uint64)
-        roll_for_rows(self.games, rows, index, bits)
+        random_bits_for_rows(self.games, rows, index, bits)
         return bits
 
     def episode_ids(self, rows: Array) -> Array:

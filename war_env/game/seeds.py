@@ -4,7 +4,7 @@ import os
 
 import numpy as np
 
-from war_env.engine.dice import stream_key
+from war_env.engine.rng import stream_key
 from war_env.support import checks
 
 STREAMS = ("evaluation", "training", "validation")

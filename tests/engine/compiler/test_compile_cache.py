@@ -21,7 +21,7 @@ from war_env.agents.exact import tables
 from war_env.agents.exact.space import Space, covered, fresh_deal
 from war_env.engine import compiler
 from war_env.engine.compiler import keys
-from war_env.engine.compiler.shelf import compile_lock
+from war_env.engine.compiler.kernel_cache import compile_lock
 from war_env.support import files
 
 TINY = {
@@ -55,7 +55,7 @@ DAMAGE = {
 }
 ASK = "from tiny.top import answer; print(answer(1), len(answer.stats.cache_hits))"
 
-needs_jit = pytest.mark.skipif(not compiler.HAS_LANES, reason="needs the JIT")
+needs_jit = pytest.mark.skipif(not compiler.HAS_SIMD, reason="needs the JIT")
 
 
 def forget_tiny():

@@ -25,8 +25,8 @@ from war_env.game import positions
 PLAIN = {"playable_by": "fast"}
 SIMD_RULES = {"secret_order": False, "weakest_beats_strongest": False}
 
-needs_avx2 = pytest.mark.skipif(not compiler.HAS_RUNS, reason="these SIMD paths need AVX2")
-needs_simd = pytest.mark.skipif(not compiler.HAS_LANES, reason="there is no SIMD with the JIT off")
+needs_avx2 = pytest.mark.skipif(not compiler.HAS_AVX2, reason="these SIMD paths need AVX2")
+needs_simd = pytest.mark.skipif(not compiler.HAS_SIMD, reason="there is no SIMD with the JIT off")
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def large_rules(rng, **fixed):
 
 
 def test_scalar_fast_paths_give_the_same_games_on_large_decks(monkeypatch):
-    monkeypatch.setattr("war_env.simulation.HAS_RUNS", False)
+    monkeypatch.setattr("war_env.simulation.HAS_AVX2", False)
     rng, agents = random.Random(5), [*BASELINES, *["random"] * 4]
     cases = [(large_rules(rng), rng.choices(agents, k=2)) for _ in range(200)]
     assert flagged("quick", cases) == len(cases)

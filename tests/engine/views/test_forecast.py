@@ -9,7 +9,7 @@ import pytest
 import war_env
 from tests.reference_forecast import forecast
 from tests.support import random_legal, random_rules
-from war_env.engine.compiler import HAS_LANES
+from war_env.engine.compiler import HAS_SIMD
 from war_env.engine.state import encode_rules
 from war_env.game import positions
 from war_env.ruleset import DECLARED
@@ -46,7 +46,7 @@ def compare(batch, rng, filled):
 @pytest.mark.parametrize("path", ["fast", "general for two", "general for any"])
 def test_the_forecast_is_that_of_the_reference(path, monkeypatch):
     fast, filled, in_lanes = path == "fast", collections.Counter(), 0
-    if fast and not HAS_LANES:
+    if fast and not HAS_SIMD:
         pytest.skip("there is no SIMD with the JIT off")
     monkeypatch.setattr(
         positions, "encode_rules", lambda *given: encode_rules(*given, allow_quick=fast)

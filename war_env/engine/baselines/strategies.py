@@ -4,7 +4,7 @@ import numpy as np
 
 from war_env.engine.baselines.counter import counter_capture, counter_opening, match_places
 from war_env.engine.compiler import inline, inner, kernel, widen
-from war_env.engine.dice import (
+from war_env.engine.rng import (
     COINS_PER_WORD,
     FOR_CAPTURE,
     FOR_ORDER,

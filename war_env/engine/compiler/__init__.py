@@ -6,7 +6,7 @@ Two back ends implement them, and play the same games:
 - `interpreted` compiles nothing. It serves NUMBA_DISABLE_JIT=1.
 
 The SIMD intrinsics in `simd` use only numba's documented extension API. Import them only if
-HAS_LANES. Their byte permutations also need HAS_RUNS, and HAS_VBMI2 on 64 bytes at once.
+HAS_SIMD. Their byte permutations also need HAS_AVX2, and HAS_VBMI2 on 64 bytes at once.
 """
 
 import functools
@@ -40,9 +40,9 @@ def _choose_back_end() -> Any:
 
 
 _back_end = _choose_back_end()
-HAS_LANES: bool = _back_end.HAS_LANES
-HAS_VBMI2: bool = HAS_LANES and (LIKE_AVX512 or has_vbmi2())
-HAS_RUNS: bool = HAS_VBMI2 or (HAS_LANES and is_compiled_for("avx2"))
+HAS_SIMD: bool = _back_end.HAS_SIMD
+HAS_VBMI2: bool = HAS_SIMD and (LIKE_AVX512 or has_vbmi2())
+HAS_AVX2: bool = HAS_VBMI2 or (HAS_SIMD and is_compiled_for("avx2"))
 if LIKE_AVX512 and not HAS_VBMI2:
     raise ValueError(
         "WAR_ENV_PIPELINE=avx512 compiles code, so it cannot go with NUMBA_DISABLE_JIT"

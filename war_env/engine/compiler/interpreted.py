@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-HAS_LANES = False
+HAS_SIMD = False
 
 _WORD = 1 << 64
 

@@ -22,13 +22,13 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 from war_env.engine.compiler import second_core
+from war_env.engine.compiler.kernel_cache import KernelCache, compile_lock
 from war_env.engine.compiler.pipeline import (
     INNER_PIPELINE,
     KERNEL_PIPELINE,
     LONG_LOOP_PIPELINE,
     Export,
 )
-from war_env.engine.compiler.shelf import KernelCache, compile_lock
 
 
 @functools.cache
@@ -127,7 +127,7 @@ class Kernel(registry.CPUDispatcher):
         self.latest_entry = result.entry_point
 
 
-HAS_LANES = True
+HAS_SIMD = True
 widen, unsigned = np.int64, np.uint64
 
 

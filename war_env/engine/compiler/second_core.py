@@ -15,7 +15,7 @@ from typing import Any
 
 import numba
 
-from war_env.engine.compiler.shelf import compile_lock
+from war_env.engine.compiler.kernel_cache import compile_lock
 from war_env.support import files, threads
 
 _MODULE = "war_env.engine.drivers.ahead"  # it lies above the compiler, and calls `work`

@@ -5,7 +5,7 @@ import numpy as np
 from war_env.choices import REWARD_NAMES
 from war_env.engine.baselines.strategies import EXTERNAL
 from war_env.engine.compiler import inline, inner, kernel, stack_array
-from war_env.engine.dice import FOR_MIXTURE, FOR_SEAT, below, fraction, random_bits
+from war_env.engine.rng import FOR_MIXTURE, FOR_SEAT, below, fraction, random_bits
 from war_env.engine.rules.payoffs import payoff, write_standings
 from war_env.engine.rules.phases import write_mask
 from war_env.engine.rules.pot import in_pot, pot_rank

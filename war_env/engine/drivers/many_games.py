@@ -12,7 +12,7 @@ from war_env.engine.drivers.learner import (
 )
 from war_env.engine.drivers.play import BATTLES_PER_CALL, FINISHED, PAUSED, WAITING, play_on
 from war_env.engine.fast.battles import fast_battles
-from war_env.engine.fast.choice import simd_order
+from war_env.engine.fast.dispatch import simd_order
 from war_env.engine.rules.blanks import copy_game
 from war_env.engine.rules.dealing import deal
 from war_env.engine.rules.phases import apply, is_waiting

@@ -9,7 +9,7 @@ from war_env.engine.baselines.network import ROOM, padded
 from war_env.engine.compiler import inline, kernel, shared, stack_array
 from war_env.engine.drivers.many_games import READY, run_rows
 from war_env.engine.drivers.series import play_series
-from war_env.engine.fast.choice import apply_layer, observe_one
+from war_env.engine.fast.dispatch import apply_layer, observe_one
 from war_env.engine.rules.phases import is_waiting
 from war_env.engine.state import NUMBER_LANES, Array, Record, aligned_zeros
 from war_env.ruleset import MAX_ACTIONS

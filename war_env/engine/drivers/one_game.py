@@ -6,7 +6,7 @@ They take arrays of one record, which Python passes twenty times faster than the
 from war_env.engine.compiler import kernel
 from war_env.engine.drivers.learner import init_rewards, nearest_legal, write_rewards
 from war_env.engine.drivers.play import BATTLES_PER_CALL, WAITING, play_general
-from war_env.engine.fast.choice import observe_any, try_observe_simd
+from war_env.engine.fast.dispatch import observe_any, try_observe_simd
 from war_env.engine.rules.phases import apply, is_waiting
 from war_env.engine.rules.piles import holders
 from war_env.engine.state import OVER, Array
@@ -37,7 +37,7 @@ def take_turn(
 
 
 @kernel
-def look(
+def observe_game(
     rule_sets: Array,
     games: Array,
     cards: Array,
@@ -51,7 +51,7 @@ def look(
 
 
 @kernel
-def quick_look(
+def observe_game_simd(
     rule_sets: Array,
     games: Array,
     cards: Array,
@@ -68,14 +68,14 @@ def quick_look(
 
 
 @kernel
-def start_paying(
+def init_game_rewards(
     rule_sets: Array, games: Array, cards: Array, reward: int, start: Array, paid: Array
 ) -> None:
     init_rewards(rule_sets[0], games[0], cards[0], reward, start, paid)
 
 
 @kernel
-def pay_out(
+def write_game_rewards(
     rule_sets: Array, games: Array, cards: Array, done: bool, start: Array, paid: Array, due: Array
 ) -> None:
     write_rewards(rule_sets[0], games[0], cards[0], done, start, paid, due)

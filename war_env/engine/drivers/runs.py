@@ -1,4 +1,4 @@
-"""`play_series` for TOGETHER games at once, with SIMD. It needs `HAS_RUNS`.
+"""`play_series` for SIMD_WIDTH games at once, with SIMD. It needs `HAS_AVX2`.
 
 All seats must be baselines.
 """
@@ -20,7 +20,7 @@ from war_env.engine.fast.prisoners import (
 )
 from war_env.engine.fast.run_games import SIMD_GAMES, load_game, store_game
 from war_env.engine.fast.runs import play_runs
-from war_env.engine.fast.simd_games import TOGETHER
+from war_env.engine.fast.simd_games import SIMD_WIDTH
 from war_env.engine.state import Array, Record, aligned_zeros
 
 _SCALAR_BATTLES = 1024  # played in a game that could not be loaded, before the next try
@@ -53,10 +53,10 @@ def _series(name: str, load: Any, play: Any, store: Any) -> Callable[..., int]:
             simd_games[0],
             BATTLES_PER_CALL,
         )
-        waiting = (1 << TOGETHER) - 1 & ~simd.seated
+        waiting = (1 << SIMD_WIDTH) - 1 & ~simd.seated
         while (waiting or simd.seated) and budget > 0:
             waiting |= play(rules, simd, games, cards) if simd.seated else 0
-            budget -= TOGETHER
+            budget -= SIMD_WIDTH
             while waiting and budget > 0:
                 row = lowest_bit(waiting)
                 game, own_cards = games[row], cards[row]

@@ -20,8 +20,8 @@ from war_env.engine.baselines.strategies import (
 )
 from war_env.engine.compiler import inline, inner, lowest_bit, shared, stack_array, unsigned, widen
 from war_env.engine.cycles import sign
-from war_env.engine.dice import COINS_PER_WORD, coins
 from war_env.engine.fast.gains import lower_first, plan_against_one, row_for
+from war_env.engine.rng import COINS_PER_WORD, coins
 from war_env.engine.rules.contest import NO_CARDS, forces_war, is_war, leaders_of, turn_up
 from war_env.engine.rules.piles import card_at, put_planned, slot
 from war_env.engine.rules.pot import lay

@@ -6,7 +6,7 @@ import numpy as np
 
 from war_env.engine.baselines.network import ROOM
 from war_env.engine.compiler import inline, lowest_bit, stack_array
-from war_env.engine.compiler.lanes import load, store
+from war_env.engine.compiler.simd import load, store
 from war_env.engine.fast.places import before
 from war_env.engine.state import CARD_LANES, NUMBER_LANES, Array
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from war_env.engine.compiler import inline, stack_array, widen
-from war_env.engine.compiler.lanes import (
+from war_env.engine.compiler.simd import (
     Vector,
     convert,
     extract,

@@ -1,7 +1,7 @@
 """One step of ordering a pot, with SIMD."""
 
 from war_env.engine.compiler import inline
-from war_env.engine.compiler.lanes import load
+from war_env.engine.compiler.simd import load
 from war_env.engine.fast.places import before, first_place
 from war_env.engine.rules.piles import put
 from war_env.engine.rules.pot import mark, pot_rank

@@ -3,7 +3,7 @@
 import numpy as np
 
 from war_env.engine.compiler import inline, lowest_bit, widen
-from war_env.engine.compiler.lanes import leading_zeros, load, popcount
+from war_env.engine.compiler.simd import leading_zeros, load, popcount
 from war_env.engine.state import CARD_LANES
 
 _LAST = CARD_LANES - 1

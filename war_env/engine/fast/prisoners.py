@@ -1,20 +1,19 @@
-"""SIMD battles with prisoners between `random` players, in TOGETHER games at once.
+"""SIMD battles with prisoners between `random` players, in SIMD_WIDTH games at once.
 
 A pot is one 64-bit word. So are a seat's prisoners, with four bits for the count of each strength.
 This plays ordinary battles, and wars of one round that all can afford from their piles. It needs
-`HAS_RUNS`.
+`HAS_AVX2`.
 """
 
 import numpy as np
 
 from war_env.engine.compiler import inline, inner, lowest_bit, shared, widen
-from war_env.engine.compiler.lanes import Vector, as_number, load, popcount, rotate, store, where
-from war_env.engine.dice import FOR_CAPTURE, FOR_PLAY, simd_random_bits
+from war_env.engine.compiler.simd import Vector, as_number, load, popcount, rotate, store, where
 from war_env.engine.fast.observe import plain_strength
 from war_env.engine.fast.simd_games import (
     PILE_ROOM,
     PLACES_IN_A_WORD,
-    TOGETHER,
+    SIMD_WIDTH,
     broadcast,
     each_before,
     each_below,
@@ -27,6 +26,7 @@ from war_env.engine.fast.simd_games import (
     unpacked,
     write,
 )
+from war_env.engine.rng import FOR_CAPTURE, FOR_PLAY, simd_random_bits
 from war_env.engine.rules.contest import strength
 from war_env.engine.rules.piles import imprison, prisoner_at
 from war_env.engine.state import BETWEEN, CARD_LANES, Array, Record, numbers
@@ -38,7 +38,7 @@ _HEAD = 8  # cards
 
 SIMD_PRISONER_GAMES = np.dtype(
     [
-        ("piles", np.uint8, (MAX_PLAYERS * TOGETHER * PILE_ROOM,)),
+        ("piles", np.uint8, (MAX_PLAYERS * SIMD_WIDTH * PILE_ROOM,)),
         *per_game(1, "dice", "battles", "wars"),
         *per_game(MAX_PLAYERS, "size", "prisoners"),
         # The rest is for one battle.
@@ -57,7 +57,7 @@ def load_prisoner_game(rules: Record, simd: Record, row: int, game: Record, card
     if game.phase != BETWEEN:
         return
     for seat in range(rules.players):
-        own, prisoners = seat * TOGETHER + row, 0
+        own, prisoners = seat * SIMD_WIDTH + row, 0
         pile = rotate(load(cards, seat * CARD_LANES, CARD_LANES), game.top[seat])
         store(pile, simd.piles, own * PILE_ROOM)
         for index in range(game.prisoners[seat]):
@@ -70,7 +70,7 @@ def load_prisoner_game(rules: Record, simd: Record, row: int, game: Record, card
 @inner
 def store_prisoner_game(rules: Record, simd: Record, row: int, game: Record, cards: Array) -> None:
     for seat in range(rules.players):
-        own = seat * TOGETHER + row
+        own = seat * SIMD_WIDTH + row
         store(load(simd.piles, own * PILE_ROOM, CARD_LANES), cards, seat * CARD_LANES)
         game.top[seat] = game.unseen[seat] = game.prisoners[seat] = 0
         game.size[seat], prisoners = simd.size[own], widen(simd.prisoners[own])
@@ -203,7 +203,7 @@ def _collect(rules: Record, simd: Record, rows: int) -> None:
 @shared
 def play_prisoner_battles(rules: Record, simd: Record, games: Array, cards: Array) -> int:
     """Play a battle in each lane. Return the rows that need the general path for theirs."""
-    for own in range(rules.players * TOGETHER):
+    for own in range(rules.players * SIMD_WIDTH):
         simd.head[own] = as_number(load(simd.piles, own * PILE_ROOM, _HEAD))
     played = _fight(rules, simd)
     _collect(rules, simd, played)
@@ -212,7 +212,7 @@ def play_prisoner_battles(rules: Record, simd: Record, games: Array, cards: Arra
         while rows:
             # The pot goes under every pile, and only the winner's has grown to include it.
             row = lowest_bit(rows)
-            own, rows = seat * TOGETHER + row, rows & (rows - 1)
+            own, rows = seat * SIMD_WIDTH + row, rows & (rows - 1)
             pot = unpacked(widen(simd.pot[row]))
             renew_pile(simd.piles, own * PILE_ROOM, simd.drawn[own], simd.kept[own], pot)
     return simd.seated & ~played

@@ -7,17 +7,17 @@ import numpy as np
 
 from war_env.engine.baselines.strategies import COUNTER, EXTERNAL
 from war_env.engine.compiler import count_bits, inline, inner, lowest_bit, widen
-from war_env.engine.compiler.lanes import Vector, interleave, load, rotate, store, where
+from war_env.engine.compiler.simd import Vector, interleave, load, rotate, store, where
 from war_env.engine.cycles import next_landmark
 from war_env.engine.fast.battles import plan_war, swaps_of
-from war_env.engine.fast.simd_games import PILE_ROOM, TOGETHER, per_game
+from war_env.engine.fast.simd_games import PILE_ROOM, SIMD_WIDTH, per_game
 from war_env.engine.rules.piles import holders
 from war_env.engine.state import BETWEEN, CARD_LANES, Array, Record, numbers
 
 # A game's two sides are its last two seats, in seat order. A set of places has one bit for each.
 SIMD_GAMES = np.dtype(
     [
-        ("piles", np.uint8, (TOGETHER * 2 * PILE_ROOM,)),
+        ("piles", np.uint8, (SIMD_WIDTH * 2 * PILE_ROOM,)),
         *per_game(1, "dice"),  # the game's RNG key for strategies
         *per_game(1, "battles", "wars", "drawn", "sign"),
         *per_game(1, "limit"),  # the battles after which the general path must look at the game
@@ -56,10 +56,10 @@ def ordered_war(
 ) -> Vector:
     """Order the pot of a run's war with scalar code, where the SIMD code could not."""
     run, played = widen(simd.run[row]), widen(simd.played[row])
-    side = widen(simd.won[TOGETHER + row]) >> run & 1
+    side = widen(simd.won[SIMD_WIDTH + row]) >> run & 1
     game.battles = simd.battles[row]
     store(pot, cards, rules.plan_at)
-    plan_war(rules, game, cards, simd.seat[side * TOGETHER + row], side, 2 * (played - run))
+    plan_war(rules, game, cards, simd.seat[side * SIMD_WIDTH + row], side, 2 * (played - run))
     return load(cards, rules.plan_at, CARD_LANES)
 
 
@@ -74,7 +74,7 @@ def load_game(rules: Record, simd: Record, row: int, game: Record, cards: Array)
         if game.strategy[seat] == COUNTER or game.strategy[seat] == EXTERNAL:
             return
     for side in range(2):
-        seat, own = pair[side], side * TOGETHER + row
+        seat, own = pair[side], side * SIMD_WIDTH + row
         pile = rotate(load(cards, seat * CARD_LANES, CARD_LANES), game.top[seat])
         store(pile, simd.piles, pile_at(row, side))
         simd.seat[own], simd.size[own] = seat, game.size[seat]
@@ -94,7 +94,7 @@ def load_game(rules: Record, simd: Record, row: int, game: Record, cards: Array)
 def store_game(rules: Record, simd: Record, row: int, game: Record, cards: Array) -> None:
     """Copy the game in lane `row` back to its record and cards, and free the lane."""
     for side in range(2):
-        own = side * TOGETHER + row
+        own = side * SIMD_WIDTH + row
         seat, pile = widen(simd.seat[own]), load(simd.piles, pile_at(row, side), CARD_LANES)
         store(pile, cards, seat * CARD_LANES)
         game.top[seat], game.size[seat], simd.size[own] = 0, simd.size[own], 0

@@ -3,16 +3,16 @@
 Won cards do not come up before the shorter pile is used up, so until then every battle is known. A
 run takes three steps. One comparison of a game's piles finds all its winners and ties. Then the
 run's length, random bits and orders are computed for all games together, one in each lane. Last, a
-few byte permutations give each game its new piles. This needs `HAS_RUNS`.
+few byte permutations give each game its new piles. This needs `HAS_AVX2`.
 """
 
 from war_env.engine.compiler import HAS_VBMI2, inline, lowest_bit, shared, widen
-from war_env.engine.compiler.lanes import Vector, load, popcount, where
+from war_env.engine.compiler.simd import Vector, load, popcount, where
 from war_env.engine.fast.places import before
 from war_env.engine.fast.run_games import pile_at
 from war_env.engine.fast.simd_games import (
     PLACES_IN_A_WORD,
-    TOGETHER,
+    SIMD_WIDTH,
     broadcast,
     each_before,
     each_first,
@@ -49,7 +49,7 @@ def _compare(rules: Record, simd: Record, row: int) -> None:
     if rules.weakest_beats_strongest:
         simd.upsets[row] = (first + gap == second) | (second + gap == first)
     if rules.underdog:
-        simd.jacks[row], simd.jacks[TOGETHER + row] = first == jack, second == jack
+        simd.jacks[row], simd.jacks[SIMD_WIDTH + row] = first == jack, second == jack
     if rules.detect_cycles:
         sign = widen(simd.sign[row])
         alike = (first == sign >> 8 & 0xFF) & (second == sign & 0xFF)

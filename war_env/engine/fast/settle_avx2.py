@@ -3,10 +3,10 @@
 import numpy as np
 
 from war_env.engine.compiler import count_bits, inline, widen
-from war_env.engine.compiler.lanes import Vector, extract, interleave, load, permute, store
+from war_env.engine.compiler.simd import Vector, extract, interleave, load, permute, store
 from war_env.engine.fast.places import before
 from war_env.engine.fast.run_games import ordered_war, pile_at, pots_of
-from war_env.engine.fast.simd_games import TOGETHER, unpacked
+from war_env.engine.fast.simd_games import SIMD_WIDTH, unpacked
 from war_env.engine.state import CARD_LANES, NUMBER_LANES, Array, Record
 
 COMPARED = CARD_LANES // 2  # the shorter pile has no more
@@ -26,7 +26,7 @@ def _append(piles: Array, end: int, pots: Vector, won: int) -> int:
 @inline
 def _renew(simd: Record, row: int, side: int, pots: Vector) -> int:
     """Rebuild a pile with the pots that it won before the war. Return its new end."""
-    own, at, run = side * TOGETHER + row, pile_at(row, side), widen(simd.run[row])
+    own, at, run = side * SIMD_WIDTH + row, pile_at(row, side), widen(simd.run[row])
     store(load(simd.piles, at + widen(simd.played[row]), CARD_LANES), simd.piles, at)
     end, won = at + widen(simd.kept[own]), widen(simd.won[own]) & before(run)
     end = _append(simd.piles, end, extract(pots, 0), won)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from war_env.engine.compiler import inline, widen
-from war_env.engine.compiler.lanes import (
+from war_env.engine.compiler.simd import (
     Vector,
     compress_pairs,
     load,
@@ -14,7 +14,7 @@ from war_env.engine.compiler.lanes import (
 )
 from war_env.engine.fast.places import before
 from war_env.engine.fast.run_games import ordered_war, pile_at, pots_of
-from war_env.engine.fast.simd_games import TOGETHER, renew_pile
+from war_env.engine.fast.simd_games import SIMD_WIDTH, renew_pile
 from war_env.engine.state import CARD_LANES, Array, Record
 
 COMPARED = CARD_LANES
@@ -23,7 +23,7 @@ _FOURS = np.arange(-4 * CARD_LANES, 4 * CARD_LANES, 4).astype(np.uint8)
 
 @inline
 def _renew(simd: Record, row: int, side: int, pots: Vector) -> None:
-    own = side * TOGETHER + row
+    own = side * SIMD_WIDTH + row
     gained = compress_pairs(pots, simd.won[own])
     renew_pile(simd.piles, pile_at(row, side), simd.played[row], simd.kept[own], gained)
 

@@ -1,4 +1,4 @@
-"""Operations on TOGETHER games at once, with one game in each SIMD lane. They need `HAS_RUNS`.
+"""Operations on SIMD_WIDTH games at once, with one game in each SIMD lane. They need `HAS_AVX2`.
 
 A lane is a 64-bit word, which can pack sixteen cards or places of four bits each.
 """
@@ -6,7 +6,7 @@ A lane is a 64-bit word, which can pack sixteen cards or places of four bits eac
 import numpy as np
 
 from war_env.engine.compiler import inline, widen
-from war_env.engine.compiler.lanes import (
+from war_env.engine.compiler.simd import (
     Vector,
     as_bytes,
     interleave,
@@ -16,27 +16,27 @@ from war_env.engine.compiler.lanes import (
     where,
     zeros,
 )
-from war_env.engine.dice import COINS_PER_WORD, FOR_COINS, FOR_ORDER, lcg_step, simd_random_bits
+from war_env.engine.rng import COINS_PER_WORD, FOR_COINS, FOR_ORDER, lcg_step, simd_random_bits
 from war_env.engine.state import CARD_LANES, NUMBER_LANES, Array
 
-TOGETHER = NUMBER_LANES
+SIMD_WIDTH = NUMBER_LANES
 PLACES_IN_A_WORD = 16
 PILE_ROOM = 2 * CARD_LANES  # since whole vectors are stored behind a pile's last card
 
 
 def per_game(seats: int, *names: str) -> list[tuple[str, type, tuple[int]]]:
     """Return fields of a record dtype that hold a word per game for each of `seats` seats."""
-    return [(name, np.uint64, (seats * TOGETHER,)) for name in names]
+    return [(name, np.uint64, (seats * SIMD_WIDTH,)) for name in names]
 
 
 @inline
 def read(field: Array, seat: int) -> Vector:
-    return load(field, seat * TOGETHER, TOGETHER)
+    return load(field, seat * SIMD_WIDTH, SIMD_WIDTH)
 
 
 @inline
 def write(numbers: Vector, field: Array, seat: int) -> None:
-    store(numbers, field, seat * TOGETHER)
+    store(numbers, field, seat * SIMD_WIDTH)
 
 
 @inline

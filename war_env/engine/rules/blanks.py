@@ -7,7 +7,7 @@ void, so it is fought on a copy, whose `tally` says how many cards of each rank 
 """
 
 from war_env.engine.compiler import inline, inner, kernel
-from war_env.engine.dice import next_below, shuffle
+from war_env.engine.rng import next_below, shuffle
 from war_env.engine.rules.knowledge import tally_candidates, tally_pile, tally_unseen
 from war_env.engine.rules.piles import card_at, slot
 from war_env.engine.rules.seats import has

@@ -3,7 +3,7 @@
 import numpy as np
 
 from war_env.engine.compiler import HAS_VBMI2, count_bits, inline, inner, kernel
-from war_env.engine.dice import nth, shuffle
+from war_env.engine.rng import fold_in, shuffle
 from war_env.engine.rules.piles import card_at, prisoner_at
 from war_env.engine.rules.pot import pot_rank
 from war_env.engine.rules.seats import everyone, has
@@ -61,9 +61,9 @@ def deal(
 
     `given` is empty, or a deal: each seat's ranks from the top, ended by a 0.
     """
-    key = nth(stream, index)
-    game.shuffle_dice = nth(key, 0)
-    game.strategy_dice = nth(key, 1)
+    key = fold_in(stream, index)
+    game.shuffle_dice = fold_in(key, 0)
+    game.strategy_dice = fold_in(key, 1)
     clear_table(rules, game)
     if len(given) and given[0]:
         position = 0

@@ -1,7 +1,7 @@
 """The cards that players hold: piles, won cards and prisoners."""
 
 from war_env.engine.compiler import inline, inner, widen
-from war_env.engine.dice import shuffle
+from war_env.engine.rng import shuffle
 from war_env.engine.rules.contest import strength
 from war_env.engine.state import RESHUFFLE, Array, Record
 

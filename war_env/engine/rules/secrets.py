@@ -3,7 +3,7 @@
 import numpy as np
 
 from war_env.engine.compiler import inline, inner, kernel, stack_array
-from war_env.engine.dice import next_below, nth, shuffle
+from war_env.engine.rng import fold_in, next_below, shuffle
 from war_env.engine.rules.blanks import blank_unseen, fill_blanks
 from war_env.engine.rules.knowledge import clear_tally, conceal_order, packet_at
 from war_env.engine.rules.phases import write_mask
@@ -61,7 +61,7 @@ def forget_orders(rules: Record, game: Record, cards: Array, seat: int, shuffled
 
 
 @inner
-def imagine(rules: Record, game: Record, cards: Array, seat: int, key: np.uint64) -> None:
+def determinize(rules: Record, game: Record, cards: Array, seat: int, key: np.uint64) -> None:
     """Sample anew the cards whose places `seat` does not know, and erase all secret picks."""
     blank_unseen(rules, game, cards)
     game.shuffle_dice = key
@@ -105,8 +105,8 @@ def _wipe_scratch(rules: Record, game: Record, cards: Array) -> None:
 def resample(rules: Record, game: Record, cards: Array, seat: int, key: np.uint64) -> None:
     """Determinize a game for `seat`, with new RNG keys and random picks for earlier seats."""
     own_pick = game.choice[seat]
-    imagine(rules, game, cards, seat, nth(key, 0))
-    game.strategy_dice = nth(key, 1)
+    determinize(rules, game, cards, seat, fold_in(key, 0))
+    game.strategy_dice = fold_in(key, 1)
     for earlier in range(game.player if game.phase == PLAY else 0):
         if game.prisoners[earlier]:
             game.choice[earlier] = _pick_at_random(rules, game, cards, earlier)

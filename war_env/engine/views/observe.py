@@ -31,7 +31,7 @@ FIELD_NAMES = (
     *("packets", "joined", "ordered", "battles_left", "rules"),
 )
 # Where each field starts, or -1 if these rules and this view do without it.
-SIGHT = np.dtype(
+VIEW_LAYOUT = np.dtype(
     [
         *numbers("shows", "history", "size", "places", "meeting_places", *FIELD_NAMES),
         *numbers("rule_count", "has_extras"),

@@ -46,7 +46,7 @@ def _splitmix64(key: Any, index: Any) -> Any:
 
 
 @inline
-def nth(key: np.uint64, index: int) -> np.uint64:
+def fold_in(key: np.uint64, index: int) -> np.uint64:
     """Return 64 random bits for a key and an index. They can serve as a new key."""
     return np.uint64(_splitmix64(key, np.uint64(index)))
 
@@ -63,7 +63,7 @@ def random_bits(key: np.uint64, battle: int, purpose: int) -> np.uint64:
 
     No state advances, so asking an agent for an action never changes a game.
     """
-    return nth(key, battle * _PURPOSES + purpose)
+    return fold_in(key, battle * _PURPOSES + purpose)
 
 
 @inline
@@ -73,17 +73,17 @@ def simd_random_bits(key: Any, battles: Any, purpose: int) -> Any:
 
 
 @inline
-def decision_roll(game: Record) -> np.uint64:
+def decision_key(game: Record) -> np.uint64:
     """Return the key for an agent's random choices in the current decision."""
     decision = (game.pot_left * 3 + game.phase) * MAX_PLAYERS + game.player
     return random_bits(game.strategy_dice, game.battles, FOR_AGENT + decision)
 
 
 @kernel
-def roll_for_rows(games: Array, rows: Array, index: int, out: Array) -> None:
+def random_bits_for_rows(games: Array, rows: Array, index: int, out: Array) -> None:
     """Write the random bits at `index` of each row's decision key to `out`."""
     for place in range(len(rows)):
-        out[place] = nth(decision_roll(games[rows[place]]), index)
+        out[place] = fold_in(decision_key(games[rows[place]]), index)
 
 
 @inline
@@ -110,7 +110,7 @@ def coins(key: np.uint64, battles: int) -> int:
 @inline
 def next_below(game: Record, limit: int) -> int:
     """Draw an integer in [0, limit), and advance the game's shuffle key."""
-    bits = nth(game.shuffle_dice, 0)
+    bits = fold_in(game.shuffle_dice, 0)
     game.shuffle_dice += _GAMMA
     return below(bits, limit)
 
@@ -121,7 +121,7 @@ def shuffle(game: Record, cards: Array, start: int, count: int) -> None:
     # The random numbers come first, in a loop that can be vectorised.
     others = stack_array(MAX_CARDS, np.uint32)
     for turn in range(count - 1):
-        others[turn] = below(nth(game.shuffle_dice, turn), count - turn)
+        others[turn] = below(fold_in(game.shuffle_dice, turn), count - turn)
     game.shuffle_dice += np.uint64(max(count - 1, 0)) * _GAMMA
     for turn in range(count - 1):
         here, there = start + count - 1 - turn, start + others[turn]

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from war_env.engine.compiler import HAS_LANES, inline, kernel, shared, stack_array
+from war_env.engine.compiler import HAS_SIMD, inline, kernel, shared, stack_array
 from war_env.engine.rules.knowledge import conceal_order, resume_order
 from war_env.engine.state import Array, Record
 from war_env.engine.views.observe import knowing_seat
 from war_env.engine.views.whole_numbers import MAX_SIZE, unscale
 
-if HAS_LANES:
+if HAS_SIMD:
     from war_env.engine.fast.network import simd_layer as apply_layer
     from war_env.engine.fast.observe import observe, simd_observe, simd_whole_numbers
     from war_env.engine.fast.order import simd_order
