@@ -10,7 +10,7 @@ import pytest
 import war_env
 from tests.released import pickles, probes
 from tests.support import ROOT
-from war_env.support import moved
+from war_env import migrations
 
 LASTING = {
     *("war_env", "war_env.agent", "war_env.observation", "war_env.policy"),
@@ -41,9 +41,9 @@ def test_a_pickle_names_only_lasting_paths_and_goes_on_as_the_original(name):
 
 def test_a_pickle_of_a_later_format_is_refused(monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(moved, "FORMAT", moved.FORMAT + 1)
+        later.setattr(migrations, "FORMAT", migrations.FORMAT + 1)
         data = pickle.dumps(war_env.Game())
-    with pytest.raises(ValueError, match=f"format {moved.FORMAT + 1}, from a later war-env"):
+    with pytest.raises(ValueError, match=f"format {migrations.FORMAT + 1}, from a later war-env"):
         pickle.loads(data)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path as _Path
 
 import lazy_loader as _lazy_loader
 
-from war_env.support import moved as _moved
+from war_env import migrations as _migrations
 
 __version__ = "0.3.0"
 __all__ = [
@@ -43,8 +43,8 @@ if not (_package / "agents").is_dir() and (_package.parent / "pyproject.toml").i
     __path__.append(str(_package.parent))
 
 
-restore = _moved.restore  # pickles name it here
-_moved.serve_gone_modules()
+restore = _migrations.restore  # pickles name it here
+_migrations.serve_gone_modules()
 
 if not _startup.only_asks_for_help():  # Gymnasium is slow to import
     from war_env.envs.registration import register as _register

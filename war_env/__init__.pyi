@@ -15,7 +15,7 @@ from . import (
     ruleset as ruleset,
     simulation as simulation,
 )
-from .batch.batch import Batch as Batch, Step as Step
+from .envs.batch import Batch as Batch, Step as Step
 from .envs.aec import env as env
 from .envs.parallel import parallel_env as parallel_env
 from .envs.sb3_factory import sb3_vec_env as sb3_vec_env

@@ -6,7 +6,8 @@ import inspect
 import textwrap
 from typing import Any
 
-from war_env.support import checks, moved
+from war_env import migrations
+from war_env.support import checks
 
 MAX_PLAYERS = 8
 MAX_RANKS = 64
@@ -82,7 +83,7 @@ def _explaining_fields(kind: type["Rules"]) -> type["Rules"]:
     return kind
 
 
-@moved.stored
+@migrations.stored
 @_explaining_fields
 @dataclasses.dataclass(frozen=True)
 class Rules:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from war_env import migrations
 from war_env.engine.compiler import HAS_AVX2
 from war_env.engine.drivers.networks import play_series_against
 from war_env.engine.drivers.series import play_series
@@ -21,7 +22,7 @@ from war_env.policy.names import AgentLike, load_seats
 from war_env.policy.seating import Seating
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
-from war_env.support import checks, moved
+from war_env.support import checks
 from war_env.support.memory import require_memory
 from war_env.support.threads import check_threads, in_threads
 
@@ -36,7 +37,7 @@ _ROWS = 1024
 _SHARD, _LEAST_SHARD = 20_000, 1000
 
 
-@moved.stored
+@migrations.stored
 @dataclasses.dataclass(frozen=True, eq=False)
 class Results:
     """How each game of a simulation ended. `simulate` makes them, and `len` counts the games.

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
+from war_env import migrations
 from war_env.agents.exact.chain import Chain, build_chain
 from war_env.agents.exact.limits import without_early_cut
 from war_env.agents.exact.nodes import DRAWN_NODE, FIRST_NODE, WON_NODE
@@ -18,7 +19,6 @@ from war_env.policy import asking
 from war_env.policy.blends import members_of
 from war_env.policy.names import AgentLike, load_each, load_seats
 from war_env.ruleset import Rules
-from war_env.support import moved
 
 _BYTES_PER_NODE = 300
 _SAMPLE = "`war simulate` gives an estimate"
@@ -27,7 +27,7 @@ _TOLERANCE = 1e-13
 _MAX_ROUNDS = 300
 
 
-@moved.stored
+@migrations.stored
 @dataclasses.dataclass(frozen=True)
 class Expectation:
     """What `expectation` returns: means over all deals and dice, with no cut.

@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from war_env import migrations
 from war_env.agents.exact.limits import without_early_cut
 from war_env.agents.exact.players import Exact
 from war_env.agents.exact.space import covered
@@ -14,10 +15,9 @@ from war_env.policy import asking
 from war_env.render.telling import Teller
 from war_env.ruleset import Rules
 from war_env.simulation import play_until_cycle
-from war_env.support import moved
 
 
-@moved.stored
+@migrations.stored
 @dataclasses.dataclass(frozen=True)
 class Line:
     """Perfect play on one deal, with every card in sight. As text it is a line for each battle.

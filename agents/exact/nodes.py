@@ -9,12 +9,12 @@ for each rank.
 
 from typing import NamedTuple
 
+from war_env import migrations
 from war_env.engine.compiler import inline, inner
 from war_env.engine.rules.dealing import clear_table
 from war_env.engine.rules.piles import card_at, put
 from war_env.engine.rules.pot import in_pot, lay, pot_rank
 from war_env.engine.state import COLOURS, DRAWN, FIGHT, NOBODY, ORDER, OVER, Array, Record
-from war_env.support import moved
 
 # Two nodes stand for the end: the first pile's owner has won, or it is a draw.
 WON_NODE, DRAWN_NODE, FIRST_NODE = range(3)
@@ -22,7 +22,7 @@ WON_NODE, DRAWN_NODE, FIRST_NODE = range(3)
 NO_EDGE = -1
 
 
-@moved.stored
+@migrations.stored
 class Index(NamedTuple):
     unit: Array  # by rank: what one card adds to a multiset
     counts: Array  # by multiset and rank

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from war_env import migrations
 from war_env.agents.exact.graph import find
 from war_env.agents.exact.space import Space, covered, fresh_deal, root_of
 from war_env.agents.exact.tables import Tables, solve_space
@@ -13,7 +14,7 @@ from war_env.engine.state import Array
 from war_env.game.positions import Positions
 from war_env.policy.agent import Valuer, require_same_game
 from war_env.ruleset import Rules
-from war_env.support import checks, files, moved
+from war_env.support import checks, files
 
 _TELL_EVERY = 30.0  # seconds
 _LARGE = 10**7  # nodes; a smaller space waits only for the compiler
@@ -38,7 +39,7 @@ def _solve(space: Space) -> Tables:
     return solve_space(space, default_cache(), tell)
 
 
-@moved.stored
+@migrations.stored
 class Exact(Valuer):
     """Takes the action with the best expected payoff against perfect play, and of two wins the
     quicker. A given deal that no shuffle leads to is solved when it comes up."""
@@ -86,7 +87,7 @@ class Exact(Valuer):
         return values
 
 
-@moved.stored
+@migrations.stored
 class SolvedExact(Exact):
     """`exact` on tables that are at hand."""
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from war_env import migrations
 from war_env.agents.exact.beliefs import MAX_BELIEFS, MAX_SUSPECTS, against_mixture
 from war_env.agents.exact.graph import Graph, build_graph, find, spans
 from war_env.agents.exact.iteration import Process, respond
@@ -19,14 +20,14 @@ from war_env.policy.agent import Agent, require_same_game
 from war_env.policy.blends import members_of
 from war_env.policy.names import AgentLike, load
 from war_env.ruleset import Rules
-from war_env.support import checks, moved
+from war_env.support import checks
 
 _BYTES_PER_NODE = 120
 _NODES_PER_CALL = 8192
 _ROUNDING = 1e-8
 
 
-@moved.stored
+@migrations.stored
 class BestResponse(Agent):
     """The agent that gains most from one opponent. Off that opponent's paths it plays `exact`."""
 

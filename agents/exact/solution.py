@@ -3,6 +3,7 @@
 import dataclasses
 from pathlib import Path
 
+from war_env import migrations
 from war_env.agents.exact.limits import without_early_cut
 from war_env.agents.exact.line import Line, deal_result, line_of
 from war_env.agents.exact.players import SolvedExact, default_cache
@@ -12,10 +13,10 @@ from war_env.agents.exact.tables import Tables, solve_space
 from war_env.game.deals import Deal
 from war_env.policy.agent import Agent
 from war_env.ruleset import Rules
-from war_env.support import files, moved
+from war_env.support import files
 
 
-@moved.stored
+@migrations.stored
 @dataclasses.dataclass(frozen=True)
 class Solution:
     """A solved deck, from `solve`. Its numbers are for perfect play with every card in sight.

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from war_env import ruleset
+from war_env import migrations, ruleset
 from war_env.agents.exact.nodes import FIRST_NODE, Index
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
 from war_env.ruleset import Rules
-from war_env.support import moved
 from war_env.support.memory import gigabytes, require_memory
 
 ADVICE = "for a lower bound on an agent's exploitability on any deck, use `war exploit`"
@@ -25,7 +24,7 @@ _MAX_LINKED_NODES = 1 << 30  # an edge, with two flags, has 32 bits
 _MAX_MULTISETS = 1 << 21
 
 
-@moved.stored
+@migrations.stored
 class Root(NamedTuple):
     """A starting point, as sorted ranks. An unseen card is 0 unless its pile's mix is known."""
 
@@ -62,7 +61,7 @@ def root_of(positions: Positions, row: int, view: str) -> Root:
     return Root(tuple(sorted(filter(None, [*shown[0], *shown[1], *pot]))), (first, second))
 
 
-@moved.stored
+@migrations.stored
 class Space:
     """Numbers every node that can follow a root. Nodes with unseen cards come first, and their
     edges all lead to later nodes."""

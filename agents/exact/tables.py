@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from war_env import migrations
 from war_env.agents.exact.layout import Layout
 from war_env.agents.exact.lookup import read_nodes
 from war_env.agents.exact.space import Space
 from war_env.agents.exact.stages import Progress, is_done, solved_from, steps
 from war_env.engine.compiler.keys import source_key
 from war_env.engine.state import Array
-from war_env.support import files, moved
+from war_env.support import files
 
 # A win is worth more the sooner it comes, which keeps a winner from going round in circles.
 _HASTE = 0.3
@@ -22,7 +23,7 @@ _SOURCE_KEY = source_key(__name__, "game")
 _SAVE_EVERY = 120.0  # seconds
 
 
-@moved.stored
+@migrations.stored
 class Tables:
     def __init__(self, layout: Layout, work: dict[str, Array]) -> None:
         self.space, self.arrays = layout.space, work

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from war_env import ruleset
+from war_env import migrations, ruleset
 from war_env.agents.master import storage
 from war_env.agents.master.network import score_actions, softmax
 from war_env.agents.master.search import playing_config, policy_temperature, run_search
@@ -14,7 +14,7 @@ from war_env.engine.state import Array
 from war_env.game.positions import Positions
 from war_env.policy.agent import Valuer
 from war_env.ruleset import Rules
-from war_env.support import checks, moved
+from war_env.support import checks
 
 _UNSEARCHED_PENALTY = 0.1  # puts an action so far below all searched ones that it is never sampled
 
@@ -31,7 +31,7 @@ def _shipped_weights(name: str, rules: Rules, any_rules: bool) -> Array:
     return storage.of_preset(preset).weights
 
 
-@moved.stored
+@migrations.stored
 class Expert(Valuer):
     """Scores each legal action by a network, and samples from a softmax at a low temperature.
 
@@ -83,7 +83,7 @@ class Expert(Valuer):
         return None
 
 
-@moved.stored
+@migrations.stored
 class Master(Expert):
     """Searches the actions that `expert` scores best, with `rollouts` determinized rollouts each.
 

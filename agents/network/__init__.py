@@ -1,5 +1,5 @@
 """Storing trained networks, and playing with them."""
 
-from war_env.support import moved
+from war_env import migrations
 
-__getattr__ = moved.find  # pickles of release 0.1.0 look for `Network` and `Trained` here
+__getattr__ = migrations.find  # pickles of release 0.1.0 look for `Network` and `Trained` here

@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from war_env import migrations
 from war_env.agents.network import choices
 from war_env.agents.network.base import NetworkAgent
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
 from war_env.ruleset import Rules
-from war_env.support import checks, moved
+from war_env.support import checks
 
 if TYPE_CHECKING:
     from war_env.agents.network.graph.session import Session
@@ -25,7 +26,7 @@ class _Memory(NamedTuple):
     after: Array
 
 
-@moved.stored
+@migrations.stored
 class Exported(NetworkAgent):
     """Plays the ONNX file `graph`. A recurrent one has a state for each game and seat."""
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from war_env import ruleset
+from war_env import migrations, ruleset
 from war_env.agents.network import description
 from war_env.agents.network.base import NetworkAgent, Tunable
 from war_env.agents.network.description import (
@@ -22,12 +22,12 @@ from war_env.engine.drivers.networks import WEIGHTS_PER_CALL, Networks, choose_r
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
 from war_env.ruleset import Rules
-from war_env.support import files, moved
+from war_env.support import files
 
 SHIPPED = Path(__file__).parents[1] / "weights"
 
 
-@moved.stored
+@migrations.stored
 class Network(NetworkAgent):
     """A ReLU network that plays its best legal action. It keeps a copy of its `layers`, each a
     matrix of shape (inputs + 1, outputs) whose last row is the bias."""
@@ -187,7 +187,7 @@ def _shipped(rules: Rules, temperature: float = 0, any_rules: bool = False) -> N
     )
 
 
-@moved.stored
+@migrations.stored
 class Trained(Tunable):
     """The shipped network for whichever preset is played."""
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from war_env import migrations
 from war_env.agents.search.rollouts import (
     ROLLOUT,
     hash_information_states,
@@ -17,7 +18,7 @@ from war_env.policy.agent import Agent, Valuer
 from war_env.policy.blends import members_of
 from war_env.policy.seating import Seating
 from war_env.ruleset import Rules
-from war_env.support import checks, moved
+from war_env.support import checks
 
 MAX_ROLLOUTS = 10_000
 _MAX_FURTHER = 10_000
@@ -25,7 +26,7 @@ _MAX_CACHED = 1 << 18  # information states, of some 200 bytes each
 _BATCH_SIZE = 2048  # rollouts at once: enough to spread a call's cost, few enough for the CPU cache
 
 
-@moved.stored
+@migrations.stored
 class Lookahead(Valuer):
     """Plays each legal action out in `rollouts` determinizations, and takes the best on average.
 

@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from war_env import migrations
 from war_env.agents.search.rollouts import value_actions
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
 from war_env.policy.agent import Valuer
-from war_env.support import checks, moved
+from war_env.support import checks
 
 
-@moved.stored
+@migrations.stored
 class Search(Valuer):
     """Plays each legal action out in `rollouts` determinizations, and takes the best on average.
 

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 
 from war_env.agents.network.network import Network
-from war_env.batch.running import RunningGames
 from war_env.engine.state import Array
+from war_env.envs.vector_core import RunningGames
 from war_env.policy import asking
 from war_env.policy.agent import Agent
 

@@ -13,8 +13,8 @@ from war_env.agents.training import provenance
 from war_env.agents.training.config import Training, with_rule_sets
 from war_env.agents.training.opponents import Opponents
 from war_env.agents.training.size import require_room
-from war_env.batch.blocks import rule_sets_of, share_rows
 from war_env.engine.baselines.strategies import RANDOM
+from war_env.envs.config import rule_sets_of, share_rows
 from war_env.game.seeds import check_seed
 from war_env.observation import layout
 from war_env.policy.agent import Agent

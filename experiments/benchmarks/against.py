@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from war_env import migrations
 from war_env.experiments.benchmarks.timing import Figure
-from war_env.support import moved
 
 TOLERANCE = 0.05
 # The targets that are a multiple of what a release measures.
@@ -78,7 +78,7 @@ class Copy:
         return {each["what"]: Figure(*(each[name] for name in fields)) for each in found}
 
 
-@moved.stored
+@migrations.stored
 @dataclasses.dataclass(frozen=True)
 class Contest:
     """One figure of `benchmark_against`: this copy's beside that of the other.

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator
 
 from war_env import agents
-from war_env.batch import Batch
+from war_env.envs.batch import Batch
 from war_env.experiments.benchmarks.timing import Figure, seconds
 from war_env.simulation import simulate
 from war_env.support import checks

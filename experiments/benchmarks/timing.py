@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from war_env.support import moved
+from war_env import migrations
 
 Work = Callable[[], float]  # does some work, and says how much
 
@@ -18,7 +18,7 @@ _ROUNDS = 15
 _SECONDS_A_ROUND = 0.1
 
 
-@moved.stored
+@migrations.stored
 @dataclasses.dataclass(frozen=True)
 class Figure:
     """One measurement of `benchmark`.

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from war_env.batch import Batch
 from war_env.engine.state import BETWEEN, Array
+from war_env.envs.batch import Batch
 from war_env.observation import Layout
 from war_env.policy import asking
 from war_env.policy.agent import Agent

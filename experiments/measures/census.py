@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from war_env import ruleset
+from war_env import migrations, ruleset
 from war_env.engine.baselines.strategies import EXTERNAL
 from war_env.engine.state import CUT, CYCLE, DRAWN, WON, Array
 from war_env.experiments.measures.all_deals import AllDeals
@@ -19,7 +19,6 @@ from war_env.policy.names import AgentLike, load_each, load_seats
 from war_env.policy.seating import Seating
 from war_env.ruleset import Rules
 from war_env.simulation import play_game
-from war_env.support import moved
 from war_env.support.threads import check_threads, in_threads
 
 MAX_DEALS = 10**9
@@ -29,7 +28,7 @@ _USE_SIMULATE = "`war simulate` plays a sample of them"
 _PERIODS_SHOWN = 12
 
 
-@moved.stored
+@migrations.stored
 @dataclasses.dataclass(frozen=True)
 class Census:
     """What `census` returns: counts of all deals, which need no interval. It prints as tables.

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from war_env import ruleset
+from war_env import migrations, ruleset
 from war_env.agents.network.network import shipped_presets
 from war_env.engine.state import Array
 from war_env.experiments.measures import comparison_tables, population
@@ -18,10 +18,10 @@ from war_env.experiments.tables import Block, Table, blocks_text, shortened
 from war_env.game.seeds import check_seed
 from war_env.policy.names import AGENTS, AgentLike, load_seats
 from war_env.ruleset import Rules
-from war_env.support import checks, moved
+from war_env.support import checks
 
 
-@moved.stored
+@migrations.stored
 @dataclasses.dataclass(frozen=True)
 class Comparison:
     """What `compare` returns. Printed, it is the output of `war compare`.

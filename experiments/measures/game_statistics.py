@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from war_env import ruleset
+from war_env import migrations, ruleset
 from war_env.experiments.measures.matches import Progress
 from war_env.experiments.measures.series import Series
 from war_env.experiments.measures.sizes import STATISTICS_GAMES
@@ -14,10 +14,9 @@ from war_env.experiments.tables import Block, Table, blocks_text, interval_text,
 from war_env.game.deals import Deal
 from war_env.policy.names import AgentLike
 from war_env.ruleset import Rules
-from war_env.support import moved
 
 
-@moved.stored
+@migrations.stored
 @dataclasses.dataclass(frozen=True)
 class GameStatistics:
     """What `game_statistics` returns. Printed, it is the tables of `war simulate`.

@@ -4,14 +4,15 @@ import dataclasses
 import warnings
 from typing import Any
 
+from war_env import migrations
 from war_env.engine.state import CYCLE
 from war_env.experiments.measures.matches import Matches
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import Sums
-from war_env.support import checks, moved
+from war_env.support import checks
 
 
-@moved.stored
+@migrations.stored
 @dataclasses.dataclass(frozen=True)
 class MatchUp:
     """How one agent did against copies of another: an entry of `Comparison.matches`.

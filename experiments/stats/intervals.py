@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from war_env import migrations
 from war_env.engine.state import Array
-from war_env.support import moved
 
 _UPPER_QUANTILE = 0.975
 _RESAMPLES = 10_000
@@ -16,7 +16,7 @@ _ELO_PER_LOGIT = 400 / math.log(10)
 _MEAN_ELO = 1500
 
 
-@moved.stored
+@migrations.stored
 class Estimate(NamedTuple):
     """A measured value with its 95% interval.
 

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any
 
+from war_env import migrations
 from war_env.experiments.measures.match_up import MatchUp
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import SHARES
@@ -14,10 +15,9 @@ from war_env.experiments.tables import (
     one_line,
     percent_text,
 )
-from war_env.support import moved
 
 
-@moved.stored
+@migrations.stored
 @dataclasses.dataclass(frozen=True)
 class Evaluation:
     """What `evaluate` returns. Printed, it is the report of `war evaluate`.

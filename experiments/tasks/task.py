@@ -3,21 +3,21 @@
 import dataclasses
 from typing import Any, NamedTuple
 
+from war_env import migrations
 from war_env.choices import VIEWS
 from war_env.ruleset import Rules
-from war_env.support import moved
 
 BUDGETS = {"small": 2_000_000, "large": 100_000_000}
 
 
-@moved.stored
+@migrations.stored
 class Rung(NamedTuple):
     opponent: str
     games: int  # over all of the task's rule sets
     quick_games: int  # the first of those
 
 
-@moved.stored
+@migrations.stored
 @dataclasses.dataclass(frozen=True)
 class Task:
     """A frozen problem to train on and be scored on, as `experiments.task` returns it.

@@ -1,5 +1,5 @@
 """Many games that step together."""
 
-from war_env.support import moved
+from war_env import migrations
 
-__getattr__ = moved.find  # pickles of release 0.1.0 look for `Batch` and `Step` here
+__getattr__ = migrations.find  # pickles of release 0.1.0 look for `Batch` and `Step` here

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from war_env import migrations
 from war_env.casino import shoe
 from war_env.casino.edges import tie_bet_value, war_value
 from war_env.casino.table import AT_TIE, RANKS_LEFT, Table
 from war_env.engine.state import Array
-from war_env.support import moved
 
 
-@moved.stored
+@migrations.stored
 class AlwaysSurrender:
     """Never makes the tie bet, and surrenders every tie.
 
@@ -26,7 +26,7 @@ class AlwaysSurrender:
         return np.zeros(np.shape(observations)[:-1], np.int64)
 
 
-@moved.stored
+@migrations.stored
 class AlwaysWar:
     """Never makes the tie bet, and goes to war at every tie.
 
@@ -43,7 +43,7 @@ class AlwaysWar:
         return np.asarray(observations)[..., AT_TIE].astype(np.int64)
 
 
-@moved.stored
+@migrations.stored
 class BestChoice:
     """Takes what is worth most in the hand at issue, for the shoe as it stands.
 

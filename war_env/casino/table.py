@@ -4,9 +4,10 @@ import dataclasses
 
 import numpy as np
 
+from war_env import migrations
 from war_env.casino.shoe import LONGEST_HAND, RANKS, SHOE
 from war_env.engine.state import Array
-from war_env.support import checks, moved
+from war_env.support import checks
 
 MAX_DECKS = 1000
 
@@ -16,7 +17,7 @@ TIED_RANK = slice(3, 3 + RANKS)
 RANKS_LEFT = slice(TIED_RANK.stop, TIED_RANK.stop + RANKS)
 
 
-@moved.stored
+@migrations.stored
 @dataclasses.dataclass(frozen=True)
 class Table:
     decks: int = 6

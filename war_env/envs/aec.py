@@ -8,9 +8,9 @@ from pettingzoo import AECEnv
 from pettingzoo.utils.env import AECIterable
 
 from war_env.engine.state import Array
+from war_env.envs.adapter import need_reset
 from war_env.envs.all_seats import METADATA, AllSeats, rules_for
-from war_env.envs.doors import need_reset
-from war_env.envs.one_game import Episode, OneGame
+from war_env.envs.single_core import Episode, OneGame
 from war_env.ruleset import Rules
 
 _CHANGED_BY_LEAVING = (

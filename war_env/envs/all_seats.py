@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium import spaces
 
 from war_env.engine.state import Array
-from war_env.envs.doors import Door, rules_of_env
-from war_env.envs.one_game import OneGame
+from war_env.envs.adapter import Door, rules_of_env
+from war_env.envs.single_core import OneGame
 from war_env.game.course import Course
 from war_env.game.game import Game
 from war_env.game.seeds import fresh_seed

@@ -10,7 +10,7 @@ from gymnasium import spaces
 from war_env.casino import shoe
 from war_env.casino.table import AT_TIE, BETTING, RANKS_LEFT, TIED_RANK, TO_CUT, Table
 from war_env.engine.state import Array
-from war_env.envs.doors import GymnasiumDoor, check_options, need_reset, refuse_keyword
+from war_env.envs.adapter import GymnasiumDoor, check_options, need_reset, refuse_keyword
 from war_env.game.course import check_action
 from war_env.game.seeds import STREAMS, key_for
 from war_env.render.display import RENDER_FPS, RENDER_MODES, Display

@@ -6,21 +6,22 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from pettingzoo import ParallelEnv
 
+from war_env import migrations
 from war_env.engine.state import ORDER, PLAY, Array
+from war_env.envs.adapter import need_reset
 from war_env.envs.all_seats import METADATA, AllSeats, rules_for
-from war_env.envs.doors import need_reset
-from war_env.envs.one_game import OneGame
+from war_env.envs.single_core import OneGame
 from war_env.game.course import Course, check_action
 from war_env.game.positions import FIRST_ROW
 from war_env.ruleset import Rules
-from war_env.support import checks, moved
+from war_env.support import checks
 
 Observations: TypeAlias = dict[str, dict[str, Array]]
 Infos: TypeAlias = dict[str, dict[str, Any]]
 Flags: TypeAlias = dict[str, bool]
 
 
-@moved.stored
+@migrations.stored
 class _Turn(NamedTuple):
     """What the next step is for."""
 
@@ -31,7 +32,7 @@ class _Turn(NamedTuple):
     held_for: int = 0
 
 
-@moved.stored
+@migrations.stored
 class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
     """War in which all agents step together. `war_env.parallel_env` makes one.
 

@@ -9,20 +9,21 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
-from war_env.batch.stepping import Report
+from war_env import migrations
 from war_env.engine.state import Array
-from war_env.envs.doors import Door, check_options, need_reset, refuse_late_setting
-from war_env.envs.many_games import ManyGames
+from war_env.envs.adapter import Door, check_options, need_reset, refuse_late_setting
+from war_env.envs.stepping import Report
+from war_env.envs.vector_adapter import ManyGames
 from war_env.game.seeds import check_seed, fresh_seed
 from war_env.policy.names import AgentLike
 from war_env.render.display import RENDER_FPS, RENDER_MODES
 from war_env.ruleset import Rules
-from war_env.support import checks, moved
+from war_env.support import checks
 
 _UNSET = Ellipsis  # one object even after pickling
 
 
-@moved.stored
+@migrations.stored
 class WarVecEnv(Door, VecEnv):
     def __init__(
         self,

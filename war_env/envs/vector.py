@@ -8,10 +8,10 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from war_env.batch.stepping import Report
 from war_env.engine.state import Array
-from war_env.envs.doors import GymnasiumDoor, check_options, need_reset, refuse_late_setting
-from war_env.envs.many_games import ManyGames
+from war_env.envs.adapter import GymnasiumDoor, check_options, need_reset, refuse_late_setting
+from war_env.envs.stepping import Report
+from war_env.envs.vector_adapter import ManyGames
 from war_env.policy.names import AgentLike
 from war_env.render.display import RENDER_FPS, RENDER_MODES
 from war_env.ruleset import Rules

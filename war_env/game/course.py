@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from war_env import migrations
 from war_env.choices import MAX_HISTORY
 from war_env.engine import state
 from war_env.engine.baselines.strategies import EXTERNAL
@@ -23,7 +24,7 @@ from war_env.game.seeds import check_seed, fresh_seed, key_for
 from war_env.game.story import Story
 from war_env.observation import FLOATS, Layout, layout
 from war_env.ruleset import MAX_CARDS, Rules
-from war_env.support import checks, moved
+from war_env.support import checks
 
 MAX_INDEX = 2**62
 
@@ -36,7 +37,7 @@ _STORED = (
 _empty, _BYTE = np.empty, np.dtype(np.int8)  # looked up once, as every step needs them
 
 
-@moved.stored
+@migrations.stored
 class Course:
     """The course of one game. Kernels check nothing, so whoever uses it holds its `lock`.
 

@@ -4,12 +4,12 @@ import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator
 
+from war_env import migrations
 from war_env.engine.state import SEES_ALL
 from war_env.ruleset import Rules
-from war_env.support import moved
 
 
-@moved.stored
+@migrations.stored
 @dataclasses.dataclass(frozen=True)
 class Event:
     """One thing that everyone at the table saw.

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from war_env import migrations
 from war_env.engine import state
 from war_env.engine.rng import stream_key
 from war_env.engine.rules.payoffs import write_payoff_table
@@ -19,7 +20,7 @@ from war_env.game.story import seats_in
 from war_env.observation import layout
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
-from war_env.support import checks, moved
+from war_env.support import checks
 
 
 @cache
@@ -30,7 +31,7 @@ def payoff_table(players: int) -> Array:
     return table
 
 
-@moved.stored
+@migrations.stored
 class Game:
     """A game of War that stands at a real decision, or is over.
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from war_env import migrations
 from war_env.engine import state
 from war_env.engine.fast.dispatch import observe_rows, observe_rows_whole
 from war_env.engine.fast.gains import tabulate_gains
@@ -17,7 +18,6 @@ from war_env.engine.rules.secrets import forget_orders
 from war_env.engine.state import GAME, NOBODY, Array, Record, encode_rules
 from war_env.observation import FLOATS, Layout, layout
 from war_env.ruleset import MAX_CARDS, Rules
-from war_env.support import moved
 
 FIRST_ROW = np.zeros(1, np.int64)
 
@@ -74,7 +74,7 @@ class LaidCard(NamedTuple):
     taken: bool
 
 
-@moved.stored
+@migrations.stored
 class Positions:
     """Games under one set of rules: a record and a row of cards for each."""
 

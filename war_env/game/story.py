@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from war_env import migrations
 from war_env.engine import state
 from war_env.engine.drivers.retell import retell
 from war_env.engine.state import NOBODY, SEES_ALL, Array, Record
 from war_env.game.events import Event, seen_by
 from war_env.game.positions import Positions
 from war_env.ruleset import NO_CUT
-from war_env.support import moved
 
 _STEPS_PER_CALL = 1 << 16
 _MOST_COUNTS = 1 << 14
@@ -28,7 +28,7 @@ def _puts(game: Record, seat: int, ranks: list[int]) -> list[Event]:
     return [Event("put", int(game["battles"]), seat, (rank,)) for rank in ranks]
 
 
-@moved.stored
+@migrations.stored
 class Narrator:
     """Follows a game from its deal. Each method goes on as far as the `actions` so far lead."""
 

@@ -5,6 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
+from war_env import migrations
 from war_env.choices import MAX_HISTORY
 from war_env.engine import state
 from war_env.engine.rules import blanks, dealing, phases, secrets
@@ -14,7 +15,6 @@ from war_env.game.deals import NO_DEAL
 from war_env.game.game import payoff_table
 from war_env.game.positions import FIRST_ROW, Positions
 from war_env.ruleset import Rules
-from war_env.support import moved
 
 # Solvers walk one small tree again and again.
 _NODES_KEPT = 1 << 15
@@ -34,7 +34,7 @@ def _spell_piles(positions: Positions) -> list[str]:
     return spelt
 
 
-@moved.stored
+@migrations.stored
 @dataclasses.dataclass(frozen=True, eq=False)
 class Node:
     """A decision, a chance node or the end. It never changes, so copies can share it."""

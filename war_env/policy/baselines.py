@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from war_env import migrations
 from war_env.engine.baselines import strategies
 from war_env.engine.baselines.values import value_rows
 from war_env.engine.state import ORDER, Array
@@ -9,10 +10,10 @@ from war_env.game.positions import Positions
 from war_env.observation import decode, layout
 from war_env.policy.agent import Agent
 from war_env.ruleset import MAX_CARDS
-from war_env.support import checks, moved
+from war_env.support import checks
 
 
-@moved.stored
+@migrations.stored
 class Baseline(Agent):
     """One of the compiled strategies."""
 
@@ -47,7 +48,7 @@ class Baseline(Agent):
         return None
 
 
-@moved.stored
+@migrations.stored
 class Counter(Baseline):
     """The card counter, which recalls only the last `memory` cards under each pile."""
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from war_env import migrations
 from war_env.engine.baselines.strategies import EXTERNAL, RANDOM
 from war_env.engine.drivers.learner import MAX_MEMBERS, draw_members
 from war_env.engine.state import Array
@@ -15,7 +16,7 @@ from war_env.observation import VIEWS
 from war_env.policy import asking
 from war_env.policy.agent import Agent
 from war_env.ruleset import Rules
-from war_env.support import checks, moved
+from war_env.support import checks
 
 Question = Callable[[Agent, Positions, Array], Array]
 
@@ -66,7 +67,7 @@ class Blend(Agent):
             agent._forget(episodes)
 
 
-@moved.stored
+@migrations.stored
 class ByPhase(Blend):
     """One agent for each phase, in their order, to see what each kind of decision is worth."""
 
@@ -77,7 +78,7 @@ class ByPhase(Blend):
         return "it is a blend of agents; analyse the one that orders the pots"
 
 
-@moved.stored
+@migrations.stored
 class Mixture(Blend):
     """One of its members plays each game. At a table they are seated themselves, in its place."""
 
@@ -152,7 +153,7 @@ def chances_up_to(chances: Any) -> Array:
     return sums / sums[-1]  # so that rounding never draws a last member of no weight
 
 
-@moved.stored
+@migrations.stored
 class Slipping(Blend):
     """With the chance `epsilon`, any legal action takes the place of its agent's."""
 

@@ -4,6 +4,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from war_env import migrations
 from war_env.choices import MAX_HISTORY
 from war_env.engine.state import Array
 from war_env.game.course import check_action, resampled
@@ -11,7 +12,6 @@ from war_env.game.game import Game, game_of
 from war_env.game.positions import Positions
 from war_env.policy.agent import Agent, require_declared_rules
 from war_env.ruleset import Rules
-from war_env.support import moved
 
 _WORLD_ROLL = 1 << 33  # past the rolls of any search, and of slips
 
@@ -20,7 +20,7 @@ class Searcher(Protocol):
     def decide(self, game: Game) -> int: ...
 
 
-@moved.stored
+@migrations.stored
 class SearcherAgent(Agent):
     """Hands a searcher a resampled game, so that whatever it reads there, it cannot peek."""
 

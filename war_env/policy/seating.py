@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from war_env import migrations
 from war_env.engine.baselines.strategies import EXTERNAL
 from war_env.engine.drivers.learner import ANY_SEAT, EVERY_SEAT, MAX_MEMBERS, SETTINGS
 from war_env.engine.drivers.networks import Networks
@@ -16,12 +17,12 @@ from war_env.policy.agent import Agent
 from war_env.policy.blends import chances_up_to, members_of
 from war_env.policy.names import AgentLike, load_seats
 from war_env.ruleset import Rules
-from war_env.support import checks, moved
+from war_env.support import checks
 
 _MOST_BYTES_COPIED = 1 << 28  # to join the networks of a league
 
 
-@moved.stored
+@migrations.stored
 class Seating:
     """Agents in their chairs, which count clockwise from the learner, or else from seat 0."""
 

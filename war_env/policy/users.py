@@ -6,6 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from war_env import migrations
 from war_env.choices import MAX_HISTORY
 from war_env.engine.state import Array
 from war_env.game.positions import Positions
@@ -13,7 +14,7 @@ from war_env.observation import VIEWS, decode, layout
 from war_env.policy.agent import Agent, check_actions, check_dtype, require_declared_rules
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
-from war_env.support import checks, moved
+from war_env.support import checks
 
 
 @runtime_checkable
@@ -50,7 +51,7 @@ class Policy(Protocol):
         """
 
 
-@moved.stored
+@migrations.stored
 class PolicyAgent(Agent):
     """Shows a user's policy its view and nothing else, and checks what it answers."""
 
@@ -115,7 +116,7 @@ class PolicyAgent(Agent):
             self.policy.forget(episodes)
 
 
-@moved.stored
+@migrations.stored
 class FunctionPolicy:
     """A `Policy` made of a function that takes one decision at a time. Simple, and slower.
 

@@ -5,9 +5,10 @@ from typing import Any
 
 import gymnasium
 
+from war_env import migrations
 from war_env.render.scene import CasinoScene, Scene
 from war_env.render.text import describe
-from war_env.support import checks, moved
+from war_env.support import checks
 
 RENDER_MODES = ["human", "ansi", "rgb_array"]
 RENDER_FPS = 8
@@ -23,7 +24,7 @@ def draw(scene: Scene | CasinoScene) -> Any:
     return war_picture.paint(scene)
 
 
-@moved.stored
+@migrations.stored
 class Display:
     def __init__(self, mode: str | None) -> None:
         self.mode = None if mode is None else checks.one_of("render_mode", mode, RENDER_MODES)

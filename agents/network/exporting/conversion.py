@@ -17,8 +17,8 @@ from war_env.agents.network.exporting.inputs import Shown, is_a
 from war_env.agents.network.exporting.modules import Normalize, Step
 from war_env.agents.network.graph import ROWS, reading
 from war_env.agents.network.graph.session import Session
-from war_env.batch import Batch
 from war_env.engine.state import Array
+from war_env.envs.batch import Batch
 
 _OPERATORS_VERSION = 20
 _CHECKED_STEPS = 32

@@ -8,10 +8,10 @@ import gymnasium
 import numpy as np
 
 from war_env import ruleset
-from war_env.batch.blocks import require_one_shape, rule_sets_of
-from war_env.batch.running import RunningGames
 from war_env.engine.state import Array
-from war_env.envs.one_game import OneGame
+from war_env.envs.config import require_one_shape, rule_sets_of
+from war_env.envs.single_core import OneGame
+from war_env.envs.vector_core import RunningGames
 from war_env.observation import VIEWS, Layout, decode, layout
 from war_env.policy.agent import check_dtype
 from war_env.ruleset import Rules

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from open_spiel.python import policy
 
+from war_env import migrations
 from war_env.choices import MAX_HISTORY
 from war_env.engine.state import Array
 from war_env.envs.openspiel.recall import steps_of
@@ -18,7 +19,7 @@ from war_env.policy.agent import Agent
 from war_env.policy.blends import members_of
 from war_env.policy.names import AgentLike, load_for
 from war_env.ruleset import Rules
-from war_env.support import checks, moved
+from war_env.support import checks
 
 _MOST_SAMPLES = 1 << 16
 
@@ -52,7 +53,7 @@ def as_policy(game: Any, agent: AgentLike, *, samples: int = 16) -> "AgentPolicy
     return AgentPolicy(game, loaded, samples)
 
 
-@moved.stored
+@migrations.stored
 class AgentPolicy(policy.Policy):
     def __init__(self, game: Any, agent: Agent, samples: int) -> None:
         super().__init__(game, list(range(game.num_players())))

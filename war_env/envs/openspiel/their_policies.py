@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pyspiel
 
+from war_env import migrations
 from war_env.choices import MAX_HISTORY
 from war_env.engine.state import Array
 from war_env.envs.openspiel.past import Past, Prologue
@@ -17,7 +18,7 @@ from war_env.game import tree
 from war_env.game.positions import Positions
 from war_env.policy.agent import Agent
 from war_env.ruleset import PRESETS, Rules, describe
-from war_env.support import checks, moved
+from war_env.support import checks
 
 _WORLD_ROLL = 1 << 34  # past the rolls of searches, slips and searchers
 _PASTS_KEPT = 4096  # `decide` never says that a game has ended
@@ -89,7 +90,7 @@ def game_of(rules: Rules) -> Any:
     return pyspiel.load_game("war_classic", dataclasses.asdict(rules))
 
 
-@moved.stored
+@migrations.stored
 class OpenSpielAgent(Agent):
     deterministic = thread_safe = False
     stateful = seats_differ = True

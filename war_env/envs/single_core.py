@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from war_env import migrations
 from war_env.choices import REWARD_NAMES
 from war_env.engine.drivers.learner import SPARSE
 from war_env.engine.drivers.one_game import init_game_rewards, write_game_rewards
 from war_env.engine.state import Array, Record
-from war_env.envs.doors import check_options, need_reset
+from war_env.envs.adapter import check_options, need_reset
 from war_env.game.course import Course
 from war_env.game.game import Game, game_of
 from war_env.game.seeds import STREAMS
@@ -17,10 +18,10 @@ from war_env.observation import layout
 from war_env.render.display import Display
 from war_env.render.scene import scene_of
 from war_env.ruleset import Rules
-from war_env.support import checks, moved
+from war_env.support import checks
 
 
-@moved.stored
+@migrations.stored
 class Episode:
     """A game, and what its seats have been paid so far."""
 
@@ -39,7 +40,7 @@ class Episode:
         return due.tolist(), paid
 
 
-@moved.stored
+@migrations.stored
 class OneGame:
     """Plays the games 0, 1, 2, ... of a seed. They all share its `lock`, which the env holds.
 

@@ -3,17 +3,18 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from war_env.batch.blocks import rule_sets_of
-from war_env.batch.running import RunningGames
+from war_env import migrations
 from war_env.engine.state import Array
+from war_env.envs.config import rule_sets_of
+from war_env.envs.vector_core import RunningGames
 from war_env.game.deals import Deal
 from war_env.game.game import Game
 from war_env.policy.names import AgentLike
 from war_env.ruleset import Rules
-from war_env.support import checks, moved
+from war_env.support import checks
 
 
-@moved.stored
+@migrations.stored
 class Step(NamedTuple):
     """What `Batch.step` returns, with a row for each game.
 
@@ -40,7 +41,7 @@ class Step(NamedTuple):
     truncated: Array
 
 
-@moved.stored
+@migrations.stored
 class Batch:
     """Games that each wait for one action. A game that ends is replaced by the next.
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from war_env.batch.blocks import Block
 from war_env.engine.drivers import many_games
 from war_env.engine.state import BETWEEN, Array
+from war_env.envs.config import Block
 from war_env.game.positions import Positions
 from war_env.observation import Layout
 from war_env.policy import asking

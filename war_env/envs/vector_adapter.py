@@ -5,20 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from war_env.batch.blocks import rule_sets_of
-from war_env.batch.running import RunningGames
-from war_env.batch.stepping import Report
+from war_env import migrations
 from war_env.engine.state import Array
-from war_env.envs.doors import rules_of_env
+from war_env.envs.adapter import rules_of_env
+from war_env.envs.config import rule_sets_of
+from war_env.envs.stepping import Report
+from war_env.envs.vector_core import RunningGames
 from war_env.render.display import Display
 from war_env.render.scene import scene_of_row
 from war_env.ruleset import Rules
-from war_env.support import checks, moved
+from war_env.support import checks
 
 _KEYWORDS = checks.keywords_of(RunningGames)
 
 
-@moved.stored
+@migrations.stored
 class ManyGames:
     """Rows of games, seen from the learner's seat in each."""
 

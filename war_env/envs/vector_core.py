@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from war_env.batch.blocks import share_rows
-from war_env.batch.shares import NO_ACTIONS
-from war_env.batch.stepping import Report, SteppingRows
+from war_env import migrations
 from war_env.choices import REWARD_NAMES
 from war_env.engine.drivers import many_games
 from war_env.engine.drivers.learner import ANY_SEAT, OPTIONS, take_seats
 from war_env.engine.state import GAME, Array, encode_rules
+from war_env.envs.config import share_rows
+from war_env.envs.stepping import Report, SteppingRows
+from war_env.envs.threaded_step import NO_ACTIONS
 from war_env.game.course import Course
 from war_env.game.deals import encode_deals
 from war_env.game.positions import FIRST_ROW, Positions, by_field_name
@@ -21,7 +22,7 @@ from war_env.observation import layout
 from war_env.policy.names import AgentLike
 from war_env.policy.seating import Seating
 from war_env.ruleset import NO_CUT, Rules
-from war_env.support import checks, moved
+from war_env.support import checks
 from war_env.support.memory import require_memory
 from war_env.support.threads import check_threads
 
@@ -34,7 +35,7 @@ _CUT_FLAGS = {
 }
 
 
-@moved.stored
+@migrations.stored
 class RunningGames(SteppingRows):
     """How the rows are set up, started and stored. The arguments are `Batch`'s."""
 

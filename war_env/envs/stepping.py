@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from war_env.batch.rows import Rows
-from war_env.batch.shares import Job, Shares
 from war_env.engine.drivers import many_games
 from war_env.engine.drivers.networks import run_rows_against
 from war_env.engine.state import Array
+from war_env.envs.rows import Rows
+from war_env.envs.threaded_step import Job, Shares
 from war_env.game.positions import observer_for
 from war_env.policy.agent import check_actions
 from war_env.policy.seating import Seating
