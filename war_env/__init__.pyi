@@ -3,7 +3,6 @@
 from . import (
     agent as agent,
     agents as agents,
-    batch as batch,
     casino as casino,
     engine as engine,
     envs as envs,

@@ -1,38 +1,109 @@
-"""How pickles find our classes, wherever those have moved.
+"""How the pickles of every release open in this one.
 
-A pickle names `war_env.restore`, a class's bare name and a format, and no inner module. Those of
-release 0.1.0 name the modules of the time, which are served from the same table.
+A pickle names `war_env.restore`, a class's bare name and a format, and no inner module, so files
+can move. Those of release 0.1.0 name the modules of the time, which are served from the same table.
+Games and envs store explicit state, whose keys do not change with the names of their attributes.
+`upgraded` makes that state from what formats 1 and 2 stored, which was their attributes.
 """
 
 import copyreg
 import importlib
 import importlib.machinery
 import sys
+from collections.abc import Callable
 from types import ModuleType
-from typing import Any, TypeVar
-
-from war_env.support.homes import GONE, HOMES, RENAMED
+from typing import Any, ClassVar, TypeVar
 
 Kind = TypeVar("Kind", bound=type)
+State = dict[str, Any]
 
-FORMAT = 2
+FORMAT = 3
 
+# Where the classes that pickles name are today. Never drop a name from these tables.
+HOMES = {
+    "agents.exact.expectation": ["Expectation"],
+    "agents.exact.line": ["Line"],
+    "agents.exact.nodes": ["Index"],
+    "agents.exact.players": ["Exact", "SolvedExact"],
+    "agents.exact.response": ["BestResponse"],
+    "agents.exact.solution": ["Solution"],
+    "agents.exact.space": ["Root", "Space"],
+    "agents.exact.tables": ["Tables"],
+    "agents.master.players": ["Expert", "Master"],
+    "agents.network.exported": ["Exported"],
+    "agents.network.network": ["Network", "Trained"],
+    "agents.search.lookahead": ["Lookahead"],
+    "agents.search.search": ["Search"],
+    "envs.batch": ["Batch", "Step"],
+    "envs.vector_core": ["VectorCore"],
+    "casino.players": ["AlwaysSurrender", "AlwaysWar", "BestChoice"],
+    "casino.table": ["Table"],
+    "envs.openspiel.our_agents": ["AgentPolicy"],
+    "envs.openspiel.their_policies": ["OpenSpielAgent"],
+    "envs.parallel": ["_Turn", "WarParallelEnv"],
+    "envs.sb3": ["WarVecEnv"],
+    "experiments.benchmarks.against": ["Contest"],
+    "experiments.benchmarks.timing": ["Figure"],
+    "experiments.exploiting.result": ["Exploit"],
+    "experiments.measures.census": ["Census"],
+    "experiments.measures.comparison": ["Comparison"],
+    "experiments.measures.game_statistics": ["GameStatistics"],
+    "experiments.measures.match_up": ["MatchUp"],
+    "experiments.stats.intervals": ["Estimate"],
+    "experiments.tasks.result": ["Evaluation"],
+    "experiments.tasks.task": ["Rung", "Task"],
+    "game.course": ["Course"],
+    "game.game": ["Game"],
+    "game.positions": ["Positions"],
+    "game.events": ["Event"],
+    "game.story": ["Narrator"],
+    "game.tree": ["Node"],
+    "policy.baselines": ["Baseline", "Counter"],
+    "policy.blends": ["ByPhase", "Mixture", "Slipping"],
+    "policy.seating": ["Seating"],
+    "policy.users": ["FunctionPolicy", "PolicyAgent"],
+    "policy.searchers": ["SearcherAgent"],
+    "render.display": ["Display"],
+    "ruleset": ["Rules"],
+    "simulation": ["Results"],
+}
+_RENAMED = {"RunningGames": "VectorCore"}
+# Classes that are no more. Their attributes are taken over by whatever held them.
+_DISSOLVED = {"Episode", "Learners", "ManyGames", "OneGame", "Session"}
+# Modules of release 0.1.0 that are no more.
+_GONE = {
+    f"war_env.{module}"
+    for module in (
+        *("batch", "envs.blind_game", "envs.learners", "envs.session", "positions", "protocol"),
+        *("seating", "story", "experiments.comparison", "experiments.intervals"),
+    )
+}
 _HOME_OF = {name: module for module, names in HOMES.items() for name in names}
 
 
+class _Dissolved:
+    pass
+
+
 def find(name: str) -> Any:
-    name = RENAMED.get(name, name)
+    if name in _DISSOLVED:
+        return _Dissolved
+    name = _RENAMED.get(name, name)
     if name not in _HOME_OF:
         raise AttributeError(f"this war-env has no class {name}")
     return getattr(importlib.import_module(f"war_env.{_HOME_OF[name]}"), name)
 
 
-def restore(name: str, version: int, *arguments: Any) -> Any:
-    """What pickles call for a new object, before they give it its state."""
+def _require_known(version: int) -> None:
     if version > FORMAT:
         raise ValueError(
             f"this pickle has format {version}, from a later war-env; this one reads up to {FORMAT}"
         )
+
+
+def restore(name: str, version: int, *arguments: Any) -> Any:
+    """What pickles call for a new object, before they give it its state."""
+    _require_known(version)
     kind = find(name)
     return kind.__new__(kind, *arguments)
 
@@ -49,7 +120,7 @@ def _reduce(thing: Any) -> tuple[Any, ...]:
 def stored(kind: Kind) -> Kind:
     """Have pickles name a class by its entry in `HOMES`. Subclasses keep their own paths."""
     if f"war_env.{_HOME_OF.get(kind.__name__)}" != kind.__module__:
-        raise TypeError(f"{kind.__name__} needs an entry in war_env.support.homes")
+        raise TypeError(f"{kind.__name__} needs an entry in war_env.migrations.HOMES")
     copyreg.pickle(kind, _reduce)
     return kind
 
@@ -58,7 +129,7 @@ class _GoneModules:
     """An import hook of last resort."""
 
     def find_spec(self, name: str, *_where: Any) -> Any:
-        return importlib.machinery.ModuleSpec(name, self) if name in GONE else None  # type: ignore[arg-type]
+        return importlib.machinery.ModuleSpec(name, self) if name in _GONE else None  # type: ignore[arg-type]
 
     def create_module(self, _spec: Any) -> None:
         return None
@@ -69,3 +140,142 @@ class _GoneModules:
 
 def serve_gone_modules() -> None:
     sys.meta_path.append(_GoneModules())
+
+
+class ExplicitState:
+    """An env whose own attributes are pickled under lasting keys.
+
+    Each class in its ancestry lists those in `_STATE`, by key, and in `_REBUILT` the ones that
+    `_restored` makes anew. All others belong to a library or a user, and are stored as they are.
+    """
+
+    _STATE: ClassVar[dict[str, str]] = {}
+    _REBUILT: ClassVar[tuple[str, ...]] = ()
+
+    def __getstate__(self) -> State:
+        rebuilt = {name for kind in type(self).__mro__ for name in vars(kind).get("_REBUILT", ())}
+        own = self._own_attributes()
+        others = {k: v for k, v in vars(self).items() if k not in {*rebuilt, *own.values()}}
+        state = {key: getattr(self, attribute) for key, attribute in own.items()}
+        return state | {"format": FORMAT, "attributes": others}
+
+    def __setstate__(self, saved: State) -> None:
+        saved = upgraded(self, saved)
+        vars(self).update(saved["attributes"])
+        vars(self).update({name: saved[key] for key, name in self._own_attributes().items()})
+        self._restored(saved)
+
+    def _own_attributes(self) -> dict[str, str]:
+        tables = (vars(kind).get("_STATE", {}) for kind in type(self).__mro__)
+        return {key: attribute for table in tables for key, attribute in table.items()}
+
+    def _restored(self, saved: State) -> None:
+        """Make what was not stored."""
+
+
+def upgraded(thing: object, saved: State) -> State:
+    """The state of today's format, from that of any."""
+    if type(saved.get("format")) is int:
+        _require_known(saved["format"])
+        return saved
+    kinds = (kind.__name__ for kind in type(thing).__mro__)
+    return next(_UPGRADES[kind] for kind in kinds if kind in _UPGRADES)(dict(saved))
+
+
+def _made(name: str, old: State) -> Any:
+    """An object from the attributes of one that held them all itself, in format 1."""
+    thing = restore(name, FORMAT)
+    thing.__setstate__({key.lstrip("_"): value for key, value in old.items()})
+    return thing
+
+
+def _state_batch(old: State) -> State:
+    games, episodes = old["games"], old["episodes"]
+    if "agent" not in games.dtype.names:  # format 1 knew the agents by their chairs
+        import numpy as np
+
+        players, learner = old["rules"].players, games["learner"][:, None]
+        chairs = (np.arange(players) - learner - 1) % players
+        kept = list(games.dtype.names)
+        fields = [*((name, games.dtype[name]) for name in kept), ("agent", np.int64, (8,))]
+        games, episodes = np.zeros(len(games), fields), np.stack([episodes, chairs], axis=2)
+        games[kept], games["agent"] = old["games"][kept], -1
+        games["agent"][:, :players] = np.where((learner >= 0) & (chairs < players - 1), chairs, -1)
+    return old | {"options": old["_options"], "games": games, "episodes": episodes}
+
+
+def _seating(old: State) -> State:
+    return {"staying": {}} | old | {"seated": old.get("seated") or dict(enumerate(old["agents"]))}
+
+
+def _vector_core(old: State) -> State:
+    if not isinstance(settings := old["settings"], dict):
+        settings = {name: settings[name] for name in settings.dtype.names}
+    layouts = old.get("layouts") or [old["layout"]]
+    return {"copy": True} | old | {"settings": settings, "layouts": layouts}
+
+
+def _env(old: State, keys: tuple[str, ...], **given: Any) -> State:
+    """Each of the `keys` was an attribute with an underscore, and `given` has the defaults."""
+    own = {key: old.pop(f"_{key}") for key in (*keys, "generator_is_new") if f"_{key}" in old}
+    return {"generator_is_new": False} | given | own | {"attributes": old}
+
+
+def _single_game_env(old: State) -> State:
+    core = vars(old.pop("_games", None) or old.pop("_session"))
+    if "episode" in core:
+        episode = vars(core["episode"] or _Dissolved())
+    else:
+        episode = {key: core[f"_{key}"] for key in ("game", "start", "paid")}
+    layout, game = core["layout"], episode.get("game")
+    config = {"view": layout.view, "history": layout.history, "dtype": layout.dtype.name}
+    config |= {key: core.get(key, False) for key in ("strict", "stream", "terminal_cut")}
+    config["reward"] = ("sparse", "cards")[core["reward"]]
+    old.pop("_whole", None)
+    return _env(
+        old,
+        ("display", "seating", "next_seating", "running", "opponent", "still_in", "turn"),
+        config=config,
+        layout=layout,
+        display=core["display"],
+        game=game and game.course,
+        initial_shares=episode.get("start"),
+        paid=episode.get("paid"),
+        next_seating=old.get("_seating"),
+        opponent=0,
+        is_unused_copy=False,
+    )
+
+
+def _vector_env(old: State) -> State:
+    many = vars(old.pop("_many", None) or old.pop("_learners"))
+    old["games"] = many["batch"].games if "batch" in many else many["games"]
+    keys = ("display", "was_reset", "labels", "copy")
+    keys_of_sb3 = ("next_seed", "actions", "returns", "lengths", "started")
+    return _env(old, keys + keys_of_sb3, display=many["display"], labels={}, copy=True)
+
+
+def _sb3_env(old: State) -> State:
+    is_format_1, new = "_learners" in old, _vector_env(old)
+    if is_format_1:
+        new["attributes"]["games"].settings["terminal_cut"] = True
+    return new
+
+
+def _casino_env(old: State) -> State:
+    keys = ("display", "size", "shoes", "seed", "index", "winnings", "running")
+    return _env(old, keys, stream="evaluation")
+
+
+_UPGRADES: dict[str, Callable[[State], State]] = {
+    "Game": lambda old: {"game": old.get("course") or _made("Course", old)},
+    "Course": lambda old: {"before": [], "names": []} | old,
+    "Positions": _state_batch,
+    "Seating": _seating,
+    "Batch": lambda old: {"games": old.get("games") or _made("VectorCore", old)},
+    "VectorCore": _vector_core,
+    "SingleGameCore": _single_game_env,
+    "WarVectorEnv": _vector_env,
+    "WarVecEnv": _sb3_env,
+    "CasinoEnv": _casino_env,
+}

@@ -5,7 +5,7 @@ import torch
 
 from war_env.agents.network.network import Network
 from war_env.engine.state import Array
-from war_env.envs.vector_core import RunningGames
+from war_env.envs.vector_core import VectorCore
 from war_env.policy import asking
 from war_env.policy.agent import Agent
 
@@ -15,7 +15,7 @@ _ILLEGAL = -1e9
 
 
 def collect(
-    batch: RunningGames,
+    batch: VectorCore,
     student: Network,
     teacher: Agent,
     decisions: int,

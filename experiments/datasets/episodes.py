@@ -80,9 +80,9 @@ class Recorder:
                 buffer[rows, filled[rows]] = values[rows]
             filled[rows] += 1
 
-            spent = report.flags[0] | report.flags[1]
+            spent = report.terminated | report.truncated
             ended = rows[spent[rows]]
-            self.cut_games += int(report.flags[3, ended].sum())
+            self.cut_games += int(report.cut[ended].sum())
             self._note_sights(ended, filled[ended])
             self._forget(ended)
             for row in np.flatnonzero((filled == _STEPS) | (spent & (filled > 0))):

@@ -169,7 +169,7 @@ def test_wrong_actions_leave_every_game_as_it_was(actions, message):
     observations = envs.reset(seed=0)[0]
     with pytest.raises(ValueError, match=message):
         envs.step(actions)
-    assert np.array_equal(envs._many.games.observe()[0], observations)
+    assert np.array_equal(envs.games.observe()[0], observations)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
-"""What holds at every door: a keyword, option or attribute takes effect, or raises."""
+"""What all adapters share: a keyword, option or attribute takes effect, or raises."""
 
 import warnings
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -10,6 +10,7 @@ from gymnasium.utils import seeding
 
 from war_env import ruleset
 from war_env.game.seeds import check_seed, fresh_seed
+from war_env.migrations import ExplicitState
 from war_env.render.display import Display
 from war_env.ruleset import Rules
 from war_env.support import checks
@@ -54,7 +55,7 @@ def refuse_keyword(name: str, known: Collection[str]) -> ValueError:
 def rules_of_env(
     preset: str | Rules, overrides: dict[str, Any], keywords: Collection[str]
 ) -> Rules:
-    """An env's rules. A misspelt field may have been meant for one of the door's `keywords`."""
+    """An env's rules. A misspelt field may have been meant for one of the env's `keywords`."""
     for name in sorted(overrides.keys() - ruleset.FIELDS):
         raise refuse_keyword(name, [*keywords, *ruleset.FIELDS])
     return ruleset.rules(preset, **overrides)
@@ -88,10 +89,11 @@ def check_options(options: Any, known: list[str]) -> Mapping[str, Any]:
     return options
 
 
-class Door:
+class Adapter(ExplicitState):
     """An env whose `render_mode` can be changed."""
 
     _display: Display
+    _STATE: ClassVar[dict[str, str]] = {"display": "_display"}
 
     @property
     def render_mode(self) -> str | None:
@@ -102,12 +104,13 @@ class Door:
         self._display.mode = Display(mode).mode
 
 
-class GymnasiumDoor(Door):
+class GymnasiumAdapter(Adapter):
     """Our games come from a seed and not from `np_random`; this ties the two together."""
 
     _np_random: np.random.Generator | None = None
     _np_random_seed: int | None = None
     _generator_is_new = False
+    _STATE: ClassVar[dict[str, str]] = {"generator_is_new": "_generator_is_new"}
 
     @property
     def np_random(self) -> np.random.Generator:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 from pettingzoo import AECEnv
 from pettingzoo.utils.env import AECIterable
@@ -10,7 +10,8 @@ from pettingzoo.utils.env import AECIterable
 from war_env.engine.state import Array
 from war_env.envs.adapter import need_reset
 from war_env.envs.all_seats import METADATA, AllSeats, rules_for
-from war_env.envs.single_core import Episode, OneGame
+from war_env.envs.config import EnvConfig
+from war_env.game.course import Course
 from war_env.ruleset import Rules
 
 _CHANGED_BY_LEAVING = (
@@ -39,7 +40,7 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
     to zero. Players who are out stay in `agents`, unasked, until the game ends for everyone.
 
     Args:
-        games: Its rules and settings, as `war_env.env` puts them together.
+        rules, config, render_mode: As `war_env.env` puts them together.
 
     Example:
         >>> env = war_env.env("classic")
@@ -49,16 +50,11 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
     """
 
     metadata = {**METADATA, "is_parallelizable": False}  # noqa: RUF012
+    _STATE: ClassVar[dict[str, str]] = {"still_in": "_still_in"}
 
-    def __init__(self, games: OneGame) -> None:
-        super().__init__(games)
+    def __init__(self, rules: Rules, config: EnvConfig, render_mode: str | None) -> None:
+        super().__init__(rules, config, render_mode)
         self._still_in = 0
-
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        self.__dict__.update(saved)
-        if "_session" in saved:  # from release 0.1.0
-            self._games = self.__dict__.pop("_session")
-            self._display = self._games.display
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start a game.
@@ -68,22 +64,24 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
                 copy of an env that has not been stepped or reset yet draws a new seed.
             options: `{"deal": ...}` replaces the shuffle; see `war_env.read_deal`.
         """
-        games, agents = self._games, list(self.possible_agents)
-        with games.lock:
-            course = games.next_course(self._seed_of_reset(seed), options)
+        agents = list(self.possible_agents)
+        with self._lock:
+            course = self._next_game(self._seed_of_reset(seed), options)
             still_in = self._in_at_the_start(course)
             infos = {agent: {"illegal": False, "cut": False, "out": False} for agent in agents}
             scores = dict.fromkeys(agents, 0.0), dict.fromkeys(agents, 0.0)
             flags = dict.fromkeys(agents, False), dict.fromkeys(agents, False)
             turn = agents, agents[max(course.turn, 0)], None
-            seats = games.episode_of(course), self._with_who_is_out(infos, still_in), still_in
+            seats = course, self._with_who_is_out(infos, still_in), still_in
+            rewards = self._init_rewards(course)
             (
                 (self.rewards, self._cumulative_rewards),
                 (self.terminations, self.truncations),
                 (self.agents, self.agent_selection, self._skip_agent_selection),
-                (games.episode, self.infos, self._still_in),
+                (self._course, self.infos, self._still_in),
+                (self._initial_shares, self._paid),
                 self._is_unused_copy,
-            ) = scores, flags, turn, seats, False
+            ) = scores, flags, turn, seats, rewards, False
         if self._display.mode == "human":
             self.render()
 
@@ -91,14 +89,13 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
         """What `agent` sees, and its mask. Out of turn that allows action 0 alone."""
         if agent not in self._seats:
             raise self._unknown(agent)
-        games = self._games
-        with games.lock:
-            seen, mask = (games.episode or games.game).course.look(self._seats[agent], games.layout)
+        with self._lock:
+            seen, mask = self._in_progress().look(self._seats[agent], self._layout)
         return {"observation": seen, "action_mask": mask}
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
         """The agent that is to act, again and again, at most `max_iter` times."""
-        _ = self.game  # raises before the first reset
+        self._in_progress()  # raises before the first reset
         return _Turns(self, max_iter)
 
     def last(self, observe: bool = True) -> Any:
@@ -106,13 +103,13 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
 
         The flags are terminated and truncated, and `info` has "illegal", "cut" and "out".
         """
-        games, observation = self._games, None
-        with games.lock:
-            if not self.agents or games.episode is None:
+        observation = None
+        with self._lock:
+            if not self.agents or self._course is None:
                 raise need_reset("last()")
             agent = self.agent_selection
             if observe:  # without `self.observe`, whose call and lock are a tenth of a step
-                seen, mask = games.episode.course.look(self._seats[agent], games.layout)
+                seen, mask = self._course.look(self._seats[agent], self._layout)
                 observation = {"observation": seen, "action_mask": mask}
             return (
                 observation,
@@ -128,33 +125,31 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
         Args:
             action: A rank, or 0. It is None for an agent that is terminated or truncated.
         """
-        games = self._games
-        with games.lock:
-            episode = games.episode
-            if not self.agents or episode is None:
+        with self._lock:
+            course = self._course
+            if not self.agents or course is None:
                 raise need_reset("step(): no game is in progress")
             agent, self._is_unused_copy = self.agent_selection, False
             if self.terminations[agent] or self.truncations[agent]:
-                self._let_go(action)
+                self._dead_step(action)
                 return
-            course, info = episode.course, self.infos[agent]
-            before = course.snapshot()
+            info, before = self.infos[agent], course.snapshot()
             try:
-                illegal = course.submit(action, games.strict)
+                illegal = course.submit(action, self._config.strict)
                 turn, is_same = course.turn, course.still_in == self._still_in
-                if turn >= 0 and is_same and illegal == info["illegal"] and not episode.pays_cards:
+                if turn >= 0 and is_same and illegal == info["illegal"] and not self._pays_cards:
                     self.agent_selection = self.possible_agents[turn]
                 else:
-                    self._report(episode, agent, illegal)
+                    self._report(course, agent, illegal)
             except BaseException:
                 course.restore(before)
                 raise
         if self._display.mode == "human":
             self.render()
 
-    def _report(self, episode: Episode, agent: str, illegal: bool) -> None:
+    def _report(self, course: Course, agent: str, illegal: bool) -> None:
         """After a step that changes more than whose turn it is."""
-        course, infos = episode.course, self.infos
+        infos = self.infos
         if illegal != infos[agent]["illegal"]:
             infos = {**infos, agent: {**infos[agent], "illegal": illegal}}
         if course.still_in != self._still_in:
@@ -162,15 +157,15 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
         if course.turn < 0 and course.is_cut:
             infos = {name: {**info, "cut": True} for name, info in infos.items()}
         turn = infos, course.still_in, self.possible_agents[max(course.turn, 0)]
-        if course.turn >= 0 and not episode.pays_cards:
+        if course.turn >= 0 and not self._pays_cards:
             self.infos, self._still_in, self.agent_selection = turn
             return
-        due, paid = episode.rewards()
+        due, paid = self._rewards_due(course)
         (
             (self.infos, self._still_in, self.agent_selection),
             (self.rewards, self._cumulative_rewards),
             (self.terminations, self.truncations),
-            episode.paid,
+            self._paid,
         ) = turn, self._scores(agent, due), self._flags(course), paid
 
     def _scores(self, acted: str, due: list[float]) -> tuple[dict[str, float], dict[str, float]]:
@@ -178,7 +173,7 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
         earlier = {**self._cumulative_rewards, acted: 0.0}
         return rewards, {agent: earlier[agent] + reward for agent, reward in rewards.items()}
 
-    def _let_go(self, action: Any) -> None:
+    def _dead_step(self, action: Any) -> None:
         """The last step of an agent, which PettingZoo takes in many statements."""
         own = self.__dict__
         before = {name: copy.copy(own[name]) for name in _CHANGED_BY_LEAVING}
@@ -230,6 +225,5 @@ def env(
         True
     """
     rules = rules_for(env, preset, max_cycles, rule_overrides)
-    return WarAECEnv(
-        OneGame(rules, view, history, reward, strict, stream, render_mode, terminal_cut, dtype)
-    )
+    config = EnvConfig(view, history, reward, strict, stream, terminal_cut, dtype)
+    return WarAECEnv(rules, config, render_mode)

@@ -1,16 +1,16 @@
 """What the two PettingZoo envs share, in which every seat is an agent."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
 
 from war_env.engine.state import Array
-from war_env.envs.adapter import Door, rules_of_env
-from war_env.envs.single_core import OneGame
+from war_env.envs.adapter import rules_of_env
+from war_env.envs.config import EnvConfig
+from war_env.envs.single_core import SingleGameCore
 from war_env.game.course import Course
-from war_env.game.game import Game
 from war_env.game.seeds import fresh_seed
 from war_env.observation import layout
 from war_env.render.display import RENDER_FPS, RENDER_MODES
@@ -21,22 +21,25 @@ METADATA = {"name": "war_v0", "render_modes": RENDER_MODES, "render_fps": RENDER
 
 
 def rules_for(
-    door: Callable[..., Any], preset: str | Rules, max_cycles: int | None, overrides: dict[str, Any]
+    maker: Callable[..., Any],
+    preset: str | Rules,
+    max_cycles: int | None,
+    overrides: dict[str, Any],
 ) -> Rules:
     if max_cycles is not None and overrides.setdefault("max_battles", max_cycles) != max_cycles:
         raise ValueError("max_cycles is another name for max_battles; give only one of them")
-    return rules_of_env(preset, overrides, checks.keywords_of(door))
+    return rules_of_env(preset, overrides, checks.keywords_of(maker))
 
 
-class AllSeats(Door):
+class AllSeats(SingleGameCore):
     """The agents, their spaces, and all that only looks at the game."""
 
     _is_unused_copy = False  # pickled or copied, and not stepped or reset since
+    _STATE: ClassVar[dict[str, str]] = {"is_unused_copy": "_is_unused_copy"}
+    _REBUILT: ClassVar[tuple[str, ...]] = ("_seats",)
 
-    def __init__(self, games: OneGame) -> None:
-        super().__init__()
-        self._games, self._display = games, games.display
-        self.rules = rules = games.rules
+    def __init__(self, rules: Rules, config: EnvConfig, render_mode: str | None) -> None:
+        super().__init__(rules, config, render_mode)
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.action_spaces: dict[str, spaces.Space[Any]] = {
@@ -44,22 +47,20 @@ class AllSeats(Door):
         }
         self.observation_spaces: dict[str, spaces.Space[Any]] = {
             agent: spaces.Dict(
-                observation=games.layout.space(),
+                observation=self._layout.space(),
                 action_mask=spaces.Box(0, 1, (rules.top_rank + 1,), np.int8),
             )
             for agent in self._seats
         }
-        self._whole = layout(rules, "open")
-        self.state_space = self._whole.space()
+        self.state_space = layout(rules, "open").space()
         self.agents: list[str] = []
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_is_unused_copy": True}
+        return super().__getstate__() | {"is_unused_copy": True}
 
-    @property
-    def game(self) -> Game:
-        """The `Game` in progress, to look at, copy or save."""
-        return self._games.game
+    def _restored(self, saved: dict[str, Any]) -> None:
+        super()._restored(saved)
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         """A `Dict` of "observation" and "action_mask", the same for each `agent`."""
@@ -71,16 +72,8 @@ class AllSeats(Door):
 
     def state(self) -> Array:
         """Every card, as seat 0 sees the game under the `open` view."""
-        with self._games.lock:
-            return self.game.course.look(0, self._whole)[0]
-
-    def render(self) -> Any:
-        """Text for the `render_mode` "ansi", and uint8 (height, width, 3) for "rgb_array"."""
-        return self._games.render()
-
-    def close(self) -> None:
-        """Close the window, if there is one."""
-        self._display.close()
+        with self._lock:
+            return self._in_progress().look(0, layout(self.rules, "open"))[0]
 
     def _unknown(self, agent: Any) -> ValueError:
         return ValueError(f"unknown agent {agent!r}; the agents are {self.possible_agents}")
@@ -94,7 +87,7 @@ class AllSeats(Door):
         return (1 << self.rules.players) - 1 if course.over else course.still_in
 
     def _flags(self, course: Course) -> tuple[dict[str, bool], dict[str, bool]]:
-        terminated, truncated, _ = self._games.ending(course)
+        terminated, truncated, _ = self._ending(course)
         return dict.fromkeys(self.agents, terminated), dict.fromkeys(self.agents, truncated)
 
     def _with_who_is_out(self, infos: dict[str, Any], still_in: int) -> dict[str, Any]:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from war_env import migrations
 from war_env.engine.state import Array
-from war_env.envs.config import rule_sets_of
-from war_env.envs.vector_core import RunningGames
+from war_env.envs.config import EnvConfig, rule_sets_of
+from war_env.envs.vector_core import VectorCore
 from war_env.game.deals import Deal
 from war_env.game.game import Game
 from war_env.policy.names import AgentLike
@@ -97,28 +97,23 @@ class Batch:
         dtype: Any = "float32",
         copy: bool = True,
     ) -> None:
-        self.games = RunningGames(
+        config = EnvConfig(view, history, reward, strict, stream, terminal_cut, dtype)
+        self.games = VectorCore(
             rule_sets_of(rules),
             size,
             seed,
-            view=view,
-            history=history,
-            reward=reward,
+            config,
             opponent=opponent,
             seat=seat,
-            strict=strict,
             autoreset=autoreset,
             threads=threads,
-            stream=stream,
-            terminal_cut=terminal_cut,
-            dtype=dtype,
             copy=copy,
         )
         self._describe()
 
     @classmethod
     def from_games(cls, games: Iterable[Game], seed: int | None = 0, **options: Any) -> "Batch":
-        """A batch whose rows go on from copies of these games, dice included.
+        """A batch whose rows go on from copies of these games, with their random state.
 
         A game that is over ends in the first step.
 
@@ -160,18 +155,17 @@ class Batch:
         self.rules, self.size = self.games.rules, self.games.size
         self.observation_size = self.games.layout.size
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"format": migrations.FORMAT, "games": self.games}
+
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        if "games" in saved:
-            self.games = saved["games"]
-        else:  # release 0.1.0 kept it all here
-            self.games = RunningGames.__new__(RunningGames)
-            self.games.__setstate__({name.lstrip("_"): value for name, value in saved.items()})
+        self.games = migrations.upgraded(self, saved)["games"]
         self._describe()
 
     @property
     def illegal(self) -> Array:
         """Which actions of the last step were replaced: bool (size,)."""
-        return self.games.last.flags[2]
+        return self.games.last.illegal
 
     def reset(
         self,

@@ -1,7 +1,7 @@
 """Casino War for Gymnasium."""
 
 import threading
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
@@ -10,7 +10,7 @@ from gymnasium import spaces
 from war_env.casino import shoe
 from war_env.casino.table import AT_TIE, BETTING, RANKS_LEFT, TIED_RANK, TO_CUT, Table
 from war_env.engine.state import Array
-from war_env.envs.adapter import GymnasiumDoor, check_options, need_reset, refuse_keyword
+from war_env.envs.adapter import GymnasiumAdapter, check_options, need_reset, refuse_keyword
 from war_env.game.course import check_action
 from war_env.game.seeds import STREAMS, key_for
 from war_env.render.display import RENDER_FPS, RENDER_MODES, Display
@@ -18,7 +18,7 @@ from war_env.render.scene import CasinoScene
 from war_env.support import checks
 
 
-class CasinoEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
+class CasinoEnv(GymnasiumAdapter, gymnasium.Env[Array, Any]):
     """One shoe of Casino War. Rewards are money, in units of the main bet.
 
     Before a hand, action 1 makes the tie bet. At a tie, 1 goes to war and 0 surrenders.
@@ -46,6 +46,16 @@ class CasinoEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+    _STATE: ClassVar[dict[str, str]] = {
+        "size": "_size",
+        "stream": "_stream",
+        "shoes": "_shoes",
+        "seed": "_seed",
+        "index": "_index",
+        "winnings": "_winnings",
+        "running": "_running",
+    }
+    _REBUILT: ClassVar[tuple[str, ...]] = ("_lock",)
 
     def __init__(
         self,
@@ -75,12 +85,8 @@ class CasinoEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
         self._running = False
         self._lock = threading.RLock()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_lock"}
-
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        self._stream = "evaluation"  # the only one before release 0.3.0
-        vars(self).update(saved, _lock=threading.RLock())
+    def _restored(self, saved: dict[str, Any]) -> None:
+        self._lock = threading.RLock()
 
     def action_masks(self) -> Array:
         """Both actions are always legal: bool (2,)."""

@@ -1,14 +1,52 @@
-"""Several rule sets in one batch: each has an equal block of the rows."""
+"""The settings that every env takes, and the rule sets of one that has several."""
 
+import dataclasses
 import itertools
 from typing import Any, NamedTuple
 
 from war_env import ruleset
-from war_env.observation import SHAPING, Layout
+from war_env.choices import REWARD_NAMES
+from war_env.engine.state import Array
+from war_env.game.seeds import STREAMS
+from war_env.observation import SHAPING, Layout, layout
 from war_env.ruleset import Rules
+from war_env.support import checks
+
+
+@dataclasses.dataclass
+class EnvConfig:
+    """The keywords that all envs share, checked. `war_env.env` describes them."""
+
+    view: str = "counting"
+    history: int = 0
+    reward: str = "sparse"
+    strict: bool = False
+    stream: str = "training"
+    terminal_cut: bool | None = None
+    dtype: Any = "float32"
+
+    def __post_init__(self) -> None:
+        self.reward = checks.one_of("reward", self.reward, REWARD_NAMES)
+        self.strict = checks.flag("strict", self.strict)
+        self.stream = checks.one_of("stream", self.stream, STREAMS)
+        if self.terminal_cut is not None:
+            self.terminal_cut = checks.flag("terminal_cut", self.terminal_cut)
+
+    def layout(self, rules: Rules) -> Layout:
+        """That of its observations, which checks `view`, `history` and `dtype`."""
+        return layout(rules, self.view, self.history, self.dtype)
+
+
+class CurrentView(NamedTuple):
+    """What an env shows at this moment, so that an export can tell what its model has seen."""
+
+    layouts: list[Layout]  # one for each rule set
+    observations: list[Array]  # of each game, or of each seat of one game
 
 
 class Block(NamedTuple):
+    """The rows of a batch that play under one rule set."""
+
     layout: Layout
     start: int
     stop: int
@@ -30,7 +68,7 @@ def require_one_shape(layouts: list[Layout]) -> None:
             if getattr(first.rules, name) != getattr(other.rules, name):
                 raise ValueError(f"rule sets must have one shape, but {pair} differ in {name}")
         if other.fields != first.fields:
-            hint = "; use view='cards'" * (first.view != "cards")
+            hint = "" if first.view == "cards" else "; use view='cards'"
             raise ValueError(f"{pair} have observations of other shapes{hint}")
 
 

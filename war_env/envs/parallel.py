@@ -1,7 +1,7 @@
 """War for PettingZoo's Parallel API: all pick their prisoners in one step."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 from pettingzoo import ParallelEnv
@@ -10,7 +10,7 @@ from war_env import migrations
 from war_env.engine.state import ORDER, PLAY, Array
 from war_env.envs.adapter import need_reset
 from war_env.envs.all_seats import METADATA, AllSeats, rules_for
-from war_env.envs.single_core import OneGame
+from war_env.envs.config import EnvConfig
 from war_env.game.course import Course, check_action
 from war_env.game.positions import FIRST_ROW
 from war_env.ruleset import Rules
@@ -42,7 +42,7 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
     the last of which may ask nobody.
 
     Args:
-        games: Its rules and settings, as `war_env.parallel_env` puts them together.
+        rules, config, render_mode: As `war_env.parallel_env` puts them together.
 
     Example:
         >>> env = war_env.parallel_env("classic")
@@ -52,9 +52,10 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
     """
 
     metadata = {**METADATA, "is_parallelizable": True}  # noqa: RUF012
+    _STATE: ClassVar[dict[str, str]] = {"turn": "_turn"}
 
-    def __init__(self, games: OneGame) -> None:
-        super().__init__(games)
+    def __init__(self, rules: Rules, config: EnvConfig, render_mode: str | None) -> None:
+        super().__init__(rules, config, render_mode)
         self._turn = _Turn()
 
     def reset(
@@ -67,13 +68,15 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
                 copy of an env that has not been stepped or reset yet draws a new seed.
             options: `{"deal": ...}` replaces the shuffle; see `war_env.read_deal`.
         """
-        games, agents = self._games, list(self.possible_agents)
-        with games.lock:
-            course = games.next_course(self._seed_of_reset(seed), options)
-            seen, turn = self._look(course, _Turn())
+        agents = list(self.possible_agents)
+        with self._lock:
+            course = self._next_game(self._seed_of_reset(seed), options)
+            seen, turn = self._observe_all(course, _Turn())
             infos = self._infos(set(), self._in_at_the_start(course), cut=False)
-            started = games.episode_of(course), agents, turn, False
-            games.episode, self.agents, self._turn, self._is_unused_copy = started
+            (
+                (self._course, self.agents, self._turn, self._is_unused_copy),
+                (self._initial_shares, self._paid),
+            ) = (course, agents, turn, False), self._init_rewards(course)
         if self._display.mode == "human":
             self.render()
         return seen, infos
@@ -90,24 +93,23 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
             By agent: observations, rewards, terminations, truncations, and infos with "illegal",
             "cut" and "out".
         """
-        games = self._games
-        with games.lock:
-            episode = games.episode
-            if not self.agents or episode is None:
+        with self._lock:
+            course = self._course
+            if not self.agents or course is None:
                 raise need_reset("step(): no game is in progress")
-            by_seat, course = self._by_seat(actions), episode.course
+            by_seat = self._by_seat(actions)
             before, self._is_unused_copy = course.snapshot(), False
             try:
                 illegal, turn = self._take(course, by_seat)
-                seen, turn = self._look(course, turn)
-                due, paid = [0.0] * len(self.agents), episode.paid
-                if course.over or episode.pays_cards:
-                    due, paid = episode.rewards()
+                seen, turn = self._observe_all(course, turn)
+                due, paid = [0.0] * len(self.agents), self._paid
+                if course.over or self._pays_cards:
+                    due, paid = self._rewards_due(course)
                 rewards = dict(zip(self.agents, due, strict=True))
                 infos = self._infos(illegal, course.still_in, course.is_cut)
                 result = seen, rewards, *self._flags(course), infos
                 agents = [] if course.over else self.agents
-                self.agents, self._turn, episode.paid = agents, turn, paid
+                self.agents, self._turn, self._paid = agents, turn, paid
             except BaseException:
                 course.restore(before)
                 raise
@@ -126,7 +128,7 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
             if action is None and decides:
                 raise ValueError(f"{agent} has a decision to take, but no action")
             by_seat[seat] = 0 if action is None else check_action(action, self.rules.top_rank)
-            if by_seat[seat] and self._games.strict and not decides:
+            if by_seat[seat] and self._config.strict and not decides:
                 raise ValueError(f"{agent} has no decision, so its only legal action is 0")
         return by_seat
 
@@ -143,7 +145,7 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
         steps_to_come = int(record["pot_left"]) - 2 if is_secret else 0
         before = course.snapshot() if steps_to_come else None
         for seat in turn.deciders:
-            if course.submit(actions[seat], self._games.strict):
+            if course.submit(actions[seat], self._config.strict):
                 illegal.add(seat)
         if before and not record["ordered"]:
             last = course.actions[-1]
@@ -151,12 +153,12 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
             return illegal, _Turn((), last, steps_to_come)
         return illegal, _Turn()
 
-    def _look(self, course: Course, turn: _Turn) -> tuple[Observations, _Turn]:
+    def _observe_all(self, course: Course, turn: _Turn) -> tuple[Observations, _Turn]:
         """What each agent sees, and the `turn` with those who have a choice."""
-        fields = self._games.layout
-        sights = [course.look(seat, fields) for seat in self._seats.values()]
+        fields = self._layout
+        views = [course.look(seat, fields) for seat in self._seats.values()]
         if turn.held_for:
-            mask = sights[course.turn][1]
+            mask = views[course.turn][1]
             mask[0], mask[1:] = 1, 0
         elif course.record["phase"] == PLAY:
             # The engine asks seat by seat, and shows no pick: any of them could be the first.
@@ -165,11 +167,11 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
                 asked.games["player"] = seat
                 seen, masks = asked.observe(FIRST_ROW, fields)
                 if np.count_nonzero(masks) > 1:
-                    sights[seat] = seen[0], masks[0]
-        deciders = tuple(seat for seat, own in enumerate(sights) if np.count_nonzero(own[1]) > 1)
+                    views[seat] = seen[0], masks[0]
+        deciders = tuple(seat for seat, own in enumerate(views) if np.count_nonzero(own[1]) > 1)
         observations = {
             agent: {"observation": seen, "action_mask": mask}
-            for agent, (seen, mask) in zip(self._seats, sights, strict=True)
+            for agent, (seen, mask) in zip(self._seats, views, strict=True)
         }
         return observations, turn._replace(deciders=deciders)
 
@@ -213,6 +215,5 @@ def parallel_env(
         True
     """
     rules = rules_for(parallel_env, preset, max_cycles, rule_overrides)
-    return WarParallelEnv(
-        OneGame(rules, view, history, reward, strict, stream, render_mode, terminal_cut, dtype)
-    )
+    config = EnvConfig(view, history, reward, strict, stream, terminal_cut, dtype)
+    return WarParallelEnv(rules, config, render_mode)

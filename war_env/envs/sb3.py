@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -11,9 +11,9 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvS
 
 from war_env import migrations
 from war_env.engine.state import Array
-from war_env.envs.adapter import Door, check_options, need_reset, refuse_late_setting
-from war_env.envs.stepping import Report
-from war_env.envs.vector_adapter import ManyGames
+from war_env.envs.adapter import check_options, need_reset, refuse_late_setting
+from war_env.envs.vector_adapter import VectorAdapter
+from war_env.envs.vector_core import Report
 from war_env.game.seeds import check_seed, fresh_seed
 from war_env.policy.names import AgentLike
 from war_env.render.display import RENDER_FPS, RENDER_MODES
@@ -24,7 +24,16 @@ _UNSET = Ellipsis  # one object even after pickling
 
 
 @migrations.stored
-class WarVecEnv(Door, VecEnv):
+class WarVecEnv(VectorAdapter, VecEnv):
+    _STATE: ClassVar[dict[str, str]] = {
+        "next_seed": "_next_seed",
+        "actions": "_actions",
+        "returns": "_returns",
+        "lengths": "_lengths",
+        "started": "_started",
+    }
+    _REBUILT: ClassVar[tuple[str, ...]] = ("_counted",)
+
     def __init__(
         self,
         preset: str | Rules | Sequence[str | Rules],
@@ -37,15 +46,12 @@ class WarVecEnv(Door, VecEnv):
             raise ValueError("autoreset must be same_step, which is how SB3 resets")
         if not checks.flag("copy", options.get("copy", True)):
             raise ValueError("copy must be True here, as SB3 keeps the arrays that it is handed")
-        self._many = ManyGames(preset, n_envs, seed, {**options, "opponent": opponent})
-        self.games, self._display = self._many.games, self._many.display
-        self.rules, size = self.games.rules, self.games.size
-        self._labels: dict[str, list[Any]] = {}  # users' own attributes, one for each game
+        self._make_games(preset, n_envs, seed, {**options, "opponent": opponent})
+        size = self.games.size
         super().__init__(size, self.games.layout.space(), spaces.Discrete(self.rules.top_rank + 1))
         self.metadata: dict[str, Any] = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}
         self._next_seed = seed
         self._actions: Any = None
-        self._was_reset = False
         self._returns, self._lengths = np.zeros(size), np.zeros(size, np.int64)
         self._counted: Array | None = None  # the flags of the last step that those two take in
         self._started = time.time()
@@ -53,14 +59,10 @@ class WarVecEnv(Door, VecEnv):
     def __getstate__(self) -> dict[str, Any]:
         with self.games.lock:
             self._count_interrupted_step()
-            return {**vars(self), "_counted": None}
+            return super().__getstate__()
 
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update(saved)
-        if "_learners" in saved:  # from release 0.1.0
-            self._many, self._labels = vars(self).pop("_learners"), {}
-            self.games, self._display = self._many.games, self._many.display
-            self.games.settings["terminal_cut"] = True
+    def _restored(self, saved: dict[str, Any]) -> None:
+        super()._restored(saved)
         self._counted = self.games.last.flags
 
     def seed(self, seed: int | None = None) -> Sequence[int | None]:
@@ -100,7 +102,7 @@ class WarVecEnv(Door, VecEnv):
 
     def _count(self, report: Report) -> tuple[Array, Array, Array, Array]:
         """The rewards and dones of a step, and the returns and lengths that it leads to."""
-        rewards, dones = self._many.rewards(report), report.flags[0] | report.flags[1]
+        rewards, dones = self._rewards(report), report.terminated | report.truncated
         returns, lengths, going = self._returns + rewards, self._lengths + 1, ~dones
         self._returns, self._lengths, self._counted = returns * going, lengths * going, report.flags
         return rewards, dones, returns, lengths
@@ -125,14 +127,11 @@ class WarVecEnv(Door, VecEnv):
                 "action_mask": mask,
                 "seat": int(report.acted[row]),
                 "opponent": int(report.faced[row]),
-                "cut": bool(report.flags[3, row]),
+                "cut": bool(report.cut[row]),
                 "terminal_observation": seen,
-                "TimeLimit.truncated": bool(report.flags[1, row] and not report.flags[0, row]),
+                "TimeLimit.truncated": bool(report.truncated[row] and not report.terminated[row]),
                 "episode": {"r": float(returns[row]), "l": int(lengths[row]), "t": elapsed},
             }
-
-    def action_masks(self) -> Array:
-        return self._many.action_masks()
 
     def set_opponent(self, opponent: Any, indices: VecEnvIndices = None) -> None:
         """From each env's next game on."""
@@ -158,7 +157,7 @@ class WarVecEnv(Door, VecEnv):
         if args or kwargs:
             raise ValueError(f"{method_name} takes no arguments")
         if method_name == "render":
-            return [self._many.render(row) for row in self._rows(indices)]
+            return [self._render_row(row) for row in self._rows(indices)]
         masks = self.action_masks()
         return list(masks if indices is None else masks[list(self._rows(indices))])
 
@@ -203,14 +202,14 @@ class WarVecEnv(Door, VecEnv):
             return super().render(mode)
         if mode not in (None, self.render_mode):
             raise ValueError(f"render(mode={mode!r}) needs an env with that render_mode")
-        return self._many.render(0)
+        return self._render_row(0)
 
     def close(self) -> None:
         self._display.close()
 
 
 def _infos(report: Report) -> list[dict[str, Any]]:
-    numbers = report.flags[2].tolist(), report.seats.tolist(), report.opponents.tolist()
+    numbers = report.illegal.tolist(), report.seats.tolist(), report.opponents.tolist()
     return [
         {"action_mask": mask, "illegal": illegal, "seat": seat, "opponent": opponent}
         for mask, illegal, seat, opponent in zip(report.masks.copy(), *numbers, strict=True)

@@ -1,16 +1,16 @@
 """War for Gymnasium: one learner against other agents."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium
 from gymnasium import spaces
 
 from war_env.engine.state import Array
-from war_env.envs.adapter import GymnasiumDoor, need_reset, rules_of_env
-from war_env.envs.single_core import OneGame
+from war_env.envs.adapter import GymnasiumAdapter, need_reset, rules_of_env
+from war_env.envs.config import EnvConfig
+from war_env.envs.single_core import SingleGameCore
 from war_env.game.course import Course
-from war_env.game.game import Game
 from war_env.policy.names import AgentLike
 from war_env.policy.seating import Seating
 from war_env.render.display import RENDER_FPS, RENDER_MODES
@@ -18,10 +18,13 @@ from war_env.ruleset import Rules
 from war_env.support import checks
 
 
-class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
+class WarEnv(SingleGameCore, GymnasiumAdapter, gymnasium.Env[Array, Any]):
     """One seat of a game of War, with the AEC env's actions. `gymnasium.make` gives one.
 
-    The episode ends when the game does, or as soon as the learner is out.
+    An observation is a vector of what the seat knows, by the `view`. Action `r` puts a card of
+    rank `r` under the pile next, or captures or plays a prisoner of that rank; `info` has the
+    "action_mask". The rewards of an episode add up to 1 for a win and, between two players, to -1
+    for a loss. The episode ends when the game does, or as soon as the learner is out.
 
     Args:
         preset: A name from `war_env.PRESETS`, or `Rules`.
@@ -49,6 +52,12 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
+    _STATE: ClassVar[dict[str, str]] = {
+        "seating": "_seating",
+        "next_seating": "_next_seating",
+        "running": "_running",
+        "opponent": "_opponent",
+    }
 
     def __init__(
         self,
@@ -66,28 +75,14 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
         dtype: Any = "float32",
         **rule_overrides: Any,
     ) -> None:
-        self.rules = rules = rules_of_env(preset, rule_overrides, checks.keywords_of(WarEnv))
-        self._games = OneGame(
-            rules, view, history, reward, strict, stream, render_mode, terminal_cut, dtype
-        )
-        self._display = self._games.display
+        rules = rules_of_env(preset, rule_overrides, checks.keywords_of(WarEnv))
+        config = EnvConfig(view, history, reward, strict, stream, terminal_cut, dtype)
+        super().__init__(rules, config, render_mode)
         self._seating = self._next_seating = Seating.against(opponent, seat, rules)
-        self.observation_space = self._games.layout.space()
+        self.observation_space = self._layout.space()
         self.action_space = spaces.Discrete(rules.top_rank + 1)
         self.seat = seat or 0  # the learner's, in the current game
         self._running, self._opponent = False, 0
-
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update(saved)
-        if "_session" in saved:  # from release 0.1.0
-            self._games = vars(self).pop("_session")
-            self._display, self._next_seating = self._games.display, self._seating
-            self._opponent = 0
-
-    @property
-    def game(self) -> Game:
-        """The `Game` in progress, to look at, copy or save."""
-        return self._games.game
 
     def set_opponent(self, opponent: AgentLike | Sequence[AgentLike]) -> None:
         """Change the opponent, from the next reset on.
@@ -103,8 +98,8 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
 
     def action_masks(self) -> Array:
         """The learner's legal actions: bool (actions,)."""
-        with self._games.lock:
-            return self.game.course.look(self.seat, self._games.layout)[1].astype(bool)
+        with self._lock:
+            return self._in_progress().look(self.seat, self._layout)[1].astype(bool)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -117,19 +112,21 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
             seed: Starts game 0 of this seed. Without, the next game of the last seed.
             options: `{"deal": ...}` replaces the shuffle; see `war_env.read_deal`.
         """
-        games = self._games
-        with games.lock:
-            start = self._seed_of_reset(seed, is_first=games.episode is None)
+        with self._lock:
+            start = self._seed_of_reset(seed, is_first=self._course is None)
             seating = self._next_seating
-            course = games.next_course(start, options, seating.settings[0])
+            course = self._next_game(start, options, seating.settings[0])
             if self._running:
-                self._seating.forget_game(self.game.course)
+                self._seating.forget_game(self._in_progress())
             seating.play_opponents(course)
-            episode, seat = games.episode_of(course), int(course.record["learner"])
-            opponent = int(course.record["opponent"])
+            rewards = self._init_rewards(course)
+            table = seating, int(course.record["learner"]), int(course.record["opponent"])
             self._note_reset(seed)
-            games.episode, self.seat, self._running = episode, seat, True
-            self._seating, self._opponent = seating, opponent
+            (
+                (self._course, self._running),
+                (self._initial_shares, self._paid),
+                (self._seating, self.seat, self._opponent),
+            ) = (course, True), rewards, table
             return self._report(course, illegal=False, cut=False)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -138,22 +135,20 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
         Args:
             action: A rank, or 0, as for `Game.apply`.
         """
-        games = self._games
-        with games.lock:
-            episode = games.episode
-            if not self._running or episode is None:
+        with self._lock:
+            course, reward = self._course, 0.0
+            if not self._running or course is None:
                 raise need_reset("step(): no episode is in progress")
-            course, reward = episode.course, 0.0
             terminated = truncated = cut = False
             before = course.snapshot()
             try:
-                illegal = course.submit(action, games.strict)
+                illegal = course.submit(action, self._config.strict)
                 if self._seating.choosers:
                     self._seating.play_opponents(course)
-                if course.turn < 0 or episode.pays_cards:
-                    due, paid = episode.rewards()
-                    reward, (terminated, truncated, cut) = due[self.seat], games.ending(course)
-                    episode.paid, self._running = paid, not (terminated or truncated)
+                if course.turn < 0 or self._pays_cards:
+                    due, paid = self._rewards_due(course)
+                    reward, (terminated, truncated, cut) = due[self.seat], self._ending(course)
+                    self._paid, self._running = paid, not (terminated or truncated)
             except BaseException:
                 course.restore(before)
                 raise
@@ -163,7 +158,7 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
     def _report(self, course: Course, illegal: bool, cut: bool) -> tuple[Array, dict[str, Any]]:
         if self._display.mode == "human":
             self.render()
-        seen, mask = course.look(self.seat, self._games.layout)
+        seen, mask = course.look(self.seat, self._layout)
         return seen, {
             "action_mask": mask,
             "illegal": illegal,
@@ -171,11 +166,3 @@ class WarEnv(GymnasiumDoor, gymnasium.Env[Array, Any]):
             "seat": self.seat,
             "opponent": self._opponent,
         }
-
-    def render(self) -> Any:
-        """Text for the `render_mode` "ansi", and uint8 (height, width, 3) for "rgb_array"."""
-        return self._games.render()
-
-    def close(self) -> None:
-        """Close the window, if there is one."""
-        self._display.close()

@@ -12,61 +12,61 @@ from war_env.support.threads import in_threads
 NO_ACTIONS = np.zeros(0, np.int64)
 
 
-class Job(NamedTuple):
+class Span(NamedTuple):
     """Rows under one rule set: the kernels that step and observe them, and their arguments."""
 
     step: Callable[..., int]
-    stepped: tuple[Any, ...]
+    step_arguments: tuple[Any, ...]
     observe: Callable[..., None]
-    observed: tuple[Any, ...]
+    observe_arguments: tuple[Any, ...]
     start: int
     stop: int
 
 
-class Shares:
+class ThreadedStep:
     """Each `run` takes the rows as far as they go without Python, and gives none its action twice.
 
-    After an interrupt, threads may still be at work or about to begin. A lock for each share
-    keeps them apart from those of the next `run`, and they do nothing once their share is done.
+    After an interrupt, threads may still be at work or about to begin. A lock for each span
+    keeps them apart from those of the next `run`, and they do nothing once their span is done.
     """
 
-    def __init__(self, jobs: list[Job], actions: Array, threads: int) -> None:
+    def __init__(self, spans: list[Span], actions: Array, threads: int) -> None:
         self._threads, self._abandoned = threads, False
         if threads > 1:
-            length = -(-jobs[-1].stop // threads)
-            jobs = [
-                job._replace(start=first, stop=min(first + length, job.stop))
-                for job in jobs
-                for first in range(job.start, job.stop, length)
+            length = -(-spans[-1].stop // threads)
+            spans = [
+                span._replace(start=first, stop=min(first + length, span.stop))
+                for span in spans
+                for first in range(span.start, span.stop, length)
             ]
-            self._locks = [threading.Lock() for _ in jobs]
-        self._jobs = jobs
-        self._to_give: list[Array | None] = [actions] * len(jobs)  # None once a share is done
+            self._locks = [threading.Lock() for _ in spans]
+        self._spans = spans
+        self._to_give: list[Array | None] = [actions] * len(spans)  # None once a span is done
 
     def run(self) -> int:
         """Returns how many rows are not done."""
-        if len(self._jobs) == 1:
-            return self._run_share(0)
+        if len(self._spans) == 1:
+            return self._run_span(0)
         if self._threads == 1:
-            return sum(map(self._run_share, range(len(self._jobs))))
+            return sum(map(self._run_span, range(len(self._spans))))
         self._abandoned = False
-        return sum(in_threads(self._run_locked, range(len(self._jobs)), self._threads))
+        return sum(in_threads(self._run_locked, range(len(self._spans)), self._threads))
 
-    def _run_locked(self, share: int) -> int:
-        with self._locks[share]:
-            return 0 if self._abandoned else self._run_share(share)
+    def _run_locked(self, index: int) -> int:
+        with self._locks[index]:
+            return 0 if self._abandoned else self._run_span(index)
 
-    def _run_share(self, share: int) -> int:
-        step, stepped, observe, observed, start, stop = self._jobs[share]
-        actions = self._to_give[share]
+    def _run_span(self, index: int) -> int:
+        step, step_arguments, observe, observe_arguments, start, stop = self._spans[index]
+        actions = self._to_give[index]
         if actions is None:
             return 0
         # Python handles no signal between this line and the kernel.
-        self._to_give[share] = NO_ACTIONS
-        unfinished = step(*stepped, actions, start, stop)
+        self._to_give[index] = NO_ACTIONS
+        unfinished = step(*step_arguments, actions, start, stop)
         if not unfinished:
-            observe(*observed, start, stop)
-            self._to_give[share] = None
+            observe(*observe_arguments, start, stop)
+            self._to_give[index] = None
         return unfinished
 
     def abandon(self) -> None:

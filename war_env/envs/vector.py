@@ -1,7 +1,7 @@
 """Gymnasium's vector interface on a `Batch`."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -9,9 +9,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from war_env.engine.state import Array
-from war_env.envs.adapter import GymnasiumDoor, check_options, need_reset, refuse_late_setting
-from war_env.envs.stepping import Report
-from war_env.envs.vector_adapter import ManyGames
+from war_env.envs.adapter import GymnasiumAdapter, check_options, need_reset, refuse_late_setting
+from war_env.envs.vector_adapter import VectorAdapter
+from war_env.envs.vector_core import Report
 from war_env.policy.names import AgentLike
 from war_env.render.display import RENDER_FPS, RENDER_MODES
 from war_env.ruleset import Rules
@@ -31,7 +31,7 @@ def _autoreset_mode(given: Any) -> AutoresetMode:
     raise ValueError(checks.unknown("autoreset_mode", given, _MODES.values()))
 
 
-class WarVectorEnv(GymnasiumDoor, VectorEnv):
+class WarVectorEnv(VectorAdapter, GymnasiumAdapter, VectorEnv):
     """Learners that each play a game of their own, in one compiled call a step.
 
     Args:
@@ -56,6 +56,7 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
         "render_fps": RENDER_FPS,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
+    _STATE: ClassVar[dict[str, str]] = {"copy": "_copy"}
 
     def __init__(
         self,
@@ -72,21 +73,12 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
         autoreset = "same_step" if mode is AutoresetMode.SAME_STEP else "next_step"
         options = {"opponent": "random", **options, "autoreset": autoreset}
         self._copy = options.get("copy", True)
-        self._many = ManyGames(preset, num_envs, None, options)
-        games, self._display = self._many.games, self._many.display
-        self.rules, self.num_envs = games.rules, games.size
+        self._make_games(preset, num_envs, None, options)
+        games, self.num_envs = self.games, self.games.size
         self.single_observation_space = games.layout.space()
         self.single_action_space = spaces.Discrete(self.rules.top_rank + 1)
         self.observation_space = _batched(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._was_reset = False
-        self._labels: dict[str, tuple[Any, ...]] = {}  # users' own attributes, one for each env
-
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update({"_copy": True, "_labels": {}} | saved)
-        if "_learners" in saved:  # from release 0.1.0
-            self._many = vars(self).pop("_learners")
-            self._display = self._many.display
 
     @property
     def autoreset_mode(self) -> AutoresetMode:
@@ -107,18 +99,18 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
             >>> gymnasium.make_vec("war/Classic-v0", 2).call("set_opponent", "counter")
             (None, None)
         """
-        games = self._many.games
+        games = self.games
         if name == "set_opponent":
             self.set_opponent(*args, **kwargs)
             return (None,) * self.num_envs
         if args or kwargs:
             raise ValueError(f"of the envs' methods only set_opponent takes arguments, not {name}")
         if name in self._labels:
-            return self._labels[name]
+            return tuple(self._labels[name])
         if name == "action_masks":
             return tuple(self.action_masks())
         if name == "render":
-            return tuple(self._many.render(row) for row in range(self.num_envs))
+            return tuple(self._render_row(row) for row in range(self.num_envs))
         if name == "seat":
             return tuple(games.last.seats.tolist())
         if name == "rules":
@@ -177,11 +169,7 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
             >>> import gymnasium
             >>> gymnasium.make_vec("war/Classic-v0", 4).set_opponent("3*counter + random")
         """
-        self._many.games.set_opponent(opponent)
-
-    def action_masks(self) -> Array:
-        """The learners' legal actions: bool (num_envs, actions)."""
-        return self._many.action_masks()
+        self.games.set_opponent(opponent)
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
@@ -200,9 +188,9 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
                 raise ValueError("give one deal for all envs or deals for each, not both")
             deals = [given["deal"]] * self.num_envs
         one_each = isinstance(seed, list | tuple | np.ndarray)
-        with self._many.games.lock:
+        with self.games.lock:
             start = seed if one_each else self._seed_of_reset(seed, not self._was_reset)
-            report = self._many.games.reset(start, deals, chosen)
+            report = self.games.reset(start, deals, chosen)
             self._note_reset(None if one_each else seed)
             self._was_reset = True
             return report.observations, self._infos(report, chosen)
@@ -221,28 +209,28 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
         """
         if not self._was_reset:
             raise need_reset("step()")
-        games, mode = self._many.games, self.metadata["autoreset_mode"]
+        games, mode = self.games, self.metadata["autoreset_mode"]
         with games.lock:
             if mode is AutoresetMode.DISABLED and len(spent := games.spent_rows()):
                 raise need_reset(f"step(), with a reset_mask for env {spent[0]}, which has ended")
             report = games.step(actions)
-            terminated, truncated, infos = report.flags[0], report.flags[1], self._infos(report)
+            terminated, truncated, infos = report.terminated, report.truncated, self._infos(report)
             if mode is AutoresetMode.SAME_STEP:
                 self._add_endings(infos, terminated | truncated, report)
-            return report.observations, self._many.rewards(report), terminated, truncated, infos
+            return report.observations, self._rewards(report), terminated, truncated, infos
 
     def _infos(self, report: Report, present: Array | None = None) -> dict[str, Any]:
         if self._display.mode == "human":
-            self._many.render(0)
-        masks, seats, opponents = report[1:4]
+            self._render_row(0)
+        masks, seats, opponents = report.masks, report.seats, report.opponents
         if self._copy:
             masks, seats, opponents = masks.copy(), seats.copy(), opponents.copy()
         marks = np.empty((5, self.num_envs), bool)
         marks[:] = True if present is None else present
         return {
             "action_mask": masks,
-            "illegal": report.flags[2],
-            "cut": report.flags[3],
+            "illegal": report.illegal,
+            "cut": report.cut,
             "seat": seats,
             "opponent": opponents,
             "_opponent": marks[0],
@@ -255,7 +243,7 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
     def _add_endings(self, infos: dict[str, Any], ended: Array, report: Report) -> None:
         if not ended.any():
             return
-        observations, masks = self._many.games.final_view(ended)
+        observations, masks = self.games.final_view(ended)
         final = np.full(self.num_envs, None, object)
         for row, observation in zip(np.flatnonzero(ended), observations, strict=True):
             final[row] = observation
@@ -275,8 +263,8 @@ class WarVectorEnv(GymnasiumDoor, VectorEnv):
     def render(self) -> Any:
         """A tuple with each env's text or picture. The mode "human" shows env 0 in a window."""
         if self.render_mode in (None, "human"):
-            return self._many.render(0)
-        return tuple(self._many.render(row) for row in range(self.num_envs))
+            return self._render_row(0)
+        return tuple(self._render_row(row) for row in range(self.num_envs))
 
     def close_extras(self, **kwargs: Any) -> None:
         """Close the window, if there is one. `close` calls this, and `kwargs` mean nothing here."""

@@ -1,8 +1,8 @@
-"""What lies behind a `Batch` and the vector envs: rows of games that step together."""
+"""The core of `Batch` and the vector envs: rows of games that step together."""
 
 import threading
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,15 +10,17 @@ from war_env import migrations
 from war_env.choices import REWARD_NAMES
 from war_env.engine.drivers import many_games
 from war_env.engine.drivers.learner import ANY_SEAT, OPTIONS, take_seats
-from war_env.engine.state import GAME, Array, encode_rules
-from war_env.envs.config import share_rows
-from war_env.envs.stepping import Report, SteppingRows
-from war_env.envs.threaded_step import NO_ACTIONS
+from war_env.engine.drivers.networks import run_rows_against
+from war_env.engine.state import BETWEEN, GAME, Array, encode_rules
+from war_env.envs.config import CurrentView, EnvConfig, share_rows
+from war_env.envs.threaded_step import NO_ACTIONS, Span, ThreadedStep
 from war_env.game.course import Course
 from war_env.game.deals import encode_deals
-from war_env.game.positions import FIRST_ROW, Positions, by_field_name
+from war_env.game.positions import FIRST_ROW, Positions, by_field_name, observer_for
 from war_env.game.seeds import fresh_seed, key_for
-from war_env.observation import layout
+from war_env.observation import Layout
+from war_env.policy import asking
+from war_env.policy.agent import Agent, check_actions
 from war_env.policy.names import AgentLike
 from war_env.policy.seating import Seating
 from war_env.ruleset import NO_CUT, Rules
@@ -33,61 +35,87 @@ _CUT_FLAGS = {
     True: many_games.ONLY_TERMINATED,
     False: many_games.ONLY_TRUNCATED,
 }
+_NOT_KEPT = np.empty(0)
+_OWN_ROWS = np.zeros(0, np.int64)
+
+
+class Report(NamedTuple):
+    """How a step or a reset has left every row."""
+
+    observations: Array
+    masks: Array
+    seats: Array
+    opponents: Array  # which member of a mixture
+    rewards: Array
+    flags: Array  # terminated, truncated, illegal, cut
+    acted: Array  # the seats before it
+    faced: Array  # and the opponents
+
+    @property
+    def terminated(self) -> Array:
+        return self.flags[0]
+
+    @property
+    def truncated(self) -> Array:
+        return self.flags[1]
+
+    @property
+    def illegal(self) -> Array:
+        return self.flags[2]
+
+    @property
+    def cut(self) -> Array:
+        return self.flags[3]
 
 
 @migrations.stored
-class RunningGames(SteppingRows):
-    """How the rows are set up, started and stored. The arguments are `Batch`'s."""
+class VectorCore:
+    """The arguments are `Batch`'s. Kernels check nothing, so every method takes the `lock`.
+
+    A step that asks opponents in Python is undone by any exception. Any other is too quick to pay
+    for a copy, so if it is interrupted, whatever is called next finishes it first.
+    """
 
     def __init__(
         self,
         rule_sets: Sequence[Rules],
         size: int,
         seed: int | None,
+        config: EnvConfig,
         *,
-        view: str = "counting",
-        history: int = 0,
-        reward: str = "sparse",
         opponent: AgentLike | Sequence[AgentLike] | None = None,
         seat: int | None = None,
-        strict: bool = False,
         autoreset: str = "same_step",
         threads: int | None = 1,
-        stream: str = "training",
-        terminal_cut: bool | None = None,
-        dtype: Any = "float32",
         copy: bool = True,
         max_episode_steps: int | None = None,
     ) -> None:
         self.rules = rules = rule_sets[0]
         self.size = size = checks.whole_number("the number of envs", size, 1, MAX_BATCH)
-        self.blocks = share_rows([layout(own, view, history, dtype) for own in rule_sets], size)
+        self.blocks = share_rows([config.layout(own) for own in rule_sets], size)
         self.layout = self.blocks[0].layout
-        self._strict, self._copy = checks.flag("strict", strict), checks.flag("copy", copy)
+        self._strict, self._copy = config.strict, checks.flag("copy", copy)
         self._threads = min(check_threads(threads), size)
-        self._stream = stream
+        self._stream = config.stream
         if opponent is None and seat is not None:
             raise ValueError("seat needs an opponent: without one, you play every seat")
         self._seating = Seating([])
         if opponent is not None:
             self._seating = Seating.against(opponent, seat, *rule_sets)
         self.settings = settings = self._seating.settings.copy()
-        reward = checks.one_of("reward", reward, REWARD_NAMES)
-        settings["reward"] = REWARD_NAMES.index(reward)
+        settings["reward"] = REWARD_NAMES.index(config.reward)
         settings["autoreset"] = AUTORESET.index(checks.one_of("autoreset", autoreset, AUTORESET))
-        if terminal_cut is not None:
-            terminal_cut = checks.flag("terminal_cut", terminal_cut)
-        settings["terminal_cut"] = _CUT_FLAGS[terminal_cut]
+        settings["terminal_cut"] = _CUT_FLAGS[config.terminal_cut]
         if max_episode_steps not in (None, -1):  # Gymnasium has both for no limit
             limit = checks.whole_number("max_episode_steps", max_episode_steps, 1, NO_CUT)
             settings["step_limit"] = limit
 
-        history = max(history, self._seating.history)
+        history = max(self.layout.history, self._seating.history)
         per_game = GAME.itemsize + int(encode_rules(rules, history)["row_size"][0])
         require_memory(f"{size:,} envs", size * (3 * per_game + 8 * self.layout.size))
         self.positions = Positions(rules, size, history)
-        self._finals = self.positions.scratch(size)
-        self._rows = np.zeros(size, many_games.ROW)
+        self._finals = self.positions.scratch(size)  # the game that ended last in each row
+        self._rows = np.zeros(size, many_games.ROW)  # how far each has come
         self._start_afresh()
         self._last = self._new_report(*np.zeros((2, size), np.int64))
         self.reset(fresh_seed() if seed is None else seed)
@@ -95,12 +123,13 @@ class RunningGames(SteppingRows):
     def _start_afresh(self) -> None:
         self.lock = threading.RLock()
         self._no_deals = np.zeros((self.size, 1), np.uint8)
-        self._under_way = self._spare = None
-        self._networks = self._networks_of(self._seating)
+        self._under_way: tuple[ThreadedStep, Report] | None = None
+        self._spare: Report | None = None  # without `copy`: the one before the last, to be reused
+        self._networks = self._networks_of(self._seating)  # None if an opponent needs Python
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
-            illegal = self.last.flags[2].copy()
+            illegal = self.last.illegal.copy()
             changing: dict[str, Any] = {
                 "positions": self.positions.copy(),
                 "finals": self._finals.copy(),
@@ -110,24 +139,25 @@ class RunningGames(SteppingRows):
         layouts = [block.layout for block in self.blocks]
         fixed = {"layouts": layouts, "seating": self._seating, "settings": settings}
         options = {"strict": self._strict, "threads": self._threads, "stream": self._stream}
-        return changing | fixed | options | {"copy": self._copy}
+        return changing | fixed | options | {"copy": self._copy, "format": migrations.FORMAT}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
+        saved = migrations.upgraded(self, saved)
         self.positions, self._finals = saved["positions"], saved["finals"]
         self.rules, self.size = self.positions.rules, len(self.positions)
-        self.blocks = share_rows(saved.get("layouts") or [saved["layout"]], self.size)
+        self.blocks = share_rows(saved["layouts"], self.size)
         self.layout, self._seating = self.blocks[0].layout, saved["seating"]
         self._strict, self._threads = saved["strict"], saved["threads"]
-        self._stream, self._copy = saved["stream"], saved.get("copy", True)
-        self.settings, stored = self._seating.settings.copy(), saved["settings"]
-        for name in set(OPTIONS) & set(stored if isinstance(stored, dict) else stored.dtype.names):
-            self.settings[name] = stored[name]
+        self._stream, self._copy = saved["stream"], saved["copy"]
+        self.settings = self._seating.settings.copy()
+        for name in saved["settings"].keys() & OPTIONS:
+            self.settings[name] = saved["settings"][name]
         self._rows = by_field_name(saved["rows"], many_games.ROW)
         self._start_afresh()
         seen, masks, seats = self.observe()
         opponents = self.positions.games["opponent"].astype(np.int64)
         self._last = Report(seen, masks, seats, opponents, *self._new_report(seats, opponents)[4:])
-        self._last.flags[2] = saved["illegal"]
+        self._last.illegal[:] = saved["illegal"]
 
     def reset(self, seed: Any = None, deals: Any = None, chosen: Array | None = None) -> Report:
         """Start new games in the `chosen` rows, or in all."""
@@ -193,3 +223,200 @@ class RunningGames(SteppingRows):
                 table,
                 games,
             )
+
+    # Stepping
+
+    @property
+    def last(self) -> Report:
+        """That of the latest step or reset, but for its observations."""
+        with self.lock:
+            self.settle()
+            return self._last
+
+    def step(self, actions: Any) -> Report:
+        actions = check_actions(actions, self.size, self.layout.actions - 1)
+        with self.lock:
+            self.settle()
+            if self._strict:
+                self._refuse_illegal(actions)
+            if self._networks is None:
+                report = self._run_or_undo(actions, self._no_deals, self._rows.copy())
+            else:
+                report = self._run(actions, self._no_deals)
+            if (seating := self._seating.without_leavers(self.positions)) is not self._seating:
+                self._seating, self._networks = seating, self._networks_of(seating)
+            return report
+
+    def _networks_of(self, seating: Seating) -> list[Any] | None:
+        each = [seating.networks(block.layout.rules) for block in self.blocks]
+        return None if seating.choosers and None in each else each
+
+    def _refuse_illegal(self, actions: Array) -> None:
+        games = self.positions.games, self.positions.cards, self._rows
+        for fields, start, stop in self.blocks:
+            rules = self.positions.rules_read_as(fields.rules)[0]
+            wrong = many_games.find_illegal(rules, *games, actions, start, stop)
+            if wrong >= 0:
+                legal = np.flatnonzero(self.observe()[1][wrong]).tolist()
+                raise ValueError(
+                    f"action {actions[wrong]} is not legal in env {wrong}, which allows {legal}"
+                )
+
+    def _run_or_undo(
+        self, actions: Array, deals: Array, rows: Array, dropped: Array | None = None
+    ) -> Report:
+        """`_run` on a copy of the games, with `rows`. The games of the rows `dropped` are over."""
+        earlier = self._under_way
+        before = self.positions, self._rows, self._last, earlier
+        try:
+            self.positions, self._rows = self.positions.copy(), rows
+            if dropped is not None:
+                self._forget(dropped)
+            return self._run(actions, deals)
+        except BaseException:
+            failed = self._under_way
+            self.positions, self._rows, self._last, self._under_way = before
+            if failed and failed is not earlier:
+                failed[0].abandon()
+            raise
+
+    def _new_report(self, acted: Array, faced: Array) -> Report:
+        size = self.size
+        return Report(
+            *self._new_arrays(size),
+            np.empty(size, np.int64),
+            np.empty(size, np.int64),
+            np.zeros((size, self.rules.players), np.float32),
+            np.zeros((4, size), bool),
+            acted,
+            faced,
+        )
+
+    def _next_report(self) -> Report:
+        last, spare = self._last, self._spare
+        if spare is None or spare.flags is last.flags:
+            return self._new_report(last.seats, last.opponents)
+        spare.rewards.fill(0)
+        spare.flags.fill(False)
+        return Report(last.observations, *spare[1:6], last.seats, last.opponents)
+
+    def _run(self, actions: Array, deals: Array) -> Report:
+        positions, finals, report = self.positions, self._finals, self._next_report()
+        games, spans = (positions.games, positions.cards), []
+        state = (self.settings, *games, self._rows, deals, finals.games, finals.cards, *report[2:6])
+        for index, (own, start, stop) in enumerate(self.blocks):
+            rules = positions.rules_read_as(own.rules)
+            observed = (rules, *games, _OWN_ROWS, report.seats, own.sights, *report[:2])
+            step: Any = many_games.run_rows, (rules, *state)
+            if self._networks and self._networks[index]:
+                step = run_rows_against, (*self._networks[index], step[1])
+            spans.append(Span(step[0], step[1], observer_for(own), observed, start, stop))
+        self._under_way = ThreadedStep(spans, actions, self._threads), report
+        return self._finish()
+
+    def settle(self) -> None:
+        if self._under_way and self._networks is not None:
+            self._finish()
+
+    def _finish(self) -> Report:
+        assert self._under_way
+        step, report = self._under_way
+        unfinished = 1
+        while unfinished:
+            unfinished = step.run()
+            if self._networks is None:
+                self._ask_opponents()
+        if self._copy:
+            # Kept, the observations would take memory and crowd the next ones out of the cache.
+            self._last, self._under_way = Report(_NOT_KEPT, *report[1:]), None
+        else:
+            self._spare, self._last, self._under_way = self._last, report, None
+        return report
+
+    def _ask_opponents(self) -> None:
+        rows = self._rows
+        self._forget(np.flatnonzero(rows["games_ended"] != rows["games_forgotten"]))
+        waiting = np.flatnonzero(rows["stage"] < many_games.READY)
+        for positions, _, own in self.by_rules(self.positions, waiting):
+            self._seating.answer(positions, waiting[own], rows["opponent_action"])
+
+    def _forget(self, rows: Array) -> None:
+        self._seating.forget(self.positions, rows)
+        self._rows["games_forgotten"][rows] = self._rows["games_ended"][rows]
+
+    # Observing
+
+    def _new_arrays(self, size: int) -> tuple[Array, Array]:
+        seen = np.empty((size, self.layout.size), self.layout.dtype)
+        return seen, np.empty((size, self.layout.actions), np.int8)
+
+    def observe(self) -> tuple[Array, Array, Array]:
+        """The observations, masks and acting seats as they stand."""
+        with self.lock:
+            self.settle()
+            seats = _acting_seats(self.positions.games, slice(None))
+            return *self._observe(self.positions, np.arange(self.size), seats), seats
+
+    @property
+    def current_view(self) -> CurrentView:
+        return CurrentView([block.layout for block in self.blocks], list(self.observe()[0]))
+
+    def final_view(self, rows: Any, seats: Any = None) -> tuple[Array, Array]:
+        """The last observations and masks of the games that ended most recently in `rows`."""
+        rows = np.ascontiguousarray(np.arange(self.size)[rows])
+        with self.lock:
+            self.settle()
+            if not self._rows["games_ended"][rows].all():
+                raise ValueError("final_observations needs rows in which a game has ended")
+            if seats is None:
+                seats = _acting_seats(self._finals.games, rows)
+            else:
+                seats = np.broadcast_to(seats, rows.shape)
+                seats = check_actions(seats, len(rows), self.rules.players - 1, "seats")
+            return self._observe(self._finals, rows, seats)
+
+    def by_rules(
+        self, positions: Positions, rows: Array
+    ) -> Iterator[tuple[Positions, Layout, Any]]:
+        """For each rule set: the games as it reads them, and which of `rows` it is for."""
+        if len(self.blocks) == 1:
+            yield positions, self.layout, slice(None)
+            return
+        for fields, start, stop in self.blocks:
+            if (own := (start <= rows) & (rows < stop)).any():
+                yield positions.under(fields.rules), fields, own
+
+    def _observe(self, positions: Positions, rows: Array, seats: Array) -> tuple[Array, Array]:
+        if len(self.blocks) == 1:
+            return positions.observe(rows, self.layout, seats)
+        seen, masks = self._new_arrays(len(rows))
+        for games, fields, own in self.by_rules(positions, rows):
+            seen[own], masks[own] = games.observe(rows[own], fields, seats[own])
+        return seen, masks
+
+    def ask(
+        self, agent: Agent, question: Callable[[Agent, Positions, Array], Array], out: Array
+    ) -> None:
+        """Write an agent's answers to `out`, in the rows that wait for a decision."""
+        if agent.stateful:
+            raise ValueError(f"{agent.name} remembers, so seat it as an opponent or call its act")
+        if agent.history > self.positions.history:
+            raise ValueError(f"{agent.name} needs a batch with history={agent.history}")
+        with self.lock:
+            self.settle()
+            is_waiting = self.positions.games["phase"] < BETWEEN
+            rows = np.flatnonzero(is_waiting & (self._rows["stage"] == many_games.READY))
+            for positions, _, own in self.by_rules(self.positions, rows) if len(rows) else ():
+                asking.prepare(agent, positions.rules)
+                out[rows[own]] = question(agent, positions, rows[own])
+
+    def spent_rows(self) -> Array:
+        """Those whose game has ended and has not been replaced."""
+        with self.lock:
+            self.settle()
+            return np.flatnonzero(self._rows["stage"] == many_games.SPENT)
+
+
+def _acting_seats(games: Array, rows: Array | slice) -> Array:
+    learners = games["learner"][rows]
+    return np.where(learners >= 0, learners, np.maximum(games["player"][rows], 0))

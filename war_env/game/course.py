@@ -88,11 +88,16 @@ class Course:
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
             changing = {"positions": self.positions.copy(), "actions": bytes(self.actions)}
-            return {name: getattr(self, name) for name in _STORED} | changing
+            return (
+                {name: getattr(self, name) for name in _STORED}
+                | changing
+                | {"format": migrations.FORMAT}
+            )
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
+        saved = migrations.upgraded(self, saved)
         for name in _STORED:
-            setattr(self, name, saved.get(name, []))  # release 0.1.0 had no `before` or `names`
+            setattr(self, name, saved[name])
         self._stand_at(saved["positions"], saved["actions"])
 
     def snapshot(self) -> Snapshot:

@@ -68,12 +68,12 @@ class Game:
         self.course = Course(make_rules(rules), seed, deal, index, stream)
         self.rules = self.course.rules
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {"format": migrations.FORMAT, "game": self.course}
+
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        course = saved.get("course")
-        if course is None:  # release 0.1.0 kept it all here
-            course = Course.__new__(Course)
-            course.__setstate__({name.lstrip("_"): value for name, value in saved.items()})
-        self.course, self.rules = course, course.rules
+        self.course = migrations.upgraded(self, saved)["game"]
+        self.rules = self.course.rules
 
     def __copy__(self) -> "Game":
         course = copy.copy(self.course)

@@ -94,25 +94,16 @@ class Positions:
         return len(self.games)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {
-            name: value
-            for name, value in vars(self).items()
-            if name not in ("rule_record", "rule_sets")
-        }
+        arrays = {"games": self.games, "cards": self.cards, "episodes": self.episodes}
+        return {"format": migrations.FORMAT, "rules": self.rules, "options": self._options} | arrays
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update(saved)
+        saved = migrations.upgraded(self, saved)
+        self.rules, self._options = saved["rules"], saved["options"]
         self.rule_sets = _encoded(self.rules, *self._options)
         self.rule_record = self.rule_sets[0]
-        stored, self.games = self.games, by_field_name(self.games, GAME)
-        if "agent" not in (stored.dtype.names or ()):  # release 0.1.0 knew them by their chairs
-            players = self.rules.players
-            chairs = (np.arange(players) - stored["learner"][:, None] - 1) % players
-            has_agent = (stored["learner"][:, None] >= 0) & (chairs < players - 1)
-            self.games["agent"] = NOBODY
-            self.games["agent"][:, :players] = np.where(has_agent, chairs, NOBODY)
-            self.episodes = np.stack([self.episodes, chairs], axis=2)
-        self.cards, self.episodes = np.array(self.cards), np.array(self.episodes)
+        self.games = by_field_name(saved["games"], GAME)
+        self.cards, self.episodes = np.array(saved["cards"]), np.array(saved["episodes"])
 
     def _with(self, games: Array, cards: Array) -> "Positions":
         twin = Positions.__new__(Positions)

@@ -76,6 +76,7 @@ class Seating:
 
     def __getstate__(self) -> dict[str, Any]:
         return {
+            "format": migrations.FORMAT,
             "agents": self.agents,
             "learner": self.learner,
             "staying": self._staying,
@@ -83,9 +84,9 @@ class Seating:
         }
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
+        saved = migrations.upgraded(self, saved)
         self.agents, self.learner = saved["agents"], saved["learner"]
-        self._staying = saved.get("staying", {})
-        seated = saved.get("seated") or dict(enumerate(self.agents))  # as in release 0.1.0
+        self._staying, seated = saved["staying"], saved["seated"]
         self.settings = self._settings_for([members_of(agent) for agent in self.agents], seated)
         self._hire(seated)
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from war_env import ruleset
 from war_env.engine.state import Array
-from war_env.envs.config import require_one_shape, rule_sets_of
-from war_env.envs.single_core import OneGame
-from war_env.envs.vector_core import RunningGames
+from war_env.envs.config import CurrentView, require_one_shape, rule_sets_of
+from war_env.envs.single_core import SingleGameCore
+from war_env.envs.vector_core import VectorCore
 from war_env.observation import VIEWS, Layout, decode, layout
 from war_env.policy.agent import check_dtype
 from war_env.ruleset import Rules
@@ -19,7 +19,7 @@ from war_env.support import checks
 
 # The attributes in which envs and wrappers hold what is inside them: those of SB3, Gymnasium,
 # PettingZoo and SuperSuit, and then ours.
-_INSIDE = ("venv", "envs", "env", "aec_env", "par_env", "vec_envs", "games", "_games")
+_INSIDE = ("venv", "envs", "env", "aec_env", "par_env", "vec_envs", "games")
 # The wrappers of these modules pass observations on, or else change the space or are VecNormalize.
 _TRANSPARENT = ("stable_baselines3.", "sb3_contrib.", "gymnasium.wrappers.common", "war_env.")
 
@@ -50,7 +50,7 @@ def shown_to(
     if _is_wrapped(parts, gymnasium.ActionWrapper):
         raise ValueError("a wrapper changes its actions; export a module that gives the game's")
 
-    if layouts := list(dict.fromkeys(seen for part in parts for seen in _layouts_of(part))):
+    if layouts := list(dict.fromkeys(seen for part in parts for seen in _view_of(part).layouts)):
         layouts = _agreeing(layouts, rules, view, history, dtype)
     elif any(part is not None for part in parts) and (rules is None or view is None):
         raise ValueError(
@@ -89,8 +89,8 @@ def _parts_of(env: Any) -> Iterator[Any]:
     # By `vars`, since wrappers pass other look-ups on.
     members = getattr(env, "__dict__", {})
     inner = [members[name] for name in _INSIDE if members.get(name) is not None]
-    if _has_workers(env) and env.has_attr("_games"):
-        inner = [env.get_attr("_games")]
+    if _has_workers(env) and env.has_attr("current_view"):
+        inner = [env.get_attr("current_view")]
     for held in inner:
         for part in held if isinstance(held, list) else [held]:
             yield from _parts_of(part)
@@ -107,10 +107,11 @@ def _has_workers(env: Any) -> bool:
     return is_a(env, "vec_env", "SubprocVecEnv") and not env.closed
 
 
-def _layouts_of(part: Any) -> list[Layout]:
-    if isinstance(part, RunningGames):
-        return [block.layout for block in part.blocks]
-    return [part.layout] if isinstance(part, OneGame) else []
+def _view_of(part: Any) -> CurrentView:
+    """Empty for a wrapper. A worker in another process has sent its env's already."""
+    if isinstance(part, VectorCore | SingleGameCore):
+        return part.current_view
+    return part if isinstance(part, CurrentView) else CurrentView([], [])
 
 
 def _said(view: Any, history: Any, dtype: Any, *defaults: Any) -> list[Any]:
@@ -192,7 +193,7 @@ def statistics_of(normalizer: Any) -> dict[str, Any]:
 
 def _unknown_wrapper(parts: list[Any]) -> str | None:
     """The name of a wrapper around our games that may change what they show."""
-    if not any(map(_layouts_of, parts)):
+    if not any(_view_of(part).layouts for part in parts):
         return None
     for part in parts:
         is_known = type(part).__module__.startswith(_TRANSPARENT)
@@ -205,13 +206,7 @@ def _are_unchanged(last: Any, normalizer: Any, parts: list[Any]) -> bool:
     """Whether each of the model's last observations is what one of the games shows to a seat."""
     if last is None:
         return False
-    rows: list[Array] = []
-    for part in parts:
-        if isinstance(part, RunningGames):
-            rows += list(part.observe()[0])
-        elif isinstance(part, OneGame) and part.episode:
-            seats = range(part.rules.players)
-            rows += [part.game.course.look(seat, part.layout)[0] for seat in seats]
+    rows = [row for part in parts for row in _view_of(part).observations]
     if not rows:
         return False
     if statistics := statistics_of(normalizer).get("observation"):
