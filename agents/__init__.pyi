@@ -6,6 +6,6 @@ from .exact.line import Line as Line, solve_deal as solve_deal
 from .exact.response import best_response as best_response, exploitability as exploitability
 from .exact.solution import Solution as Solution, solve as solve
 from .loading import Agent as Agent, load as load
-from .master.job import iterate as iterate
+from .master.iterate import iterate as iterate
 from .network.exporting import export as export
-from .training.job import train as train
+from .training.train import train as train

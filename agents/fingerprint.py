@@ -18,9 +18,9 @@ import numpy as np
 
 from war_env.agents.inputs import named_files, texts_in
 from war_env.policy.agent import Agent
-from war_env.policy.catalogue import AGENTS
 from war_env.policy.names import load
-from war_env.policy.spelling import parts_of
+from war_env.policy.registry import AGENTS
+from war_env.policy.spec import parts_of
 from war_env.ruleset import Rules
 from war_env.simulation import simulate
 from war_env.support import checks, files

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from war_env.policy.catalogue import DESCRIPTION_FILE
-from war_env.policy.spelling import parts_of
+from war_env.policy.registry import DESCRIPTION_FILE
+from war_env.policy.spec import parts_of
 from war_env.support import files
 from war_env.support.reads import name_of
 

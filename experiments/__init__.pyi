@@ -5,7 +5,7 @@ from .benchmarks.against import Contest as Contest
 from .benchmarks.timing import Figure as Figure
 from .compiling import compile_all as compile_all
 from .datasets import write_dataset as write_dataset
-from .exploiting.job import exploit as exploit
+from .exploiting.exploit import exploit as exploit
 from .exploiting.result import Exploit as Exploit
 from .measures.casino_edges import casino_edges as casino_edges
 from .measures.census import Census as Census, census as census
@@ -19,7 +19,7 @@ from .report import write_report as write_report
 from .runs.plan import dry_run as dry_run
 from .runs.runner import run as run
 from .stats.intervals import Estimate as Estimate
-from .tasks.catalogue import task as task
-from .tasks.climb import evaluate as evaluate
+from .tasks.registry import task as task
+from .tasks.ladder import evaluate as evaluate
 from .tasks.result import Evaluation as Evaluation
 from .tasks.task import Task as Task

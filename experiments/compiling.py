@@ -18,7 +18,7 @@ from war_env.envs.registration import CASINO_ID
 from war_env.experiments.measures.casino_edges import casino_edges
 from war_env.experiments.measures.census import census
 from war_env.experiments.runs.workers import worker_pool
-from war_env.policy.catalogue import AGENTS
+from war_env.policy.registry import AGENTS
 from war_env.support import files
 from war_env.support.threads import as_finished, check_threads
 

@@ -13,11 +13,11 @@ from war_env.engine.compiler import HAS_AVX2
 from war_env.engine.drivers.networks import play_series_against
 from war_env.engine.drivers.series import play_series
 from war_env.engine.state import OUTCOME_NAMES, Array
-from war_env.game.course import MAX_INDEX, Course
 from war_env.game.deals import Deal, encode_deal, encode_deals, read_deal
 from war_env.game.game import Game, game_of, payoff_table
-from war_env.game.positions import Positions
+from war_env.game.game_state import MAX_INDEX, Course
 from war_env.game.seeds import key_for
+from war_env.game.state_batch import Positions
 from war_env.policy.names import AgentLike, load_seats
 from war_env.policy.seating import Seating
 from war_env.ruleset import Rules

@@ -16,7 +16,7 @@ from war_env.engine.rules.dealing import clear_table
 from war_env.engine.rules.phases import resolve_battle
 from war_env.engine.rules.piles import card_at, put
 from war_env.engine.state import FIGHT, ORDER, Array, Record
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.ruleset import MAX_ACTIONS
 from war_env.support.memory import require_memory
 

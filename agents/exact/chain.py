@@ -13,7 +13,7 @@ from war_env.agents.exact.moves import load_nodes
 from war_env.agents.exact.space import Space
 from war_env.engine.baselines.strategies import EXTERNAL, RANDOM
 from war_env.engine.state import Array
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.policy import asking
 from war_env.policy.agent import Agent
 

@@ -16,7 +16,7 @@ from war_env.agents.exact.nodes import DRAWN_NODE, FIRST_NODE, WON_NODE
 from war_env.agents.exact.space import Space, fresh_deal
 from war_env.engine.state import Array
 from war_env.policy import asking
-from war_env.policy.blends import members_of
+from war_env.policy.composite import members_of
 from war_env.policy.names import AgentLike, load_each, load_seats
 from war_env.ruleset import Rules
 

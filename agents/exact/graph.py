@@ -9,7 +9,7 @@ from war_env.agents.exact.moves import FULL, ILLEGAL, list_edges, locate
 from war_env.agents.exact.nodes import FIRST_NODE
 from war_env.agents.exact.space import Space
 from war_env.engine.state import Array
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.policy.agent import Agent
 from war_env.support.threads import check_threads, in_threads
 

@@ -10,7 +10,7 @@ from war_env.agents.exact.players import Exact
 from war_env.agents.exact.space import covered
 from war_env.game.deals import Deal, read_deal
 from war_env.game.game import Game
-from war_env.game.positions import FIRST_ROW
+from war_env.game.state_batch import FIRST_ROW
 from war_env.policy import asking
 from war_env.render.telling import Teller
 from war_env.ruleset import Rules

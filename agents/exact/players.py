@@ -11,7 +11,7 @@ from war_env.agents.exact.graph import find
 from war_env.agents.exact.space import Space, covered, fresh_deal, root_of
 from war_env.agents.exact.tables import Tables, solve_space
 from war_env.engine.state import Array
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.policy.agent import Valuer, require_same_game
 from war_env.ruleset import Rules
 from war_env.support import checks, files

@@ -9,7 +9,7 @@ from war_env.agents.exact.response import BestResponse, Opposition, best_respons
 from war_env.agents.exact.space import Space
 from war_env.engine.state import Array
 from war_env.policy.agent import Agent
-from war_env.policy.blends import members_of
+from war_env.policy.composite import members_of
 
 
 def reply_to(space: Space, mixture: Agent) -> BestResponse:

@@ -13,11 +13,11 @@ from war_env.agents.exact.players import Exact
 from war_env.agents.exact.space import Space, covered, fresh_deal
 from war_env.engine.baselines.strategies import EXTERNAL, RANDOM
 from war_env.engine.state import Array
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.observation import layout
 from war_env.policy import asking
 from war_env.policy.agent import Agent, require_same_game
-from war_env.policy.blends import members_of
+from war_env.policy.composite import members_of
 from war_env.policy.names import AgentLike, load
 from war_env.ruleset import Rules
 from war_env.support import checks

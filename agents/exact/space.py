@@ -12,7 +12,7 @@ import numpy as np
 from war_env import migrations, ruleset
 from war_env.agents.exact.nodes import FIRST_NODE, Index
 from war_env.engine.state import Array
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.ruleset import Rules
 from war_env.support.memory import gigabytes, require_memory
 

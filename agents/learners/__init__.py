@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from war_env.agents.learners import job
+from war_env.agents.learners import train
 from war_env.ruleset import Rules
 from war_env.support.files import PathLike
 
@@ -16,8 +16,8 @@ def convolutional(
     seed: int,
     folder: PathLike,
     settings: Mapping[str, Any],
-    report: job.Report | None = None,
-) -> tuple[Path, job.Curve]:
+    report: train.Report | None = None,
+) -> tuple[Path, train.Curve]:
     """Train a network that lines the two piles up and shares its weights over places and ranks.
 
     It learns by MaskablePPO, after any imitation, and needs the extras `train` and `onnx`.
@@ -41,7 +41,7 @@ def convolutional(
         >>> [point["steps"] for point in curve]
         [0, 512]
     """
-    return job.carry_out(rules, seed, folder, settings, report, remembers=False)
+    return train.carry_out(rules, seed, folder, settings, report, remembers=False)
 
 
 def recurrent(
@@ -49,8 +49,8 @@ def recurrent(
     seed: int,
     folder: PathLike,
     settings: Mapping[str, Any],
-    report: job.Report | None = None,
-) -> tuple[Path, job.Curve]:
+    report: train.Report | None = None,
+) -> tuple[Path, train.Curve]:
     """Train the network of `convolutional` on piles that it remembers from the history.
 
     Its state is a shift register of the rival's cards. That has no weights: what is learnt is
@@ -70,4 +70,4 @@ def recurrent(
         >>> [point["steps"] for point in curve]
         [0, 512]
     """
-    return job.carry_out(rules, seed, folder, settings, report, remembers=True)
+    return train.carry_out(rules, seed, folder, settings, report, remembers=True)

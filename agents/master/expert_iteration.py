@@ -38,7 +38,7 @@ from war_env.engine.drivers.play import WAITING, play_on
 from war_env.engine.rng import below, decision_key, fold_in, stream_key
 from war_env.engine.rules.dealing import deal
 from war_env.engine.state import GAME, Array
-from war_env.game.positions import Positions, by_field_name
+from war_env.game.state_batch import Positions, by_field_name
 from war_env.ruleset import Rules
 
 BATCH_SIZE = 512  # games in progress, each of which gives one decision to each training step

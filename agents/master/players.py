@@ -11,7 +11,7 @@ from war_env.agents.master.network import score_actions, softmax
 from war_env.agents.master.search import playing_config, policy_temperature, run_search
 from war_env.agents.network import choices
 from war_env.engine.state import Array
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.policy.agent import Valuer
 from war_env.ruleset import Rules
 from war_env.support import checks

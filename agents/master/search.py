@@ -22,7 +22,7 @@ from war_env.engine.rules.phases import apply
 from war_env.engine.rules.seats import at_most_one, has
 from war_env.engine.rules.secrets import determinize
 from war_env.engine.state import PLAY, Array, Record
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.ruleset import Rules
 
 # At each battle a rollout is discounted by this much, and is paid as much of its share of the

@@ -9,7 +9,7 @@ import numpy as np
 from war_env import ruleset
 from war_env.agents.network import choices
 from war_env.engine.state import Array
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.observation import Layout, layout
 from war_env.policy.agent import Valuer
 from war_env.ruleset import Rules

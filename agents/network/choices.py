@@ -3,7 +3,7 @@
 import numpy as np
 
 from war_env.engine.state import Array
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 
 # What an illegal action's logit means: nothing, or a vote for the action that the envs play for it.
 ILLEGAL = ("masked", "nearest")

@@ -9,8 +9,8 @@ from typing import Any
 
 from war_env import ruleset
 from war_env.observation import FLOATS, Layout, layout
-from war_env.policy.catalogue import DESCRIPTION_FILE
-from war_env.policy.spelling import Part, parts_of, spelt
+from war_env.policy.registry import DESCRIPTION_FILE
+from war_env.policy.spec import Part, parts_of, spelt
 from war_env.ruleset import Rules
 from war_env.support import files
 

@@ -8,7 +8,7 @@ from war_env import migrations
 from war_env.agents.network import choices
 from war_env.agents.network.base import NetworkAgent
 from war_env.engine.state import Array
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.ruleset import Rules
 from war_env.support import checks
 

@@ -20,7 +20,7 @@ from war_env.agents.network.exported import Exported
 from war_env.engine.baselines.network import MAX_WIDTH
 from war_env.engine.drivers.networks import WEIGHTS_PER_CALL, Networks, choose_rows, score_rows
 from war_env.engine.state import Array
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.ruleset import Rules
 from war_env.support import files
 

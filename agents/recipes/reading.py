@@ -13,10 +13,10 @@ from war_env.agents.network.network import load_network, read_network
 from war_env.agents.search.lookahead import Lookahead
 from war_env.engine.state import PHASE_NAMES
 from war_env.policy.agent import Agent
-from war_env.policy.blends import Mixture, by_phase, with_epsilon
-from war_env.policy.catalogue import AGENTS, DESCRIPTION_FILE
+from war_env.policy.composite import Mixture, by_phase, with_epsilon
 from war_env.policy.names import load
-from war_env.policy.spelling import parts_of
+from war_env.policy.registry import AGENTS, DESCRIPTION_FILE
+from war_env.policy.spec import parts_of
 from war_env.support import checks, files
 
 _MAX_DEPTH = 16

@@ -22,9 +22,9 @@ from war_env.agents.search.search import Search
 from war_env.observation import layout
 from war_env.policy.agent import Agent
 from war_env.policy.baselines import Baseline, Counter
-from war_env.policy.blends import ByPhase, Mixture, Slipping, agents_in, members_of
-from war_env.policy.catalogue import AGENTS, DESCRIPTION_FILE
-from war_env.policy.spelling import Part, spelt
+from war_env.policy.composite import ByPhase, Mixture, Slipping, agents_in, members_of
+from war_env.policy.registry import AGENTS, DESCRIPTION_FILE
+from war_env.policy.spec import Part, spelt
 from war_env.support import files
 
 Stored = Network | Exported | BestResponse  # the agents that have a file

@@ -12,10 +12,10 @@ from war_env.agents.search.rollouts import (
     step_rollouts,
 )
 from war_env.engine.state import Array
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.policy import asking
 from war_env.policy.agent import Agent, Valuer
-from war_env.policy.blends import members_of
+from war_env.policy.composite import members_of
 from war_env.policy.seating import Seating
 from war_env.ruleset import Rules
 from war_env.support import checks

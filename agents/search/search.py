@@ -5,7 +5,7 @@ import numpy as np
 from war_env import migrations
 from war_env.agents.search.rollouts import value_actions
 from war_env.engine.state import Array
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.policy.agent import Valuer
 from war_env.support import checks
 

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_serializer
 
 from war_env import ruleset
 from war_env.choices import MAX_HISTORY, REWARD_NAMES, VIEWS
-from war_env.policy.spelling import Part, parts_of, spelt
+from war_env.policy.spec import Part, parts_of, spelt
 from war_env.ruleset import Rules
 from war_env.support import checks
 from war_env.support.settings import Listed, Settings, Whole, choice

@@ -8,12 +8,12 @@ import numpy as np
 from war_env.agents.network.network import Network
 from war_env.agents.training.config import SELF, Training
 from war_env.engine.state import Array
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.policy import asking
 from war_env.policy.agent import Agent
-from war_env.policy.blends import Mixture
+from war_env.policy.composite import Mixture
 from war_env.policy.names import load_for
-from war_env.policy.spelling import parts_of, spelt
+from war_env.policy.spec import parts_of, spelt
 from war_env.ruleset import Rules
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from war_env.agents.training.config import Training
 from war_env.agents.training.evaluation import evaluate
-from war_env.agents.training.job import Cast
+from war_env.agents.training.train import Cast
 from war_env.policy.agent import Agent
 from war_env.policy.names import load_for
 from war_env.ruleset import Rules

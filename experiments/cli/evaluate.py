@@ -7,9 +7,9 @@ import typer
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.experiments.tables import print_blocks
-from war_env.experiments.tasks import catalogue
+from war_env.experiments.tasks import registry
 
-_NAMES = ", ".join(dict.fromkeys(task.name for task in catalogue.TASKS))
+_NAMES = ", ".join(dict.fromkeys(task.name for task in registry.TASKS))
 
 
 def command(
@@ -27,8 +27,8 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Score an agent on a frozen task. That is its mean win rate over a ladder of opponents."""
-    chosen = catalogue.task(task)
-    from war_env.experiments.tasks.climb import evaluate
+    chosen = registry.task(task)
+    from war_env.experiments.tasks.ladder import evaluate
     from war_env.experiments.tasks.result import evaluation_blocks
 
     with working("evaluating") as report:

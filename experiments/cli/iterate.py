@@ -25,7 +25,7 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Make a network for expert and master. The same command goes on if it is stopped."""
-    from war_env.agents.training.job import command_line
+    from war_env.agents.training.train import command_line
 
     with working(f"iterating {out}") as report:
         agents.iterate(rules, out, decisions, start, learning_rate, seed, report)

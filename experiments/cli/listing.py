@@ -4,8 +4,8 @@ from war_env import ruleset
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json
 from war_env.experiments.tables import Table, print_blocks
-from war_env.experiments.tasks.catalogue import TASKS
-from war_env.policy.catalogue import AGENTS
+from war_env.experiments.tasks.registry import TASKS
+from war_env.policy.registry import AGENTS
 
 
 def command(as_json: options.AsJson = False) -> None:

@@ -48,9 +48,9 @@ def command(
             config, folder, overrides=overrides or [], workers=workers, ray=ray, progress=report
         )
     from war_env.experiments.report.files import PAGE_FILE
-    from war_env.experiments.runs.course import BEST
-    from war_env.experiments.runs.rounds import RESULT
-    from war_env.policy.catalogue import DESCRIPTION_FILE
+    from war_env.experiments.runs.execution import BEST
+    from war_env.experiments.runs.shards import RESULT
+    from war_env.policy.registry import DESCRIPTION_FILE
 
     written = {"results": str(results), "report": str(folder / PAGE_FILE)}
     written |= {path.stem: str(path) for path in sorted(folder.glob(f"{BEST}*.toml"))}

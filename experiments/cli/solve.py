@@ -54,8 +54,8 @@ def _given_deal(deal: str | None, rules: Rules) -> list[list[int]] | None:
 
 
 def _solve_deck(rules: Rules, agents: list[str], report: Any) -> dict[str, Any]:
-    from war_env.experiments.measures.analysis import Analysis
     from war_env.experiments.measures.comparison import default_agents
+    from war_env.experiments.measures.solved_deck import Analysis
 
     analysis = Analysis.plan(rules, agents)
     deck = analysis.play(0, report)

@@ -52,7 +52,7 @@ def command(
 ) -> None:
     """Train an agent with MaskablePPO. The same command goes on with a run that was stopped."""
     first, training = rules[0], with_rule_sets(rules, Training.parse(settings))
-    from war_env.agents.training import job
+    from war_env.agents.training import train
     from war_env.experiments.stats.intervals import share_interval
 
     if resume:
@@ -60,9 +60,9 @@ def command(
             raise ValueError(
                 "--resume takes its settings from the folder, and no others but --steps"
             )
-        out, (first, stored, seed, _) = resume, job.read_record(resume)
+        out, (first, stored, seed, _) = resume, train.read_record(resume)
         training = Training.parse(stored.model_dump(exclude={"extended_from"}) | settings)
-    digest = hashlib.sha256(job.command_for(first, training, seed).encode()).hexdigest()[:6]
+    digest = hashlib.sha256(train.command_for(first, training, seed).encode()).hexdigest()[:6]
     folder = out or Path("runs", f"{ruleset.nearest_preset(first)}-{digest}")
 
     with working(f"training {folder}") as report:
@@ -71,9 +71,9 @@ def command(
             report(done, total, f"({curve[-1]['win_rate']:.1%} against {training.eval_opponent})")
 
         agents.train(first, folder, seed, progress=progress, **training.model_dump())
-        curve = job.read_record(folder)[3]
+        curve = train.read_record(folder)[3]
         _draw_curve(folder)
-    best = job.best_point(curve)
+    best = train.best_point(curve)
     if as_json:
         print_json({"agent": str(folder), "validation": best, "curve": curve})
         return
@@ -82,19 +82,19 @@ def command(
         f"{percent_text(share_interval(best['wins'], best['games']))}% of {best['games']:,} "
         f"validation games against {training.eval_opponent}, with {best['cut']} cut.\n"
         f"It was chosen on those deals, so measure it on others:\n"
-        f"  {job.command_line('compare', first, [str(folder), 'counter', 'random'])}"
+        f"  {train.command_line('compare', first, [str(folder), 'counter', 'random'])}"
     )
     print(checks.printable(summary))
 
 
 def _draw_curve(folder: Path) -> None:
-    from war_env.agents.training import job
+    from war_env.agents.training import train
     from war_env.agents.training.references import references
     from war_env.experiments.report.plots import learning_curve_png  # slow to import
     from war_env.support.rundir import RunDir
 
-    rules, training, seed, curve = job.read_record(folder)
-    known = references(rules, training, seed, job.prepare(rules, training))
+    rules, training, seed, curve = train.read_record(folder)
+    known = references(rules, training, seed, train.prepare(rules, training))
     png = learning_curve_png([known["start"], *curve], training.eval_opponent, known["baselines"])
-    with RunDir.open(folder, job.TRAINING) as run:
+    with RunDir.open(folder, train.TRAINING) as run:
         run.write("learning_curve.png", png)

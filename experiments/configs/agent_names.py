@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from war_env.policy.spelling import Part, parts_of, spelt
+from war_env.policy.spec import Part, parts_of, spelt
 from war_env.support import checks
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator, Field, model_validator
 
 from war_env.experiments.configs.config import Names
-from war_env.experiments.configs.training_keys import OURS, TrainerConfig, trainer_name
+from war_env.experiments.configs.kind_keys import OURS, TrainerConfig, trainer_name
 from war_env.support import checks
 from war_env.support.settings import Whole
 

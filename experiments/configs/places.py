@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from war_env.agents.inputs import is_agent_folder
-from war_env.policy.catalogue import AGENTS
+from war_env.policy.registry import AGENTS
 from war_env.support import checks, files
 from war_env.support.reads import read_log
 from war_env.support.rundir import READS_LOG, FolderKind

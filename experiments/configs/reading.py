@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from war_env import ruleset
+from war_env.experiments.configs.agent_resolver import with_folders
 from war_env.experiments.configs.config import CONFIG_FILE, FORMAT, Config
-from war_env.experiments.configs.entrants import with_folders
 from war_env.experiments.configs.places import Places
 from war_env.experiments.configs.toml import flatten, parse_toml, read_toml, with_key
 from war_env.support import checks, files

@@ -10,8 +10,8 @@ from war_env import ruleset
 from war_env.experiments.configs.agent_names import bases_of, with_parts
 from war_env.experiments.configs.config import Config
 from war_env.experiments.configs.toml import with_key
-from war_env.policy.catalogue import AGENTS
-from war_env.policy.spelling import Part
+from war_env.policy.registry import AGENTS
+from war_env.policy.spec import Part
 from war_env.ruleset import Rules
 from war_env.support import checks
 from war_env.support.settings import Settings, as_list

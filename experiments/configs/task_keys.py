@@ -6,9 +6,9 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from war_env import ruleset
 from war_env.experiments.configs.config import Names
+from war_env.experiments.configs.kind_keys import OURS, TrainerConfig
 from war_env.experiments.configs.measuring_keys import MethodsConfig
-from war_env.experiments.configs.training_keys import OURS, TrainerConfig
-from war_env.experiments.tasks import catalogue
+from war_env.experiments.tasks import registry
 from war_env.experiments.tasks.task import BUDGETS
 from war_env.ruleset import Rules
 from war_env.support.settings import Whole, as_list, choice
@@ -20,7 +20,7 @@ _SEEDS = 5
 
 def _pinned(name: Any) -> str:
     """With its version, so that a run folder stays with that when a later one comes."""
-    return catalogue.task(name).id
+    return registry.task(name).id
 
 
 class TaskConfig(TrainerConfig, MethodsConfig):
@@ -56,7 +56,7 @@ class TaskConfig(TrainerConfig, MethodsConfig):
         for case in self.cases:
             case |= {"task": _pinned(case["task"])} if "task" in case else {}
         names = [case.get("task", self.task) for case in self.cases]
-        catalogue.require_one_version(map(catalogue.task, self.sweep.get("task", names)))
+        registry.require_one_version(map(registry.task, self.sweep.get("task", names)))
         return self
 
     def _require_no_training(self, changed: list[str]) -> None:
@@ -71,7 +71,7 @@ class TaskConfig(TrainerConfig, MethodsConfig):
         return {key: value for key, value in super().resolved().items() if key not in _FROZEN}
 
     def frozen_rules(self) -> Rules:
-        return catalogue.task(self.task).training_rules[0]
+        return registry.task(self.task).training_rules[0]
 
     def agent_names(self) -> list[str]:
         return super().agent_names() if self.seeds else self.contestants()

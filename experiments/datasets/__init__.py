@@ -17,7 +17,7 @@ from war_env.experiments.measures.sizes import DATASET_GAMES
 from war_env.game.seeds import check_seed
 from war_env.observation import layout
 from war_env.policy.names import AGENTS, AgentLike, load_seats
-from war_env.policy.spelling import parts_of, spelt
+from war_env.policy.spec import parts_of, spelt
 from war_env.ruleset import Rules
 from war_env.support import checks
 

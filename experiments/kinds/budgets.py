@@ -4,9 +4,9 @@ from typing import Any
 
 from war_env import ruleset
 from war_env.agents.training.config import Training, plan_legs, with_rule_sets
-from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.agent_resolver import Entrants
+from war_env.experiments.configs.kind_keys import OURS
 from war_env.experiments.configs.task_keys import TaskConfig
-from war_env.experiments.configs.training_keys import OURS
 from war_env.experiments.kinds.trainers import OurTrainer, Trainer, UsersTrainer
 from war_env.experiments.tasks.task import Task, require_within_view
 from war_env.support import checks

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from war_env.agents import exploitability
-from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.agent_resolver import Entrants
 from war_env.experiments.configs.measuring_keys import DecisionsConfig
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.kinds.job import Job, Row, Stored, Table, row

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+from war_env.experiments.configs.agent_resolver import Entrants
 from war_env.experiments.configs.config import Config
-from war_env.experiments.configs.entrants import Entrants
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.tallies import Tally

@@ -12,7 +12,7 @@ import numpy as np
 from war_env import ruleset
 from war_env.agents.inputs import files_of_agent
 from war_env.agents.recipes.writing import has_recipe, save
-from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.agent_resolver import Entrants
 from war_env.experiments.configs.league_keys import LeagueConfig
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.kinds.job import Job, Row, Stored, Table, row
@@ -26,7 +26,7 @@ from war_env.experiments.measures.population import payoff_matrix
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import Sums
 from war_env.policy.agent import Agent
-from war_env.policy.blends import Mixture
+from war_env.policy.composite import Mixture
 from war_env.policy.names import load, load_seats
 from war_env.support import checks, files
 

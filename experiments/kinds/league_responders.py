@@ -12,15 +12,15 @@ from war_env.agents.exact.response import Opposition, check_analysable, require_
 from war_env.agents.exact.space import ADVICE, Space, covered, fresh_deal
 from war_env.agents.recipes.writing import has_recipe, save
 from war_env.agents.training.config import Training
-from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.agent_resolver import Entrants
+from war_env.experiments.configs.kind_keys import OURS
 from war_env.experiments.configs.league_keys import AUTO, EXACT, LeagueConfig
 from war_env.experiments.configs.sweeps import Point
-from war_env.experiments.configs.training_keys import OURS
 from war_env.experiments.kinds.job import Stored
 from war_env.experiments.kinds.trainers import blamed_on, make_trainer
 from war_env.experiments.measures.matches import Matches
 from war_env.policy.agent import Agent
-from war_env.policy.blends import members_of
+from war_env.policy.composite import members_of
 from war_env.policy.names import load_seats
 from war_env.ruleset import Rules
 from war_env.support import checks

@@ -12,7 +12,7 @@ from war_env.experiments.kinds.job import Row, row
 from war_env.experiments.stats import equilibria
 from war_env.experiments.stats.intervals import Estimate
 from war_env.policy.agent import Agent
-from war_env.policy.blends import Mixture
+from war_env.policy.composite import Mixture
 
 _DECIMALS = 9  # of a weight; the rest may differ between versions of scipy
 

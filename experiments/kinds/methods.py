@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.agent_resolver import Entrants
 from war_env.experiments.configs.measuring_keys import MethodsConfig
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.kinds.job import PERIODS, Job, Row, Stored, Table, row

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from war_env.agents.fingerprint import Participant, fingerprint
-from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.agent_resolver import Entrants
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.configs.task_keys import TaskConfig
 from war_env.experiments.kinds.budgets import trainer_for
@@ -17,9 +17,9 @@ from war_env.experiments.kinds.trainers import blamed_on
 from war_env.experiments.kinds.training import curve_rows
 from war_env.experiments.stats.intervals import interquartile_mean, mean_over_seeds
 from war_env.experiments.stats.sums import payoff_bounds
-from war_env.experiments.tasks import catalogue
-from war_env.experiments.tasks.climb import Climb
+from war_env.experiments.tasks import registry
 from war_env.experiments.tasks.entry import admit
+from war_env.experiments.tasks.ladder import Climb
 from war_env.experiments.tasks.result import Evaluation
 from war_env.policy.agent import Agent
 from war_env.support.reads import Reads
@@ -47,7 +47,7 @@ class Scoring(Job):
     def __init__(self, point: Point, entrants: Entrants) -> None:
         assert isinstance(point.config, TaskConfig)
         self.config = config = point.config
-        self.task = catalogue.task(config.task)
+        self.task = registry.task(config.task)
         self.climb, self.trains = Climb(self.task, config.quick, config.exploit), bool(config.seeds)
         if self.trains and LEARNER in config.methods:
             raise ValueError(f"{LEARNER} is what this run trains; give the method another name")

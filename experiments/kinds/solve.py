@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from war_env.agents.exact.space import covered
-from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.agent_resolver import Entrants
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.kinds.job import Job, Row, Stored, Table, row
-from war_env.experiments.measures.analysis import Analysis
+from war_env.experiments.measures.solved_deck import Analysis
 
 _DECK = ["deals", "won", "drawn", "lost", "positions", "longest_win", "decisions", "decisive"]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.agent_resolver import Entrants
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.kinds.job import PERIODS, Job, Row, Stored, Table, histogram_rows, row
 from war_env.experiments.measures.game_statistics import read_statistics

@@ -19,11 +19,11 @@ import numpy as np
 import threadpoolctl
 
 from war_env.agents.recipes.writing import has_recipe, save
-from war_env.agents.training import job as training_job
+from war_env.agents.training import train as training_job
 from war_env.agents.training.config import Training
 from war_env.agents.training.references import baselines, references
-from war_env.experiments.configs.entrants import Entrants
-from war_env.experiments.configs.training_keys import OURS, with_helpers
+from war_env.experiments.configs.agent_resolver import Entrants
+from war_env.experiments.configs.kind_keys import OURS, with_helpers
 from war_env.experiments.kinds.job import ShardError
 from war_env.experiments.kinds.trainer_calls import Curve, Report, keywords, read_answer, read_point
 from war_env.policy.agent import Agent

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.agent_resolver import Entrants
+from war_env.experiments.configs.kind_keys import TrainingConfig
 from war_env.experiments.configs.sweeps import Point
-from war_env.experiments.configs.training_keys import TrainingConfig
 from war_env.experiments.kinds.job import Job, Row, Stored, row
 from war_env.experiments.kinds.methods import LEARNER, Exam, Methods
 from war_env.experiments.kinds.trainer_calls import thinned

@@ -10,12 +10,12 @@ import numpy as np
 
 from war_env import ruleset
 from war_env.agents.training.config import Training
+from war_env.experiments.configs.agent_resolver import Entrants
 from war_env.experiments.configs.config import Config
-from war_env.experiments.configs.entrants import Entrants
+from war_env.experiments.configs.kind_keys import OURS, SCORES, TrainingConfig, TuningConfig
 from war_env.experiments.configs.ranges import Range, Span, read_ranges, typed
 from war_env.experiments.configs.sweeps import Point, label_of
 from war_env.experiments.configs.toml import flatten, with_key
-from war_env.experiments.configs.training_keys import OURS, SCORES, TrainingConfig, TuningConfig
 from war_env.experiments.kinds.job import Job, Row, ShardError, Stored, Table, row
 from war_env.experiments.kinds.methods import Exam
 from war_env.experiments.kinds.trainer_calls import Curve, thinned

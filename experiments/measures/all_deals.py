@@ -9,8 +9,8 @@ from war_env.agents.exact.orders import next_order
 from war_env.engine.compiler import kernel
 from war_env.engine.drivers.series import play_series
 from war_env.engine.state import CUT, Array, numbers
-from war_env.game.positions import Positions
 from war_env.game.seeds import key_for
+from war_env.game.state_batch import Positions
 from war_env.policy.seating import Seating
 from war_env.ruleset import Rules
 

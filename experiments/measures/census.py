@@ -14,7 +14,7 @@ from war_env.experiments.measures.all_deals import AllDeals
 from war_env.experiments.tables import Block, Table, blocks_text
 from war_env.game.cards import spell
 from war_env.game.game import Game
-from war_env.policy.blends import members_of
+from war_env.policy.composite import members_of
 from war_env.policy.names import AgentLike, load_each, load_seats
 from war_env.policy.seating import Seating
 from war_env.ruleset import Rules

@@ -16,7 +16,7 @@ from war_env.engine.state import Array
 from war_env.experiments.stats.sums import COLUMNS, Sums, add_games
 from war_env.experiments.stats.tallies import Tally
 from war_env.policy.agent import Agent
-from war_env.policy.blends import members_of
+from war_env.policy.composite import members_of
 from war_env.ruleset import Rules
 from war_env.simulation import simulate
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import tomli_w
 
+from war_env.experiments.configs.agent_resolver import with_folders
 from war_env.experiments.configs.config import Config
-from war_env.experiments.configs.entrants import with_folders
 from war_env.experiments.kinds.job import Stored
 from war_env.experiments.report.files import MAX_STORED_BYTES
 from war_env.experiments.runs.inputs import relative

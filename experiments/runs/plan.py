@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from war_env import ruleset
 from war_env.agents.inputs import texts_in
+from war_env.experiments.configs.agent_resolver import Entrants
 from war_env.experiments.configs.config import Config
-from war_env.experiments.configs.entrants import Entrants
 from war_env.experiments.configs.places import RUN, Places
 from war_env.experiments.configs.reading import (
     Overrides,

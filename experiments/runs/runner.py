@@ -52,7 +52,7 @@ def run(
     with planned(config, overrides, whole_path) as plan:
         # Not before the config is checked, as these import the engine.
         from war_env.experiments.report.files import CSV_FILE
-        from war_env.experiments.runs.course import carry_out
+        from war_env.experiments.runs.execution import carry_out
 
         moves = plan.places.copies or Path.cwd() != here
         carry_out(plan, whole_path if moves else Path(out), workers, ray, progress)

@@ -7,7 +7,7 @@ from war_env.agents.network.base import NetworkAgent
 from war_env.agents.search.lookahead import Lookahead
 from war_env.experiments.tasks.task import Task, held_out, require_within_view
 from war_env.policy.agent import Agent
-from war_env.policy.blends import Blend, agents_in
+from war_env.policy.composite import Blend, agents_in
 from war_env.policy.names import AgentLike, load, load_for
 from war_env.policy.searchers import SearcherAgent
 from war_env.ruleset import Rules

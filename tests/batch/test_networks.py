@@ -11,7 +11,7 @@ from tests.support import random_legal
 from war_env import agents
 from war_env.agents.network.network import Network
 from war_env.engine.drivers import networks
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.observation import layout
 from war_env.policy.seating import Seating
 

@@ -13,7 +13,7 @@ from tests.support import python
 from war_env import agents
 from war_env.agents.exact.graph import find
 from war_env.agents.exact.lookup import read_nodes
-from war_env.game.positions import FIRST_ROW
+from war_env.game.state_batch import FIRST_ROW
 
 
 def load(rules):

@@ -8,7 +8,7 @@ import war_env
 from tests.batch.test_batch import Remembering
 from tests.support import Lowest, same_results
 from war_env.agents import exploitability, load
-from war_env.policy.spelling import Part, parts_of, spelt
+from war_env.policy.spec import Part, parts_of, spelt
 
 
 @pytest.mark.parametrize("second", ["low_first", Lowest()])

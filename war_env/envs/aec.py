@@ -11,7 +11,7 @@ from war_env.engine.state import Array
 from war_env.envs.adapter import need_reset
 from war_env.envs.all_seats import METADATA, AllSeats, rules_for
 from war_env.envs.config import EnvConfig
-from war_env.game.course import Course
+from war_env.game.game_state import Course
 from war_env.ruleset import Rules
 
 _CHANGED_BY_LEAVING = (

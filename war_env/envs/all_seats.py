@@ -10,7 +10,7 @@ from war_env.engine.state import Array
 from war_env.envs.adapter import rules_of_env
 from war_env.envs.config import EnvConfig
 from war_env.envs.single_core import SingleGameCore
-from war_env.game.course import Course
+from war_env.game.game_state import Course
 from war_env.game.seeds import fresh_seed
 from war_env.observation import layout
 from war_env.render.display import RENDER_FPS, RENDER_MODES

@@ -11,7 +11,7 @@ from war_env.casino import shoe
 from war_env.casino.table import AT_TIE, BETTING, RANKS_LEFT, TIED_RANK, TO_CUT, Table
 from war_env.engine.state import Array
 from war_env.envs.adapter import GymnasiumAdapter, check_options, need_reset, refuse_keyword
-from war_env.game.course import check_action
+from war_env.game.game_state import check_action
 from war_env.game.seeds import STREAMS, key_for
 from war_env.render.display import RENDER_FPS, RENDER_MODES, Display
 from war_env.render.scene import CasinoScene

@@ -11,8 +11,8 @@ from war_env.engine.state import ORDER, PLAY, Array
 from war_env.envs.adapter import need_reset
 from war_env.envs.all_seats import METADATA, AllSeats, rules_for
 from war_env.envs.config import EnvConfig
-from war_env.game.course import Course, check_action
-from war_env.game.positions import FIRST_ROW
+from war_env.game.game_state import Course, check_action
+from war_env.game.state_batch import FIRST_ROW
 from war_env.ruleset import Rules
 from war_env.support import checks
 

@@ -10,7 +10,7 @@ from war_env.engine.state import Array
 from war_env.envs.adapter import GymnasiumAdapter, need_reset, rules_of_env
 from war_env.envs.config import EnvConfig
 from war_env.envs.single_core import SingleGameCore
-from war_env.game.course import Course
+from war_env.game.game_state import Course
 from war_env.policy.names import AgentLike
 from war_env.policy.seating import Seating
 from war_env.render.display import RENDER_FPS, RENDER_MODES

@@ -10,8 +10,8 @@ from war_env.engine.drivers.one_game import init_game_rewards, write_game_reward
 from war_env.engine.state import Array, Record
 from war_env.envs.adapter import Adapter, check_options, need_reset
 from war_env.envs.config import CurrentView, EnvConfig
-from war_env.game.course import Course
 from war_env.game.game import Game, game_of
+from war_env.game.game_state import Course
 from war_env.render.display import Display
 from war_env.render.scene import scene_of
 from war_env.ruleset import Rules

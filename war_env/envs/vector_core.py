@@ -14,10 +14,10 @@ from war_env.engine.drivers.networks import run_rows_against
 from war_env.engine.state import BETWEEN, GAME, Array, encode_rules
 from war_env.envs.config import CurrentView, EnvConfig, share_rows
 from war_env.envs.threaded_step import NO_ACTIONS, Span, ThreadedStep
-from war_env.game.course import Course
 from war_env.game.deals import encode_deals
-from war_env.game.positions import FIRST_ROW, Positions, by_field_name, observer_for
+from war_env.game.game_state import Course
 from war_env.game.seeds import fresh_seed, key_for
+from war_env.game.state_batch import FIRST_ROW, Positions, by_field_name, observer_for
 from war_env.observation import Layout
 from war_env.policy import asking
 from war_env.policy.agent import Agent, check_actions

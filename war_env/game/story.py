@@ -13,7 +13,7 @@ from war_env.engine import state
 from war_env.engine.drivers.retell import retell
 from war_env.engine.state import NOBODY, SEES_ALL, Array, Record
 from war_env.game.events import Event, seen_by
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.ruleset import NO_CUT
 
 _STEPS_PER_CALL = 1 << 16

@@ -13,7 +13,7 @@ from war_env.engine.state import NOBODY, SEES_ALL, Array, Record
 from war_env.game.cards import spell
 from war_env.game.deals import NO_DEAL
 from war_env.game.game import payoff_table
-from war_env.game.positions import FIRST_ROW, Positions
+from war_env.game.state_batch import FIRST_ROW, Positions
 from war_env.ruleset import Rules
 
 # Solvers walk one small tree again and again.

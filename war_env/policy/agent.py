@@ -9,7 +9,7 @@ from war_env.engine.baselines import strategies
 from war_env.engine.drivers.networks import Networks
 from war_env.engine.state import Array
 from war_env.game.game import Game
-from war_env.game.positions import FIRST_ROW, Positions
+from war_env.game.state_batch import FIRST_ROW, Positions
 from war_env.ruleset import MAX_CARDS, Rules, describe, same_game
 from war_env.ruleset import rules as make_rules
 from war_env.support import checks

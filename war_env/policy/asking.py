@@ -1,7 +1,7 @@
 """How other packages call an agent. Its hooks have underscores, to keep them from users' view."""
 
 from war_env.engine.state import Array
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.policy.agent import Agent
 from war_env.ruleset import Rules
 

@@ -6,7 +6,7 @@ from war_env import migrations
 from war_env.engine.baselines import strategies
 from war_env.engine.baselines.values import value_rows
 from war_env.engine.state import ORDER, Array
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.observation import decode, layout
 from war_env.policy.agent import Agent
 from war_env.ruleset import MAX_CARDS

@@ -7,9 +7,9 @@ import numpy as np
 from war_env import migrations
 from war_env.choices import MAX_HISTORY
 from war_env.engine.state import Array
-from war_env.game.course import check_action, resampled
 from war_env.game.game import Game, game_of
-from war_env.game.positions import Positions
+from war_env.game.game_state import check_action, resampled
+from war_env.game.state_batch import Positions
 from war_env.policy.agent import Agent, require_declared_rules
 from war_env.ruleset import Rules
 

@@ -11,10 +11,10 @@ from war_env.engine.baselines.strategies import EXTERNAL
 from war_env.engine.drivers.learner import ANY_SEAT, EVERY_SEAT, MAX_MEMBERS, SETTINGS
 from war_env.engine.drivers.networks import Networks
 from war_env.engine.state import BETWEEN, Array
-from war_env.game.course import Course
-from war_env.game.positions import FIRST_ROW, Positions
+from war_env.game.game_state import Course
+from war_env.game.state_batch import FIRST_ROW, Positions
 from war_env.policy.agent import Agent
-from war_env.policy.blends import chances_up_to, members_of
+from war_env.policy.composite import chances_up_to, members_of
 from war_env.policy.names import AgentLike, load_seats
 from war_env.ruleset import Rules
 from war_env.support import checks

@@ -9,7 +9,7 @@ import numpy as np
 from war_env import migrations
 from war_env.choices import MAX_HISTORY
 from war_env.engine.state import Array
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.observation import VIEWS, decode, layout
 from war_env.policy.agent import Agent, check_actions, check_dtype, require_declared_rules
 from war_env.ruleset import Rules

@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Iterator
 
 from war_env.engine import state
-from war_env.game.course import Course
 from war_env.game.game import Game
-from war_env.game.positions import LaidCard, Positions
+from war_env.game.game_state import Course
+from war_env.game.state_batch import LaidCard, Positions
 from war_env.game.story import Narrator, seats_in
 from war_env.ruleset import Rules
 

@@ -3,7 +3,7 @@ import torch
 
 import war_env
 from war_env import agents
-from war_env.agents.learners import convolutional, fitting, job, recurrent
+from war_env.agents.learners import convolutional, fitting, recurrent, train
 from war_env.agents.learners.network import Actor
 from war_env.agents.learners.readers import Reader
 from war_env.agents.training.config import Training
@@ -13,7 +13,7 @@ TINY = {"steps": 600, "n_envs": 8}
 
 
 def fitted(seed, **settings):
-    training = Training.parse(job.DEFAULTS | settings)
+    training = Training.parse(train.DEFAULTS | settings)
     env = war_env.sb3_vec_env("mini", training.n_envs, view="cards", reward="cards")
     curve, reader = [], Reader(layout(env.rules, "cards"))
     teacher = agents.load(training.teacher) if training.imitate else None

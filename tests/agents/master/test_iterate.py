@@ -15,7 +15,7 @@ from war_env import agents
 from war_env.agents.master import expert_iteration, storage
 from war_env.agents.master.network import SCORE_SCALE, init_weights, layers_of
 from war_env.agents.recipes.writing import has_recipe
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.policy import asking
 
 SMALL = war_env.rules(ranks=6, max_battles=500)
@@ -86,7 +86,7 @@ def test_iterate_never_replaces_a_network():
 
 
 def test_an_interrupted_iterate_resumes_to_the_same_weights_on_one_thread(monkeypatch):
-    monkeypatch.setattr("war_env.agents.master.job._CHECKPOINT_STEPS", 2, raising=False)
+    monkeypatch.setattr("war_env.agents.master.iterate._CHECKPOINT_STEPS", 2, raising=False)
     reports = []
 
     def report(done, total):

@@ -12,8 +12,8 @@ import war_env
 from tests.support import WAR, war, war_json
 from war_env import agents, experiments
 from war_env.agents.training.config import Training
-from war_env.agents.training.job import prepare
 from war_env.agents.training.loop import Trainer
+from war_env.agents.training.train import prepare
 from war_env.experiments.cli import app
 
 TINY = {"steps": 2048, "n_envs": 32, "n_steps": 16, "checkpoint_steps": 512, "eval_games": 20}

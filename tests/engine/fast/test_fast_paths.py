@@ -20,7 +20,7 @@ from tests.support import (
 )
 from war_env.engine import compiler
 from war_env.engine.state import encode_rules
-from war_env.game import positions
+from war_env.game import state_batch
 
 PLAIN = {"playable_by": "fast"}
 SIMD_RULES = {"secret_order": False, "weakest_beats_strongest": False}
@@ -46,7 +46,7 @@ def simd_calls(monkeypatch):
 
 def without_fast_paths(monkeypatch):
     monkeypatch.setattr(
-        positions, "encode_rules", lambda *given: encode_rules(*given, allow_quick=False)
+        state_batch, "encode_rules", lambda *given: encode_rules(*given, allow_quick=False)
     )
 
 

@@ -11,7 +11,7 @@ from tests.reference_forecast import forecast
 from tests.support import random_legal, random_rules
 from war_env.engine.compiler import HAS_SIMD
 from war_env.engine.state import encode_rules
-from war_env.game import positions
+from war_env.game import state_batch
 from war_env.ruleset import DECLARED
 
 FIRST_FIELDS_ONLY = {name: own.default for name, own in DECLARED.items() if not own.always_stored}
@@ -49,7 +49,7 @@ def test_the_forecast_is_that_of_the_reference(path, monkeypatch):
     if fast and not HAS_SIMD:
         pytest.skip("there is no SIMD with the JIT off")
     monkeypatch.setattr(
-        positions, "encode_rules", lambda *given: encode_rules(*given, allow_quick=fast)
+        state_batch, "encode_rules", lambda *given: encode_rules(*given, allow_quick=fast)
     )
     fixed = {} if path == "general for any" else {"players": 2, "prisoners": False}
     for rules in [war_env.rules(), *cases(random.Random(path), **fixed)]:

@@ -5,7 +5,7 @@ import pytest
 from war_env import agents, experiments
 from war_env.experiments.configs.reading import STUDIES
 from war_env.experiments.configs.toml import read_toml
-from war_env.experiments.tasks.catalogue import TASKS
+from war_env.experiments.tasks.registry import TASKS
 
 
 @pytest.mark.parametrize("name", sorted({task.name for task in TASKS}))
@@ -19,7 +19,7 @@ def test_each_task_ships_five_seeds_of_its_baselines_at_the_small_budget(name):
 
 @pytest.mark.usefixtures("short_ladders")
 def test_the_baselines_of_a_task_train_and_are_scored(monkeypatch):
-    monkeypatch.setattr("war_env.experiments.runs.course.write_page", lambda run, vector: None)
+    monkeypatch.setattr("war_env.experiments.runs.execution.write_page", lambda run, vector: None)
     shrunk = {"seeds": 1, "training.steps": 512, "training.n_envs": 8}
     with experiments.run("baselines_memory", "out", overrides=shrunk, workers=1).open() as file:
         scores = [row for row in csv.DictReader(file) if row["measure"] == "score"]

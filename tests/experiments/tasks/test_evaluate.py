@@ -181,7 +181,7 @@ def test_a_stopped_evaluation_keeps_its_games_unless_the_agent_has_changed(monke
     shutil.copytree(SHIPPED / "secret", "net")
     monkeypatch.setattr("war_env.experiments.measures.matches.simulate", simulate)
     monkeypatch.setattr(
-        "war_env.experiments.exploiting.job.candidates", lambda *_: [agents.load("counter")]
+        "war_env.experiments.exploiting.exploit.candidates", lambda *_: [agents.load("counter")]
     )
     (resumed, few), (anew, every) = games_after_a_stop(lambda: None), games_after_a_stop(edit)
     assert (few, every) == (8, 96 + 48 + 24 + 2 + 8)

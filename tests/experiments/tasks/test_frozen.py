@@ -6,7 +6,7 @@ import pytest
 import war_env
 from tests.released import probes
 from war_env import experiments
-from war_env.experiments.tasks.catalogue import TASKS
+from war_env.experiments.tasks.registry import TASKS
 
 # Its settings; what its training env shows; the first game against each rung.
 PINNED = {

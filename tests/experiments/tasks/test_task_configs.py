@@ -40,7 +40,7 @@ def peeking(rules, seed, folder):
 @pytest.fixture(autouse=True)
 def _trainers(_in_an_empty_folder, monkeypatch):
     Path("on_task.py").write_text(TRAINERS)
-    monkeypatch.setattr("war_env.experiments.runs.course.write_page", lambda run, vector: None)
+    monkeypatch.setattr("war_env.experiments.runs.execution.write_page", lambda run, vector: None)
 
 
 def run(**config):

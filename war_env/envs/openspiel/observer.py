@@ -9,7 +9,7 @@ from war_env.choices import MAX_HISTORY
 from war_env.engine.state import NOBODY, PLAY, SEES_ALL
 from war_env.envs.openspiel.recall import recall, steps_of
 from war_env.game.cards import spell
-from war_env.game.positions import FIRST_ROW
+from war_env.game.state_batch import FIRST_ROW
 from war_env.game.tree import Node
 from war_env.observation import layout
 from war_env.ruleset import Rules

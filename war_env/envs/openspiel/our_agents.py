@@ -12,11 +12,11 @@ from war_env.engine.state import Array
 from war_env.envs.openspiel.recall import steps_of
 from war_env.envs.openspiel.their_policies import game_of, rules_if_ours, rules_of
 from war_env.game import tree
-from war_env.game.positions import FIRST_ROW, Positions
 from war_env.game.seeds import key_for
+from war_env.game.state_batch import FIRST_ROW, Positions
 from war_env.policy import asking
 from war_env.policy.agent import Agent
-from war_env.policy.blends import members_of
+from war_env.policy.composite import members_of
 from war_env.policy.names import AgentLike, load_for
 from war_env.ruleset import Rules
 from war_env.support import checks

@@ -15,7 +15,7 @@ from war_env.choices import MAX_HISTORY
 from war_env.engine.state import Array
 from war_env.envs.openspiel.past import Past, Prologue
 from war_env.game import tree
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.policy.agent import Agent
 from war_env.ruleset import PRESETS, Rules, describe
 from war_env.support import checks

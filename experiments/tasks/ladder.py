@@ -13,13 +13,13 @@ from typing import Any
 import war_env
 from war_env import ruleset
 from war_env.agents.fingerprint import Participant, fingerprint
-from war_env.experiments.exploiting.job import Plan
-from war_env.experiments.exploiting.record import Record
+from war_env.experiments.exploiting.exploit import Plan
+from war_env.experiments.exploiting.match_log import Record
 from war_env.experiments.measures.match_up import MatchUp, read_match_ups
 from war_env.experiments.measures.matches import Matches
 from war_env.experiments.stats.intervals import Estimate, mean_of_shares
 from war_env.experiments.stats.sums import Sums
-from war_env.experiments.tasks import catalogue
+from war_env.experiments.tasks import registry
 from war_env.experiments.tasks.entry import admit
 from war_env.experiments.tasks.result import Evaluation
 from war_env.experiments.tasks.task import Task
@@ -159,7 +159,7 @@ def evaluate(
         >>> found.task, found.matches[0].against, found.score.low < found.score.value < 25
         ('memory-v1', 'random', True)
     """
-    task, threads = catalogue.task(task), check_threads(threads)
+    task, threads = registry.task(task), check_threads(threads)
     climb = Climb(task, checks.flag("quick", quick), checks.flag("exploit", exploit))
     with watching() as reads:
         entrant, folder, known = admit(agent, task), None, Fingerprint()

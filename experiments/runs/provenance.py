@@ -13,8 +13,8 @@ from typing import Any
 
 import war_env
 from war_env.agents.fingerprint import Participant, code_checksums, fingerprint
+from war_env.experiments.configs.agent_resolver import anywhere
 from war_env.experiments.configs.config import CONFIG_FILE, Config
-from war_env.experiments.configs.entrants import anywhere
 from war_env.experiments.configs.places import INPUTS, RUN, read_index
 from war_env.experiments.configs.reading import places_of, read_config
 from war_env.experiments.configs.sweeps import Point
@@ -24,7 +24,7 @@ from war_env.experiments.kinds.trainers import REPORTS_LOG
 from war_env.experiments.runs.folder import write_config
 from war_env.experiments.runs.inputs import Inputs
 from war_env.experiments.runs.plan import Plan
-from war_env.policy.catalogue import DESCRIPTION_FILE
+from war_env.policy.registry import DESCRIPTION_FILE
 from war_env.ruleset import Rules
 from war_env.support import checks, files
 from war_env.support.reads import read_log

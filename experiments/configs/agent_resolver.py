@@ -8,7 +8,7 @@ from war_env.agents.inputs import texts_in
 from war_env.experiments.configs.agent_names import bases_of, respelt
 from war_env.experiments.configs.config import Config
 from war_env.experiments.configs.places import Places
-from war_env.policy.catalogue import origin_of
+from war_env.policy.registry import origin_of
 
 if TYPE_CHECKING:
     from war_env.policy.agent import Agent

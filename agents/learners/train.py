@@ -8,7 +8,7 @@ import war_env
 from war_env.agents.network.exporting import export, require_room
 from war_env.agents.training.config import Training, with_rule_sets
 from war_env.agents.training.evaluation import evaluate
-from war_env.agents.training.job import prepare
+from war_env.agents.training.train import prepare
 from war_env.envs.config import rule_sets_of
 from war_env.observation import layout
 from war_env.policy.names import load_for

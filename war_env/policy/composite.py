@@ -11,7 +11,7 @@ from war_env import migrations
 from war_env.engine.baselines.strategies import EXTERNAL, RANDOM
 from war_env.engine.drivers.learner import MAX_MEMBERS, draw_members
 from war_env.engine.state import Array
-from war_env.game.positions import Positions
+from war_env.game.state_batch import Positions
 from war_env.observation import VIEWS
 from war_env.policy import asking
 from war_env.policy.agent import Agent

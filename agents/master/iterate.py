@@ -12,7 +12,7 @@ from war_env.agents.master import storage
 from war_env.agents.master.expert_iteration import BATCH_SIZE, ExpertIteration
 from war_env.agents.master.network import init_weights
 from war_env.agents.master.players import Expert
-from war_env.agents.training.job import command_line
+from war_env.agents.training.train import command_line
 from war_env.game.seeds import check_seed
 from war_env.policy.agent import Agent
 from war_env.ruleset import Rules

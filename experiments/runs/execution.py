@@ -12,12 +12,12 @@ from war_env.experiments.kinds.job import Row
 from war_env.experiments.measures.matches import Progress
 from war_env.experiments.report.files import write_results
 from war_env.experiments.report.page import write_page
-from war_env.experiments.runs import origin
+from war_env.experiments.runs import provenance
 from war_env.experiments.runs.folder import write_config
 from war_env.experiments.runs.inputs import Inputs
 from war_env.experiments.runs.local import run_here
 from war_env.experiments.runs.plan import Plan
-from war_env.experiments.runs.rounds import run_rounds
+from war_env.experiments.runs.shards import run_rounds
 from war_env.experiments.runs.task import Workers
 from war_env.support.rundir import RunDir
 from war_env.support.threads import check_threads
@@ -29,11 +29,11 @@ def carry_out(
     plan: Plan, folder: Path, workers: int | None, ray: str | None, progress: Progress
 ) -> None:
     with RunDir.open(folder, RUN) as run:
-        origin.begin(run, inputs := Inputs(plan, folder))
-        stamps = [origin.stamp(run, point) for point in plan.points]
+        provenance.begin(run, inputs := Inputs(plan, folder))
+        stamps = [provenance.stamp(run, point) for point in plan.points]
         with (
             _within_own_copies(run, plan),
-            origin.noting_changed_variables(plan),
+            provenance.noting_changed_variables(plan),
             _workers(run, inputs, workers, ray) as at_work,
         ):
             rows = run_rounds(plan.jobs, stamps, run, at_work, progress)
@@ -41,7 +41,7 @@ def carry_out(
         _conclude(run, plan, rows)
         inputs.warn_of_uncopied(run)
         if plan.places.copies:
-            origin.warn_of_changes_since(plan.places.copies, run)
+            provenance.warn_of_changes_since(plan.places.copies, run)
 
 
 @contextlib.contextmanager
