@@ -19,7 +19,7 @@ from .envs.aec import env as env
 from .envs.parallel import parallel_env as parallel_env
 from .envs.sb3_factory import sb3_vec_env as sb3_vec_env
 from .game.deals import read_deal as read_deal
-from .game.events import Event as Event
+from .game.story import Event as Event
 from .game.game import Game as Game
 from .game.replays import load_replay as load_replay, save_replay as save_replay
 from .observation import decode as decode

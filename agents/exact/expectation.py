@@ -11,9 +11,8 @@ from scipy.sparse import csgraph, linalg
 
 from war_env import migrations
 from war_env.agents.exact.chain import Chain, build_chain
-from war_env.agents.exact.limits import without_early_cut
 from war_env.agents.exact.nodes import DRAWN_NODE, FIRST_NODE, WON_NODE
-from war_env.agents.exact.space import Space, fresh_deal
+from war_env.agents.exact.space import Space, fresh_deal, without_early_cut
 from war_env.engine.state import Array
 from war_env.policy import asking
 from war_env.policy.composite import members_of

@@ -5,9 +5,8 @@ import dataclasses
 import numpy as np
 
 from war_env import migrations
-from war_env.agents.exact.limits import without_early_cut
 from war_env.agents.exact.players import Exact
-from war_env.agents.exact.space import covered
+from war_env.agents.exact.space import covered, without_early_cut
 from war_env.game.deals import Deal, read_deal
 from war_env.game.game import Game
 from war_env.game.state_batch import FIRST_ROW

@@ -1,16 +1,15 @@
-"""Best responses and exploitability."""
+"""Best responses and exploitability, of single agents and of a league's mixture."""
 
 import numpy as np
 
 from war_env import migrations
 from war_env.agents.exact.beliefs import MAX_BELIEFS, MAX_SUSPECTS, against_mixture
 from war_env.agents.exact.graph import Graph, build_graph, find, spans
-from war_env.agents.exact.iteration import Process, respond
-from war_env.agents.exact.limits import without_early_cut
+from war_env.agents.exact.iteration import UNREACHED, Process, respond
 from war_env.agents.exact.moves import load_nodes
 from war_env.agents.exact.nodes import FIRST_NODE
 from war_env.agents.exact.players import Exact
-from war_env.agents.exact.space import Space, covered, fresh_deal
+from war_env.agents.exact.space import Space, covered, fresh_deal, without_early_cut
 from war_env.engine.baselines.strategies import EXTERNAL, RANDOM
 from war_env.engine.state import Array
 from war_env.game.state_batch import Positions
@@ -197,3 +196,46 @@ def _weigh_choices(space: Space, graph: Graph, agent: Agent, seat: int, weights:
         legal = positions.observe(rows, layout(space.rules, "table"))[1] > 0
         places = graph.offsets[nodes, None] + np.cumsum(legal, axis=1) - 1
         weights[places[legal]] = asking.probabilities(agent, positions, rows)[legal]
+
+
+def reply_to(space: Space, mixture: Agent) -> BestResponse:
+    """The best response to a mixture if its member were drawn anew for each pot.
+
+    A response that learnt who is playing would have a memory, and then none to it could be exact.
+    """
+    opposition, by_seat = Opposition(space, mixture), []
+    if len(opposition.members) == 1:
+        return best_response(space.rules, mixture)
+    for seat in opposition.seats:
+        processes, root = opposition.processes(seat), 2 * space.start + seat
+        if not (found := against_mixture(processes, opposition.chances, root, learns=False)):
+            raise ValueError(f"the response to this mixture has more than {MAX_BELIEFS:,} nodes")
+        process, states = found
+        value, by_node = respond(process, FIRST_NODE, FIRST_NODE, side=0)
+        choices, own = np.full(2 * space.size, UNREACHED, np.uint8), ~process.between_battles
+        choices[states[own]] = by_node[::2][own]
+        by_seat.append((value, choices))
+    return BestResponse(space, mixture.name, (by_seat * 2)[:2])
+
+
+def payoff_of(space: Space, agent: Agent, opponent: Agent) -> float:
+    """Over all deals and both seats, of an agent whose choice a position fixes."""
+    own, total = Opposition(space, agent), 0.0
+    for member, chance in members_of(opponent):
+        other = Opposition(space, member)
+        seats = max(own.seats, other.seats, key=len)
+        for seat in seats:
+            (process,), (plays,) = other.processes(seat), own.processes(1 - seat)
+            value, _ = respond(_bound(process, plays), space.first_known, space.start, seat)
+            total += chance * value / len(seats)
+    return total
+
+
+def _bound(process: Process, plays: Process) -> Process:
+    """Whatever the responder takes, it gets what the opponent in `plays` would choose there."""
+    degrees = np.diff(process.offsets)
+    in_pots = np.repeat(~process.between_battles, degrees)
+    chosen: Array = process.edges[0, in_pots & (plays.weights == 1)]
+    edges = process.edges.copy()
+    edges[0, in_pots] = np.repeat(chosen, degrees[~process.between_battles & (degrees > 0)])
+    return process._replace(edges=edges)

@@ -4,10 +4,9 @@ import dataclasses
 from pathlib import Path
 
 from war_env import migrations
-from war_env.agents.exact.limits import without_early_cut
 from war_env.agents.exact.line import Line, deal_result, line_of
 from war_env.agents.exact.players import SolvedExact, default_cache
-from war_env.agents.exact.space import Space, fresh_deal
+from war_env.agents.exact.space import Space, fresh_deal, without_early_cut
 from war_env.agents.exact.stages import Progress
 from war_env.agents.exact.tables import Tables, solve_space
 from war_env.game.deals import Deal

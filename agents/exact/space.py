@@ -1,4 +1,4 @@
-"""Which positions there are to solve, from one starting point on."""
+"""Which rules the solver covers, and which positions there are to solve."""
 
 import dataclasses
 import functools
@@ -183,3 +183,17 @@ def _arrangements_before(counts: Array, unit: Array, cards: int) -> Array:
         starting_with = before[without, length - 1, -1] * (counts > 0)
         before[:, length, 1:] = np.cumsum(starting_with, axis=1)
     return before
+
+
+def without_early_cut(rules: Rules | str) -> Rules:
+    """As `covered`, for figures that would pass for those of `rules`.
+
+    The default `max_battles`, and any larger, only stops endless games, which pay 0 either way.
+    """
+    rules, uncut = ruleset.rules(rules), covered(rules)
+    if rules.max_battles < Rules.max_battles:
+        raise ValueError(
+            f"the solver plays every game to its end, so it cannot heed max_battles="
+            f"{rules.max_battles}; leave that out, or use `war exploit` or `war simulate`, which do"
+        )
+    return uncut

@@ -53,7 +53,7 @@ def carry_out(
         rule_sets, training.n_envs, opponent, seed, reward=training.reward, **shown
     )
 
-    from war_env.agents.learners import fitting, network, readers
+    from war_env.agents.learners import fitting, network
 
     curve: Curve = []
 
@@ -64,7 +64,7 @@ def carry_out(
 
     untrained, judge = (load_for(own, rule_sets) for own in (_UNTRAINED, opponent))
     note(0, evaluate(untrained, rule_sets, judge, training.eval_games)["payoff"])
-    reader = (readers.RememberingReader if remembers else readers.Reader)(seen)
+    reader = (network.RememberingReader if remembers else network.Reader)(seen)
     actor = fitting.fit(env, reader, training, teacher, seed, note)
     player = (network.RememberingPlayer if remembers else network.Player)(reader, actor)
     export(player, folder, rule_sets, **shown, dtype="float32")

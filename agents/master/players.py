@@ -9,7 +9,7 @@ from war_env import migrations, ruleset
 from war_env.agents.master import storage
 from war_env.agents.master.network import score_actions, softmax
 from war_env.agents.master.search import playing_config, policy_temperature, run_search
-from war_env.agents.network import choices
+from war_env.agents.network import base
 from war_env.engine.state import Array
 from war_env.game.state_batch import Positions
 from war_env.policy.agent import Valuer
@@ -77,7 +77,7 @@ class Expert(Valuer):
         return probabilities
 
     def _choose(self, positions: Positions, rows: Array) -> Array:
-        return choices.draw(self._probabilities(positions, rows), choices.dice(positions, rows))
+        return base.draw(self._probabilities(positions, rows), base.dice(positions, rows))
 
     def _why_not_analysable(self) -> str | None:
         return None

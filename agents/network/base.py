@@ -1,4 +1,4 @@
-"""What networks of both formats do with their logits, and which rules they play."""
+"""What networks of every format do with their logits, and which rules they play."""
 
 import copy
 import math
@@ -7,7 +7,6 @@ from typing import Any, Self
 import numpy as np
 
 from war_env import ruleset
-from war_env.agents.network import choices
 from war_env.engine.state import Array
 from war_env.game.state_batch import Positions
 from war_env.observation import Layout, layout
@@ -15,7 +14,59 @@ from war_env.policy.agent import Valuer
 from war_env.ruleset import Rules
 from war_env.support import checks
 
+# What an illegal action's logit means: nothing, or a vote for the action that the envs play for it.
+ILLEGAL = ("masked", "nearest")
+
+_SAMPLING_ROLL = 1 << 40  # apart from the rolls of searches and slips
+
 _PORTABLE_VIEW = "cards"  # its numbers mean the same under all rules
+
+
+def nearest_legal(masks: Array) -> Array:
+    """For each row and action, the one that the envs play for it. A test holds the two equal."""
+    actions, legal = np.arange(masks.shape[1], dtype=np.int16), masks != 0
+    far = 2 * len(actions)
+    lower = np.maximum.accumulate(np.where(legal, actions, -far), axis=1)
+    higher = np.minimum.accumulate(np.where(legal, actions, far)[:, ::-1], axis=1)[:, ::-1]
+    return np.where(actions - lower <= higher - actions, lower, higher).clip(0, actions[-1])
+
+
+def _gather(combine: np.ufunc, start: float, votes: Array, masks: Array) -> Array:
+    gathered = np.full(votes.size, start)
+    places = nearest_legal(masks) + np.arange(0, votes.size, masks.shape[1])[:, None]
+    combine.at(gathered, places.ravel(), votes.ravel())
+    return gathered.reshape(votes.shape)
+
+
+def values(logits: Array, masks: Array, illegal: str) -> Array:
+    """Each legal action's logit, and minus infinity for the rest."""
+    if illegal == "nearest":
+        return _gather(np.maximum, -np.inf, logits, masks)
+    return np.where(masks, logits, -np.inf)
+
+
+def chances(logits: Array, masks: Array, illegal: str, temperature: float) -> Array:
+    """The softmax at `temperature`. At 0, the best legal action has it all."""
+    if not temperature:
+        return np.eye(masks.shape[1])[values(logits, masks, illegal).argmax(axis=1)]
+    if illegal == "masked":
+        logits = values(logits, masks, illegal)
+    with np.errstate(over="ignore"):
+        weights = np.exp((logits - logits.max(axis=1, keepdims=True)) / temperature)
+    if illegal == "nearest":
+        weights = _gather(np.add, 0.0, weights, masks)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+def draw(chances: Array, dice: Array) -> Array:
+    """The action on which each die, from 0 to below 1, falls."""
+    totals = chances.cumsum(axis=1)
+    return np.asarray((totals > dice[:, None] * totals[:, -1:]).argmax(axis=1))
+
+
+def dice(positions: Positions, rows: Array) -> Array:
+    """A number from 0 to below 1 for each row's decision, out of its game's own dice."""
+    return np.asarray((positions.rolls(rows, _SAMPLING_ROLL) >> 11) / 2**53)
 
 
 class Tunable(Valuer):
@@ -35,7 +86,7 @@ class Tunable(Valuer):
     def _choose(self, positions: Positions, rows: Array) -> Array:
         if not self.temperature:
             return super()._choose(positions, rows)
-        return choices.draw(self._probabilities(positions, rows), choices.dice(positions, rows))
+        return draw(self._probabilities(positions, rows), dice(positions, rows))
 
     def _why_not_analysable(self) -> str | None:
         has_chances = not (self.stateful or self.history or self.view == "open")
@@ -46,7 +97,7 @@ class NetworkAgent(Tunable):
     """Plays by the logits that a subclass computes from observations and masks."""
 
     name = "network"
-    illegal = "masked"  # one of `choices.ILLEGAL`
+    illegal = "masked"  # one of `ILLEGAL`
     also_rules: tuple[Rules, ...] = ()  # those besides `rules` that it was made for
     _dice: np.random.Generator | None = None
 
@@ -67,10 +118,10 @@ class NetworkAgent(Tunable):
         return self._worth(*self._logits_at(positions, rows))
 
     def _worth(self, logits: Array, masks: Array) -> Array:
-        return choices.values(logits, masks, self.illegal)
+        return values(logits, masks, self.illegal)
 
     def _probabilities(self, positions: Positions, rows: Array) -> Array:
-        return choices.chances(*self._logits_at(positions, rows), self.illegal, self.temperature)
+        return chances(*self._logits_at(positions, rows), self.illegal, self.temperature)
 
     # On bare observations
 
@@ -82,7 +133,7 @@ class NetworkAgent(Tunable):
         """As a `Policy`: the chance of each action, for each row."""
         observations, masks = self._checked(observations, masks)
         logits = self._logits(observations, masks)
-        return choices.chances(logits, masks, self.illegal, self.temperature)
+        return chances(logits, masks, self.illegal, self.temperature)
 
     def _checked(self, observations: Array, masks: Array) -> tuple[Array, Array]:
         observations = np.asarray(observations)
@@ -102,7 +153,7 @@ class NetworkAgent(Tunable):
         if not self.temperature:
             return np.asarray(chances.argmax(axis=1))
         self._dice = self._dice or np.random.default_rng(0)  # there is no game to take dice from
-        return choices.draw(chances, self._dice.random(len(chances)))
+        return draw(chances, self._dice.random(len(chances)))
 
     # Other rules
 

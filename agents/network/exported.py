@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from war_env import migrations
-from war_env.agents.network import choices
+from war_env.agents.network import base
 from war_env.agents.network.base import NetworkAgent
 from war_env.engine.state import Array
 from war_env.game.state_batch import Positions
@@ -40,7 +40,7 @@ class Exported(NetworkAgent):
         dtype: str = "float32",
     ) -> None:
         super().__init__(rules, view, history, dtype)
-        self.illegal = checks.one_of("value of illegal", illegal, choices.ILLEGAL)
+        self.illegal = checks.one_of("value of illegal", illegal, base.ILLEGAL)
         self.graph = graph
         self.session = self._open()
         self.stateful = self.session.state_size > 0
@@ -106,7 +106,7 @@ class Exported(NetworkAgent):
         if not len(set(ids)) == len(ids) == len(masks):
             raise ValueError(f"episodes must be {len(masks)} different ids, one for each row")
         logits = self._remembering(observations, masks, ids, [None] * len(ids))
-        return self._pick(choices.chances(logits, masks, self.illegal, self.temperature))
+        return self._pick(base.chances(logits, masks, self.illegal, self.temperature))
 
     def forget(self, episodes: Any) -> None:
         """These episodes have ended."""

@@ -1,7 +1,8 @@
-"""A training run and its folder."""
+"""`train`: the checks before a training, and its folder."""
 
 import functools
 import inspect
+import itertools
 import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,9 +11,8 @@ from typing import Any, TypeVar
 from war_env import ruleset
 from war_env.agents.network.network import Network, load_network
 from war_env.agents.training import provenance
-from war_env.agents.training.config import Training, with_rule_sets
+from war_env.agents.training.config import SELF, Training, with_rule_sets
 from war_env.agents.training.opponents import Opponents
-from war_env.agents.training.size import require_room
 from war_env.engine.baselines.strategies import RANDOM
 from war_env.envs.config import rule_sets_of, share_rows
 from war_env.game.seeds import check_seed
@@ -21,8 +21,12 @@ from war_env.policy.agent import Agent
 from war_env.policy.names import load_for
 from war_env.ruleset import Rules
 from war_env.support import checks, files, rundir
+from war_env.support.memory import require_memory
 from war_env.support.reads import Reads, watching
 from war_env.support.rundir import ADVICE, FolderKind, RunDir
+
+_FLOAT = 4
+_PER_EVALUATED_GAME = 200
 
 RECORD_FILE = "training.json"
 TRAINING = FolderKind(
@@ -39,6 +43,30 @@ TRAINING = FolderKind(
 Progress = Callable[[int, int, list[dict[str, Any]]], None]
 Function = TypeVar("Function", bound=Callable[..., Any])
 Cast = tuple[Opponents, Agent | None, Agent]  # with the teacher, and the judge of the best network
+
+
+def require_room(rules: Rules, training: Training) -> None:
+    """Raises, naming the settings behind the largest part."""
+    inputs, actions = layout(rules, training.view, training.history).size, rules.top_rank + 1
+    widths = [inputs, *training.layers, actions]
+    weights = sum((before + 1) * after for before, after in itertools.pairwise(widths))
+    decisions = max(
+        training.n_envs * training.n_steps, min(training.checkpoint_steps, training.imitate)
+    )
+    rows = max(training.batch_size * bool(training.steps), training.n_envs)
+    frozen = 2 + training.pool_size * any(SELF in name for name in training.opponents)
+    parts = {
+        # The buffer, and the copies that shuffling makes.
+        "n_envs, n_steps or checkpoint_steps": 3 * _FLOAT * decisions * (inputs + actions + 6),
+        # The activations of the actor and the critic, and the gradients of a layer.
+        "batch_size or layers": 2 * _FLOAT * rows * (sum(widths) + max(training.layers)),
+        # Both networks with gradients and Adam's two moments, and the frozen actors.
+        "layers or pool_size": _FLOAT * weights * (2 * 4 + 2 * frozen),
+        "eval_games": _PER_EVALUATED_GAME * training.eval_games,
+    }
+    require_memory(
+        "this training", sum(parts.values()), f"lower {max(parts, key=parts.__getitem__)}"
+    )
 
 
 def read_record(folder: Path) -> tuple[Rules, Training, int, list[dict[str, Any]]]:

@@ -13,11 +13,10 @@ from war_env.experiments.cli import play_screen as screen
 from war_env.experiments.cli.keyboard import read_key, single_keys, wait_for
 from war_env.experiments.cli.terminal import alternate_screen, wipe
 from war_env.experiments.tables import one_line
-from war_env.game.events import Event, seen_by
 from war_env.game.game import Game
 from war_env.game.replays import save_replay
 from war_env.game.seeds import fresh_seed
-from war_env.game.story import Narrator
+from war_env.game.story import Event, Narrator, seen_by
 from war_env.policy.agent import Agent
 from war_env.policy.names import load_seats
 from war_env.render.telling import LAID, LEGEND, Teller, cards_line, seat_names, short_name

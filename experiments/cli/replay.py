@@ -17,7 +17,7 @@ from war_env.ruleset import Rules
 from war_env.support import checks
 
 if TYPE_CHECKING:
-    from war_env.game.events import Event
+    from war_env.game.story import Event
     from war_env.policy.agent import Agent
 
 

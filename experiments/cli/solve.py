@@ -26,7 +26,7 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Solve a small deck exactly, or show one deal's winning line."""
-    from war_env.agents.exact.limits import without_early_cut
+    from war_env.agents.exact.space import without_early_cut
 
     without_early_cut(rules)
     if agents and deal:

@@ -7,16 +7,17 @@ import pkgutil
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from war_env.experiments.configs.config import Config
-from war_env.experiments.configs.kind_keys import TrainingConfig, TuningConfig
-from war_env.experiments.configs.league_keys import LeagueConfig
-from war_env.experiments.configs.measuring_keys import (
+from war_env.experiments.configs.kind_keys import (
     DecisionsConfig,
     EquilibriumConfig,
+    LeagueConfig,
     MethodsConfig,
     SolveConfig,
     StatisticsConfig,
+    TaskConfig,
+    TrainingConfig,
+    TuningConfig,
 )
-from war_env.experiments.configs.task_keys import TaskConfig
 from war_env.support import checks
 
 if TYPE_CHECKING:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from war_env.agents import exploitability
 from war_env.experiments.configs.agent_resolver import Entrants
-from war_env.experiments.configs.measuring_keys import DecisionsConfig
+from war_env.experiments.configs.kind_keys import DecisionsConfig
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.kinds.job import Job, Row, Stored, Table, row
-from war_env.experiments.kinds.league_responders import is_quick
+from war_env.experiments.kinds.league import is_quick
 from war_env.experiments.kinds.tournament import Tournament
 from war_env.experiments.measures import stakes
 from war_env.policy.names import load

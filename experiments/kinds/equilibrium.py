@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import cast
 
 from war_env.experiments.configs.agent_resolver import Entrants
-from war_env.experiments.configs.measuring_keys import EquilibriumConfig
+from war_env.experiments.configs.kind_keys import EquilibriumConfig
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.kinds.job import Job, Row, Stored, Table, row
 from war_env.experiments.measures.equilibrium import CFR, SmallGame

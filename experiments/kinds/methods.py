@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from war_env.experiments.configs.agent_resolver import Entrants
-from war_env.experiments.configs.measuring_keys import MethodsConfig
+from war_env.experiments.configs.kind_keys import MethodsConfig
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.kinds.job import PERIODS, Job, Row, Stored, Table, row
 from war_env.experiments.kinds.tournament import MATCH_UPS, match_rows

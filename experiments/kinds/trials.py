@@ -1,19 +1,23 @@
-"""A tuning's decisions: which settings to try next, and when to give a trial up.
+"""A tuning's trials: which settings to try next, when to prune one, and what each has reported.
 
-Both go by the shards of earlier rounds alone, so they are the same after a kill, and with any
-number of workers.
+One Optuna study is fed from the run's shards, which are the only record.
 """
 
 import collections
 import contextlib
+import json
 import math
+import uuid
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from war_env.experiments.configs.ranges import Range, Span
 from war_env.experiments.kinds.job import Stored
+from war_env.support import files
 
 Draw = dict[str, Any]  # for each range a number, or the place of a choice
 
@@ -22,6 +26,10 @@ _REDRAWS = 8  # at most, of settings that are likely to fail
 _WHOLE_TRIALS = 3  # before any is pruned
 _MOST_CURVES = 64  # in the median, so that a late trial costs no more than an early one
 _WARM_UP = 1 / 3  # of a training, in which its curve is mostly noise
+
+FORMAT = 1
+LOG_FILE = "reports.log"
+_KIND = "war-env trial"
 
 
 class MedianPruner:
@@ -189,3 +197,44 @@ def _distribution(optuna: Any, values: Range) -> Any:
         return kinds.CategoricalDistribution(range(len(values)))  # it takes no lists as choices
     kind = kinds.IntDistribution if values.type == "int" else kinds.FloatDistribution
     return kind(values.low, values.high, log=values.log)
+
+
+class TrialLog:
+    """Each line is a checksum and JSON: first the trial's draw, then `[steps, value]` pairs.
+
+    `earlier` has the pairs of an attempt that was killed. Checkpoints count only together with a
+    sound log of the same draw, so any others are moved aside, and the trial begins anew.
+    """
+
+    def __init__(self, folder: Path, draw: Mapping[str, Any]) -> None:
+        self._path = folder.absolute() / LOG_FILE  # a trainer may change the working folder
+        head, entries = {"kind": _KIND, "format": FORMAT, "draw": draw}, _read(self._path)
+        folder.mkdir(parents=True, exist_ok=True)
+        if entries[:1] != [head]:
+            entries, aside = [head], folder / f"abandoned-{uuid.uuid4().hex[:8]}"
+            for path in [*folder.glob("seed*"), *folder.glob(LOG_FILE)]:
+                aside.mkdir(exist_ok=True)
+                path.rename(aside / path.name)
+        self.earlier: list[list[float]] = entries[1:]
+        with files.atomic(self._path) as file:
+            file.writelines(map(_line, entries))
+
+    def add(self, steps: float, value: float) -> None:
+        try:
+            with open(self._path, "ab") as file:
+                file.write(_line([steps, value]))
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self._path)) from None
+
+
+def _line(entry: Any) -> bytes:
+    text = json.dumps(entry).encode()
+    return b"%08x %s\n" % (zlib.crc32(text), text)
+
+
+def _read(path: Path) -> list[Any]:
+    """Nothing if it is missing or damaged. A last line that a kill cut short is left out."""
+    lines = path.read_bytes().split(b"\n")[:-1] if path.is_file() else []
+    if any(line[:9] != b"%08x " % zlib.crc32(line[9:]) for line in lines):
+        return []
+    return [json.loads(line[9:]) for line in lines]

@@ -21,8 +21,7 @@ from war_env.experiments.kinds.methods import Exam
 from war_env.experiments.kinds.trainer_calls import Curve, thinned
 from war_env.experiments.kinds.trainers import Trainer, make_trainer
 from war_env.experiments.kinds.training import examine
-from war_env.experiments.kinds.trial_log import TrialLog
-from war_env.experiments.kinds.trials import Draw, MedianPruner, Search
+from war_env.experiments.kinds.trials import Draw, MedianPruner, Search, TrialLog
 from war_env.experiments.measures.match_up import read_match_ups
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import Sums

@@ -6,10 +6,9 @@ from typing import Any
 
 from war_env.agents import exploitability, solve
 from war_env.agents.exact.layout import Layout
-from war_env.agents.exact.limits import without_early_cut
 from war_env.agents.exact.response import check_analysable, require_room
 from war_env.agents.exact.solution import Solution
-from war_env.agents.exact.space import Space, fresh_deal
+from war_env.agents.exact.space import Space, fresh_deal, without_early_cut
 from war_env.agents.exact.stages import Progress
 from war_env.policy.agent import Agent
 from war_env.policy.names import AgentLike, load, load_seats

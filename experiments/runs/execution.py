@@ -1,28 +1,42 @@
-"""From a checked plan to a finished run folder."""
+"""From a checked plan to a finished run folder, on this machine's threads and processes or on Ray."""
 
 import contextlib
 import functools
 import itertools
 import os
+import pickle
 from collections.abc import Iterator
 from pathlib import Path
 
 from war_env.experiments.configs.places import INPUTS, MODULES, RUN
-from war_env.experiments.kinds.job import Row
+from war_env.experiments.kinds.job import Row, Stored
 from war_env.experiments.measures.matches import Progress
 from war_env.experiments.report.files import write_results
 from war_env.experiments.report.page import write_page
 from war_env.experiments.runs import provenance
-from war_env.experiments.runs.folder import write_config
 from war_env.experiments.runs.inputs import Inputs
-from war_env.experiments.runs.local import run_here
 from war_env.experiments.runs.plan import Plan
-from war_env.experiments.runs.shards import run_rounds
-from war_env.experiments.runs.task import Workers
-from war_env.support.rundir import RunDir
-from war_env.support.threads import check_threads
+from war_env.experiments.runs.shards import (
+    Done,
+    Failure,
+    Task,
+    Workers,
+    run_rounds,
+    shard_folder,
+    write_config,
+)
+from war_env.experiments.runs.workers import worker_pool
+from war_env.support.modules import Module, importing
+from war_env.support.reads import watching
+from war_env.support.rundir import READS_LOG, RunDir
+from war_env.support.threads import as_finished, check_threads
 
 BEST = "best"  # the name of the config that a tuning leaves
+
+_DIED = (
+    "a training process died, perhaps for lack of memory; "
+    "run this again to resume, with fewer --workers if it happens again"
+)
 
 
 def carry_out(
@@ -71,11 +85,33 @@ def _workers(
     if address is None:
         yield functools.partial(run_here, run, inputs.plan.modules, check_threads(count))
         return
-    from war_env.experiments.runs.cluster import connected, run_on_ray
-    from war_env.experiments.runs.luggage import Luggage
+    from war_env.experiments.runs.cluster import Luggage, connected, run_on_ray
 
     with contextlib.ExitStack() as stack:
         # Only when there is work, and then once for all rounds.
         ray = functools.cache(lambda: stack.enter_context(connected(address, count)))
         luggage = functools.cache(lambda: ray().put(Luggage.of(inputs)))
         yield lambda tasks: run_on_ray(ray(), run, count, inputs, luggage(), tasks)
+
+
+def run_here(run: RunDir, modules: dict[str, Module], workers: int, tasks: list[Task]) -> Done:
+    if workers == 1 or not any(task.job.trains for task in tasks):
+        for task in tasks:
+            yield task, task.do(workers, shard_folder(run, task))
+        return
+    import cloudpickle
+
+    # As bytes, so that a task that a worker cannot load gives its own error and no broken pool.
+    parcels = [cloudpickle.dumps((task, shard_folder(run, task))) for task in tasks]
+    in_worker = functools.partial(_in_worker, modules, run.path / READS_LOG)
+    with worker_pool(min(workers, len(tasks)), _DIED) as pool:
+        for place, result in as_finished(pool, in_worker, parcels):
+            yield tasks[place], result
+
+
+def _in_worker(modules: dict[str, Module], log: Path, parcel: bytes) -> Stored | Failure:
+    task: Task
+    with importing(modules), watching() as reads:
+        reads.log_to(log)
+        task, folder = pickle.loads(parcel)
+        return task.do(1, folder)

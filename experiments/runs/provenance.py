@@ -21,9 +21,9 @@ from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.configs.toml import flatten
 from war_env.experiments.kinds import parse_config
 from war_env.experiments.kinds.trainers import REPORTS_LOG
-from war_env.experiments.runs.folder import write_config
 from war_env.experiments.runs.inputs import Inputs
 from war_env.experiments.runs.plan import Plan
+from war_env.experiments.runs.shards import write_config
 from war_env.policy.registry import DESCRIPTION_FILE
 from war_env.ruleset import Rules
 from war_env.support import checks, files

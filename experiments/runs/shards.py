@@ -1,18 +1,91 @@
-"""The one loop that runs shards, for every kind of experiment."""
+"""Shards, the units of a run's work: their files, and the one loop that runs them in rounds."""
 
+import dataclasses
 import hashlib
 import json
 import warnings
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import NamedTuple
 
-from war_env.experiments.kinds.job import Job, Row, Stored
+import tomli_w
+
+from war_env.experiments.configs.agent_resolver import with_folders
+from war_env.experiments.configs.config import Config
+from war_env.experiments.kinds.job import Job, Row, ShardError, Stored
 from war_env.experiments.measures.matches import Progress
-from war_env.experiments.runs.folder import read_shard, shard_folder, write_shard
-from war_env.experiments.runs.task import Failure, Task, Workers
-from war_env.support import checks
+from war_env.experiments.report.files import MAX_STORED_BYTES
+from war_env.experiments.runs.inputs import relative
+from war_env.support import checks, files
 from war_env.support.rundir import RunDir
 
 RESULT = "agent-point"  # in a sweep; else the run folder itself becomes the agent that it makes
+
+
+class Failure(NamedTuple):
+    line: str
+    details: str
+
+
+@dataclasses.dataclass(frozen=True)
+class Task:
+    """One shard of one round of one point."""
+
+    point: int
+    round: int
+    job: Job
+    shard: int
+    stamp: str  # of all that the round was planned from
+
+    @property
+    def name(self) -> str:
+        later = f"-round{self.round}" if self.round else ""
+        return f"point{self.point}{later}-{self.job.shard_word}{self.shard}"
+
+    def do(self, threads: int, folder: Path) -> Stored | Failure:
+        try:
+            return self.job.run(self.shard, threads, folder)
+        except ShardError as error:
+            return Failure(*error.args)
+
+
+Done = Iterator[tuple[Task, Stored | Failure]]  # in any order
+Workers = Callable[[list[Task]], Done]
+
+
+def write_config(run: RunDir, name: str, config: Config) -> None:
+    portable = with_folders(config, lambda agent: relative(agent, run.path))
+    run.write(name, tomli_w.dumps(portable.resolved()).encode())
+
+
+def _shard_name(task: Task) -> str:
+    return f"shards/{task.name}.json"
+
+
+def _seal(task: Task, text: str) -> int:
+    """A checksum of a shard's result, its origin, and the span of work that it stands for."""
+    return zlib.crc32(f"{task.stamp} {task.name} {task.job.shards()} {text}".encode())
+
+
+def write_shard(run: RunDir, task: Task, result: Stored) -> None:
+    text = json.dumps(result, separators=(",", ":"))
+    sealed = f'{{"check":{_seal(task, text)},"result":\n{text}\n}}\n'
+    run.write(_shard_name(task), sealed.encode(), mend=True)
+
+
+def read_shard(run: RunDir, task: Task) -> Stored | None:
+    """None if it is missing, damaged or of another origin, and so has to be done."""
+    try:
+        head, text, _ = files.read_text(run.path / _shard_name(task), MAX_STORED_BYTES).splitlines()
+    except (FileNotFoundError, ValueError):
+        return None
+    return json.loads(text) if head == f'{{"check":{_seal(task, text)},"result":' else None
+
+
+def shard_folder(run: RunDir, task: Task) -> Path:
+    """For the files that a task writes, such as a trained agent."""
+    return run.path / "agents" / task.name
 
 
 def run_rounds(

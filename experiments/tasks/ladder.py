@@ -1,4 +1,4 @@
-"""`evaluate`: the games of an agent against each rung of a task's ladder."""
+"""`evaluate`: which agents may enter a task, and their games against each rung of its ladder."""
 
 import contextlib
 import dataclasses
@@ -13,6 +13,8 @@ from typing import Any
 import war_env
 from war_env import ruleset
 from war_env.agents.fingerprint import Participant, fingerprint
+from war_env.agents.network.base import NetworkAgent
+from war_env.agents.search.lookahead import Lookahead
 from war_env.experiments.exploiting.exploit import Plan
 from war_env.experiments.exploiting.match_log import Record
 from war_env.experiments.measures.match_up import MatchUp, read_match_ups
@@ -20,11 +22,13 @@ from war_env.experiments.measures.matches import Matches
 from war_env.experiments.stats.intervals import Estimate, mean_of_shares
 from war_env.experiments.stats.sums import Sums
 from war_env.experiments.tasks import registry
-from war_env.experiments.tasks.entry import admit
 from war_env.experiments.tasks.result import Evaluation
-from war_env.experiments.tasks.task import Task
+from war_env.experiments.tasks.task import Task, held_out, require_within_view
 from war_env.policy.agent import Agent
-from war_env.policy.names import AgentLike, load_for
+from war_env.policy.composite import Blend, agents_in
+from war_env.policy.names import AgentLike, load, load_for
+from war_env.policy.users import SearcherAgent
+from war_env.ruleset import Rules
 from war_env.support import checks, files
 from war_env.support.reads import Reads, watching
 from war_env.support.rundir import Fingerprint, FolderKind, RunDir
@@ -34,6 +38,42 @@ Progress = Callable[[int, int, str], None]
 
 _EXPLOIT_GAMES = {False: 200, True: 16}  # by `quick`
 _SCORING = FolderKind("scoring.json", "war-env scoring", 1)
+
+
+def admit(agent: AgentLike, task: Task) -> Agent:
+    """The agent, ready to play; or a ValueError that says why it may not."""
+    loaded = load(agent)
+    for part in _parts(loaded):
+        # A searcher reads the game that it is handed, and has asked for no history.
+        history = 0 if isinstance(part, SearcherAgent) else part.history
+        require_within_view(task, f"agent {loaded.name}", part.view, history)
+    for rules in _trained_on(loaded):
+        if any(ruleset.same_game(rules, other) for other in held_out(task)):
+            raise ValueError(
+                f"agent {loaded.name} was trained on {ruleset.describe(rules)}, which the "
+                f"task {task.id} holds out"
+            )
+    try:
+        return load_for(loaded, task.test_rules)
+    except ValueError as error:
+        raise ValueError(f"the task {task.id} cannot be played: {error}") from None
+
+
+def _parts(agent: Agent) -> Iterator[Agent]:
+    if isinstance(agent, Blend):
+        for member in agents_in(agent):
+            yield from _parts(member)
+    else:
+        yield agent
+
+
+def _trained_on(agent: Agent) -> Iterator[Rules]:
+    """The rule sets of every network in it."""
+    for part in _parts(agent):
+        if isinstance(part, NetworkAgent):
+            yield from (part.rules, *part.also_rules)
+        elif isinstance(part, Lookahead):
+            yield from (*_trained_on(part.own), *_trained_on(part.opponent))
 
 
 @dataclasses.dataclass(frozen=True)

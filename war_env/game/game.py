@@ -13,10 +13,9 @@ from war_env.engine.rng import stream_key
 from war_env.engine.rules.payoffs import write_payoff_table
 from war_env.engine.state import Array
 from war_env.game.deals import Deal
-from war_env.game.events import Event
 from war_env.game.game_state import Course, resampled
 from war_env.game.seeds import check_seed, fresh_seed
-from war_env.game.story import seats_in
+from war_env.game.story import Event, seats_in
 from war_env.observation import layout
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules

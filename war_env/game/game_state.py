@@ -18,10 +18,9 @@ from war_env.engine.rules import dealing
 from war_env.engine.rules.secrets import resample
 from war_env.engine.state import NOBODY, Array, Record
 from war_env.game.deals import Deal, encode_deal, read_deal
-from war_env.game.events import Event
 from war_env.game.seeds import check_seed, fresh_seed, key_for
 from war_env.game.state_batch import FIRST_ROW, Positions
-from war_env.game.story import Story
+from war_env.game.story import Event, Story
 from war_env.observation import FLOATS, Layout, layout
 from war_env.ruleset import MAX_CARDS, Rules
 from war_env.support import checks

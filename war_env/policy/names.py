@@ -14,9 +14,8 @@ from war_env.policy.agent import Agent
 from war_env.policy.baselines import Baseline
 from war_env.policy.composite import Mixture, by_phase, with_epsilon
 from war_env.policy.registry import AGENTS, origin_of
-from war_env.policy.searchers import Searcher, SearcherAgent
 from war_env.policy.spec import Part, Setting, parts_of, spelt
-from war_env.policy.users import Policy, PolicyAgent
+from war_env.policy.users import Policy, PolicyAgent, Searcher, SearcherAgent
 from war_env.ruleset import Rules
 from war_env.support import checks
 

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from war_env.engine.state import NOBODY, SEES_ALL
 from war_env.game.cards import face, spell
-from war_env.game.events import Event
 from war_env.game.game import Game
 from war_env.game.game_state import Course
-from war_env.game.story import Narrator
+from war_env.game.story import Event, Narrator
 from war_env.ruleset import MAX_CARDS, Rules
 from war_env.support import checks
 

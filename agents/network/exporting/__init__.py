@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from war_env.agents.network import choices, description
+from war_env.agents.network import base, description
 from war_env.agents.network.base import NetworkAgent
 from war_env.agents.network.description import DESCRIPTION_FILE, GRAPH_FILE, MAX_WEIGHT_BYTES
 from war_env.agents.network.exported import Exported
@@ -62,7 +62,7 @@ def export(
     """
     folder = Path(folder).expanduser()
     if illegal is not None:
-        illegal = checks.one_of("value of illegal", illegal, choices.ILLEGAL)
+        illegal = checks.one_of("value of illegal", illegal, base.ILLEGAL)
     if isinstance(model, str | os.PathLike):
         description.refuse_saved_model(Path(model))
     checks.require_extra("torch", "train")

@@ -10,8 +10,7 @@ import war_env
 from tests.support import ROOT
 from war_env import agents
 from war_env.agents.exact import beliefs
-from war_env.agents.exact.replies import payoff_of, reply_to
-from war_env.agents.exact.response import Opposition
+from war_env.agents.exact.response import Opposition, payoff_of, reply_to
 from war_env.agents.exact.space import Space, covered, fresh_deal
 
 RULES = war_env.rules("mini", ranks=3, max_battles=12)

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import war_env
-from war_env.agents.learners.readers import AHEAD, BEHIND, PLACES, Reader, RememberingReader
+from war_env.agents.learners.network import AHEAD, BEHIND, PLACES, Reader, RememberingReader
 from war_env.observation import layout
 
 CLASSIC = war_env.rules("classic")

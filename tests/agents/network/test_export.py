@@ -19,7 +19,7 @@ from torch import nn
 import war_env
 from tests.support import same_results
 from war_env import agents
-from war_env.agents.network.choices import nearest_legal
+from war_env.agents.network.base import nearest_legal
 
 RULES = war_env.rules("prisoners", players=2, ranks=6, suits=2)
 SIZE, ACTIONS = war_env.Batch(RULES, 1).observation_size, RULES.top_rank + 1

@@ -15,7 +15,7 @@ from torch import nn
 import war_env
 from tests.support import ROOT
 from war_env import agents
-from war_env.agents.network.choices import nearest_legal
+from war_env.agents.network.base import nearest_legal
 from war_env.agents.network.exporting import conversion
 
 RULES = war_env.rules(ranks=6, suits=2, max_battles=60)

@@ -6,7 +6,7 @@ import pytest
 import war_env
 from tests.support import ROOT, same_results
 from war_env import agents
-from war_env.agents.network import choices
+from war_env.agents.network import base
 from war_env.agents.network.network import SHIPPED, Network, load_network, trained
 
 MAKERS = {
@@ -117,7 +117,7 @@ def test_the_nearest_legal_action_is_the_one_that_the_envs_play():
     dice, masks = np.random.default_rng(0), ours.observe()[1]
     for _ in range(50):
         actions = dice.integers(masks.shape[1], size=200)
-        step = ours.step(choices.nearest_legal(masks)[np.arange(200), actions])
+        step = ours.step(base.nearest_legal(masks)[np.arange(200), actions])
         assert np.array_equal(step.observations, theirs.step(actions).observations)
         assert not ours.illegal.any()
         masks = step.masks
@@ -125,5 +125,5 @@ def test_the_nearest_legal_action_is_the_one_that_the_envs_play():
 
 def test_a_network_without_masks_votes_for_the_nearest_legal_action():
     logits, masks = np.log([[1.0, 2, 3, 4, 10]]), np.array([[0, 1, 0, 1, 0]])
-    assert choices.chances(logits, masks, "nearest", 1)[0] == pytest.approx([0, 0.3, 0, 0.7, 0])
-    assert choices.chances(logits, masks, "masked", 1)[0] == pytest.approx([0, 1 / 3, 0, 2 / 3, 0])
+    assert base.chances(logits, masks, "nearest", 1)[0] == pytest.approx([0, 0.3, 0, 0.7, 0])
+    assert base.chances(logits, masks, "masked", 1)[0] == pytest.approx([0, 1 / 3, 0, 2 / 3, 0])

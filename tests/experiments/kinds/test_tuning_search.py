@@ -123,7 +123,7 @@ def test_a_trial_does_not_resume_from_the_checkpoint_of_other_settings():
 
 
 def test_a_stored_log_of_reports_opens():
-    from war_env.experiments.kinds.trial_log import TrialLog
+    from war_env.experiments.kinds.trials import TrialLog
 
     shutil.copytree(STORED, "trial")
     earlier = TrialLog(Path("trial"), {"skill": 0.25, "layers": 1}).earlier
@@ -135,7 +135,7 @@ def test_a_full_disk_under_the_log_of_reports_fails_no_trial(monkeypatch):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr("war_env.experiments.kinds.trial_log.TrialLog.add", full)
+        patch.setattr("war_env.experiments.kinds.trials.TrialLog.add", full)
         with pytest.raises(OSError, match="No space left"):
             tune(trials=2, ranges=SKILL)
     assert [trial["state"] for trial in tune(trials=2, ranges=SKILL)] == ["complete"] * 2

@@ -15,10 +15,10 @@ from tests.experiments.watching import read_rows, shards_of
 from tests.support import ROOT, war
 from war_env import experiments
 from war_env.agents.network.network import SHIPPED
+from war_env.experiments.runs.cluster import Luggage, pack
 from war_env.experiments.runs.inputs import Inputs
-from war_env.experiments.runs.luggage import Luggage, pack
 from war_env.experiments.runs.plan import planned
-from war_env.experiments.runs.task import Task
+from war_env.experiments.runs.shards import Task
 
 PROJECT = {
     "mine.py": """

@@ -16,7 +16,7 @@ from war_env import agents, experiments
 from war_env.agents.network.network import SHIPPED, Network
 from war_env.experiments.cli import app
 from war_env.experiments.stats.intervals import mean_of_shares, share_interval
-from war_env.experiments.tasks.entry import admit
+from war_env.experiments.tasks.ladder import admit
 from war_env.observation import layout
 
 pytestmark = pytest.mark.usefixtures("short_ladders")

@@ -11,7 +11,7 @@ import war_env
 from war_env import agents, experiments
 from war_env.agents.recipes.writing import save
 from war_env.agents.search.lookahead import Lookahead
-from war_env.experiments.tasks.entry import admit
+from war_env.experiments.tasks.ladder import admit
 
 RULE_SETS = ["classic", war_env.rules("peace", max_battles=500)]
 
