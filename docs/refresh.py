@@ -21,7 +21,7 @@ from war_env import agents, casino, experiments
 from war_env.agents.master import storage
 from war_env.agents.network.network import SHIPPED
 from war_env.agents.training.config import Training
-from war_env.experiments.measures.match_up import read_match_ups
+from war_env.experiments.measures.match_up import match_ups_from_sums
 from war_env.experiments.measures.matches import Matches
 from war_env.experiments.stats.sums import Sums
 from war_env.experiments.tables import interval_text, percent_text
@@ -176,7 +176,7 @@ def step_up(task, below, rung):
     for seed, rules in enumerate(task.test_rules, FRESH_SEED):
         matches = Matches(rules, pair, [(0, 1)], games, seed)
         parts.append(matches.play_all(None))
-    (match,) = read_match_ups(matches, functools.reduce(Sums.add, parts))
+    (match,) = match_ups_from_sums(matches, functools.reduce(Sums.add, parts))
     cut = f" [{match.cut}]" * bool(match.cut)
     return f"{percent_text(match.win_rate)}, {match.payoff.value:+z.2f}{cut}"
 

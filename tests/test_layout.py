@@ -63,8 +63,8 @@ def test_no_underscored_member_is_used_from_another_package():
 @pytest.mark.parametrize(
     ("code", "is_found"),
     [
-        ("game._course", True),
-        ("from war_env.game import _course", True),
+        ("game._state", True),
+        ("from war_env.game import _state", True),
         ("agent._choose()", True),
         ("a._LIMIT", True),
         ("class Mine(Agent):\n def act(self): self._choose()", False),
@@ -72,7 +72,7 @@ def test_no_underscored_member_is_used_from_another_package():
     ],
 )
 def test_a_trespass_is_noticed(code, is_found):
-    home = "_LIMIT = 1\nclass Game:\n def _choose(self): self._course = 0"
+    home = "_LIMIT = 1\nclass Game:\n def _choose(self): self._state = 0"
     sources = {ROOT / "one" / "a.py": ast.parse(home), ROOT / "two" / "b.py": ast.parse(code)}
     assert any(trespasses(sources)) == is_found
 

@@ -25,7 +25,7 @@ def test_another_process_plays_the_same_games():
 
 def test_seeds_and_streams_share_no_deals():
     deals = [
-        str(war_env.Game(seed=seed, index=index, stream=stream).course.start.piles(0))
+        str(war_env.Game(seed=seed, index=index, stream=stream).state.start.piles(0))
         for seed in range(5)
         for index in range(20)
         for stream in ("evaluation", "training", "validation")
@@ -35,7 +35,7 @@ def test_seeds_and_streams_share_no_deals():
 
 def test_every_deal_is_equally_likely():
     rules = war_env.rules(ranks=4, suits=1)
-    deals = [str(war_env.Game(rules, index=index).course.start.piles(0)) for index in range(4800)]
+    deals = [str(war_env.Game(rules, index=index).state.start.piles(0)) for index in range(4800)]
     counts = np.unique(deals, return_counts=True)[1]
     assert len(counts) == 24
     assert ((counts - 200) ** 2 / 200).sum() < 50  # chi-squared, 23 degrees of freedom
@@ -72,7 +72,7 @@ def test_a_random_player_makes_no_cycle():
 
 @pytest.mark.parametrize("name", ["random", "counter", "search:rollouts=1", "trained"])
 def test_an_agent_asked_at_each_step_plays_the_game_of_the_simulation(name):
-    agent, game = war_env.policy.load(name), war_env.Game("prisoners", seed=2, index=5)
+    agent, game = war_env.agents.load(name), war_env.Game("prisoners", seed=2, index=5)
     while not game.over:
         game.apply(agent.decide(game))
     results = war_env.simulate("prisoners", name, 6, seed=2)

@@ -67,7 +67,7 @@ def test_a_replay_keeps_its_names_and_secret_orders():
     stored = ROOT / "tests" / "stored" / "format_2" / "replay.json"
     game = war_env.load_replay(stored)
     assert (game.winners, game.battles, game.wars) == ([0], 22, 1)
-    assert game.course.names == ["Zoë", "counter"]
+    assert game.state.names == ["Zoë", "counter"]
     war_env.save_replay(game, "again.json")
     assert json.loads(Path("again.json").read_text()) == json.loads(stored.read_text())
 

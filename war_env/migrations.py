@@ -53,19 +53,24 @@ HOMES = {
     "experiments.tasks.result": ["Evaluation"],
     "experiments.tasks.task": ["Rung", "Task"],
     "game.game": ["Game"],
-    "game.game_state": ["Course"],
-    "game.state_batch": ["Positions"],
+    "game.game_state": ["GameState"],
+    "game.state_batch": ["StateBatch"],
     "game.story": ["Event", "Narrator"],
     "game.tree": ["Node"],
     "policy.baselines": ["Baseline", "Counter"],
-    "policy.composite": ["ByPhase", "Mixture", "Slipping"],
+    "policy.composite": ["ByPhase", "EpsilonGreedy", "Mixture"],
     "policy.seating": ["Seating"],
     "policy.users": ["FunctionPolicy", "PolicyAgent", "SearcherAgent"],
     "render.display": ["Display"],
     "ruleset": ["Rules"],
     "simulation": ["Results"],
 }
-_RENAMED = {"RunningGames": "VectorCore"}
+_RENAMED = {
+    "Course": "GameState",
+    "Positions": "StateBatch",
+    "RunningGames": "VectorCore",
+    "Slipping": "EpsilonGreedy",
+}
 # Classes that are no more. Their attributes are taken over by whatever held them.
 _DISSOLVED = {"Episode", "Learners", "ManyGames", "OneGame", "Session"}
 # Modules of release 0.1.0 that are no more.
@@ -236,7 +241,7 @@ def _single_game_env(old: State) -> State:
         config=config,
         layout=layout,
         display=core["display"],
-        game=game and game.course,
+        game=game and game.state,
         initial_shares=episode.get("start"),
         paid=episode.get("paid"),
         next_seating=old.get("_seating"),
@@ -266,9 +271,9 @@ def _casino_env(old: State) -> State:
 
 
 _UPGRADES: dict[str, Callable[[State], State]] = {
-    "Game": lambda old: {"game": old.get("course") or _made("Course", old)},
-    "Course": lambda old: {"before": [], "names": []} | old,
-    "Positions": _state_batch,
+    "Game": lambda old: {"game": old.get("course") or _made("GameState", old)},
+    "GameState": lambda old: {"before": [], "names": []} | old,
+    "StateBatch": _state_batch,
     "Seating": _seating,
     "Batch": lambda old: {"games": old.get("games") or _made("VectorCore", old)},
     "VectorCore": _vector_core,

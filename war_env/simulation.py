@@ -15,9 +15,9 @@ from war_env.engine.drivers.series import play_series
 from war_env.engine.state import OUTCOME_NAMES, Array
 from war_env.game.deals import Deal, encode_deal, encode_deals, read_deal
 from war_env.game.game import Game, game_of, payoff_table
-from war_env.game.game_state import MAX_INDEX, Course
+from war_env.game.game_state import MAX_INDEX, GameState
 from war_env.game.seeds import key_for
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.policy.names import AgentLike, load_seats
 from war_env.policy.seating import Seating
 from war_env.ruleset import Rules
@@ -185,10 +185,10 @@ def play_game(
     """
     rules = make_rules(rules)
     seating = Seating(load_seats(agents, rules.players, rules))
-    course = Course(rules, seed, deal, index, "evaluation", seating.settings[0])
-    course.names = [agent.name for agent in seating.agents]
-    seating.play_opponents(course)
-    return game_of(course)
+    state = GameState(rules, seed, deal, index, "evaluation", seating.settings[0])
+    state.names = [agent.name for agent in seating.agents]
+    seating.play_opponents(state)
+    return game_of(state)
 
 
 def _play(
@@ -205,7 +205,7 @@ def _play(
     networks = seating.networks(rules)
     size = size if seating.choosers and not networks else 1
     detect_cycles = all(agent.deterministic for agent in seating.agents)
-    positions, play = Positions(rules, size, seating.history, detect_cycles), play_series
+    positions, play = StateBatch(rules, size, seating.history, detect_cycles), play_series
     aside = actions = np.full(size, -1)
     in_kernel = HAS_AVX2 and not seating.choosers
     if in_kernel and (faster := series_for(positions.rule_record, seating.settings[0])):

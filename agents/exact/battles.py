@@ -16,7 +16,7 @@ from war_env.engine.rules.dealing import clear_table
 from war_env.engine.rules.phases import resolve_battle
 from war_env.engine.rules.piles import card_at, put
 from war_env.engine.state import FIGHT, ORDER, Array, Record
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.ruleset import MAX_ACTIONS
 from war_env.support.memory import require_memory
 
@@ -97,7 +97,7 @@ def _fight_forks(
 
 
 def list_battles(space: Space) -> tuple[Battles, Wins]:
-    scratch = Positions(space.rules, 2)
+    scratch = StateBatch(space.rules, 2)
     state = (scratch.rule_record, scratch.games, scratch.cards)
     roots, count = np.zeros(space.cards, np.int64), 1  # no fork has the number of STALEMATE
     levels, keys, laid = [np.zeros((1, len(space.most)), np.int32)], [], []

@@ -13,7 +13,7 @@ from war_env.agents.exact.moves import load_nodes
 from war_env.agents.exact.space import Space
 from war_env.engine.baselines.strategies import EXTERNAL, RANDOM
 from war_env.engine.state import Array
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.policy import asking
 from war_env.policy.agent import Agent
 
@@ -64,7 +64,7 @@ def _follow(
 
 def _ask(space: Space, nodes: Array, agent: Agent, seat: int) -> Array:
     """The chance of each legal action at each of the nodes, in one row."""
-    positions, answers = Positions(space.rules, min(len(nodes), _NODES_PER_CALL)), []
+    positions, answers = StateBatch(space.rules, min(len(nodes), _NODES_PER_CALL)), []
     state = (positions.rule_record, positions.games, positions.cards, space.index)
     for start, stop in spans(0, len(nodes), _NODES_PER_CALL):
         rows = np.arange(stop - start)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from war_env.agents.exact.battles import STALEMATE, Battles, ending
-from war_env.agents.exact.layout import HALVES, VALUES, Layout, Piece
+from war_env.agents.exact.layout import HALVES, VALUES, Piece, TableLayout
 from war_env.agents.exact.lookup import Solved, best_value
 from war_env.agents.exact.orders import ROW, Orders, next_order, prepend, spell
 from war_env.engine.compiler import inline, kernel, stack_array, widen
@@ -126,7 +126,7 @@ def _value_positions(
 
 
 def value_first_pass(
-    layout: Layout, battles: Battles, solved: Solved, done: int
+    layout: TableLayout, battles: Battles, solved: Solved, done: int
 ) -> Iterator[tuple[int, float]]:
     """Go on after `done` layers. After each it yields their number, and the share of the work."""
     index, layers = layout.space.index, layout.layers(HALVES, VALUES)[::-1]

@@ -9,7 +9,7 @@ from war_env.agents.exact.moves import FULL, ILLEGAL, list_edges, locate
 from war_env.agents.exact.nodes import FIRST_NODE
 from war_env.agents.exact.space import Space
 from war_env.engine.state import Array
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.policy.agent import Agent
 from war_env.support.threads import check_threads, in_threads
 
@@ -34,7 +34,7 @@ def build_graph(space: Space, first: int = 0, *planners: tuple[int, Agent]) -> G
     offsets = np.zeros(space.size + 1, np.int64)
 
     def list_span(span: tuple[int, int]) -> tuple[Array, Array]:
-        scratch = Positions(space.rules, 2)
+        scratch = StateBatch(space.rules, 2)
         for seat, agent in planners:
             scratch.games["strategy"][:, seat] = agent.strategy
             scratch.games["memory"][:, seat] = agent.memory
@@ -53,9 +53,9 @@ def build_graph(space: Space, first: int = 0, *planners: tuple[int, Agent]) -> G
     return Graph(offsets, np.concatenate(edges), np.concatenate(chances), space.between_battles())
 
 
-def find(space: Space, positions: Positions, rows: Array, view: str) -> tuple[Array, Array]:
+def find(space: Space, positions: StateBatch, rows: Array, view: str) -> tuple[Array, Array]:
     """The edge to each game (negative if it is not in the space), and those of its actions."""
-    scratch = Positions(space.rules, 2)
+    scratch = StateBatch(space.rules, 2)
     own = np.empty(len(rows), np.int64)
     actions = np.full((len(rows), space.rules.top_rank + 1), ILLEGAL)
     state = (scratch.rule_record, scratch.games, scratch.cards, space.index, space.most)

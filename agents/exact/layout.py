@@ -34,7 +34,7 @@ class Piece(NamedTuple):
     stop: int
 
 
-class Layout:
+class TableLayout:
     def __init__(self, space: Space) -> None:
         """Refuses a space whose tables would not fit."""
         self.space, index = space, space.index

@@ -44,7 +44,7 @@ class Line:
 
     def __str__(self) -> str:
         events = (event for event in self.game.story() if event.kind != "game_cut")
-        return "\n".join(Teller(self.game.course).lines(events))
+        return "\n".join(Teller(self.game.state).lines(events))
 
 
 def solve_deal(rules: Rules | str, deal: Deal) -> Line:
@@ -66,7 +66,7 @@ def line_of(agent: Exact, rules: Rules, deal: Deal) -> Line:
     piles = read_deal(deal, rules)
     value, battles = deal_result(agent, rules, piles)
     game, period = play_until_cycle(rules, agent, deal=piles)
-    actions = [int(action) for piece in game.course.story.all_decisions() for action in piece]
+    actions = [int(action) for piece in game.state.story.all_decisions() for action in piece]
     return Line(value, battles, period, actions, game)
 
 
@@ -77,7 +77,7 @@ def deal_result(agent: Exact, rules: Rules, deal: Deal) -> tuple[int, int | None
         value = round(game.payoffs[0])
         return value, game.battles if value else None
     asking.prepare(agent, rules)
-    tables, _, edges, _ = agent._look_up(game.course.positions, FIRST_ROW)[-1]
+    tables, _, edges, _ = agent._look_up(game.state.positions, FIRST_ROW)[-1]
     score = tables.score(edges[0])
     value = int(np.sign(score)) * (-1 if game.player else 1)
     return value, game.battles + abs(score) - 1 if value else None

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from war_env.agents.exact.layout import ABSENT, HALVES, SCORES, Layout
+from war_env.agents.exact.layout import ABSENT, HALVES, SCORES, TableLayout
 from war_env.agents.exact.nodes import FIRST_NODE, WON_NODE, Index
 from war_env.agents.exact.orders import ROW, Orders, prepend
 from war_env.engine.compiler import inline, kernel, stack_array
@@ -12,7 +12,7 @@ from war_env.engine.state import Array
 
 
 class Solved(NamedTuple):
-    """The tables, and the `starts` and `table` of their `Layout`."""
+    """The tables, and the `starts` and `table` of their `TableLayout`."""
 
     scores: Array
     halves: Array
@@ -83,7 +83,7 @@ def _read_nodes(
                 values[place] = best_value(solved, layer, start, start + orders.total[pot])
 
 
-def read_nodes(layout: Layout, solved: Solved, nodes: Array) -> tuple[Array, Array]:
+def read_nodes(layout: TableLayout, solved: Solved, nodes: Array) -> tuple[Array, Array]:
     """The score of each node whose cards are all known, and the value of each other; else 0.
 
     The first pile of each must be that of the last battle's winner.

@@ -11,7 +11,7 @@ from war_env.agents.exact.graph import find
 from war_env.agents.exact.space import Space, covered, fresh_deal, root_of
 from war_env.agents.exact.tables import Tables, solve_space
 from war_env.engine.state import Array
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.policy.agent import Valuer, require_same_game
 from war_env.ruleset import Rules
 from war_env.support import checks, files
@@ -60,7 +60,7 @@ class Exact(Valuer):
             self._tables[rules] = [_solve(space) for space in fresh]
 
     def _look_up(
-        self, positions: Positions, rows: Array
+        self, positions: StateBatch, rows: Array
     ) -> list[tuple[Tables, Array, Array, Array]]:
         """Each table that is needed, which of `rows` it holds, and what `find` says of them."""
         rules = covered(positions.rules)
@@ -80,7 +80,7 @@ class Exact(Valuer):
                 break
         return found
 
-    def _values(self, positions: Positions, rows: Array) -> Array:
+    def _values(self, positions: StateBatch, rows: Array) -> Array:
         values = np.empty((len(rows), positions.rules.top_rank + 1))
         for tables, places, _, actions in self._look_up(positions, rows) if len(rows) else ():
             values[places] = tables.merit(actions)

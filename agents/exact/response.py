@@ -12,7 +12,7 @@ from war_env.agents.exact.players import Exact
 from war_env.agents.exact.space import Space, covered, fresh_deal, without_early_cut
 from war_env.engine.baselines.strategies import EXTERNAL, RANDOM
 from war_env.engine.state import Array
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.observation import layout
 from war_env.policy import asking
 from war_env.policy.agent import Agent, require_same_game
@@ -55,7 +55,7 @@ class BestResponse(Agent):
     def _prepare(self, rules: Rules) -> None:
         require_same_game(self.name, self._space.rules, rules)
 
-    def _choose(self, positions: Positions, rows: Array) -> Array:
+    def _choose(self, positions: StateBatch, rows: Array) -> Array:
         states, edges = find(self._space, positions, rows, "counting")
         choices = self._choices[positions.games["player"][rows], np.maximum(states, 0)]
         actions = (np.cumsum(edges >= 0, axis=1) > choices[:, None]).argmax(axis=1)
@@ -187,7 +187,7 @@ def _weights(graph: Graph) -> Array:
 def _weigh_choices(space: Space, graph: Graph, agent: Agent, seat: int, weights: Array) -> None:
     """Ask the agent at every decision that there is."""
     decisions = np.flatnonzero(~graph.between_battles & (np.diff(graph.offsets) > 1))
-    positions = Positions(space.rules, _NODES_PER_CALL)
+    positions = StateBatch(space.rules, _NODES_PER_CALL)
     for start, stop in spans(0, len(decisions), _NODES_PER_CALL):
         nodes, rows = decisions[start:stop], np.arange(stop - start)
         load_nodes(

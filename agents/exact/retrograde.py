@@ -13,7 +13,14 @@ from typing import TypeAlias
 import numpy as np
 
 from war_env.agents.exact.battles import Wins
-from war_env.agents.exact.layout import BLOCK_BITS, SCORES, Layout, Piece, blocks_of, empty_masks
+from war_env.agents.exact.layout import (
+    BLOCK_BITS,
+    SCORES,
+    Piece,
+    TableLayout,
+    blocks_of,
+    empty_masks,
+)
 from war_env.agents.exact.orders import NO_BOOKMARK, ROW, Orders, prepend, seek
 from war_env.engine.compiler import inline, kernel, lowest_bit, stack_array, widen
 from war_env.engine.state import Array
@@ -101,7 +108,7 @@ def _tell_parents(
     return told
 
 
-def first_scores(layout: Layout) -> Array:
+def first_scores(layout: TableLayout) -> Array:
     """Seat 0 has won where seat 1 has no card."""
     scores = np.zeros(layout.sizes[SCORES], np.int16)
     for layer in layout.layers(SCORES):
@@ -110,7 +117,9 @@ def first_scores(layout: Layout) -> Array:
     return scores
 
 
-def score_known(layout: Layout, wins: Wins, scores: Array, level: int) -> Iterator[tuple[int, int]]:
+def score_known(
+    layout: TableLayout, wins: Wins, scores: Array, level: int
+) -> Iterator[tuple[int, int]]:
     """Go on from `level`. After each it yields the next, and how many scores it has passed on."""
     pieces = list(layout.pieces(layout.layers(SCORES), _POSITIONS_PER_CALL))
     touched = np.ones(len(scores) >> BLOCK_BITS, bool)
@@ -122,7 +131,7 @@ def score_known(layout: Layout, wins: Wins, scores: Array, level: int) -> Iterat
 
 
 def _one_level(
-    layout: Layout,
+    layout: TableLayout,
     wins: Wins,
     scores: Array,
     level: int,

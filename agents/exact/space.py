@@ -12,7 +12,7 @@ import numpy as np
 from war_env import migrations, ruleset
 from war_env.agents.exact.nodes import FIRST_NODE, Index
 from war_env.engine.state import Array
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.ruleset import Rules
 from war_env.support.memory import gigabytes, require_memory
 
@@ -52,7 +52,7 @@ def fresh_deal(rules: Rules) -> Root:
     return Root((), ((0,) * (each + spare * (rules.leftovers == "dealt")), (0,) * each))
 
 
-def root_of(positions: Positions, row: int, view: str) -> Root:
+def root_of(positions: StateBatch, row: int, view: str) -> Root:
     """A game as a starting point, from what `view` shows of it."""
     piles, shown = positions.piles(row), positions.piles_in_view(row, view)
     pot = [card.rank for card in positions.laid(row) if not card.taken]

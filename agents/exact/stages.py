@@ -6,7 +6,7 @@ import numpy as np
 
 from war_env.agents.exact.battles import list_battles
 from war_env.agents.exact.first_pass import value_first_pass
-from war_env.agents.exact.layout import HALVES, SCORES, VALUES, Layout
+from war_env.agents.exact.layout import HALVES, SCORES, VALUES, TableLayout
 from war_env.agents.exact.lookup import Solved
 from war_env.agents.exact.retrograde import first_scores, score_known
 from war_env.agents.exact.space import fresh_deal
@@ -20,7 +20,7 @@ STAGE_NAMES = ("open play", "decisions", "first pass")
 _PERCENT = 100
 
 
-def solved_from(layout: Layout, work: dict[str, Array]) -> Solved:
+def solved_from(layout: TableLayout, work: dict[str, Array]) -> Solved:
     return Solved(work["scores"], work["halves"], work["values"], layout.starts, layout.table)
 
 
@@ -28,7 +28,7 @@ def is_done(work: dict[str, Array]) -> bool:
     return bool(work) and work["step"][0] == DONE
 
 
-def steps(layout: Layout, work: dict[str, Array]) -> Iterator[tuple[int, int, str]]:
+def steps(layout: TableLayout, work: dict[str, Array]) -> Iterator[tuple[int, int, str]]:
     """Go on with `work`, which is empty at first, and yield what a `Progress` is told.
 
     `work` can be stored at any moment, since its "step" changes last and a step can be repeated.

@@ -9,7 +9,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from war_env.agents.exact.battles import STALEMATE, Battles, ending
-from war_env.agents.exact.layout import BLOCK_BITS, SCORES, Layout, Piece, blocks_of, empty_masks
+from war_env.agents.exact.layout import (
+    BLOCK_BITS,
+    SCORES,
+    Piece,
+    TableLayout,
+    blocks_of,
+    empty_masks,
+)
 from war_env.agents.exact.orders import NO_BOOKMARK, ROW, Orders, prepend, seek
 from war_env.engine.compiler import inline, kernel, lowest_bit, stack_array, widen
 from war_env.engine.state import Array
@@ -128,7 +135,7 @@ def _count_decisions(
 class Summary:
     """Call `follow_deals`, and then `numbers`."""
 
-    def __init__(self, layout: Layout, scores: Array) -> None:
+    def __init__(self, layout: TableLayout, scores: Array) -> None:
         self._layout, self._scores = layout, scores
         self._pieces = list(layout.pieces(layout.layers(SCORES), _POSITIONS_PER_CALL))
         self._pots = np.zeros(len(scores), np.uint8)

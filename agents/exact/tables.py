@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from war_env import migrations
-from war_env.agents.exact.layout import Layout
+from war_env.agents.exact.layout import TableLayout
 from war_env.agents.exact.lookup import read_nodes
 from war_env.agents.exact.space import Space
 from war_env.agents.exact.stages import Progress, is_done, solved_from, steps
@@ -25,7 +25,7 @@ _SAVE_EVERY = 120.0  # seconds
 
 @migrations.stored
 class Tables:
-    def __init__(self, layout: Layout, work: dict[str, Array]) -> None:
+    def __init__(self, layout: TableLayout, work: dict[str, Array]) -> None:
         self.space, self.arrays = layout.space, work
         self.summary = work["summary"]  # for a fresh deal: the numbers of `Solution`, in its order
         self._layout, self._solved = layout, solved_from(layout, work)
@@ -36,7 +36,7 @@ class Tables:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         is_ours, space = state.get("key") == _SOURCE_KEY, state["space"]
-        tables = Tables(Layout(space), state["arrays"]) if is_ours else solve_space(space)
+        tables = Tables(TableLayout(space), state["arrays"]) if is_ours else solve_space(space)
         vars(self).update(vars(tables))
 
     def score(self, edge: int) -> int:
@@ -54,7 +54,7 @@ def solve_space(
     space: Space, folder: Path | None = None, progress: Progress | None = None
 ) -> Tables:
     """Solve it, or go on from what the cache in `folder` has. A damaged file there is rebuilt."""
-    layout, name = Layout(space), f"{_SOURCE_KEY} {space.rules} {space.root}"
+    layout, name = TableLayout(space), f"{_SOURCE_KEY} {space.rules} {space.root}"
     key = hashlib.sha256(name.encode()).digest()
     path = folder and folder / f"{space.rules.ranks}x{space.rules.suits}-{key.hex()[:16]}.npz"
     work = _read(path, key, 8 * sum(layout.sizes) + 4096) if path else {}

@@ -41,7 +41,7 @@ def convolutional(
         >>> [point["steps"] for point in curve]
         [0, 512]
     """
-    return train.carry_out(rules, seed, folder, settings, report, remembers=False)
+    return train.run_training(rules, seed, folder, settings, report, remembers=False)
 
 
 def recurrent(
@@ -70,4 +70,4 @@ def recurrent(
         >>> [point["steps"] for point in curve]
         [0, 512]
     """
-    return train.carry_out(rules, seed, folder, settings, report, remembers=True)
+    return train.run_training(rules, seed, folder, settings, report, remembers=True)

@@ -44,7 +44,7 @@ class _Reading(VecEnvWrapper):
         return self._read(observations, dones), rewards, dones, infos
 
 
-class _Pupil:
+class _Student:
     """The games and the student that `imitation.collect` wants, as the reader shows them."""
 
     def __init__(self, reading: _Reading, actor: Actor) -> None:
@@ -106,7 +106,7 @@ def fit(
     seed: int,
     report: Callable[[int, float], None],
 ) -> Actor:
-    """After each leg, it reports the mean payoff of the games that have ended since the last."""
+    """After each segment, it reports the mean payoff of the games that have ended since the last."""
     reading = _Reading(env, reader)
     model = _model(reading, training, seed)
     networks: Any = model.policy.mlp_extractor
@@ -122,12 +122,14 @@ def fit(
     torch.set_num_threads(training.threads)
     try:
         if teacher:
-            pupil: Any = _Pupil(reading, actor)
+            student: Any = _Student(reading, actor)
             dice, update = np.random.default_rng(seed), training.n_envs * training.n_steps
             for size in _legs(model, training, training.imitate):
                 for _ in range(size // update):
-                    lessons = imitation.collect(pupil, pupil, teacher, update, dice)
-                    imitation.imitate(actor, model.policy.optimizer, lessons, training.n_epochs)
+                    demonstrations = imitation.collect(student, student, teacher, update, dice)
+                    imitation.imitate(
+                        actor, model.policy.optimizer, demonstrations, training.n_epochs
+                    )
                 end_leg(size)
         for size in _legs(model, training, training.steps):
             model.learn(size, reset_num_timesteps=False)

@@ -28,7 +28,7 @@ _KEYS = (*DEFAULTS, *_AS_IN_PPO, "opponent")
 _UNTRAINED = "random:epsilon=1"  # the network's first logits are all zero
 
 
-def carry_out(
+def run_training(
     rules: Rules | str | Sequence[Rules | str],
     seed: int,
     folder: files.PathLike,
@@ -62,8 +62,8 @@ def carry_out(
         if report:
             report(curve[-1])
 
-    untrained, judge = (load_for(own, rule_sets) for own in (_UNTRAINED, opponent))
-    note(0, evaluate(untrained, rule_sets, judge, training.eval_games)["payoff"])
+    untrained, eval_opponent = (load_for(own, rule_sets) for own in (_UNTRAINED, opponent))
+    note(0, evaluate(untrained, rule_sets, eval_opponent, training.eval_games)["payoff"])
     reader = (network.RememberingReader if remembers else network.Reader)(seen)
     actor = fitting.fit(env, reader, training, teacher, seed, note)
     player = (network.RememberingPlayer if remembers else network.Player)(reader, actor)

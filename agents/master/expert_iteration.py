@@ -38,7 +38,7 @@ from war_env.engine.drivers.play import WAITING, play_on
 from war_env.engine.rng import below, decision_key, fold_in, stream_key
 from war_env.engine.rules.dealing import deal
 from war_env.engine.state import GAME, Array
-from war_env.game.state_batch import Positions, by_field_name
+from war_env.game.state_batch import StateBatch, by_field_name
 from war_env.ruleset import Rules
 
 BATCH_SIZE = 512  # games in progress, each of which gives one decision to each training step
@@ -55,7 +55,7 @@ class ExpertIteration:
     def __init__(self, rules: Rules, weights: Array) -> None:
         self.weights, self.step = weights, 0
         self._m, self._v = np.zeros_like(weights), np.zeros_like(weights)
-        self._positions, self._games_dealt = Positions(rules, BATCH_SIZE), 0
+        self._positions, self._games_dealt = StateBatch(rules, BATCH_SIZE), 0
 
     def run(self, steps: int, learning_rate: float, seed: int) -> Iterator[int]:
         """Train up to step `steps`, and yield the number of each step once it is done.
@@ -145,7 +145,7 @@ def loss_gradient(
 
 
 def self_play(
-    positions: Positions, weights: Array, temperature: float, key: np.uint64, games_dealt: int
+    positions: StateBatch, weights: Array, temperature: float, key: np.uint64, games_dealt: int
 ) -> int:
     """Have the network take a few decisions in each game, and deal anew where a game has ended.
 
@@ -184,7 +184,7 @@ def _self_play(
     return games_dealt
 
 
-def feature_matrix(positions: Positions, selected: Array) -> sparse.csr_array:
+def feature_matrix(positions: StateBatch, selected: Array) -> sparse.csr_array:
     """The network's inputs, with a row for each game and action at which `selected` is true."""
     num_rows = int(selected.sum())
     indptr = np.zeros(num_rows + 1, np.int32)

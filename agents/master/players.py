@@ -11,7 +11,7 @@ from war_env.agents.master.network import score_actions, softmax
 from war_env.agents.master.search import playing_config, policy_temperature, run_search
 from war_env.agents.network import base
 from war_env.engine.state import Array
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.policy.agent import Valuer
 from war_env.ruleset import Rules
 from war_env.support import checks
@@ -64,19 +64,19 @@ class Expert(Valuer):
             storage.require_supported(rules)
             self._weights_for(rules)
 
-    def _values(self, positions: Positions, rows: Array) -> Array:
+    def _values(self, positions: StateBatch, rows: Array) -> Array:
         values = np.full((len(rows), positions.rules.top_rank + 1), -np.inf)
         games = (positions.rule_sets, positions.games, positions.cards, rows)
         score_actions(*games, self._weights_for(positions.rules), values)
         return values
 
-    def _probabilities(self, positions: Positions, rows: Array) -> Array:
+    def _probabilities(self, positions: StateBatch, rows: Array) -> Array:
         values = self._values(positions, rows)
         probabilities = np.empty_like(values)
         softmax(values, policy_temperature(positions.rules), probabilities)
         return probabilities
 
-    def _choose(self, positions: Positions, rows: Array) -> Array:
+    def _choose(self, positions: StateBatch, rows: Array) -> Array:
         return base.draw(self._probabilities(positions, rows), base.dice(positions, rows))
 
     def _why_not_analysable(self) -> str | None:
@@ -99,7 +99,7 @@ class Master(Expert):
         self.rollouts = checks.whole_number("rollouts", rollouts, 1, 1000)
         self.batch_limit = max(1, 256 // self.rollouts)
 
-    def _values(self, positions: Positions, rows: Array) -> Array:
+    def _values(self, positions: StateBatch, rows: Array) -> Array:
         """Each action's mean return, plus a part of the network's advantage for it as a prior."""
         rules = positions.rules
         config, weights = playing_config(rules, self.rollouts), self._weights_for(rules)

@@ -22,7 +22,7 @@ from war_env.engine.rules.phases import apply
 from war_env.engine.rules.seats import at_most_one, has
 from war_env.engine.rules.secrets import determinize
 from war_env.engine.state import PLAY, Array, Record
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.ruleset import Rules
 
 # At each battle a rollout is discounted by this much, and is paid as much of its share of the
@@ -83,11 +83,11 @@ def playing_config(rules: Rules, rollouts: int) -> SearchConfig:
 
 
 def run_search(
-    positions: Positions, rows: Array, weights: Array, config: SearchConfig, batch_size: int
+    positions: StateBatch, rows: Array, weights: Array, config: SearchConfig, batch_size: int
 ) -> SearchResult:
     """Search the decision of each of `rows`, `batch_size` of them in one compiled call."""
     # These keep no history or landmarks, which lie at the end of a row, and so take the fast path.
-    sample, rollout = Positions(positions.rules, 1), Positions(positions.rules, 1)
+    sample, rollout = StateBatch(positions.rules, 1), StateBatch(positions.rules, 1)
     scratch = (sample.games, sample.cards, rollout.games, rollout.cards)
     configs = np.array([config], _CONFIG_RECORD)
     shape = (len(rows), positions.rules.top_rank + 1)

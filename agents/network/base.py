@@ -8,7 +8,7 @@ import numpy as np
 
 from war_env import ruleset
 from war_env.engine.state import Array
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.observation import Layout, layout
 from war_env.policy.agent import Valuer
 from war_env.ruleset import Rules
@@ -64,7 +64,7 @@ def draw(chances: Array, dice: Array) -> Array:
     return np.asarray((totals > dice[:, None] * totals[:, -1:]).argmax(axis=1))
 
 
-def dice(positions: Positions, rows: Array) -> Array:
+def dice(positions: StateBatch, rows: Array) -> Array:
     """A number from 0 to below 1 for each row's decision, out of its game's own dice."""
     return np.asarray((positions.rolls(rows, _SAMPLING_ROLL) >> 11) / 2**53)
 
@@ -83,7 +83,7 @@ class Tunable(Valuer):
         twin.deterministic = not (temperature or self.stateful)
         return twin
 
-    def _choose(self, positions: Positions, rows: Array) -> Array:
+    def _choose(self, positions: StateBatch, rows: Array) -> Array:
         if not self.temperature:
             return super()._choose(positions, rows)
         return draw(self._probabilities(positions, rows), dice(positions, rows))
@@ -110,17 +110,17 @@ class NetworkAgent(Tunable):
         """Shape (rows, actions). Those that can be played are finite."""
         raise NotImplementedError
 
-    def _logits_at(self, positions: Positions, rows: Array) -> tuple[Array, Array]:
+    def _logits_at(self, positions: StateBatch, rows: Array) -> tuple[Array, Array]:
         observations, masks = positions.observe(rows, self._layout_under(positions.rules))
         return self._logits(observations, masks), masks
 
-    def _values(self, positions: Positions, rows: Array) -> Array:
+    def _values(self, positions: StateBatch, rows: Array) -> Array:
         return self._worth(*self._logits_at(positions, rows))
 
     def _worth(self, logits: Array, masks: Array) -> Array:
         return values(logits, masks, self.illegal)
 
-    def _probabilities(self, positions: Positions, rows: Array) -> Array:
+    def _probabilities(self, positions: StateBatch, rows: Array) -> Array:
         return chances(*self._logits_at(positions, rows), self.illegal, self.temperature)
 
     # On bare observations

@@ -8,7 +8,7 @@ from war_env import migrations
 from war_env.agents.network import base
 from war_env.agents.network.base import NetworkAgent
 from war_env.engine.state import Array
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.ruleset import Rules
 from war_env.support import checks
 
@@ -76,7 +76,7 @@ class Exported(NetworkAgent):
             )
         return self.session.run(observations, masks)[0]
 
-    def _logits_at(self, positions: Positions, rows: Array) -> tuple[Array, Array]:
+    def _logits_at(self, positions: StateBatch, rows: Array) -> tuple[Array, Array]:
         if not self.stateful:
             return super()._logits_at(positions, rows)
         observations, masks = positions.observe(rows, self._layout_under(positions.rules))

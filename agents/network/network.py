@@ -20,7 +20,7 @@ from war_env.agents.network.exported import Exported
 from war_env.engine.baselines.network import MAX_WIDTH
 from war_env.engine.drivers.networks import WEIGHTS_PER_CALL, Networks, choose_rows, score_rows
 from war_env.engine.state import Array
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.ruleset import Rules
 from war_env.support import files
 
@@ -76,7 +76,7 @@ class Network(NetworkAgent):
             return None
         return Networks(*self._packed[:2], self._layout_under(rules).sights)
 
-    def _choose(self, positions: Positions, rows: Array) -> Array:
+    def _choose(self, positions: StateBatch, rows: Array) -> Array:
         if not (network := self._network(positions.rules)):
             return super()._choose(positions, rows)
         games, actions = (positions.rule_sets, positions.games, positions.cards), rows.copy()
@@ -203,13 +203,13 @@ class Trained(Tunable):
     def _network(self, rules: Rules) -> Networks | None:
         return self._under(rules)._network(rules) if rules.has_decisions else None
 
-    def _choose(self, positions: Positions, rows: Array) -> Array:
+    def _choose(self, positions: StateBatch, rows: Array) -> Array:
         return self._under(positions.rules)._choose(positions, rows)
 
-    def _values(self, positions: Positions, rows: Array) -> Array:
+    def _values(self, positions: StateBatch, rows: Array) -> Array:
         return self._under(positions.rules)._values(positions, rows)
 
-    def _probabilities(self, positions: Positions, rows: Array) -> Array:
+    def _probabilities(self, positions: StateBatch, rows: Array) -> Array:
         return self._under(positions.rules)._probabilities(positions, rows)
 
 

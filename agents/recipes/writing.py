@@ -22,7 +22,7 @@ from war_env.agents.search.search import Search
 from war_env.observation import layout
 from war_env.policy.agent import Agent
 from war_env.policy.baselines import Baseline, Counter
-from war_env.policy.composite import ByPhase, Mixture, Slipping, agents_in, members_of
+from war_env.policy.composite import ByPhase, EpsilonGreedy, Mixture, agents_in, members_of
 from war_env.policy.registry import AGENTS, DESCRIPTION_FILE
 from war_env.policy.spec import Part, spelt
 from war_env.support import files
@@ -130,7 +130,7 @@ class _Recipe:
             return {"mixture": [[chance, self.of(own)] for own, chance in members_of(agent)]}
         if kind is ByPhase:
             return {"by_phase": [self.of(own) for own in agents_in(agent)]}
-        if kind is Slipping:
+        if kind is EpsilonGreedy:
             return {"slipping": self.of(agents_in(agent)[0]), "epsilon": agent.epsilon}
         if kind is Lookahead:
             models = [self.of(agent.own), self.of(agent.opponent)]

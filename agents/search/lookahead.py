@@ -12,7 +12,7 @@ from war_env.agents.search.rollouts import (
     step_rollouts,
 )
 from war_env.engine.state import Array
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.policy import asking
 from war_env.policy.agent import Agent, Valuer
 from war_env.policy.composite import members_of
@@ -66,7 +66,7 @@ class Lookahead(Valuer):
             table = [self.own, *[self.opponent] * (rules.players - 1)]
             self._seatings[rules.players] = Seating(table)
 
-    def _values(self, positions: Positions, rows: Array) -> Array:
+    def _values(self, positions: StateBatch, rows: Array) -> Array:
         keys, scratch = np.empty(len(rows), np.uint64), positions.scratch(1)
         games = (positions.rule_sets, positions.games, positions.cards, rows)
         hash_information_states(*games, self.history, scratch.games, scratch.cards, keys)
@@ -82,7 +82,7 @@ class Lookahead(Valuer):
         values = np.frombuffer(bytearray().join(map(cache.__getitem__, key_list)))
         return values.reshape(len(rows), positions.rules.top_rank + 1)
 
-    def _search(self, roots: Positions, keys: Array) -> Array:
+    def _search(self, roots: StateBatch, keys: Array) -> Array:
         """The mean return of each legal action of each root, and minus infinity for the rest."""
         legal = roots.masks(np.arange(len(roots)))
         row, action = np.nonzero(legal)
@@ -100,7 +100,7 @@ class Lookahead(Valuer):
         values[row, action] = totals / counts
         return values
 
-    def _is_deterministic(self, positions: Positions) -> Array:
+    def _is_deterministic(self, positions: StateBatch) -> Array:
         """For each row, whether nothing is left to chance, so that one rollout is enough."""
         rules, agents = positions.rules, (self.own, self.opponent)
         shuffles = rules.winnings == "reshuffle" or rules.out_of_cards == "restart"
@@ -108,7 +108,7 @@ class Lookahead(Valuer):
         all_seen = ~positions.games["unseen"][:, : rules.players].any(axis=1)
         return np.asarray(all_seen & (not (shuffles or mixes or rules.secret_order)))
 
-    def _play(self, roots: Positions, keys: Array, batch: Array) -> None:
+    def _play(self, roots: StateBatch, keys: Array, batch: Array) -> None:
         """Play a batch of rollouts to their ends, which fills in the `result` of each."""
         seating = self._seatings[roots.rules.players]
         samples, rule_sets = roots.scratch(len(batch)), roots.rule_sets

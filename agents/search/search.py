@@ -5,7 +5,7 @@ import numpy as np
 from war_env import migrations
 from war_env.agents.search.rollouts import value_actions
 from war_env.engine.state import Array
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.policy.agent import Valuer
 from war_env.support import checks
 
@@ -26,9 +26,9 @@ class Search(Valuer):
         self.view = checks.one_of("view of search", view, ("counting", "open"))
         self.batch_limit = max(1, 512 // self.rollouts)
 
-    def _values(self, positions: Positions, rows: Array) -> Array:
+    def _values(self, positions: StateBatch, rows: Array) -> Array:
         # These keep no history or landmarks, which lie at a row's end, and so take the fast path.
-        sample, rollout = Positions(positions.rules, 1), Positions(positions.rules, 1)
+        sample, rollout = StateBatch(positions.rules, 1), StateBatch(positions.rules, 1)
         scratch = (sample.games, sample.cards, rollout.games, rollout.cards)
         values = np.empty((len(rows), positions.rules.top_rank + 1))
         for start in range(0, len(rows), self.batch_limit):

@@ -103,16 +103,16 @@ class Training(Settings):
         return list(dict.fromkeys(spelt([part]) for part in parts if part.base != SELF))
 
 
-def plan_legs(training: Training) -> list[tuple[str, int, int]]:
-    """For each stage its name, its number of legs and the decisions in one."""
+def plan_segments(training: Training) -> list[tuple[str, int, int]]:
+    """For each stage its name, its number of segments and the decisions in one."""
     stages, done = [], 0
 
     def add(stage: str, total: int, unit: int) -> int:
         if total <= 0:
             return 0
-        leg = -(-min(training.checkpoint_steps, total) // unit) * unit
-        stages.append((stage, -(-total // leg), leg))
-        return stages[-1][1] * leg
+        segment = -(-min(training.checkpoint_steps, total) // unit) * unit
+        stages.append((stage, -(-total // segment), segment))
+        return stages[-1][1] * segment
 
     add("imitation", training.imitate, training.n_envs)
     for steps in (*training.extended_from, training.steps):

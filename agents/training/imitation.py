@@ -45,11 +45,11 @@ def collect(
 def imitate(
     actor: torch.nn.Module,
     optimizer: torch.optim.Optimizer,
-    lessons: tuple[Array, ...],
+    demonstrations: tuple[Array, ...],
     epochs: int,
 ) -> None:
     """Cross-entropy weighted by what is at stake, so that a teacher's noise averages out."""
-    seen, legal, gains = map(torch.from_numpy, lessons)
+    seen, legal, gains = map(torch.from_numpy, demonstrations)
     gains = gains / gains.sum(dim=1).mean()
     for _ in range(epochs if len(seen) else 0):
         for rows in torch.randperm(len(seen)).split(_BATCH_SIZE):

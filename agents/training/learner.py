@@ -9,13 +9,13 @@ from war_env.envs.sb3 import WarVecEnv
 
 
 class Learner(Protocol):
-    def begin_leg(self, env: WarVecEnv, seed: int, rate: float) -> None:
+    def begin_segment(self, env: WarVecEnv, seed: int, rate: float) -> None:
         """Nothing but the weights and this seed may bear on what follows."""
 
     def reinforce(self, done: int, decisions: int) -> None:
-        """Learn from the rewards of so many decisions in the leg's env."""
+        """Learn from the rewards of so many decisions in the segment's env."""
 
-    def imitate(self, lessons: tuple[Array, ...]) -> None:
+    def imitate(self, demonstrations: tuple[Array, ...]) -> None:
         """Learn from observations, masks and the gains of each action."""
 
     def network(self) -> Network:

@@ -1,4 +1,4 @@
-"""The training loop. It runs in legs, each seeded anew and ended by an evaluation and a
+"""The training loop. It runs in segments, each seeded anew and ended by an evaluation and a
 checkpoint, so a run that is killed and resumed gives the weights of one that never stopped."""
 
 import json
@@ -13,7 +13,7 @@ import torch
 from war_env.agents.network.description import MAX_WEIGHT_BYTES
 from war_env.agents.network.network import Network
 from war_env.agents.training import imitation, provenance
-from war_env.agents.training.config import Training, plan_legs
+from war_env.agents.training.config import Training, plan_segments
 from war_env.agents.training.evaluation import evaluate
 from war_env.agents.training.learner import Learner
 from war_env.agents.training.opponents import Opponents
@@ -27,7 +27,7 @@ from war_env.support.rundir import RunDir
 CHECKPOINT_FILE = "checkpoint.npz"
 
 
-class Trainer:
+class TrainingLoop:
     def __init__(
         self,
         rules: Rules,
@@ -35,13 +35,13 @@ class Trainer:
         seed: int,
         opponents: Opponents,
         teacher: Agent | None,
-        judge: Agent,
+        eval_opponent: Agent,
     ) -> None:
         self.rules, self.training, self.seed = rules, training, seed
-        self.teacher, self.judge = teacher, judge
+        self.teacher, self.eval_opponent = teacher, eval_opponent
         self.curve: list[dict[str, Any]] = []
         # The learner is made first, as past selves need it before any game starts.
-        self.learner: Learner = PPOLearner(self._env("random"), training, self._leg_seed(0))
+        self.learner: Learner = PPOLearner(self._env("random"), training, self._segment_seed(0))
         self.best = self.learner.network()
         self.past = deque([self.best], maxlen=opponents.kept)
         self.env = self._env(opponents.agent(self.past))
@@ -51,31 +51,31 @@ class Trainer:
         rule_sets = self.training.rule_sets(self.rules)
         return WarVecEnv(rule_sets, self.training.n_envs, opponent, 0, **shown)
 
-    def _leg_seed(self, leg: int) -> int:
-        return int(np.random.SeedSequence([self.seed, leg]).generate_state(1)[0])
+    def _segment_seed(self, segment: int) -> int:
+        return int(np.random.SeedSequence([self.seed, segment]).generate_state(1)[0])
 
-    def run(self, run: RunDir, after_leg: Callable[[int, int], None], within: str = "") -> None:
+    def run(self, run: RunDir, after_segment: Callable[[int, int], None], within: str = "") -> None:
         """Train to the end, from the checkpoint if there is one. `within` is a subfolder."""
         checkpoint = Path(within, CHECKPOINT_FILE).as_posix()
         if (run.path / checkpoint).exists():
             self._restore(run, checkpoint)
-        stages = plan_legs(self.training)
-        total = sum(legs * size for _, legs, size in stages)
+        stages = plan_segments(self.training)
+        total = sum(segments * size for _, segments, size in stages)
         self.learner.open_log(run.path / within)
         threads = torch.get_num_threads()
         torch.set_num_threads(self.training.threads)
         try:
             done = 0
-            for stage, legs, size in stages:
-                for leg in range(legs):
+            for stage, segments, size in stages:
+                for segment in range(segments):
                     done += size
                     if self.curve and done <= self.curve[-1]["steps"]:
                         continue
-                    self._train_leg(stage, done - size, size, 1 - leg / legs)
+                    self._train_segment(stage, done - size, size, 1 - segment / segments)
                     network = self._evaluate(stage, done)
                     with run.staged() as stage_folder:
                         self._save(stage_folder / within, network, done)
-                    after_leg(done, total)
+                    after_segment(done, total)
         finally:
             torch.set_num_threads(threads)
             self.learner.close_log()
@@ -90,9 +90,9 @@ class Trainer:
             )
         files.write_arrays(folder / CHECKPOINT_FILE, self._checkpoint())
 
-    def _train_leg(self, stage: str, done: int, size: int, remaining: float) -> None:
-        seed = self._leg_seed(1 + len(self.curve))
-        self.learner.begin_leg(self.env, seed, self.training.learning_rate * remaining)
+    def _train_segment(self, stage: str, done: int, size: int, remaining: float) -> None:
+        seed = self._segment_seed(1 + len(self.curve))
+        self.learner.begin_segment(self.env, seed, self.training.learning_rate * remaining)
         if self.teacher and stage == "imitation":
             self.env.reset()
             student, dice = self.learner.network(), np.random.default_rng(seed)
@@ -104,7 +104,7 @@ class Trainer:
 
     def _evaluate(self, stage: str, steps: int) -> Network:
         network, rule_sets = self.learner.network(), self.training.rule_sets(self.rules)
-        result = evaluate(network, rule_sets, self.judge, self.training.eval_games)
+        result = evaluate(network, rule_sets, self.eval_opponent, self.training.eval_games)
         if all(result["payoff"] >= point["payoff"] for point in self.curve):
             self.best = network
         self.curve.append({"steps": steps, "stage": stage, **result})
@@ -116,8 +116,8 @@ class Trainer:
         arrays = self.learner.to_arrays()
         for index, network in enumerate([self.best, *self.past]):
             arrays |= {f"network/{index}/{at}": layer for at, layer in enumerate(network.layers)}
-        terms = provenance.terms_to_json(self.rules, self.training, self.seed)
-        for name, data in (("curve", self.curve), ("terms", terms)):
+        setup = provenance.setup_to_json(self.rules, self.training, self.seed)
+        for name, data in (("curve", self.curve), ("terms", setup)):
             arrays[name] = np.frombuffer(json.dumps(data).encode(), np.uint8)
         return arrays
 
@@ -131,15 +131,15 @@ class Trainer:
         except ValueError as error:
             raise ValueError(f"{error}; {way_on}") from None
         try:
-            self._take_up(arrays)
+            self._load_arrays(arrays)
         except (LookupError, TypeError, ValueError, RuntimeError) as error:
             cause = str(error).partition("\n")[0]
             raise ValueError(f"{path} is no checkpoint of this run ({cause}); {way_on}") from None
 
-    def _take_up(self, arrays: dict[str, Any]) -> None:
+    def _load_arrays(self, arrays: dict[str, Any]) -> None:
         if "terms" in arrays:  # release 0.1.0 did not store them
-            terms = provenance.terms_from_json(json.loads(arrays["terms"].tobytes()))
-            if changes := provenance.changes(terms, (self.rules, self.training, self.seed)):
+            setup = provenance.setup_from_json(json.loads(arrays["terms"].tobytes()))
+            if changes := provenance.changes(setup, (self.rules, self.training, self.seed)):
                 raise ValueError(changes)
         stored: dict[str, list[Any]] = {}
         for key, layer in arrays.items():

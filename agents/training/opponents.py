@@ -8,7 +8,7 @@ import numpy as np
 from war_env.agents.network.network import Network
 from war_env.agents.training.config import SELF, Training
 from war_env.engine.state import Array
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.policy import asking
 from war_env.policy.agent import Agent
 from war_env.policy.composite import Mixture
@@ -26,7 +26,7 @@ class _EqualShares(Agent):
     def __init__(self, groups: Sequence[Sequence[Agent]], history: int) -> None:
         self._groups, self.history = groups, history
 
-    def _choose(self, positions: Positions, rows: Array) -> Array:
+    def _choose(self, positions: StateBatch, rows: Array) -> Array:
         dice = positions.games["strategy_dice"][rows]
         dice, groups = np.divmod(dice, np.uint64(len(self._groups)))
         actions = np.empty(len(rows), np.int64)

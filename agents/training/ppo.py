@@ -36,7 +36,7 @@ class PPOLearner:
         # The part that turns observations into logits.
         self._actor = torch.nn.Sequential(*policy.mlp_extractor.policy_net, policy.action_net)
 
-    def begin_leg(self, env: WarVecEnv, seed: int, rate: float) -> None:
+    def begin_segment(self, env: WarVecEnv, seed: int, rate: float) -> None:
         self._model.set_env(env)  # which makes the model reset it, with the new seed
         self._model.set_random_seed(seed)
         self._model.lr_schedule = lambda _: rate
@@ -46,8 +46,10 @@ class PPOLearner:
         self._model.num_timesteps = done
         self._model.learn(decisions, reset_num_timesteps=False)
 
-    def imitate(self, lessons: tuple[Array, ...]) -> None:
-        imitation.imitate(self._actor, self._policy.optimizer, lessons, self._training.n_epochs)
+    def imitate(self, demonstrations: tuple[Array, ...]) -> None:
+        imitation.imitate(
+            self._actor, self._policy.optimizer, demonstrations, self._training.n_epochs
+        )
 
     def network(self) -> Network:
         layers = [

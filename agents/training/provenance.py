@@ -1,4 +1,4 @@
-"""What a training folder depends on, so that it never goes on under other terms."""
+"""What a training folder depends on, so that it never goes on under other setup."""
 
 import dataclasses
 from typing import Any
@@ -13,15 +13,15 @@ from war_env.simulation import simulate
 from war_env.support import checks, files
 from war_env.support.rundir import Fingerprint, Record
 
-Terms = tuple[Rules, Training, int]
+Setup = tuple[Rules, Training, int]
 
 
-def terms_to_json(rules: Rules, training: Training, seed: int) -> dict[str, Any]:
+def setup_to_json(rules: Rules, training: Training, seed: int) -> dict[str, Any]:
     settings = training.model_dump(mode="json")
     return {"rules": ruleset.to_fields(rules), "seed": seed, "settings": settings}
 
 
-def terms_from_json(stored: dict[str, Any]) -> Terms:
+def setup_from_json(stored: dict[str, Any]) -> Setup:
     rules, training = ruleset.from_fields(stored["rules"]), Training.parse(stored["settings"])
     return rules, training, check_seed(stored["seed"])
 
@@ -38,7 +38,7 @@ def extending(stored: Training, asked: Training) -> Training:
     return asked.model_copy(update={"extended_from": earlier})
 
 
-def changes(before: Terms, after: Terms) -> str:
+def changes(before: Setup, after: Setup) -> str:
     """Each rule or setting that differs, as in `seed=0, not 5`. An extension is no change."""
     old, new = (
         {**dataclasses.asdict(rules), **_all_settings(training), "seed": seed}

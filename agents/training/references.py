@@ -4,7 +4,7 @@ from typing import Any
 
 from war_env.agents.training.config import Training
 from war_env.agents.training.evaluation import evaluate
-from war_env.agents.training.train import Cast
+from war_env.agents.training.train import OtherAgents
 from war_env.policy.agent import Agent
 from war_env.policy.names import load_for
 from war_env.ruleset import Rules
@@ -12,18 +12,26 @@ from war_env.ruleset import Rules
 BASELINES = ("counter", "high_first", "random")
 
 
-def references(rules: Rules, training: Training, seed: int, cast: Cast) -> dict[str, Any]:
+def references(
+    rules: Rules, training: Training, seed: int, other_agents: OtherAgents
+) -> dict[str, Any]:
     """The points of a run's untrained network, as "start", and of each of the "baselines", on the
-    deals and against the judge of its curve. They are played apart, so they change no weights."""
-    from war_env.agents.training.loop import Trainer  # imports torch
+    deals and against the opponent of its curve. They are played apart, so they change no weights."""
+    from war_env.agents.training.loop import TrainingLoop  # imports torch
 
-    trainer, rule_sets = Trainer(rules, training, seed, *cast), training.rule_sets(rules)
-    start = evaluate(trainer.best, rule_sets, trainer.judge, training.eval_games)
-    others = baselines(rule_sets, trainer.judge, training.eval_games)
+    trainer, rule_sets = (
+        TrainingLoop(rules, training, seed, *other_agents),
+        training.rule_sets(rules),
+    )
+    start = evaluate(trainer.best, rule_sets, trainer.eval_opponent, training.eval_games)
+    others = baselines(rule_sets, trainer.eval_opponent, training.eval_games)
     return {"start": {"steps": 0, **start}, "baselines": others}
 
 
-def baselines(rule_sets: list[Rules], judge: Agent, games: int) -> dict[str, dict[str, Any]]:
+def baselines(
+    rule_sets: list[Rules], eval_opponent: Agent, games: int
+) -> dict[str, dict[str, Any]]:
     return {
-        name: evaluate(load_for(name, rule_sets), rule_sets, judge, games) for name in BASELINES
+        name: evaluate(load_for(name, rule_sets), rule_sets, eval_opponent, games)
+        for name in BASELINES
     }

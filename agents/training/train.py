@@ -42,7 +42,9 @@ TRAINING = FolderKind(
 # Called after each checkpoint with the decisions done, those planned, and the curve so far.
 Progress = Callable[[int, int, list[dict[str, Any]]], None]
 Function = TypeVar("Function", bound=Callable[..., Any])
-Cast = tuple[Opponents, Agent | None, Agent]  # with the teacher, and the judge of the best network
+OtherAgents = tuple[
+    Opponents, Agent | None, Agent
+]  # with the teacher, and the opponent in validation
 
 
 def require_room(rules: Rules, training: Training) -> None:
@@ -73,7 +75,7 @@ def read_record(folder: Path) -> tuple[Rules, Training, int, list[dict[str, Any]
     """The rules, settings, seed and learning curve of the run in a folder."""
     stored = rundir.read_record(folder, TRAINING)
     try:
-        return *provenance.terms_from_json(stored), list(stored["curve"])
+        return *provenance.setup_from_json(stored), list(stored["curve"])
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{folder / RECORD_FILE} is damaged ({error}); {ADVICE}") from None
 
@@ -100,7 +102,7 @@ def command_line(command: str, rules: Rules, arguments: Sequence[str] = (), **op
     return shlex.join(words)
 
 
-def prepare(rules: Rules, training: Training) -> Cast:
+def prepare(rules: Rules, training: Training) -> OtherAgents:
     """The other agents of a run. Raises if it could not be carried out."""
     rule_sets = training.rule_sets(rules)
     for own in rule_sets:
@@ -123,7 +125,7 @@ def prepare(rules: Rules, training: Training) -> Cast:
         raise ValueError("teacher must be an agent with something to teach, not random")
     if teacher is not None and teacher.stateful:
         raise ValueError(
-            f"teacher {teacher.name} remembers its own games, so it cannot judge others"
+            f"teacher {teacher.name} remembers its own games, so it cannot rate the moves of others"
         )
     if teacher is not None and teacher.history > training.history:
         raise ValueError(f"this teacher needs history={teacher.history}")
@@ -169,54 +171,56 @@ def train(
     rule_sets = rule_sets_of(rules)
     rules, training = rule_sets[0], with_rule_sets(rule_sets, Training.parse(settings))
     with watching() as reads:
-        cast = prepare(rules, training)
-        return carry_out(rules, training, check_seed(seed), cast, Path(out), progress, reads)
+        other_agents = prepare(rules, training)
+        return run_training(
+            rules, training, check_seed(seed), other_agents, Path(out), progress, reads
+        )
 
 
-def carry_out(
+def run_training(
     rules: Rules,
     training: Training,
     seed: int,
-    cast: Cast,
+    other_agents: OtherAgents,
     folder: Path,
     progress: Progress | None,
     reads: Reads,
 ) -> Network:
-    from war_env.agents.training.loop import CHECKPOINT_FILE, Trainer
+    from war_env.agents.training.loop import CHECKPOINT_FILE, TrainingLoop
 
     with RunDir.open(folder, TRAINING) as run:
         curve: list[dict[str, Any]] = []
         if run.record:
             old_rules, old_training, old_seed, curve = read_record(folder)
             training = provenance.extending(old_training, training)
-            old_terms = (old_rules, old_training, old_seed)
-            if changes := provenance.changes(old_terms, (rules, training, seed)):
+            old_setup = (old_rules, old_training, old_seed)
+            if changes := provenance.changes(old_setup, (rules, training, seed)):
                 raise ValueError(f"{folder} holds a run with other settings ({changes}); {ADVICE}")
         made_by = {
             "seed": seed,
             "settings": training.model_dump(mode="json"),
             "command": command_for(rules, training, seed),
         }
-        record = provenance.terms_to_json(rules, training, seed) | made_by
+        record = provenance.setup_to_json(rules, training, seed) | made_by
         now = provenance.fingerprint_of(rules, training)
         has_work = bool(curve) or (folder / CHECKPOINT_FILE).exists()
         migrate = functools.partial(provenance.old_fingerprint, rules=rules, now=now)
         run.begin(record | {"curve": curve}, now, reads, has_work, migrate)
-        trainer = Trainer(rules, training, seed, *cast)
+        trainer = TrainingLoop(rules, training, seed, *other_agents)
 
         def store() -> None:
             with run.staged() as stage:
                 trainer.best.save(stage, {**made_by, "validation": best_point(trainer.curve)})
             run.save_record(record | {"curve": trainer.curve})
 
-        def after_leg(done: int, total: int) -> None:
+        def after_segment(done: int, total: int) -> None:
             # A run that has lost its checkpoint keeps its agent until it has caught up.
             if len(trainer.curve) >= len(curve):
                 store()
             if progress:
                 progress(done, total, trainer.curve)
 
-        trainer.run(run, after_leg)
+        trainer.run(run, after_segment)
         run.require_steady_inputs()
         store()  # a kill may have come between the last checkpoint and its agent
     network = load_network(folder)

@@ -61,7 +61,7 @@ def play_game(
             with contextlib.suppress(EOFError):
                 session.play()
         finally:
-            session.game.course.names = [
+            session.game.state.names = [
                 (own or _HUMAN) + ("" if first is last else f", then {substitute.name}")
                 for own, first, last in zip(names, agents, session.agents, strict=True)
             ]
@@ -99,7 +99,7 @@ def _offer_replay(game: Game, path: Path | None) -> None:
         try:
             wanted = read_key().lower() == "y"
         except EOFError:
-            wanted = not game.over and bool(game.course.actions)  # with no answer, lose nothing
+            wanted = not game.over and bool(game.state.actions)  # with no answer, lose nothing
         print()
         if not wanted:
             return
@@ -141,7 +141,7 @@ class GameSession:
                 else:
                     self._decide(echo=True)
         self._catch_up()
-        print(cards_line(self.names, self.game.course.positions.counts(0)))
+        print(cards_line(self.names, self.game.state.positions.counts(0)))
 
     def _catch_up(self) -> None:
         print(self._announcement, end="")
@@ -199,14 +199,14 @@ class GameSession:
 
     def _move(self, action: int | None) -> None:
         """Apply a person's action and the agents' answers; on any error, apply none."""
-        game, before = self.game, self.game.course.snapshot()
+        game, before = self.game, self.game.state.snapshot()
         try:
             if action is not None:
                 game.apply(action)
             while game.player is not None and (agent := self.agents[game.player]):
                 game.apply(_action_of(agent, game))
         except BaseException:
-            game.course.restore(before)
+            game.state.restore(before)
             raise
 
 
@@ -225,19 +225,19 @@ class BattleLog:
         self._start(game)
 
     def _start(self, game: Game) -> None:
-        self._course, self._narrator = game.course, Narrator(game.course.start)
-        self._teller = Teller(game.course, self._side, self._names)
+        self._state, self._narrator = game.state, Narrator(game.state.start)
+        self._teller = Teller(game.state, self._side, self._names)
         self.latest = ""  # the line told last
 
     def go_back_to(self, game: Game) -> None:
         self._start(game)
-        self._narrator.skip(game.course.actions)
+        self._narrator.skip(game.state.actions)
 
     def _battles(self) -> Iterator[tuple[list[Event], tuple[int, ...]]]:
         """Yield the events of each unprinted battle, and each seat's card count after it."""
         events: list[Event] = []
         counts: tuple[int, ...] = ()
-        for event in self._narrator.events(self._course.actions):
+        for event in self._narrator.events(self._state.actions):
             if events and event.battle != events[0].battle:
                 yield events, counts
                 events = []
@@ -266,7 +266,7 @@ class BattleLog:
             self._tell(events)
 
     def _tell(self, events: list[Event]) -> None:
-        self.latest = self._teller.line(list(seen_by(events, self._course.rules, self._side)))
+        self.latest = self._teller.line(list(seen_by(events, self._state.rules, self._side)))
         print(self.latest)
 
 

@@ -38,7 +38,7 @@ def command(
     from war_env.render.telling import LEGEND, Teller, cards_line, seat_names, short_name
 
     game = war_env.load_replay(file)
-    names, events = game.course.names, game.course.story.all_events(SEES_ALL)
+    names, events = game.state.names, game.state.story.all_events(SEES_ALL)
     if gif:
         war_env.save_gif(game, gif, view, fps)
         print_json({"gif": str(gif)}) if as_json else print(checks.printable(str(gif)))
@@ -51,17 +51,15 @@ def command(
         _print_json_with_events(head, events)
     else:
         print(f"{ruleset.describe(game.rules)}; {LEGEND}")
-        for seat, pile in enumerate(game.course.start.piles(0)):
+        for seat, pile in enumerate(game.state.start.piles(0)):
             name = f" ({short_name(names[seat])})" if names else ""
             print(f"seat {seat}{name}: {spell(game.rules, pile)}")
-        for line in Teller(game.course, SEES_ALL, names).lines(events):
+        for line in Teller(game.state, SEES_ALL, names).lines(events):
             print(line)
         if not game.over:
             print("The game was saved before its end.")
         else:
-            print(
-                cards_line(seat_names(game.rules.players, names), game.course.positions.counts(0))
-            )
+            print(cards_line(seat_names(game.rules.players, names), game.state.positions.counts(0)))
 
 
 def _print_json_with_events(head: dict[str, Any], events: Iterable["Event"]) -> None:

@@ -55,12 +55,12 @@ def _given_deal(deal: str | None, rules: Rules) -> list[list[int]] | None:
 
 def _solve_deck(rules: Rules, agents: list[str], report: Any) -> dict[str, Any]:
     from war_env.experiments.measures.comparison import default_agents
-    from war_env.experiments.measures.solved_deck import Analysis
+    from war_env.experiments.measures.solved_deck import SolvedDeckPlan
 
-    analysis = Analysis.plan(rules, agents)
+    analysis = SolvedDeckPlan.plan(rules, agents)
     deck = analysis.play(0, report)
     if not agents and deck["positions"] <= _QUICK_POSITIONS:
-        analysis = Analysis.plan(rules, ["exact", *default_agents(rules)])
+        analysis = SolvedDeckPlan.plan(rules, ["exact", *default_agents(rules)])
     found = {}
     for shard in analysis.shards()[1:]:
         report(shard, len(analysis.shards()), "best responses")

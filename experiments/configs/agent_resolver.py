@@ -49,7 +49,7 @@ def shortest_ending(name: str, among: Iterable[str]) -> str:
     return "/".join(folder.parts[-length:])
 
 
-class Entrants:
+class AgentResolver:
     def __init__(self, configs: Iterable[Config], places: Places) -> None:
         self._names = {name for config in configs for name in config.contestants()}
         self._bases = {base for name in self._names for base in bases_of(name)}

@@ -22,7 +22,7 @@ def _number(value: Any) -> int | float:
     raise ValueError(f"must be a number, not {checks.shown(value)}")
 
 
-class Span(Settings):
+class NumberRange(Settings):
     low: Annotated[Any, BeforeValidator(_number)]
     high: Annotated[Any, BeforeValidator(_number)]
     log: bool = False
@@ -39,7 +39,7 @@ class Span(Settings):
         return self
 
 
-Range = Span | list[Any]
+Range = NumberRange | list[Any]
 
 
 def read_ranges(table: Any, prefix: str = "") -> dict[str, Range]:
@@ -62,7 +62,7 @@ def read_ranges(table: Any, prefix: str = "") -> dict[str, Range]:
 
 def _read_range(given: Any) -> Range:
     if isinstance(given, dict):
-        return Span.parse(given)
+        return NumberRange.parse(given)
     if not isinstance(given, list):
         raise ValueError(
             f"give {{low = ..., high = ...}} or a list of choices, not {checks.shown(given)}; "
@@ -73,10 +73,10 @@ def _read_range(given: Any) -> Range:
     return given
 
 
-def typed(span: Span, known: Any) -> Span:
+def typed(span: NumberRange, known: Any) -> NumberRange:
     """With its type settled: that of the setting if it is `known`, and else that of its ends."""
     whole = known is int if known else type(span.low) is type(span.high) is int
     kind = span.type if span.type != "auto" else "int" if whole else "float"
-    Span.parse(span.model_dump() | {"type": kind})
+    NumberRange.parse(span.model_dump() | {"type": kind})
     cast = int if kind == "int" else float
     return span.model_copy(update={"type": kind, "low": cast(span.low), "high": cast(span.high)})

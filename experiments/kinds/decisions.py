@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from war_env.agents import exploitability
-from war_env.experiments.configs.agent_resolver import Entrants
+from war_env.experiments.configs.agent_resolver import AgentResolver
 from war_env.experiments.configs.kind_keys import DecisionsConfig
 from war_env.experiments.configs.sweeps import Point
-from war_env.experiments.kinds.job import Job, Row, Stored, Table, row
+from war_env.experiments.kinds.job import Job, Row, Stored, TableSpec, row
 from war_env.experiments.kinds.league import is_quick
 from war_env.experiments.kinds.tournament import Tournament
 from war_env.experiments.measures import stakes
@@ -24,15 +24,15 @@ class Decisions(Tournament):
     """The first round is the tournament's."""
 
     tables = (
-        Table("One decision", "decisions", [*_CHANGES, "pots_to_order", "rollouts_cut"]),
-        Table("The best response, exactly", "", ["exact_payoff"]),
+        TableSpec("One decision", "decisions", [*_CHANGES, "pots_to_order", "rollouts_cut"]),
+        TableSpec("The best response, exactly", "", ["exact_payoff"]),
         *Tournament.tables,
     )
 
-    def __init__(self, point: Point, entrants: Entrants) -> None:
-        self.single = _Single(point, entrants)
+    def __init__(self, point: Point, resolver: AgentResolver) -> None:
+        self.single = _Single(point, resolver)
         self.shards_to_come = len(self.single.shards())
-        super().__init__(point, entrants)
+        super().__init__(point, resolver)
 
     def describe(self) -> str:
         return f"{super().describe()}; {self.single.describe()}"
@@ -47,7 +47,7 @@ class _Single(Job):
 
     shard_word = "decision"
 
-    def __init__(self, point: Point, entrants: Entrants) -> None:
+    def __init__(self, point: Point, resolver: AgentResolver) -> None:
         assert isinstance(point.config, DecisionsConfig)
         stakes.check_rules(point.rules)
         self.rules, self.config = point.rules, point.config

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import cast
 
-from war_env.experiments.configs.agent_resolver import Entrants
+from war_env.experiments.configs.agent_resolver import AgentResolver
 from war_env.experiments.configs.kind_keys import EquilibriumConfig
 from war_env.experiments.configs.sweeps import Point
-from war_env.experiments.kinds.job import Job, Row, Stored, Table, row
+from war_env.experiments.kinds.job import Job, Row, Stored, TableSpec, row
 from war_env.experiments.measures.equilibrium import CFR, SmallGame
 
 
@@ -15,15 +15,15 @@ class Equilibrium(Job):
     """One shard, as all the work shares one tree."""
 
     tables = (
-        Table("Exploitability", "", ["exploitability"]),
-        Table("Decisions at which CFR mixes, against itself", "", ["mixing_rate"]),
-        Table("CFR's first pot", "", ["high_first_rate"]),
+        TableSpec("Exploitability", "", ["exploitability"]),
+        TableSpec("Decisions at which CFR mixes, against itself", "", ["mixing_rate"]),
+        TableSpec("CFR's first pot", "", ["high_first_rate"]),
     )
     blames = "equilibrium"
 
-    def __init__(self, point: Point, entrants: Entrants) -> None:
+    def __init__(self, point: Point, resolver: AgentResolver) -> None:
         iterations = cast(EquilibriumConfig, point.config).iterations
-        self.game = SmallGame.plan(point.rules, entrants.load(point.config.agents), iterations)
+        self.game = SmallGame.plan(point.rules, resolver.load(point.config.agents), iterations)
 
     def shards(self) -> range:
         return range(1)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
-from war_env.experiments.configs.agent_resolver import Entrants
+from war_env.experiments.configs.agent_resolver import AgentResolver
 from war_env.experiments.configs.config import Config
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.stats.intervals import Estimate
@@ -19,7 +19,7 @@ class ShardError(Exception):
     """Fails one shard, and lets the others finish. It has a line for people, then a traceback."""
 
 
-class Table(NamedTuple):
+class TableSpec(NamedTuple):
     """Of the report. It has a line for each row of its first measure."""
 
     title: str
@@ -27,7 +27,7 @@ class Table(NamedTuple):
     measures: Sequence[str]
 
 
-PERIODS = Table(
+PERIODS = TableSpec(
     "Periods of endless games", "games", ["period_median", "period_min", "period_max", "cycles"]
 )
 
@@ -36,7 +36,7 @@ class Job(abc.ABC):
     """One round of the work at one point of a sweep. Its shards may be done in any order, and on
     other machines, so it must pickle."""
 
-    tables: ClassVar[Sequence[Table]] = ()
+    tables: ClassVar[Sequence[TableSpec]] = ()
     ranks: ClassVar[bool] = False  # the report opens with a ranking, else with the first table
     blames: ClassVar[str] = "agents"  # the key that is named if the work is refused
     shard_word: ClassVar[str] = "from"  # stands before a shard's number in its name
@@ -44,7 +44,7 @@ class Job(abc.ABC):
     shards_to_come: int = 0  # at most, in the rounds after this one, if that is known
 
     @abc.abstractmethod
-    def __init__(self, point: Point, entrants: Entrants) -> None:
+    def __init__(self, point: Point, resolver: AgentResolver) -> None:
         """The first round. Raises if any of it would be refused, before any is begun."""
 
     @abc.abstractmethod

@@ -27,14 +27,14 @@ from war_env.agents.inputs import files_of_agent
 from war_env.agents.recipes.writing import has_recipe, save
 from war_env.agents.training.config import Training
 from war_env.engine.state import Array
-from war_env.experiments.configs.agent_resolver import Entrants
+from war_env.experiments.configs.agent_resolver import AgentResolver
 from war_env.experiments.configs.kind_keys import AUTO, EXACT, OURS, LeagueConfig
 from war_env.experiments.configs.sweeps import Point
-from war_env.experiments.kinds.job import Job, Row, Stored, Table, row
-from war_env.experiments.kinds.methods import Exam
+from war_env.experiments.kinds.job import Job, Row, Stored, TableSpec, row
+from war_env.experiments.kinds.methods import HeldOutMatches
 from war_env.experiments.kinds.tournament import MATCH_UPS, match_rows
 from war_env.experiments.kinds.trainers import blamed_on, make_trainer
-from war_env.experiments.measures.match_up import read_match_ups
+from war_env.experiments.measures.match_up import match_ups_from_sums
 from war_env.experiments.measures.matches import Matches, round_robin
 from war_env.experiments.measures.population import payoff_matrix
 from war_env.experiments.stats import equilibria
@@ -108,16 +108,16 @@ class Responder(Protocol):
         """The "payoffs" against each: exact numbers, or else an `Estimate` and the games "cut"."""
 
 
-def make_responder(point: Point, members: list[Agent], entrants: Entrants) -> Responder:
+def make_responder(point: Point, members: list[Agent], resolver: AgentResolver) -> Responder:
     """Raises if its work would be refused. The choice does not depend on the machine."""
     rules, config = point.rules, point.config
     assert isinstance(config, LeagueConfig)
     is_quickly_exact = config.trainer == AUTO and not config.training and is_quick(rules, members)
     if config.trainer != EXACT and not is_quickly_exact:
-        return Trained(rules, config, members, entrants)
+        return TrainedResponder(rules, config, members, resolver)
     try:
         solved = rules if point.solves_without_limit else without_early_cut(rules)
-        return Solver(solved, config, members)
+        return ExactResponder(solved, config, members)
     except ValueError as error:
         cause = str(error).removesuffix(f"; {ADVICE}")
         raise ValueError(f'{cause}; for trained responses, set trainer = "{OURS}"') from None
@@ -132,7 +132,7 @@ def is_quick(rules: Rules, members: list[Agent]) -> bool:
     return False
 
 
-class Solver:
+class ExactResponder:
     trains = False
 
     def __init__(self, rules: Rules, config: LeagueConfig, members: list[Agent]) -> None:
@@ -163,11 +163,11 @@ class Solver:
         return {"payoffs": [round(payoff_of(self.space, response, each), 9) for each in members]}
 
 
-class Trained:
+class TrainedResponder:
     trains = True
 
     def __init__(
-        self, rules: Rules, config: LeagueConfig, members: list[Agent], entrants: Entrants
+        self, rules: Rules, config: LeagueConfig, members: list[Agent], resolver: AgentResolver
     ) -> None:
         self.rules, self.config, settings = rules, config, config.training
         self.name = OURS if config.trainer == AUTO else config.trainer
@@ -182,10 +182,10 @@ class Trained:
             raise ValueError(f"training.{key} cannot be set, as each round's is the Nash mixture")
         typed = zip(members, config.agents, strict=True)
         # A folder holds no code, so a member that is code has to be named beside it.
-        self.codes = [(agent, entrants.locate(n)) for agent, n in typed if not has_recipe(agent)]
+        self.codes = [(agent, resolver.locate(n)) for agent, n in typed if not has_recipe(agent)]
         try:
             stand_in = {} if self.name == OURS else {"opponent": "random"}
-            self.trainer = make_trainer(self.name, rules, settings | stand_in, entrants)
+            self.trainer = make_trainer(self.name, rules, settings | stand_in, resolver)
         except ValueError as error:
             if self.name == OURS or "'opponent'" not in str(error):
                 raise
@@ -224,12 +224,12 @@ class Trained:
 
 
 @dataclasses.dataclass(frozen=True)
-class _Terms:
+class _Setup:
     """What all rounds share."""
 
     config: LeagueConfig
     responder: Responder
-    exam: Exam
+    held_out_matches: HeldOutMatches
     code: Agent | None  # the member that a folder cannot hold
 
 
@@ -237,14 +237,14 @@ class League(Job):
     """The first members meet each other."""
 
     tables = (
-        Table("The league", "", ["result", *_BOUNDS]),
+        TableSpec("The league", "", ["result", *_BOUNDS]),
         MATCH_UPS,
-        Table("Rounds", "", ["mixture", *_BOUNDS, "response_payoff"]),
-        Table("Members", "", ["nash", "alpha_rank"]),
+        TableSpec("Rounds", "", ["mixture", *_BOUNDS, "response_payoff"]),
+        TableSpec("Members", "", ["nash", "alpha_rank"]),
     )
     blames = LEAGUE
 
-    def __init__(self, point: Point, entrants: Entrants) -> None:
+    def __init__(self, point: Point, resolver: AgentResolver) -> None:
         rules, config = point.rules, point.config
         assert isinstance(config, LeagueConfig)
         if rules.players != 2:
@@ -253,7 +253,7 @@ class League(Job):
             raise ValueError(
                 f"{ruleset.describe(rules)} has no decisions, so nothing to respond to"
             )
-        members = load_seats(entrants.load(config.agents), len(config.agents), rules)
+        members = load_seats(resolver.load(config.agents), len(config.agents), rules)
         codes = list(dict.fromkeys(member for member in members if not has_recipe(member)))
         if len(codes) > 1 or any(isinstance(code, Mixture) for code in codes):
             raise ValueError(
@@ -261,8 +261,10 @@ class League(Job):
                 f"agent, not for {' and '.join(code.name for code in codes)}; "
                 "store networks with war_env.agents.export"
             )
-        responder = make_responder(point, members, entrants)
-        self.terms = _Terms(config, responder, Exam(point, entrants), next(iter(codes), None))
+        responder = make_responder(point, members, resolver)
+        self.setup = _Setup(
+            config, responder, HeldOutMatches(point, resolver), next(iter(codes), None)
+        )
         pairs = round_robin(len(members), 2)
         self.matches = Matches(rules, members, pairs, config.games, config.seed, "validation")
         self.shards_to_come = config.rounds + 1
@@ -271,7 +273,7 @@ class League(Job):
         return self.matches.shards() if self.matches.pairs else range(1)
 
     def describe(self) -> str:
-        return f"up to {self.terms.config.rounds} rounds of {self.terms.responder.describe()}"
+        return f"up to {self.setup.config.rounds} rounds of {self.setup.responder.describe()}"
 
     def run(self, shard: int, threads: int, folder: Path) -> Stored:
         return self.matches.play(shard, threads).to_json() if self.matches.pairs else {}
@@ -280,7 +282,7 @@ class League(Job):
         payoffs, met = np.zeros((1, 1)), []
         if self.matches.pairs:
             sums = functools.reduce(Sums.add, map(Sums.from_json, results))
-            payoffs = payoff_matrix(met := read_match_ups(self.matches, sums))
+            payoffs = payoff_matrix(met := match_ups_from_sums(self.matches, sums))
         rows = [row("member_payoff", m.payoff, m.games, m.agent, m.against) for m in met]
         rows += [row("member_cut", m.cut, m.games, m.agent, m.against) for m in met]
         return Standings(self.matches.names, self.matches.agents, payoffs), rows
@@ -289,15 +291,15 @@ class League(Job):
         yield from self._standings(results)[1]
 
     def next_round(self, results: Iterable[Stored], folders: Sequence[Path]) -> Job:
-        return _Round(self.terms, self._standings(results)[0], 1)
+        return _Round(self.setup, self._standings(results)[0], 1)
 
 
 class _Later(Job):
     """Any round after the first, which is one shard."""
 
-    def __init__(self, terms: _Terms, standings: Standings, number: int) -> None:
-        self.terms, self.standings, self.number = terms, standings, number
-        self.name, self.shards_to_come = f"round {number}", terms.config.rounds + 1 - number
+    def __init__(self, setup: _Setup, standings: Standings, number: int) -> None:
+        self.setup, self.standings, self.number = setup, standings, number
+        self.name, self.shards_to_come = f"round {number}", setup.config.rounds + 1 - number
 
     def shards(self) -> range:
         return range(1)
@@ -311,14 +313,14 @@ class _Round(_Later):
 
     shard_word = "response"
 
-    def __init__(self, terms: _Terms, standings: Standings, number: int) -> None:
-        super().__init__(terms, standings, number)
-        self.trains = terms.responder.trains
+    def __init__(self, setup: _Setup, standings: Standings, number: int) -> None:
+        super().__init__(setup, standings, number)
+        self.trains = setup.responder.trains
 
     def run(self, shard: int, threads: int, folder: Path) -> Stored:
         responder, config, mixture = (
-            self.terms.responder,
-            self.terms.config,
+            self.setup.responder,
+            self.setup.config,
             self.standings.mixture(),
         )
         known = responder.measure(mixture)
@@ -333,7 +335,7 @@ class _Round(_Later):
 
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
         (result,), standings = results, self.standings
-        games = self.terms.config.games if self.trains else None
+        games = self.setup.config.games if self.trains else None
         found = {"mixture": standings.in_words(), **result["known"]}
         if payoffs := result.get("payoffs", []):
             found["response_payoff"] = standings.gain(payoffs)
@@ -348,24 +350,24 @@ class _Round(_Later):
             yield row("member_cut", cut, games, self.name, member)
 
     def next_round(self, results: Iterable[Stored], folders: Sequence[Path]) -> Job:
-        (result,), config = results, self.terms.config
+        (result,), config = results, self.setup.config
         if "payoffs" not in result:
-            return _Result(self.terms, self.standings, self.number)
+            return _Result(self.setup, self.standings, self.number)
         gain = self.standings.gain(result["payoffs"])
         if not isinstance(gain, Estimate) and gain <= 0:
             stuck = f"the league ends at {self.name}, as no response without a memory gains"
             warnings.warn(stuck, checks.WarWarning, stacklevel=2)
-            return _Result(self.terms, self.standings, self.number)
+            return _Result(self.setup, self.standings, self.number)
         if isinstance(gain, Estimate) and config.target and gain.high <= config.target:
-            return _Result(self.terms, self.standings, self.number)
+            return _Result(self.setup, self.standings, self.number)
         member = self._member(folders[0], result)
         standings = self.standings.joined_by(self.name, member, result["payoffs"])
         following = _Round if self.number < config.rounds else _Result
-        return following(self.terms, standings, self.number + 1)
+        return following(self.setup, standings, self.number + 1)
 
     def _member(self, folder: Path, result: Stored) -> Agent:
         try:
-            member = load_seats(load(folder / _MEMBER), 1, self.terms.exam.rules)[0]
+            member = load_seats(load(folder / _MEMBER), 1, self.setup.held_out_matches.rules)[0]
             if result.get("files") not in (None, _checksums(folder / _MEMBER)):
                 raise ValueError(f"{folder / _MEMBER} has changed since it was measured")
             return member
@@ -384,24 +386,27 @@ class _Result(_Later):
 
     shard_word = "result"
 
-    def __init__(self, terms: _Terms, standings: Standings, number: int) -> None:
-        super().__init__(terms, standings, number)
+    def __init__(self, setup: _Setup, standings: Standings, number: int) -> None:
+        super().__init__(setup, standings, number)
         self.shards_to_come = 0
 
     def run(self, shard: int, threads: int, folder: Path) -> Stored:
         mixture = self.standings.mixture()
-        sums = self.terms.exam.matches(mixture, LEAGUE).play_all(threads)
-        return {"known": self.terms.responder.measure(mixture), "sums": sums.to_json()}
+        sums = self.setup.held_out_matches.matches(mixture, LEAGUE).play_all(threads)
+        return {"known": self.setup.responder.measure(mixture), "sums": sums.to_json()}
 
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
         (result,), standings = results, self.standings
         for measure, value in {"result": standings.in_words(), **result["known"]}.items():
             yield row(measure, value, None, LEAGUE, after=self.number)
         yield from standings.rows()
-        sums, matches = Sums.from_json(result["sums"]), self.terms.exam.matches(Agent(), LEAGUE)
-        for match, tally in zip(read_match_ups(matches, sums), sums.tallies, strict=True):
+        sums, matches = (
+            Sums.from_json(result["sums"]),
+            self.setup.held_out_matches.matches(Agent(), LEAGUE),
+        )
+        for match, tally in zip(match_ups_from_sums(matches, sums), sums.tallies, strict=True):
             yield from match_rows(match, tally)
 
     def leave_agent(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
-        save(self.standings.mixture(), folder, self.terms.code)
+        save(self.standings.mixture(), folder, self.setup.code)

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from war_env.experiments.configs.agent_resolver import Entrants
+from war_env.experiments.configs.agent_resolver import AgentResolver
 from war_env.experiments.configs.kind_keys import MethodsConfig
 from war_env.experiments.configs.sweeps import Point
-from war_env.experiments.kinds.job import PERIODS, Job, Row, Stored, Table, row
+from war_env.experiments.kinds.job import PERIODS, Job, Row, Stored, TableSpec, row
 from war_env.experiments.kinds.tournament import MATCH_UPS, match_rows
-from war_env.experiments.measures.match_up import read_match_ups
+from war_env.experiments.measures.match_up import match_ups_from_sums
 from war_env.experiments.measures.matches import Matches
 from war_env.experiments.stats.improvement import probability_of_improvement
 from war_env.experiments.stats.intervals import interquartile_mean
@@ -23,12 +23,12 @@ LEARNER = "learner"  # the method that a run trains itself
 _ALL_PAIRS = 16  # more methods than this are each set against the first only
 
 
-class Exam:
+class HeldOutMatches:
     """The matches that each seed of a method plays against `against`, all on the same deals."""
 
-    def __init__(self, point: Point, entrants: Entrants, stream: str = "evaluation") -> None:
+    def __init__(self, point: Point, resolver: AgentResolver, stream: str = "evaluation") -> None:
         self.rules, self.config, self.stream = point.rules, point.config, stream
-        against = entrants.load(self.config.against or ["random"])
+        against = resolver.load(self.config.against or ["random"])
         self.opponents = load_seats(against, len(against), self.rules)
 
     def matches(self, agent: Agent, name: str = LEARNER) -> Matches:
@@ -42,7 +42,7 @@ class Exam:
         matches, by_seed = self.matches(Agent(), method), []
         for seed, stored in sums_by_seed.items():
             sums = Sums.from_json(stored)
-            by_seed.append(read_match_ups(matches, sums))
+            by_seed.append(match_ups_from_sums(matches, sums))
             for match, tally in zip(by_seed[-1], sums.tallies, strict=True):
                 yield from match_rows(match, tally, seed=seed)
         measures = {"win_rate": (0.0, 1.0), "payoff": payoff_bounds(self.rules.players)}
@@ -58,35 +58,35 @@ class Methods(Job):
     """A shard is one agent's matches."""
 
     tables = (
-        Table("Over training seeds", "seeds", ["win_rate_iqm", "payoff_iqm", "mean_cut_rate"]),
-        Table("One method over another", "seeds of both", ["probability_of_improvement"]),
+        TableSpec("Over training seeds", "seeds", ["win_rate_iqm", "payoff_iqm", "mean_cut_rate"]),
+        TableSpec("One method over another", "seeds of both", ["probability_of_improvement"]),
         MATCH_UPS,
         PERIODS,
     )
     blames, shard_word, ranks = "methods", "agent", True
 
-    def __init__(self, point: Point, entrants: Entrants) -> None:
+    def __init__(self, point: Point, resolver: AgentResolver) -> None:
         assert isinstance(point.config, MethodsConfig)
-        self.exam, self.methods = Exam(point, entrants), point.config.methods
+        self.held_out_matches, self.methods = HeldOutMatches(point, resolver), point.config.methods
         if not self.methods:
             raise ValueError('list each one\'s agents, as in ppo = ["runs/ppo0", "runs/ppo1"]')
-        agents = entrants.load([*itertools.chain(*self.methods.values())])
+        agents = resolver.load([*itertools.chain(*self.methods.values())])
         self.agents = load_seats(agents, len(agents), point.rules)
 
     def shards(self) -> range:
         return range(len(self.agents))
 
     def describe(self) -> str:
-        return f"{len(self.agents)} agents, {self.exam.config.games:,} games a match-up"
+        return f"{len(self.agents)} agents, {self.held_out_matches.config.games:,} games a match-up"
 
     def run(self, shard: int, threads: int, folder: Path) -> Stored:
         agent = self.agents[shard]
-        return self.exam.matches(agent, agent.name).play_all(threads).to_json()
+        return self.held_out_matches.matches(agent, agent.name).play_all(threads).to_json()
 
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
         results = iter(results)
         for method, seeds in self.methods.items():
-            yield from self.exam.rows(
+            yield from self.held_out_matches.rows(
                 method, dict(enumerate(itertools.islice(results, len(seeds))))
             )
 

@@ -7,11 +7,11 @@ from typing import Any
 
 from war_env import ruleset
 from war_env.agents.fingerprint import Participant, fingerprint
-from war_env.agents.training.config import Training, plan_legs, with_rule_sets
-from war_env.experiments.configs.agent_resolver import Entrants
+from war_env.agents.training.config import Training, plan_segments, with_rule_sets
+from war_env.experiments.configs.agent_resolver import AgentResolver
 from war_env.experiments.configs.kind_keys import OURS, TaskConfig
 from war_env.experiments.configs.sweeps import Point
-from war_env.experiments.kinds.job import Job, Row, Stored, Table, row
+from war_env.experiments.kinds.job import Job, Row, Stored, TableSpec, row
 from war_env.experiments.kinds.methods import LEARNER, improvements
 from war_env.experiments.kinds.tournament import MATCH_UPS, match_rows
 from war_env.experiments.kinds.trainer_calls import thinned
@@ -20,7 +20,7 @@ from war_env.experiments.kinds.training import curve_rows
 from war_env.experiments.stats.intervals import interquartile_mean, mean_over_seeds
 from war_env.experiments.stats.sums import payoff_bounds
 from war_env.experiments.tasks import registry
-from war_env.experiments.tasks.ladder import Climb, admit
+from war_env.experiments.tasks.ladder import LadderEvaluation, admit
 from war_env.experiments.tasks.result import Evaluation
 from war_env.experiments.tasks.task import Task, require_within_view
 from war_env.policy.agent import Agent
@@ -33,7 +33,7 @@ _SET_BY_THE_TASK = {"view", "history", "steps", "imitate"}
 _PERCENT = (0.0, 100.0)
 
 
-def trainer_for(task: Task, config: TaskConfig, entrants: Entrants) -> Trainer:
+def trainer_for(task: Task, config: TaskConfig, resolver: AgentResolver) -> Trainer:
     """Raises if its settings ask for more than the task gives."""
     budget = task.budgets[config.budget]
     given: dict[str, Any] = {}
@@ -48,8 +48,8 @@ def trainer_for(task: Task, config: TaskConfig, entrants: Entrants) -> Trainer:
     own = offered | asked
     require_within_view(task, "it", own["view"], own["history"])
     if config.trainer == OURS:
-        return OurTrainer(task.training_rules[0], _ours(task, others | own, budget), entrants)
-    settings, rules = entrants.locate_settings(others) | asked, task.env_settings["preset"]
+        return OurTrainer(task.training_rules[0], _ours(task, others | own, budget), resolver)
+    settings, rules = resolver.locate_settings(others) | asked, task.env_settings["preset"]
     return UsersTrainer(config.trainer, rules, settings, offered, {"task": task})
 
 
@@ -63,42 +63,45 @@ def _ours(task: Task, settings: dict[str, Any], budget: int) -> Training:
     if "also_rules" not in training.model_fields_set:
         training = with_rule_sets(list(task.training_rules), training)
     # A run rounds up to whole checkpoints, so those that would overdraw the budget are left out.
-    while sum(legs * size for _, legs, size in plan_legs(training)) > budget:
-        stage, legs, size = plan_legs(training)[-1]
+    while sum(segments * size for _, segments, size in plan_segments(training)) > budget:
+        stage, segments, size = plan_segments(training)[-1]
         key, unit = ("steps", training.n_steps) if stage == "ppo" else ("imitate", 1)
-        fewer = (legs - 1) * size or size - unit * training.n_envs
+        fewer = (segments - 1) * size or size - unit * training.n_envs
         training = training.model_copy(update={key: fewer})
     return training
 
 
 class Scoring(Job):
-    """A shard is one agent's climb of the ladder. The first ones are seeds, which train first."""
+    """A shard is one agent's evaluation of the ladder. The first ones are seeds, which train first."""
 
     tables = (
-        Table("Scores over seeds", "seeds", ["score_mean", "score_iqm"]),
-        Table("Scores", "games", ["worst_rung", "score", "worst_win_rate", "steps"]),
-        Table("Under each rule set", "games", ["score_by_rules"]),
-        Table(
+        TableSpec("Scores over seeds", "seeds", ["score_mean", "score_iqm"]),
+        TableSpec("Scores", "games", ["worst_rung", "score", "worst_win_rate", "steps"]),
+        TableSpec("Under each rule set", "games", ["score_by_rules"]),
+        TableSpec(
             "Won by the best exploiter", "games", ["exploit_by", "exploit_payoff", "exploit_cut"]
         ),
-        Table("One method over another", "seeds of both", ["probability_of_improvement"]),
-        Table("Rungs over seeds", "seeds", ["win_rate_iqm", "payoff_iqm", "mean_cut_rate"]),
+        TableSpec("One method over another", "seeds of both", ["probability_of_improvement"]),
+        TableSpec("Rungs over seeds", "seeds", ["win_rate_iqm", "payoff_iqm", "mean_cut_rate"]),
         MATCH_UPS,
     )
     blames, shard_word = "task", "seed"
 
-    def __init__(self, point: Point, entrants: Entrants) -> None:
+    def __init__(self, point: Point, resolver: AgentResolver) -> None:
         assert isinstance(point.config, TaskConfig)
         self.config = config = point.config
         self.task = registry.task(config.task)
-        self.climb, self.trains = Climb(self.task, config.quick, config.exploit), bool(config.seeds)
+        self.evaluation, self.trains = (
+            LadderEvaluation(self.task, config.quick, config.exploit),
+            bool(config.seeds),
+        )
         if self.trains and LEARNER in config.methods:
             raise ValueError(f"{LEARNER} is what this run trains; give the method another name")
         try:
-            self.trainer = trainer_for(self.task, config, entrants) if self.trains else None
+            self.trainer = trainer_for(self.task, config, resolver) if self.trains else None
         except ValueError as error:
             raise ValueError(f"training: {error}") from None
-        given = entrants.load([*itertools.chain(*config.methods.values()), *config.agents])
+        given = resolver.load([*itertools.chain(*config.methods.values()), *config.agents])
         self.given = [admit(agent, self.task) for agent in given]
 
     def shards(self) -> range:
@@ -107,7 +110,7 @@ class Scoring(Job):
     def describe(self) -> str:
         who = [f"{self.config.seeds} seeds of {self.trainer.describe()}"] if self.trainer else []
         who += [f"{len(self.given)} agents"] * bool(self.given)
-        return f"{' and '.join(who)}, {sum(self.climb.games):,} games each on {self.task.id}"
+        return f"{' and '.join(who)}, {sum(self.evaluation.games):,} games each on {self.task.id}"
 
     def run(self, shard: int, threads: int, folder: Path) -> Stored:
         place = shard - self.config.seed - self.config.seeds
@@ -128,8 +131,8 @@ class Scoring(Job):
         return result | {"curve": thinned(curve), **references}
 
     def _score(self, agent: Agent, known: Fingerprint, threads: int, folder: Path) -> Stored:
-        with self.climb.record(folder / ".war-env-scoring", known, Reads()) as record:
-            return self.climb.play(agent, threads, record)
+        with self.evaluation.record(folder / ".war-env-scoring", known, Reads()) as record:
+            return self.evaluation.play(agent, threads, record)
 
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
         """The methods and lone agents by their scores, the best first."""
@@ -141,7 +144,7 @@ class Scoring(Job):
             entrants.append(list(self._of_method(method, by_seed)))
         alone = self.given[len(self.given) - len(self.config.agents) :]
         for agent, stored in zip(alone, results, strict=True):
-            entrants.append(list(self._of_one(self.climb.read(agent.name, stored), stored)))
+            entrants.append(list(self._of_one(self.evaluation.read(agent.name, stored), stored)))
         return itertools.chain(*sorted(entrants, key=lambda rows: -rows[0]["value"]))
 
     @property
@@ -150,7 +153,7 @@ class Scoring(Job):
         return self.task.id + " (quick)" * self.config.quick
 
     def _of_one(self, found: Evaluation, stored: Stored) -> Iterator[Row]:
-        who, games, worst = (found.agent, self._label), sum(self.climb.games), found.worst
+        who, games, worst = (found.agent, self._label), sum(self.evaluation.games), found.worst
         yield row("score", found.score, games, *who)
         yield row("worst_rung", worst.against, games, *who)
         yield row("worst_win_rate", worst.win_rate, worst.games, *who)
@@ -161,14 +164,14 @@ class Scoring(Job):
             yield row("exploit_payoff", bound.payoff, bound.games, *who)
             yield row("exploit_by", bound.agent, bound.games, *who)
             yield row("exploit_cut", bound.cut, bound.games, *who)
-        for match, sums in zip(found.matches, self.climb.sums(stored), strict=True):
+        for match, sums in zip(found.matches, self.evaluation.sums(stored), strict=True):
             yield from match_rows(match, sums.tallies[0])
         if self.trainer and (curve := stored.get("curve")):
             yield row("steps", max(point["steps"] for point in curve), None, *who)
-            yield from curve_rows(stored, self.trainer.judge)
+            yield from curve_rows(stored, self.trainer.eval_opponent)
 
     def _of_method(self, method: str, by_seed: dict[int, Stored]) -> Iterator[Row]:
-        found = [self.climb.read(method, stored) for stored in by_seed.values()]
+        found = [self.evaluation.read(method, stored) for stored in by_seed.values()]
         scores, who = [own.score for own in found], (len(found), method, self._label)
         yield row("score_mean", mean_over_seeds(scores, _PERCENT), *who)
         yield row("score_iqm", interquartile_mean(scores, _PERCENT), *who)

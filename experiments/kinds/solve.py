@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from war_env.agents.exact.space import covered
-from war_env.experiments.configs.agent_resolver import Entrants
+from war_env.experiments.configs.agent_resolver import AgentResolver
 from war_env.experiments.configs.sweeps import Point
-from war_env.experiments.kinds.job import Job, Row, Stored, Table, row
-from war_env.experiments.measures.solved_deck import Analysis
+from war_env.experiments.kinds.job import Job, Row, Stored, TableSpec, row
+from war_env.experiments.measures.solved_deck import SolvedDeckPlan
 
 _DECK = ["deals", "won", "drawn", "lost", "positions", "longest_win", "decisions", "decisive"]
 
@@ -15,12 +15,15 @@ _DECK = ["deals", "won", "drawn", "lost", "positions", "longest_win", "decisions
 class Solving(Job):
     """The first shard is the deck, and each other one an agent."""
 
-    tables = (Table("Perfect play", "", _DECK), Table("Exploitability", "", ["exploitability"]))
+    tables = (
+        TableSpec("Perfect play", "", _DECK),
+        TableSpec("Exploitability", "", ["exploitability"]),
+    )
     blames = "solve"
 
-    def __init__(self, point: Point, entrants: Entrants) -> None:
+    def __init__(self, point: Point, resolver: AgentResolver) -> None:
         rules = covered(point.rules) if point.solves_without_limit else point.rules
-        self.analysis = Analysis.plan(rules, entrants.load(point.config.agents))
+        self.analysis = SolvedDeckPlan.plan(rules, resolver.load(point.config.agents))
 
     def shards(self) -> range:
         return self.analysis.shards()

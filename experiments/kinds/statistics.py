@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from war_env.experiments.configs.agent_resolver import Entrants
+from war_env.experiments.configs.agent_resolver import AgentResolver
 from war_env.experiments.configs.sweeps import Point
-from war_env.experiments.kinds.job import PERIODS, Job, Row, Stored, Table, histogram_rows, row
-from war_env.experiments.measures.game_statistics import read_statistics
+from war_env.experiments.kinds.job import PERIODS, Job, Row, Stored, TableSpec, histogram_rows, row
+from war_env.experiments.measures.game_statistics import statistics_from_tally
 from war_env.experiments.measures.series import Series
 from war_env.experiments.stats.tallies import Tally
 
@@ -18,15 +18,15 @@ class Statistics(Job):
     """A shard is a span of the games."""
 
     tables = (
-        Table("Outcomes", "games", [*_SEAT_RATES, "draws_rate", "cut_rate", "cycles_rate"]),
-        Table("Lengths", "finished games", _LENGTHS),
+        TableSpec("Outcomes", "games", [*_SEAT_RATES, "draws_rate", "cut_rate", "cycles_rate"]),
+        TableSpec("Lengths", "finished games", _LENGTHS),
         PERIODS,
     )
 
-    def __init__(self, point: Point, entrants: Entrants) -> None:
+    def __init__(self, point: Point, resolver: AgentResolver) -> None:
         config = point.config
         self.series = Series.plan(
-            point.rules, entrants.load(config.agents), config.games, config.seed
+            point.rules, resolver.load(config.agents), config.games, config.seed
         )
 
     def shards(self) -> range:
@@ -42,7 +42,7 @@ class Statistics(Job):
         tally = Tally()
         for result in results:
             tally.add(Tally.from_json(result))
-        found = read_statistics(self.series, tally)
+        found = statistics_from_tally(self.series, tally)
         table, rates = " v ".join(found.agents), {f"{k}_rate": v for k, v in found.rates.items()}
         for name, value in (found.outcomes | rates | {"finished": found.finished}).items():
             yield row(name, value, found.games, table)

@@ -6,27 +6,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-from war_env.experiments.configs.agent_resolver import Entrants
+from war_env.experiments.configs.agent_resolver import AgentResolver
 from war_env.experiments.configs.sweeps import Point
 from war_env.experiments.kinds.job import (
     PERIODS,
     Job,
     Row,
     Stored,
-    Table,
+    TableSpec,
     histogram_rows,
     row,
 )
 from war_env.experiments.measures import comparison, population
 from war_env.experiments.measures.match_up import MatchUp
 from war_env.experiments.measures.matches import Matches
-from war_env.experiments.measures.ranking import Record, both_ways, ranking
+from war_env.experiments.measures.ranking import MatchSummary, both_ways, ranking
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import Sums
 from war_env.experiments.stats.tallies import Tally
 from war_env.policy.names import load_seats
 
-MATCH_UPS = Table(
+MATCH_UPS = TableSpec(
     "Match-ups",
     "games",
     ["wins", "draws", "losses", "cut", "cycles", "win_rate", "payoff", "battles"],
@@ -45,7 +45,7 @@ def match_rows(match: MatchUp, tally: Tally, **more: Any) -> Iterator[Row]:
 
 def _total_rows(matches: list[MatchUp]) -> Iterator[Row]:
     """Of two players: over all the games that an agent was in, on either side."""
-    for total in ranking(both_ways([Record.of(match) for match in matches])):
+    for total in ranking(both_ways([MatchSummary.of(match) for match in matches])):
         yield row("mean_payoff", total.payoff, total.games, total.agent)
         yield row("all_cut", total.cut, total.games, total.agent)
 
@@ -62,26 +62,28 @@ def _population_rows(found: comparison.Comparison) -> Iterator[Row]:
 class Tournament(Job):
     """A shard is a span of the deals, for all match-ups."""
 
-    tables: ClassVar[Sequence[Table]] = (
+    tables: ClassVar[Sequence[TableSpec]] = (
         MATCH_UPS,
-        Table("Ratings", "games", ["elo", *_TOTALS]),
-        Table("Elo fits these results badly", "", ["elo_misfit"]),
-        Table("Population", "", ["nash", "alpha_rank", *_TOTALS]),
-        Table("Population of opponents", "", ["opponent_nash", "opponent_alpha_rank", *_TOTALS]),
-        Table("Agents that beat each other in a circle", "", ["circle"]),
-        Table("Differences on the same deals", "games", _DIFFERENCES),
+        TableSpec("Ratings", "games", ["elo", *_TOTALS]),
+        TableSpec("Elo fits these results badly", "", ["elo_misfit"]),
+        TableSpec("Population", "", ["nash", "alpha_rank", *_TOTALS]),
+        TableSpec(
+            "Population of opponents", "", ["opponent_nash", "opponent_alpha_rank", *_TOTALS]
+        ),
+        TableSpec("Agents that beat each other in a circle", "", ["circle"]),
+        TableSpec("Differences on the same deals", "games", _DIFFERENCES),
         PERIODS,
     )
     ranks = True
 
-    def __init__(self, point: Point, entrants: Entrants) -> None:
+    def __init__(self, point: Point, resolver: AgentResolver) -> None:
         rules, config = point.rules, point.config
-        named = entrants.load(config.agents)
+        named = resolver.load(config.agents)
         if not config.against:
             self.matches = comparison.plan(rules, named, config.games, config.seed)
             return
-        named = named or entrants.load(comparison.default_agents(rules))
-        against = entrants.load(config.against)
+        named = named or resolver.load(comparison.default_agents(rules))
+        against = resolver.load(config.against)
         agents = list(dict.fromkeys([*named, *against]))
         load_seats(agents, len(agents), rules)
         places = (map(agents.index, side) for side in (named, against))

@@ -22,7 +22,7 @@ from war_env.agents.recipes.writing import has_recipe, save
 from war_env.agents.training import train as training_job
 from war_env.agents.training.config import Training
 from war_env.agents.training.references import baselines, references
-from war_env.experiments.configs.agent_resolver import Entrants
+from war_env.experiments.configs.agent_resolver import AgentResolver
 from war_env.experiments.configs.kind_keys import OURS, with_helpers
 from war_env.experiments.kinds.job import ShardError
 from war_env.experiments.kinds.trainer_calls import Curve, Report, keywords, read_answer, read_point
@@ -41,7 +41,7 @@ _ANSWER_FOLDER, _HOME = ".war-env-answer", "{folder}"
 
 
 class Trainer(Protocol):
-    judge: str  # whom its curve is measured against, if that is known
+    eval_opponent: str  # whom its curve is measured against, if that is known
 
     def describe(self) -> str: ...
 
@@ -57,30 +57,30 @@ class Trainer(Protocol):
         """The same trainer for a league's round, given the name of its mixture."""
 
 
-def make_trainer(name: str, rules: Rules, settings: Any, entrants: Entrants) -> Trainer:
+def make_trainer(name: str, rules: Rules, settings: Any, resolver: AgentResolver) -> Trainer:
     """Raises if the settings would be refused."""
     if name != OURS:
-        return UsersTrainer(name, rules, entrants.locate_settings(settings))
+        return UsersTrainer(name, rules, resolver.locate_settings(settings))
     training = settings if isinstance(settings, Training) else Training.parse(settings)
-    return OurTrainer(rules, training, entrants)
+    return OurTrainer(rules, training, resolver)
 
 
 class OurTrainer:
-    def __init__(self, rules: Rules, training: Training, entrants: Entrants) -> None:
-        self.rules, self.training = rules, with_helpers(training, entrants.locate)
-        self.cast = training_job.prepare(rules, self.training)
-        self.judge = entrants.load([training.eval_opponent])[0].name
+    def __init__(self, rules: Rules, training: Training, resolver: AgentResolver) -> None:
+        self.rules, self.training = rules, with_helpers(training, resolver.locate)
+        self.other_agents = training_job.prepare(rules, self.training)
+        self.eval_opponent = resolver.load([training.eval_opponent])[0].name
 
     def describe(self) -> str:
         return f"{self.training.steps + self.training.imitate:,} steps"
 
     def references(self, seed: int, curve: Curve) -> dict[str, Any]:
-        return references(self.rules, self.training, seed, self.cast)
+        return references(self.rules, self.training, seed, self.other_agents)
 
     def against(self, opponent: str) -> Trainer:
         other, changes = copy.copy(self), {"opponents": (opponent,), "eval_opponent": opponent}
         other.training = self.training.model_copy(update=changes)
-        other.cast = training_job.prepare(self.rules, other.training)
+        other.other_agents = training_job.prepare(self.rules, other.training)
         return other
 
     def train(self, seed: int, folder: Path, report: Report) -> tuple[Agent, Curve]:
@@ -95,8 +95,8 @@ class OurTrainer:
         if (folder / training_job.RECORD_FILE).exists():
             progress(0, 0, training_job.read_record(folder)[3])
         with watching() as reads:
-            terms = (self.rules, self.training, seed)
-            agent = training_job.carry_out(*terms, self.cast, folder, progress, reads)
+            setup = (self.rules, self.training, seed)
+            agent = training_job.run_training(*setup, self.other_agents, folder, progress, reads)
         return agent, training_job.read_record(folder)[3]
 
     def train_once(self, seed: int, folder: Path) -> tuple[Agent, Curve]:
@@ -106,7 +106,7 @@ class OurTrainer:
 class UsersTrainer:
     """`function(rules, seed, folder, settings)`; docs/trainers.md has the other ways."""
 
-    judge = ""
+    eval_opponent = ""
 
     def __init__(
         self,
@@ -135,8 +135,8 @@ class UsersTrainer:
             return {}
         with blamed_on(f"the curve of {self.name}"):
             rule_sets = self.rules if isinstance(self.rules, list) else [self.rules]
-            judge = load_for(curve[-1]["against"], rule_sets)
-            points = baselines(rule_sets, judge, _BASELINE_GAMES)
+            eval_opponent = load_for(curve[-1]["against"], rule_sets)
+            points = baselines(rule_sets, eval_opponent, _BASELINE_GAMES)
         values = {name: {"value": point[curve[-1]["measure"]]} for name, point in points.items()}
         return {"baselines": values}
 

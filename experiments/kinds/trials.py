@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from war_env.experiments.configs.ranges import Range, Span
+from war_env.experiments.configs.ranges import NumberRange, Range
 from war_env.experiments.kinds.job import Stored
 from war_env.support import files
 
@@ -159,21 +159,21 @@ class Search:
 
 
 def _size(values: Range) -> float:
-    if not isinstance(values, Span):
+    if not isinstance(values, NumberRange):
         return float(len(values))
     return float(values.high - values.low + 1) if values.type == "int" else math.inf
 
 
 def _coordinate(values: Range, value: Any) -> float:
     """From 0 to 1 along a span; different choices are at least 1 apart."""
-    if not isinstance(values, Span):
+    if not isinstance(values, NumberRange):
         return float(value)
     low, at, high = map(math.log if values.log else float, (values.low, value, values.high))
     return (at - low) / (high - low or 1)
 
 
 def _neighbours(values: Range, value: Any) -> Sequence[Any]:
-    if not isinstance(values, Span):
+    if not isinstance(values, NumberRange):
         return range(len(values))
     beside = (value - 1, value + 1) if values.type == "int" else ()
     return [other for other in beside if values.low <= other <= values.high]
@@ -193,7 +193,7 @@ def _quiet_optuna() -> Iterator[Any]:
 
 def _distribution(optuna: Any, values: Range) -> Any:
     kinds = optuna.distributions
-    if not isinstance(values, Span):
+    if not isinstance(values, NumberRange):
         return kinds.CategoricalDistribution(range(len(values)))  # it takes no lists as choices
     kind = kinds.IntDistribution if values.type == "int" else kinds.FloatDistribution
     return kind(values.low, values.high, log=values.log)

@@ -10,19 +10,19 @@ import numpy as np
 
 from war_env import ruleset
 from war_env.agents.training.config import Training
-from war_env.experiments.configs.agent_resolver import Entrants
+from war_env.experiments.configs.agent_resolver import AgentResolver
 from war_env.experiments.configs.config import Config
 from war_env.experiments.configs.kind_keys import OURS, SCORES, TrainingConfig, TuningConfig
-from war_env.experiments.configs.ranges import Range, Span, read_ranges, typed
+from war_env.experiments.configs.ranges import NumberRange, Range, read_ranges, typed
 from war_env.experiments.configs.sweeps import Point, label_of
 from war_env.experiments.configs.toml import flatten, with_key
-from war_env.experiments.kinds.job import Job, Row, ShardError, Stored, Table, row
-from war_env.experiments.kinds.methods import Exam
+from war_env.experiments.kinds.job import Job, Row, ShardError, Stored, TableSpec, row
+from war_env.experiments.kinds.methods import HeldOutMatches
 from war_env.experiments.kinds.trainer_calls import Curve, thinned
 from war_env.experiments.kinds.trainers import Trainer, make_trainer
-from war_env.experiments.kinds.training import examine
+from war_env.experiments.kinds.training import play_held_out
 from war_env.experiments.kinds.trials import Draw, MedianPruner, Search, TrialLog
-from war_env.experiments.measures.match_up import read_match_ups
+from war_env.experiments.measures.match_up import match_ups_from_sums
 from war_env.experiments.stats.intervals import Estimate
 from war_env.experiments.stats.sums import Sums
 from war_env.policy.agent import Agent
@@ -73,34 +73,36 @@ class Tuning(Job):
     """A shard is one trial, and a round is `at_once` of them, drawn from all earlier rounds."""
 
     tables = (
-        Table("Best trial", "", ["best_settings", "best_score"]),
-        Table("Trials, on validation deals", "games", ["state", "settings", *_COLUMNS]),
+        TableSpec("Best trial", "", ["best_settings", "best_score"]),
+        TableSpec("Trials, on validation deals", "games", ["state", "settings", *_COLUMNS]),
     )
     blames, shard_word, trains = "tuning", "trial", True
 
-    def __init__(self, point: Point, entrants: Entrants) -> None:
+    def __init__(self, point: Point, resolver: AgentResolver) -> None:
         assert isinstance(point.config, TuningConfig)
         checks.require_extra("optuna", "tune")
-        self.rules, self.config, self.entrants = point.rules, point.config, entrants
+        self.rules, self.config, self.resolver = point.rules, point.config, resolver
         self.ranges = {k: self._checked(k, v) for k, v in read_ranges(self.config.ranges).items()}
         if not self.ranges:
             raise ValueError("give [ranges], as in learning_rate = {low = 1e-4, high = 1e-2}")
         # Each end and choice is tried on the trainer, so that a wrong one is refused at once.
         ends = {
-            key: [values.low, values.high] if isinstance(values, Span) else range(len(values))
+            key: [values.low, values.high]
+            if isinstance(values, NumberRange)
+            else range(len(values))
             for key, values in self.ranges.items()
         }
         for key in ends:
             for end in ends[key]:
                 self._trainer({other: own[0] for other, own in ends.items()} | {key: end})
-        self.exam = Exam(point, entrants, "validation")
+        self.held_out_matches = HeldOutMatches(point, resolver, "validation")
         self.search = Search(self.ranges, self.config.seed)  # shared by all rounds
         self._plan()
 
     def _checked(self, key: str, values: Range) -> Range:
         if checks.plain_name(key) in map(checks.plain_name, flatten(self.config.training)):
             raise ValueError(f"{key} has a range, and a value under [training] as well")
-        if not isinstance(values, Span):
+        if not isinstance(values, NumberRange):
             return values
         ours = Training.model_fields.get(checks.plain_name(key))
         try:
@@ -121,7 +123,7 @@ class Tuning(Job):
 
     def _values(self, draw: Draw) -> dict[str, Any]:
         ranges = self.ranges.items()
-        return {k: draw[k] if isinstance(v, Span) else v[draw[k]] for k, v in ranges}
+        return {k: draw[k] if isinstance(v, NumberRange) else v[draw[k]] for k, v in ranges}
 
     def _settings(self, draw: Draw) -> dict[str, Any]:
         settings = self.config.training
@@ -130,10 +132,10 @@ class Tuning(Job):
         return dict(settings)
 
     def _trainer(self, draw: Draw) -> Trainer:
-        return make_trainer(self.config.trainer, self.rules, self._settings(draw), self.entrants)
+        return make_trainer(self.config.trainer, self.rules, self._settings(draw), self.resolver)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"entrants": None, "search": None}  # workers plan nothing
+        return vars(self) | {"resolver": None, "search": None}  # workers plan nothing
 
     def shards(self) -> range:
         return range(self.first, self.first + len(self.draws))
@@ -153,7 +155,7 @@ class Tuning(Job):
             for seed in range(first, first + self.config.seeds):
                 report = reports.add if seed == first else lambda steps, value: None
                 agent, curve = trainer.train(seed, folder / f"seed{seed}", report)
-                sums.append(examine(self.exam, agent, self.rules, threads))
+                sums.append(play_held_out(self.held_out_matches, agent, self.rules, threads))
                 curves.append([point for point in curve if "value" in point])
         except _Pruned:
             return {"state": "pruned", "draw": draw, "curve": thinned(reports.curve)}
@@ -171,8 +173,10 @@ class Tuning(Job):
 
     def _mean(self, sums: list[Stored], measure: str) -> Estimate:
         """Over seeds and opponents. They share their deals, so the ends are averaged too."""
-        matches = self.exam.matches(Agent())
-        played = [match for each in sums for match in read_match_ups(matches, Sums.from_json(each))]
+        matches = self.held_out_matches.matches(Agent())
+        played = [
+            match for each in sums for match in match_ups_from_sums(matches, Sums.from_json(each))
+        ]
         return Estimate(*np.mean([getattr(match, measure) for match in played], axis=0).tolist())
 
     def _in_words(self, draw: Draw) -> str:
@@ -183,7 +187,7 @@ class Tuning(Job):
 
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
         trials = [*self.search.trials[: self.first], *results]
-        games = self.config.games * self.config.seeds * len(self.exam.opponents)
+        games = self.config.games * self.config.seeds * len(self.held_out_matches.opponents)
         for number in self.shards():
             trial, name = trials[number], f"trial {number}"
             yield row("state", trial["state"], games * ("sums" in trial), name)
@@ -213,7 +217,7 @@ class Tuning(Job):
         for trial in results:
             self.search.tell(trial)
         following = copy.copy(self)
-        following.entrants, following.search = self.entrants, self.search
+        following.resolver, following.search = self.resolver, self.search
         following._plan()
         return following
 

@@ -10,7 +10,7 @@ from war_env.engine.compiler import kernel
 from war_env.engine.drivers.series import play_series
 from war_env.engine.state import CUT, Array, numbers
 from war_env.game.seeds import key_for
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.policy.seating import Seating
 from war_env.ruleset import Rules
 
@@ -56,7 +56,7 @@ def _play(rules: Rules, seating: Seating, given: Array, detect_cycles: bool) -> 
         if seating.choosers
         else 1
     )
-    positions = Positions(rules, size, seating.history, detect_cycles)
+    positions = StateBatch(rules, size, seating.history, detect_cycles)
     playing, actions = np.full(size, -1), np.full(size, -1)
     table = (positions.rule_sets, seating.settings, positions.games, positions.cards)
     results, counts = np.zeros(len(given), _RESULT), np.zeros((len(given), rules.players), np.int16)

@@ -65,7 +65,7 @@ class Census:
         """Return the result as plain data, with the keys of `war census --json`."""
         game, longest = self.longest, None
         if game is not None:
-            deal = game.course.start.piles(0)
+            deal = game.state.start.piles(0)
             longest = {"battles": game.battles, "winners": game.winners, "deal": deal}
         return vars(self) | {"rules": ruleset.to_fields(self.rules), "longest": longest}
 
@@ -208,7 +208,7 @@ def census_blocks(found: Census) -> list[Block]:
             shown.append((f"{len(rest)} others", sum(count for _, count in rest)))
         blocks += ["", Table("Cycles", ["period in battles", *header], rows(shown))]
     if found.longest is not None:
-        piles = found.longest.course.start.piles(0)
+        piles = found.longest.state.start.piles(0)
         deal = " / ".join(spell(found.rules, pile) for pile in piles)
         blocks += ["", f"A game that ends takes {found.battles:,.2f} battles on average."]
         blocks.append(f"The longest takes {found.longest.battles:,}: {deal}")

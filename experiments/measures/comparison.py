@@ -8,7 +8,7 @@ from war_env import migrations, ruleset
 from war_env.agents.network.network import shipped_presets
 from war_env.engine.state import Array
 from war_env.experiments.measures import comparison_tables, population
-from war_env.experiments.measures.match_up import MatchUp, read_match_ups
+from war_env.experiments.measures.match_up import MatchUp, match_ups_from_sums
 from war_env.experiments.measures.matches import Matches, Progress, round_robin
 from war_env.experiments.measures.ranking import MatchSummary, both_ways, ranking
 from war_env.experiments.measures.sizes import COMPARISON_GAMES, MAX_GAMES
@@ -202,7 +202,7 @@ def read_comparison(matches: Matches, sums: Sums) -> Comparison:
     ranked = sorted(
         zip(matches.names, ratings, strict=False), key=lambda entry: -round(entry[1].value, 3)
     )
-    return Comparison(matches.rules, matches.seed, read_match_ups(matches, sums), dict(ranked))
+    return Comparison(matches.rules, matches.seed, match_ups_from_sums(matches, sums), dict(ranked))
 
 
 def compare(

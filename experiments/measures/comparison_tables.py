@@ -8,7 +8,7 @@ from war_env.experiments.measures import population
 from war_env.experiments.measures.match_up import MatchUp
 from war_env.experiments.measures.ranking import MatchSummary, ranking, ranking_table
 from war_env.experiments.stats.intervals import Estimate
-from war_env.experiments.stats.sums import SHARES
+from war_env.experiments.stats.sums import OUTCOME_COLUMNS
 from war_env.experiments.tables import (
     Table,
     display_width,
@@ -117,11 +117,11 @@ def _with_short_names(table: Table) -> Table:
 
 
 def match_up_table(matches: Sequence[MatchUp]) -> Table:
-    header = ["agent", "against", *SHARES, "win % (95%)", "payoff (95%)", "battles"]
+    header = ["agent", "against", *OUTCOME_COLUMNS, "win % (95%)", "payoff (95%)", "battles"]
     rows = [
         [
             *(match.agent, match.against),
-            *(f"{getattr(match, column):,}" for column in SHARES),
+            *(f"{getattr(match, column):,}" for column in OUTCOME_COLUMNS),
             percent_text(match.win_rate),
             interval_text(match.payoff, "z.3f"),
             f"{match.battles.value:,.0f}" if match.finished else "",

@@ -83,7 +83,7 @@ def statistics_blocks(found: GameStatistics) -> list[Block]:
     return [outcome_table, "", Table(title, ["", "mean (95%)", *columns], lengths)]
 
 
-def read_statistics(series: Series, tally: Tally) -> GameStatistics:
+def statistics_from_tally(series: Series, tally: Tally) -> GameStatistics:
     """Estimate the statistics from the tally of a played series."""
     outcomes = tally.outcomes(series.rules.players)
     return GameStatistics(
@@ -128,4 +128,4 @@ def game_statistics(
         (10, 2)
     """
     series = Series.plan(rules, agents, games, seed, deal)
-    return read_statistics(series, series.play_all(threads, progress))
+    return statistics_from_tally(series, series.play_all(threads, progress))

@@ -63,7 +63,7 @@ class MatchUp:
         vars(self).update(stored, finished=stored["games"] - stored["cut"])
 
 
-def read_match_ups(matches: Matches, sums: Sums) -> list[MatchUp]:
+def match_ups_from_sums(matches: Matches, sums: Sums) -> list[MatchUp]:
     """Estimate each match-up from the sums of the played matches."""
     names = matches.names
     return [

@@ -52,9 +52,6 @@ class MatchSummary(NamedTuple):
         return "-".join(f"{share:d}" for share in shares)
 
 
-Record = MatchSummary
-
-
 def is_round_robin(pairs: Iterable[tuple[str, str]]) -> bool:
     """Return whether every two agents met, and in one order only."""
     met = sorted(tuple(sorted(pair)) for pair in pairs)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from war_env.agents import exploitability, solve
-from war_env.agents.exact.layout import Layout
+from war_env.agents.exact.layout import TableLayout
 from war_env.agents.exact.response import check_analysable, require_room
 from war_env.agents.exact.solution import Solution
 from war_env.agents.exact.space import Space, fresh_deal, without_early_cut
@@ -18,16 +18,16 @@ _NUMBERS = [field.name for field in dataclasses.fields(Solution)][1:-1]
 
 
 @dataclasses.dataclass(frozen=True)
-class Analysis:
+class SolvedDeckPlan:
     """The plan to solve a deck and to compute the exact exploitability of some agents."""
 
     rules: Rules
     agents: list[Agent]
 
     @classmethod
-    def plan(cls, rules: Rules, agents: Sequence[AgentLike]) -> "Analysis":
+    def plan(cls, rules: Rules, agents: Sequence[AgentLike]) -> "SolvedDeckPlan":
         """Load the agents, and raise before any work if a part of it would be refused."""
-        space = Layout(Space(without_early_cut(rules), fresh_deal(rules))).space
+        space = TableLayout(Space(without_early_cut(rules), fresh_deal(rules))).space
         if agents:
             require_room(space)
         loaded = [load(agent) for agent in agents]

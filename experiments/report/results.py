@@ -15,7 +15,7 @@ from war_env.experiments.measures.ranking import (
     ranking_table,
 )
 from war_env.experiments.stats.intervals import UNKNOWN, Estimate
-from war_env.experiments.stats.sums import SHARES
+from war_env.experiments.stats.sums import OUTCOME_COLUMNS
 from war_env.experiments.tables import Table
 
 _NUMBER_OR_FLAG = re.compile(r"-?\d[\d.e -]*|true|false")
@@ -69,7 +69,7 @@ def summaries_at(results: StoredResults, point: int) -> list[MatchSummary]:
     means of their win rates and payoffs.
     """
     found: dict[tuple[str, str], dict[str, Any]] = {}
-    for measure in SHARES:
+    for measure in OUTCOME_COLUMNS:
         for row in results.rows(measure, point):
             own = found.setdefault((row["agent"], row["against"]), {})
             own[measure] = own.get(measure, 0) + row["value"]
@@ -78,9 +78,11 @@ def summaries_at(results: StoredResults, point: int) -> list[MatchSummary]:
         for row in singles + results.rows(f"{measure}_iqm", point):
             found.get((row["agent"], row["against"]), {})[measure] = estimate_of(row)
     summaries = [
-        MatchSummary(*pair, sum(own[share] for share in SHARES), **{"loss_rate": UNKNOWN, **own})
+        MatchSummary(
+            *pair, sum(own[share] for share in OUTCOME_COLUMNS), **{"loss_rate": UNKNOWN, **own}
+        )
         for pair, own in found.items()
-        if own.keys() >= {*SHARES, "win_rate", "payoff"}
+        if own.keys() >= {*OUTCOME_COLUMNS, "win_rate", "payoff"}
     ]
     has_two_players = bool(results.rows("elo", point))
     return both_ways(summaries) if has_two_players and is_round_robin(found) else summaries

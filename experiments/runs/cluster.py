@@ -22,19 +22,19 @@ import cloudpickle
 import war_env
 from war_env.experiments.configs.places import MODULES
 from war_env.experiments.runs.inputs import Inputs, is_within
-from war_env.experiments.runs.shards import Done, Task, shard_folder
+from war_env.experiments.runs.shards import Done, Shard, shard_folder
 from war_env.policy.names import USERS_MODULES
 from war_env.support import files
 from war_env.support.modules import Module, importing
 from war_env.support.rundir import RunDir
 
-_RETRIES = 5  # of a task whose worker died
+_RETRIES = 5  # of a shard whose worker died
 _IN_FLIGHT = 256
 _CONNECT_SECONDS = 5
 _NETWORK_SWITCH = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # on any system, 0 keeps Ray on loopback
 
 
-def pack(task: Task, inputs: Inputs) -> bytes:
+def pack(shard: Shard, inputs: Inputs) -> bytes:
     """A pickle in which the path of each input stands for that of the worker's copy."""
     copies = {str(path): place for path, place in inputs.places.items()}
 
@@ -49,17 +49,17 @@ def pack(task: Task, inputs: Inputs) -> bytes:
             if name not in cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.register_pickle_by_value(sys.modules[name])
                 stack.callback(cloudpickle.unregister_pickle_by_value, sys.modules[name])
-        Packer(parcel).dump(task)
+        Packer(parcel).dump(shard)
     return parcel.getvalue()
 
 
 @dataclasses.dataclass(frozen=True)
-class Luggage:
+class InputBundle:
     contents: dict[str, bytes]  # by the place of the copy
     modules: dict[str, Module]
 
     @classmethod
-    def of(cls, inputs: Inputs) -> "Luggage":
+    def of(cls, inputs: Inputs) -> "InputBundle":
         """With the files in the current folder that the work names or has opened, kept or not."""
         plan = inputs.plan
         names = filter(is_within, [*inputs.uncopied, *plan.reads.checksums])
@@ -69,7 +69,7 @@ class Luggage:
         return cls(contents, plan.modules)
 
     @contextlib.contextmanager
-    def unpacked(self, parcel: bytes) -> Iterator[Task]:
+    def unpacked(self, parcel: bytes) -> Iterator[Shard]:
         with tempfile.TemporaryDirectory() as scratch:
             home = Path(scratch).resolve()
             (root := home / MODULES).mkdir()
@@ -163,47 +163,47 @@ def _check_reachable(address: str) -> bool:
     return host in ("localhost", "127.0.0.1", "[::1]")
 
 
-def _on_worker(parcel: bytes, luggage: Luggage, version: str) -> tuple[Any, dict[str, bytes]]:
-    """The result, and the files that the task wrote."""
+def _on_worker(parcel: bytes, bundle: InputBundle, version: str) -> tuple[Any, dict[str, bytes]]:
+    """The result, and the files that the shard wrote."""
     if war_env.__version__ != version:
         raise ValueError(f"a Ray worker has war-env {war_env.__version__}, not {version}")
-    with luggage.unpacked(parcel) as task, tempfile.TemporaryDirectory() as scratch:
-        result = task.do(1, Path(scratch))
+    with bundle.unpacked(parcel) as shard, tempfile.TemporaryDirectory() as scratch:
+        result = shard.do(1, Path(scratch))
         written = (path for path in Path(scratch).rglob("[!.]*") if path.is_file())
         return result, {path.relative_to(scratch).as_posix(): path.read_bytes() for path in written}
 
 
 def run_on_ray(
-    ray: Any, run: RunDir, workers: int | None, inputs: Inputs, luggage: Any, tasks: list[Task]
+    ray: Any, run: RunDir, workers: int | None, inputs: Inputs, bundle: Any, shards: list[Shard]
 ) -> Done:
-    """`luggage` is Ray's reference to that of `inputs`."""
-    # Ray's own retries have no limit for a task that runs out of memory.
+    """`bundle` is Ray's reference to that of `inputs`."""
+    # Ray's own retries have no limit for a shard that runs out of memory.
     remote = ray.remote(num_cpus=1, max_retries=0)(_on_worker)
-    waiting = collections.deque((task, 0) for task in tasks)
-    running: dict[Any, tuple[Task, int]] = {}
+    waiting = collections.deque((shard, 0) for shard in shards)
+    running: dict[Any, tuple[Shard, int]] = {}
     while waiting or running:
         while waiting and len(running) < (workers or _IN_FLIGHT):
-            task, retries = waiting.popleft()
-            parcel = pack(task, inputs)
-            running[remote.remote(parcel, luggage, war_env.__version__)] = task, retries
+            shard, retries = waiting.popleft()
+            parcel = pack(shard, inputs)
+            running[remote.remote(parcel, bundle, war_env.__version__)] = shard, retries
         for finished in ray.wait(list(running), timeout=0.5)[0]:
-            task, retries = running.pop(finished)
+            shard, retries = running.pop(finished)
             try:
                 result, written = ray.get(finished)
             except ray.exceptions.RayTaskError as error:
-                raise ValueError(f"{task.name} failed on a Ray worker: {error.cause}") from None
+                raise ValueError(f"{shard.name} failed on a Ray worker: {error.cause}") from None
             except ray.exceptions.RayError as error:
                 if retries == _RETRIES:
                     raise OSError(
-                        f"{task.name} lost its Ray worker {retries + 1} times "
+                        f"{shard.name} lost its Ray worker {retries + 1} times "
                         f"({type(error).__name__}); give the workers more memory, or use "
                         "fewer --workers, and run this again to resume"
                     ) from None
-                waiting.append((task, retries + 1))
+                waiting.append((shard, retries + 1))
                 continue
             for name, content in written.items():
-                path = shard_folder(run, task) / name
+                path = shard_folder(run, shard) / name
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with files.atomic(path) as file:
                     file.write(content)
-            yield task, result
+            yield shard, result

@@ -19,7 +19,7 @@ from war_env.experiments.runs.plan import Plan
 from war_env.experiments.runs.shards import (
     Done,
     Failure,
-    Task,
+    Shard,
     Workers,
     run_rounds,
     shard_folder,
@@ -39,7 +39,7 @@ _DIED = (
 )
 
 
-def carry_out(
+def execute(
     plan: Plan, folder: Path, workers: int | None, ray: str | None, progress: Progress
 ) -> None:
     with RunDir.open(folder, RUN) as run:
@@ -85,33 +85,33 @@ def _workers(
     if address is None:
         yield functools.partial(run_here, run, inputs.plan.modules, check_threads(count))
         return
-    from war_env.experiments.runs.cluster import Luggage, connected, run_on_ray
+    from war_env.experiments.runs.cluster import InputBundle, connected, run_on_ray
 
     with contextlib.ExitStack() as stack:
         # Only when there is work, and then once for all rounds.
         ray = functools.cache(lambda: stack.enter_context(connected(address, count)))
-        luggage = functools.cache(lambda: ray().put(Luggage.of(inputs)))
-        yield lambda tasks: run_on_ray(ray(), run, count, inputs, luggage(), tasks)
+        bundle = functools.cache(lambda: ray().put(InputBundle.of(inputs)))
+        yield lambda shards: run_on_ray(ray(), run, count, inputs, bundle(), shards)
 
 
-def run_here(run: RunDir, modules: dict[str, Module], workers: int, tasks: list[Task]) -> Done:
-    if workers == 1 or not any(task.job.trains for task in tasks):
-        for task in tasks:
-            yield task, task.do(workers, shard_folder(run, task))
+def run_here(run: RunDir, modules: dict[str, Module], workers: int, shards: list[Shard]) -> Done:
+    if workers == 1 or not any(shard.job.trains for shard in shards):
+        for shard in shards:
+            yield shard, shard.do(workers, shard_folder(run, shard))
         return
     import cloudpickle
 
-    # As bytes, so that a task that a worker cannot load gives its own error and no broken pool.
-    parcels = [cloudpickle.dumps((task, shard_folder(run, task))) for task in tasks]
+    # As bytes, so that a shard that a worker cannot load gives its own error and no broken pool.
+    parcels = [cloudpickle.dumps((shard, shard_folder(run, shard))) for shard in shards]
     in_worker = functools.partial(_in_worker, modules, run.path / READS_LOG)
-    with worker_pool(min(workers, len(tasks)), _DIED) as pool:
+    with worker_pool(min(workers, len(shards)), _DIED) as pool:
         for place, result in as_finished(pool, in_worker, parcels):
-            yield tasks[place], result
+            yield shards[place], result
 
 
 def _in_worker(modules: dict[str, Module], log: Path, parcel: bytes) -> Stored | Failure:
-    task: Task
+    shard: Shard
     with importing(modules), watching() as reads:
         reads.log_to(log)
-        task, folder = pickle.loads(parcel)
-        return task.do(1, folder)
+        shard, folder = pickle.loads(parcel)
+        return shard.do(1, folder)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from war_env import ruleset
 from war_env.agents.inputs import texts_in
-from war_env.experiments.configs.agent_resolver import Entrants
+from war_env.experiments.configs.agent_resolver import AgentResolver
 from war_env.experiments.configs.config import Config
 from war_env.experiments.configs.places import RUN, Places
 from war_env.experiments.configs.reading import (
@@ -35,7 +35,7 @@ class Plan:
     config: Config
     points: list[Point]
     jobs: list["Job"]  # the first round of each point
-    entrants: Entrants
+    resolver: AgentResolver
     places: Places
     modules: dict[str, Module]  # the user's own
     kept: dict[str, Path]  # the config's `keep`
@@ -62,9 +62,9 @@ def planned(source: Source, overrides: Overrides = (), out: Path | None = None) 
             found, kept = points(config), {name: places.kept(name) for name in config.keep}
             if out and _was_begun_before_format_3(out):
                 found = [dataclasses.replace(own, solves_without_limit=True) for own in found]
-            entrants = Entrants((point.config for point in found), places)
-            entrants.check_names()
-            jobs = [_job(point, entrants) for point in found]
+            resolver = AgentResolver((point.config for point in found), places)
+            resolver.check_names()
+            jobs = [_job(point, resolver) for point in found]
             shards = sum(len(job.shards()) for job in jobs)
             if shards > MAX_SHARDS:
                 raise ValueError(
@@ -72,7 +72,7 @@ def planned(source: Source, overrides: Overrides = (), out: Path | None = None) 
                 )
         except ValueError as error:
             raise ValueError(f"{where}: {error}") from None
-        yield Plan(config, found, jobs, entrants, places, modules, kept, texts, reads)
+        yield Plan(config, found, jobs, resolver, places, modules, kept, texts, reads)
 
 
 def _was_begun_before_format_3(out: Path) -> bool:
@@ -88,10 +88,10 @@ def make_plan(source: Source, overrides: Overrides = ()) -> Plan:
         return plan
 
 
-def _job(point: Point, entrants: Entrants) -> "Job":
+def _job(point: Point, resolver: AgentResolver) -> "Job":
     kind = KINDS[point.config.kind].job
     try:
-        return kind(point, entrants)
+        return kind(point, resolver)
     except ValueError as error:
         at = "".join(f" at {name} = {value}" for name, value in point.labels.items())
         raise ValueError(f"{kind.blames}{at}: {error}") from None

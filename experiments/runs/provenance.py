@@ -126,8 +126,8 @@ def _fingerprint(inputs: Inputs) -> Fingerprint:
         for name in point.config.agent_names():
             played.setdefault(name, set()).add(point.rules)
     participants = {
-        agent.name: Participant(plan.entrants.locate(name), agent, sorted(played[name], key=repr))
-        for name, agent in zip(played, plan.entrants.load([*played]), strict=True)
+        agent.name: Participant(plan.resolver.locate(name), agent, sorted(played[name], key=repr))
+        for name, agent in zip(played, plan.resolver.load([*played]), strict=True)
     }
     trainers = {getattr(point.config, "trainer", "") for point in plan.points}
     return fingerprint(participants, sorted(t for t in trainers if ":" in t), inputs.checksums())

@@ -52,8 +52,8 @@ def run(
     with planned(config, overrides, whole_path) as plan:
         # Not before the config is checked, as these import the engine.
         from war_env.experiments.report.files import CSV_FILE
-        from war_env.experiments.runs.execution import carry_out
+        from war_env.experiments.runs.execution import execute
 
         moves = plan.places.copies or Path.cwd() != here
-        carry_out(plan, whole_path if moves else Path(out), workers, ray, progress)
+        execute(plan, whole_path if moves else Path(out), workers, ray, progress)
     return Path(out) / CSV_FILE

@@ -29,29 +29,29 @@ class Failure(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Task:
+class Shard:
     """One shard of one round of one point."""
 
     point: int
     round: int
     job: Job
-    shard: int
+    number: int
     stamp: str  # of all that the round was planned from
 
     @property
     def name(self) -> str:
         later = f"-round{self.round}" if self.round else ""
-        return f"point{self.point}{later}-{self.job.shard_word}{self.shard}"
+        return f"point{self.point}{later}-{self.job.shard_word}{self.number}"
 
     def do(self, threads: int, folder: Path) -> Stored | Failure:
         try:
-            return self.job.run(self.shard, threads, folder)
+            return self.job.run(self.number, threads, folder)
         except ShardError as error:
             return Failure(*error.args)
 
 
-Done = Iterator[tuple[Task, Stored | Failure]]  # in any order
-Workers = Callable[[list[Task]], Done]
+Done = Iterator[tuple[Shard, Stored | Failure]]  # in any order
+Workers = Callable[[list[Shard]], Done]
 
 
 def write_config(run: RunDir, name: str, config: Config) -> None:
@@ -59,33 +59,35 @@ def write_config(run: RunDir, name: str, config: Config) -> None:
     run.write(name, tomli_w.dumps(portable.resolved()).encode())
 
 
-def _shard_name(task: Task) -> str:
-    return f"shards/{task.name}.json"
+def _shard_name(shard: Shard) -> str:
+    return f"shards/{shard.name}.json"
 
 
-def _seal(task: Task, text: str) -> int:
+def _checksum(shard: Shard, text: str) -> int:
     """A checksum of a shard's result, its origin, and the span of work that it stands for."""
-    return zlib.crc32(f"{task.stamp} {task.name} {task.job.shards()} {text}".encode())
+    return zlib.crc32(f"{shard.stamp} {shard.name} {shard.job.shards()} {text}".encode())
 
 
-def write_shard(run: RunDir, task: Task, result: Stored) -> None:
+def write_shard(run: RunDir, shard: Shard, result: Stored) -> None:
     text = json.dumps(result, separators=(",", ":"))
-    sealed = f'{{"check":{_seal(task, text)},"result":\n{text}\n}}\n'
-    run.write(_shard_name(task), sealed.encode(), mend=True)
+    sealed = f'{{"check":{_checksum(shard, text)},"result":\n{text}\n}}\n'
+    run.write(_shard_name(shard), sealed.encode(), mend=True)
 
 
-def read_shard(run: RunDir, task: Task) -> Stored | None:
+def read_shard(run: RunDir, shard: Shard) -> Stored | None:
     """None if it is missing, damaged or of another origin, and so has to be done."""
     try:
-        head, text, _ = files.read_text(run.path / _shard_name(task), MAX_STORED_BYTES).splitlines()
+        head, text, _ = files.read_text(
+            run.path / _shard_name(shard), MAX_STORED_BYTES
+        ).splitlines()
     except (FileNotFoundError, ValueError):
         return None
-    return json.loads(text) if head == f'{{"check":{_seal(task, text)},"result":' else None
+    return json.loads(text) if head == f'{{"check":{_checksum(shard, text)},"result":' else None
 
 
-def shard_folder(run: RunDir, task: Task) -> Path:
-    """For the files that a task writes, such as a trained agent."""
-    return run.path / "agents" / task.name
+def shard_folder(run: RunDir, shard: Shard) -> Path:
+    """For the files that a shard writes, such as a trained agent."""
+    return run.path / "agents" / shard.name
 
 
 def run_rounds(
@@ -95,45 +97,45 @@ def run_rounds(
 
     All points take a round together, so that the workers are shared among them.
     """
-    rounds = [_tasks(point, 0, job, stamps[point]) for point, job in enumerate(jobs)]
+    rounds = [_shards(point, 0, job, stamps[point]) for point, job in enumerate(jobs)]
     rows: list[Row] = []
     total = 0
     while rounds:
-        missing = [task for tasks in rounds for task in tasks if read_shard(run, task) is None]
+        missing = [shard for shards in rounds for shard in shards if read_shard(run, shard) is None]
         total += sum(map(len, rounds))
-        done, to_come = total - len(missing), sum(tasks[0].job.shards_to_come for tasks in rounds)
+        done, to_come = total - len(missing), sum(shards[0].job.shards_to_come for shards in rounds)
         progress(done, total + to_come)
         failures = {}
-        for task, result in workers(missing) if missing else ():
+        for shard, result in workers(missing) if missing else ():
             if isinstance(result, Failure):
-                failures[task.name] = result
+                failures[shard.name] = result
             else:
-                write_shard(run, task, result)
+                write_shard(run, shard, result)
             done += 1
             progress(done, total + to_come)
         _settle(run, rounds, failures)
-        for tasks in rounds:
-            found = tasks[0].job.rows(_results(run, tasks))
-            rows += ({"point": tasks[0].point, **row} for row in found)
-            own = f"{RESULT}{tasks[0].point}" if len(jobs) > 1 else ""
+        for shards in rounds:
+            found = shards[0].job.rows(_results(run, shards))
+            rows += ({"point": shards[0].point, **row} for row in found)
+            own = f"{RESULT}{shards[0].point}" if len(jobs) > 1 else ""
             with run.staged() as stage:
-                tasks[0].job.leave_agent(stage / own)
-        rounds = [following for tasks in rounds if (following := _next_round(run, tasks))]
+                shards[0].job.leave_agent(stage / own)
+        rounds = [following for shards in rounds if (following := _next_round(run, shards))]
     return sorted(rows, key=lambda row: row["point"])
 
 
-def _settle(run: RunDir, rounds: list[list[Task]], failures: dict[str, Failure]) -> None:
+def _settle(run: RunDir, rounds: list[list[Shard]], failures: dict[str, Failure]) -> None:
     """Store what stands in for each failed shard, or raise the first that nothing does."""
     fatal = []
-    for tasks in rounds:
-        failed = [task for task in tasks if task.name in failures]
-        for task in failed:
-            line = failures[task.name].line
-            if (result := task.job.instead(task.shard, line, failed == tasks)) is None:
-                fatal.append(task.name)
+    for shards in rounds:
+        failed = [shard for shard in shards if shard.name in failures]
+        for shard in failed:
+            line = failures[shard.name].line
+            if (result := shard.job.instead(shard.number, line, failed == shards)) is None:
+                fatal.append(shard.name)
             else:
-                write_shard(run, task, result)
-                warnings.warn(f"{task.name}: {line}", checks.WarWarning, stacklevel=2)
+                write_shard(run, shard, result)
+                warnings.warn(f"{shard.name}: {line}", checks.WarWarning, stacklevel=2)
     if fatal:
         more = f"; so did {len(fatal) - 1} more" * (len(fatal) > 1)
         error = ValueError(f"{fatal[0]}: {failures[fatal[0]].line}{more}; all other work is kept")
@@ -141,25 +143,25 @@ def _settle(run: RunDir, rounds: list[list[Task]], failures: dict[str, Failure])
         raise error
 
 
-def _tasks(point: int, round: int, job: Job, stamp: str) -> list[Task]:
-    return [Task(point, round, job, shard, stamp) for shard in job.shards()]
+def _shards(point: int, round: int, job: Job, stamp: str) -> list[Shard]:
+    return [Shard(point, round, job, shard, stamp) for shard in job.shards()]
 
 
-def _results(run: RunDir, tasks: list[Task]) -> Iterator[Stored]:
+def _results(run: RunDir, shards: list[Shard]) -> Iterator[Stored]:
     """Read one at a time, so that memory does not grow with the run."""
-    for task in tasks:
-        if (result := read_shard(run, task)) is None:
-            raise OSError(f"{task.name} has gone from {run.path}; run this again to resume")
+    for shard in shards:
+        if (result := read_shard(run, shard)) is None:
+            raise OSError(f"{shard.name} has gone from {run.path}; run this again to resume")
         yield result
 
 
-def _next_round(run: RunDir, tasks: list[Task]) -> list[Task]:
-    first, folders = tasks[0], [shard_folder(run, task) for task in tasks]
-    job = first.job.next_round(_results(run, tasks), folders)
+def _next_round(run: RunDir, shards: list[Shard]) -> list[Shard]:
+    first, folders = shards[0], [shard_folder(run, shard) for shard in shards]
+    job = first.job.next_round(_results(run, shards), folders)
     if job is None:
         return []
     # If a shard is redone with another result, the rounds that followed from it are redone too.
     stamp = hashlib.sha256(first.stamp.encode())
-    for result in _results(run, tasks):
+    for result in _results(run, shards):
         stamp.update(json.dumps(result).encode())
-    return _tasks(first.point, first.round + 1, job, stamp.hexdigest())
+    return _shards(first.point, first.round + 1, job, stamp.hexdigest())

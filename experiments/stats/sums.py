@@ -16,8 +16,8 @@ from war_env.game.game import payoff_table
 from war_env.simulation import Results
 
 # What is summed for each match-up and deal. `battles` are those of the finished games.
-SHARES = ("wins", "draws", "losses", "cut")
-COLUMNS = ("games", *SHARES, "finished", "payoff", "battles")
+OUTCOME_COLUMNS = ("wins", "draws", "losses", "cut")
+COLUMNS = ("games", *OUTCOME_COLUMNS, "finished", "payoff", "battles")
 _ACROSS = ("wins", "payoff")  # compared between match-ups, for differences and ratings
 _ARRAYS = ("totals", "within", "across")
 _to_python_ints: Any = np.frompyfunc(int, 1, 1)  # which never overflow

@@ -15,9 +15,9 @@ from war_env import ruleset
 from war_env.agents.fingerprint import Participant, fingerprint
 from war_env.agents.network.base import NetworkAgent
 from war_env.agents.search.lookahead import Lookahead
-from war_env.experiments.exploiting.exploit import Plan
-from war_env.experiments.exploiting.match_log import Record
-from war_env.experiments.measures.match_up import MatchUp, read_match_ups
+from war_env.experiments.exploiting.exploit import ExploitPlan
+from war_env.experiments.exploiting.match_log import MatchLog
+from war_env.experiments.measures.match_up import MatchUp, match_ups_from_sums
 from war_env.experiments.measures.matches import Matches
 from war_env.experiments.stats.intervals import Estimate, mean_of_shares
 from war_env.experiments.stats.sums import Sums
@@ -25,7 +25,7 @@ from war_env.experiments.tasks import registry
 from war_env.experiments.tasks.result import Evaluation
 from war_env.experiments.tasks.task import Task, held_out, require_within_view
 from war_env.policy.agent import Agent
-from war_env.policy.composite import Blend, agents_in
+from war_env.policy.composite import CompositeAgent, agents_in
 from war_env.policy.names import AgentLike, load, load_for
 from war_env.policy.users import SearcherAgent
 from war_env.ruleset import Rules
@@ -60,7 +60,7 @@ def admit(agent: AgentLike, task: Task) -> Agent:
 
 
 def _parts(agent: Agent) -> Iterator[Agent]:
-    if isinstance(agent, Blend):
+    if isinstance(agent, CompositeAgent):
         for member in agents_in(agent):
             yield from _parts(member)
     else:
@@ -77,7 +77,7 @@ def _trained_on(agent: Agent) -> Iterator[Rules]:
 
 
 @dataclasses.dataclass(frozen=True)
-class Climb:
+class LadderEvaluation:
     """How a task is played. What `play` returns is JSON, so that a run can store it."""
 
     task: Task
@@ -100,13 +100,13 @@ class Climb:
     @contextlib.contextmanager
     def record(
         self, folder: Path | None, fingerprint: Fingerprint, reads: Reads
-    ) -> Iterator[Record]:
+    ) -> Iterator[MatchLog]:
         """Keeps the finished games in `folder` until all are done, so that a kill loses few.
 
         Nobody has asked for that folder, so it never stands in the way. If it holds other work,
         that is dropped, and if it is busy or read-only, nothing is kept.
         """
-        terms = {"climb": repr(self), "version": war_env.__version__}
+        setup = {"evaluation": repr(self), "version": war_env.__version__}
         with contextlib.ExitStack() as stack:
             run = None
             with contextlib.suppress(ValueError, OSError):
@@ -115,14 +115,14 @@ class Climb:
                 throwaway = Path(stack.enter_context(tempfile.TemporaryDirectory()))
                 run = stack.enter_context(RunDir.open(throwaway, _SCORING))
             try:
-                record = Record(run, terms, fingerprint, reads)
+                record = MatchLog(run, setup, fingerprint, reads)
             except ValueError:
                 run.record = None
-                record = Record(run, terms, fingerprint, reads)
+                record = MatchLog(run, setup, fingerprint, reads)
             yield record
 
     def play(
-        self, agent: Agent, threads: int, record: Record, progress: Progress | None = None
+        self, agent: Agent, threads: int, record: MatchLog, progress: Progress | None = None
     ) -> dict[str, Any]:
         rungs, done = [], 0
         for place, rung in enumerate(self.task.ladder):
@@ -140,7 +140,9 @@ class Climb:
         # A search that models a slow agent would take hours.
         rollouts = 0 if agent.batch_limit < Agent.batch_limit else 1
         rules, games, seed = self.task.test_rules[0], _EXPLOIT_GAMES[self.quick], self.task.seed
-        found = Plan.of(rules, agent, games, seed, rollouts, 0).play(record, threads, progress)
+        found = ExploitPlan.of(rules, agent, games, seed, rollouts, 0).play(
+            record, threads, progress
+        )
         return {"rungs": rungs, "exploit": vars(found.match)}
 
     def sums(self, stored: dict[str, Any]) -> list[Sums]:
@@ -149,7 +151,7 @@ class Climb:
 
     def read(self, name: str, stored: dict[str, Any]) -> Evaluation:
         def match_up(place: int, sums: Sums) -> MatchUp:
-            (found,) = read_match_ups(self._matches(Agent(), place, Agent())[0], sums)
+            (found,) = match_ups_from_sums(self._matches(Agent(), place, Agent())[0], sums)
             return dataclasses.replace(found, agent=name, against=self.task.ladder[place].opponent)
 
         matches = list(itertools.starmap(match_up, enumerate(self.sums(stored))))
@@ -200,13 +202,17 @@ def evaluate(
         ('memory-v1', 'random', True)
     """
     task, threads = registry.task(task), check_threads(threads)
-    climb = Climb(task, checks.flag("quick", quick), checks.flag("exploit", exploit))
+    evaluation = LadderEvaluation(
+        task, checks.flag("quick", quick), checks.flag("exploit", exploit)
+    )
     with watching() as reads:
         entrant, folder, known = admit(agent, task), None, Fingerprint()
         if isinstance(agent, str | os.PathLike) and not quick:
             name = os.fspath(agent)
-            key = files.checksum(repr([os.getcwd(), name, climb]).encode())
+            key = files.checksum(repr([os.getcwd(), name, evaluation]).encode())
             folder = files.cache_folder() / "evaluations" / key[:16]
             known = fingerprint({name: Participant(name, entrant, task.test_rules[:1])})
-        with climb.record(folder, known, reads) as record:
-            return climb.read(entrant.name, climb.play(entrant, threads, record, progress))
+        with evaluation.record(folder, known, reads) as record:
+            return evaluation.read(
+                entrant.name, evaluation.play(entrant, threads, record, progress)
+            )

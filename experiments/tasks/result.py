@@ -6,7 +6,7 @@ from typing import Any
 from war_env import migrations
 from war_env.experiments.measures.match_up import MatchUp
 from war_env.experiments.stats.intervals import Estimate
-from war_env.experiments.stats.sums import SHARES
+from war_env.experiments.stats.sums import OUTCOME_COLUMNS
 from war_env.experiments.tables import (
     Block,
     Table,
@@ -69,11 +69,11 @@ class Evaluation:
 
 def evaluation_blocks(found: Evaluation) -> list[Block]:
     """Return the output of `war evaluate`."""
-    header = ["rung", "games", *SHARES, "payoff", "win % (95%)"]
+    header = ["rung", "games", *OUTCOME_COLUMNS, "payoff", "win % (95%)"]
     rows = [
         [
             match.against,
-            *(f"{getattr(match, column):,}" for column in ("games", *SHARES)),
+            *(f"{getattr(match, column):,}" for column in ("games", *OUTCOME_COLUMNS)),
             f"{match.payoff.value:.3f}",
             percent_text(match.win_rate),
         ]

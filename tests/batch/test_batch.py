@@ -29,7 +29,7 @@ def test_each_row_plays_its_games_and_pays_their_payoffs(threads, reward):
                 assert returns[row] == pytest.approx(game.payoffs, abs=1e-5)
                 assert np.array_equal(batch.final_observations([row], 2)[0], game.observe(2))
                 games[row], returns[row] = (
-                    war_env.Game(rules, 9, stream="training", index=game.course.index + 4),
+                    war_env.Game(rules, 9, stream="training", index=game.state.index + 4),
                     0,
                 )
     assert endings == {True, False}

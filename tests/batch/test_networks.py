@@ -11,7 +11,7 @@ from tests.support import random_legal
 from war_env import agents
 from war_env.agents.network.network import Network
 from war_env.engine.drivers import networks
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.observation import layout
 from war_env.policy.seating import Seating
 
@@ -65,7 +65,7 @@ def test_a_batch_plays_the_same_without_python(case, monkeypatch):
             expected = asked.step(actions)
         with monkeypatch.context() as patch:
             patch.delattr(Seating, "answer")
-            patch.delattr(Positions, "copy")
+            patch.delattr(StateBatch, "copy")
             got = compiled.step(actions)
         assert all(map(np.array_equal, got, expected)), step
         masks = got.masks

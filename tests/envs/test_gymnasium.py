@@ -8,7 +8,7 @@ from gymnasium.utils.env_checker import check_env
 
 import war_env
 from tests.support import Lowest, position, random_legal
-from war_env.policy import load
+from war_env.agents import load
 from war_env.ruleset import env_id
 
 IDS = [*map(env_id, war_env.PRESETS), "war/Casino-v0"]
@@ -82,7 +82,7 @@ def test_the_single_env_plays_the_games_of_the_aec_env(preset):
     aec, counter, dice = war_env.env(preset, history=2), load("counter"), np.random.default_rng(0)
     seats = set()
     for seed in range(12):
-        options = {"deal": war_env.Game(preset, 100 + seed).course.start.piles(0)}
+        options = {"deal": war_env.Game(preset, 100 + seed).state.start.piles(0)}
         observation, info = single.reset(seed=seed, options=options)
         aec.reset(seed=seed, options=options)
         seat, ended = info["seat"], False

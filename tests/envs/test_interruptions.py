@@ -30,7 +30,7 @@ class OwnGame:
     def step(self):
         game = self.game
         if game.over:
-            self.game = war_env.Game(game.rules, game.course.seed + 1)
+            self.game = war_env.Game(game.rules, game.state.seed + 1)
         else:
             game.observe(0), game.events
             game.apply(war_env.agents.load("counter").decide(game))
@@ -228,7 +228,7 @@ def test_a_step_whose_kernel_has_run_is_undone_or_finished(monkeypatch):
             env.reset(seed=1)
         action = 1 if one else np.ones(8, int)
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            owner = (envs[0].game.course, "_take_turn") if one else (many_games, "run_rows")
+            owner = (envs[0].game.state, "_take_turn") if one else (many_games, "run_rows")
             patch.setattr(*owner, interrupted)
             envs[0].step(action)
         if not one:

@@ -90,10 +90,10 @@ def test_all_pick_in_one_step_each_as_the_one_to_decide():
 )
 def test_a_refused_step_keeps_nobodys_pick(actions, message):
     env, _ = at_a_pick_of_both(strict=True)
-    before = env.game.course.snapshot()
+    before = env.game.state.snapshot()
     with pytest.raises(ValueError, match=message):
         env.step(actions)
-    assert env.game.course.snapshot() == before
+    assert env.game.state.snapshot() == before
 
 
 def test_an_action_out_of_turn_is_illegal():

@@ -48,10 +48,10 @@ def test_an_env_meets_the_deals_of_game_only_on_the_evaluation_stream():
         env, found = gymnasium.make(ID, **stream), set()
         for index in range(50):
             env.reset(seed=None if index else 0)
-            found.add(str(env.unwrapped.game.course.start.piles(0)))
+            found.add(str(env.unwrapped.game.state.start.piles(0)))
         return found
 
-    compared = {str(war_env.Game(index=index).course.start.piles(0)) for index in range(50)}
+    compared = {str(war_env.Game(index=index).state.start.piles(0)) for index in range(50)}
     assert not deals() & compared
     assert deals(stream="evaluation") == compared
 
@@ -122,8 +122,8 @@ def test_copies_of_a_pettingzoo_env_that_are_reset_first_deal_differently(kind, 
     for index in range(3):
         for each in envs:
             each.reset()
-            deals.add(str(each.game.course.start.piles(0)))
-            assert each.game.course.index == index + (each is env)
+            deals.add(str(each.game.state.start.piles(0)))
+            assert each.game.state.index == index + (each is env)
     assert len(deals) == 15
 
 
@@ -142,7 +142,7 @@ def test_a_copy_of_a_pettingzoo_env_that_is_stepped_or_seeded_deals_as_the_origi
 @pytest.mark.parametrize("name", ["format_2/pickles/aec", "release_0.2.0/pickles/parallel"])
 def test_a_pettingzoo_env_stored_by_an_earlier_release_resets_to_its_seeds_next_game(name):
     env = pickle.loads(gzip.decompress((ROOT / f"tests/stored/{name}.pickle.gz").read_bytes()))
-    before = env.game.course
+    before = env.game.state
     env.reset()
-    after = env.game.course
+    after = env.game.state
     assert (after.seed, after.index, after.stream) == (before.seed, before.index + 1, "evaluation")

@@ -59,7 +59,7 @@ def test_a_wrong_action_changes_nothing(action):
 )
 def test_a_copy_goes_on_alike_and_apart(twin_of):
     game = Game(war_env.rules("prisoners", winnings="reshuffle"), seed=1)
-    agent = war_env.policy.load("random")
+    agent = war_env.agents.load("random")
     for _ in range(30):
         game.apply(agent.decide(game))
     twin, before = twin_of(game), position(game)
@@ -74,7 +74,7 @@ def test_a_copy_goes_on_alike_and_apart(twin_of):
 
 
 def test_a_colour_split_gives_each_half_of_every_rank():
-    piles = Game("tod_und_leben", seed=5).course.start.piles(0)
+    piles = Game("tod_und_leben", seed=5).state.start.piles(0)
     assert [sorted(pile) for pile in piles] == [sorted([*range(1, 9)] * 2)] * 2
 
 

@@ -69,16 +69,16 @@ def test_secret_picks_are_drawn_evenly_and_a_seats_own_is_kept():
         g for g in games if (g.phase, g.player) == ("play", 1) and g.prisoners[0] and g.piles[0]
     )
     picks = [
-        [int(game.resample(seat, seed).course.record["choice"][0]) for seed in range(600)]
+        [int(game.resample(seat, seed).state.record["choice"][0]) for seed in range(600)]
         for seat in (0, 1)
     ]
-    assert set(picks[0]) == {game.course.record["choice"][0]}
+    assert set(picks[0]) == {game.state.record["choice"][0]}
     assert_uniform(picks[1], dict.fromkeys([0, *game.prisoners[0]], 1))
 
 
 def test_it_carries_nothing_of_the_original():
     world = war_env.Game(seed=123456789, deal="A K 2 / Q 5 3").resample(0, 1)
-    assert (world.course.seed, world.course.deal, world.course.actions) == (None, None, b"")
+    assert (world.state.seed, world.state.deal, world.state.actions) == (None, None, b"")
     with pytest.raises(ValueError, match="resampled"):
         war_env.save_replay(world, "game.json")
     with pytest.raises(ValueError, match="seat"):
@@ -117,7 +117,7 @@ def test_against_an_opponent_you_go_on_in_the_seat_that_is_to_decide():
 
 @pytest.mark.parametrize("threads", [1, 3])
 def test_simulate_plays_one_game_for_each_deal(threads):
-    deals = [war_env.Game("mini", seed).course.start.piles(0) for seed in range(30)] * 100
+    deals = [war_env.Game("mini", seed).state.start.piles(0) for seed in range(30)] * 100
     results = war_env.simulate("mini", deals=iter(deals), threads=threads)
     for index in (0, 1, 17, 1500, 2999):
         game = war_env.play_game("mini", deal=deals[index], index=index)

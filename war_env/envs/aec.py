@@ -11,7 +11,7 @@ from war_env.engine.state import Array
 from war_env.envs.adapter import need_reset
 from war_env.envs.all_seats import METADATA, AllSeats, rules_for
 from war_env.envs.config import EnvConfig
-from war_env.game.game_state import Course
+from war_env.game.game_state import GameState
 from war_env.ruleset import Rules
 
 _CHANGED_BY_LEAVING = (
@@ -66,19 +66,19 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
         """
         agents = list(self.possible_agents)
         with self._lock:
-            course = self._next_game(self._seed_of_reset(seed), options)
-            still_in = self._in_at_the_start(course)
+            state = self._next_game(self._seed_of_reset(seed), options)
+            still_in = self._in_at_the_start(state)
             infos = {agent: {"illegal": False, "cut": False, "out": False} for agent in agents}
             scores = dict.fromkeys(agents, 0.0), dict.fromkeys(agents, 0.0)
             flags = dict.fromkeys(agents, False), dict.fromkeys(agents, False)
-            turn = agents, agents[max(course.turn, 0)], None
-            seats = course, self._with_who_is_out(infos, still_in), still_in
-            rewards = self._init_rewards(course)
+            turn = agents, agents[max(state.turn, 0)], None
+            seats = state, self._with_who_is_out(infos, still_in), still_in
+            rewards = self._init_rewards(state)
             (
                 (self.rewards, self._cumulative_rewards),
                 (self.terminations, self.truncations),
                 (self.agents, self.agent_selection, self._skip_agent_selection),
-                (self._course, self.infos, self._still_in),
+                (self._state, self.infos, self._still_in),
                 (self._initial_shares, self._paid),
                 self._is_unused_copy,
             ) = scores, flags, turn, seats, rewards, False
@@ -90,7 +90,7 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
         if agent not in self._seats:
             raise self._unknown(agent)
         with self._lock:
-            seen, mask = self._in_progress().look(self._seats[agent], self._layout)
+            seen, mask = self._in_progress().observe(self._seats[agent], self._layout)
         return {"observation": seen, "action_mask": mask}
 
     def agent_iter(self, max_iter: int = 2**63) -> Any:
@@ -105,11 +105,11 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
         """
         observation = None
         with self._lock:
-            if not self.agents or self._course is None:
+            if not self.agents or self._state is None:
                 raise need_reset("last()")
             agent = self.agent_selection
             if observe:  # without `self.observe`, whose call and lock are a tenth of a step
-                seen, mask = self._course.look(self._seats[agent], self._layout)
+                seen, mask = self._state.observe(self._seats[agent], self._layout)
                 observation = {"observation": seen, "action_mask": mask}
             return (
                 observation,
@@ -126,47 +126,47 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
             action: A rank, or 0. It is None for an agent that is terminated or truncated.
         """
         with self._lock:
-            course = self._course
-            if not self.agents or course is None:
+            state = self._state
+            if not self.agents or state is None:
                 raise need_reset("step(): no game is in progress")
             agent, self._is_unused_copy = self.agent_selection, False
             if self.terminations[agent] or self.truncations[agent]:
                 self._dead_step(action)
                 return
-            info, before = self.infos[agent], course.snapshot()
+            info, before = self.infos[agent], state.snapshot()
             try:
-                illegal = course.submit(action, self._config.strict)
-                turn, is_same = course.turn, course.still_in == self._still_in
+                illegal = state.submit(action, self._config.strict)
+                turn, is_same = state.turn, state.still_in == self._still_in
                 if turn >= 0 and is_same and illegal == info["illegal"] and not self._pays_cards:
                     self.agent_selection = self.possible_agents[turn]
                 else:
-                    self._report(course, agent, illegal)
+                    self._report(state, agent, illegal)
             except BaseException:
-                course.restore(before)
+                state.restore(before)
                 raise
         if self._display.mode == "human":
             self.render()
 
-    def _report(self, course: Course, agent: str, illegal: bool) -> None:
+    def _report(self, state: GameState, agent: str, illegal: bool) -> None:
         """After a step that changes more than whose turn it is."""
         infos = self.infos
         if illegal != infos[agent]["illegal"]:
             infos = {**infos, agent: {**infos[agent], "illegal": illegal}}
-        if course.still_in != self._still_in:
-            infos = self._with_who_is_out(infos, course.still_in)
-        if course.turn < 0 and course.is_cut:
+        if state.still_in != self._still_in:
+            infos = self._with_who_is_out(infos, state.still_in)
+        if state.turn < 0 and state.is_cut:
             infos = {name: {**info, "cut": True} for name, info in infos.items()}
-        turn = infos, course.still_in, self.possible_agents[max(course.turn, 0)]
-        if course.turn >= 0 and not self._pays_cards:
+        turn = infos, state.still_in, self.possible_agents[max(state.turn, 0)]
+        if state.turn >= 0 and not self._pays_cards:
             self.infos, self._still_in, self.agent_selection = turn
             return
-        due, paid = self._rewards_due(course)
+        due, paid = self._rewards_due(state)
         (
             (self.infos, self._still_in, self.agent_selection),
             (self.rewards, self._cumulative_rewards),
             (self.terminations, self.truncations),
             self._paid,
-        ) = turn, self._scores(agent, due), self._flags(course), paid
+        ) = turn, self._scores(agent, due), self._flags(state), paid
 
     def _scores(self, acted: str, due: list[float]) -> tuple[dict[str, float], dict[str, float]]:
         rewards = dict(zip(self.agents, due, strict=True))

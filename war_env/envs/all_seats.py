@@ -10,7 +10,7 @@ from war_env.engine.state import Array
 from war_env.envs.adapter import rules_of_env
 from war_env.envs.config import EnvConfig
 from war_env.envs.single_core import SingleGameCore
-from war_env.game.game_state import Course
+from war_env.game.game_state import GameState
 from war_env.game.seeds import fresh_seed
 from war_env.observation import layout
 from war_env.render.display import RENDER_FPS, RENDER_MODES
@@ -73,7 +73,7 @@ class AllSeats(SingleGameCore):
     def state(self) -> Array:
         """Every card, as seat 0 sees the game under the `open` view."""
         with self._lock:
-            return self._in_progress().look(0, layout(self.rules, "open"))[0]
+            return self._in_progress().observe(0, layout(self.rules, "open"))[0]
 
     def _unknown(self, agent: Any) -> ValueError:
         return ValueError(f"unknown agent {agent!r}; the agents are {self.possible_agents}")
@@ -82,12 +82,12 @@ class AllSeats(SingleGameCore):
         """SuperSuit makes a vector env from copies of one env, which must not all deal alike."""
         return fresh_seed() if seed is None and self._is_unused_copy else seed
 
-    def _in_at_the_start(self, course: Course) -> int:
+    def _in_at_the_start(self, state: GameState) -> int:
         """Everyone, if the game needs no decision: its end is told by the first step."""
-        return (1 << self.rules.players) - 1 if course.over else course.still_in
+        return (1 << self.rules.players) - 1 if state.over else state.still_in
 
-    def _flags(self, course: Course) -> tuple[dict[str, bool], dict[str, bool]]:
-        terminated, truncated, _ = self._ending(course)
+    def _flags(self, state: GameState) -> tuple[dict[str, bool], dict[str, bool]]:
+        terminated, truncated, _ = self._ending(state)
         return dict.fromkeys(self.agents, terminated), dict.fromkeys(self.agents, truncated)
 
     def _with_who_is_out(self, infos: dict[str, Any], still_in: int) -> dict[str, Any]:

@@ -136,7 +136,7 @@ class Batch:
             pair = f"{listed[0].rules} and {others.pop()}"
             raise ValueError(f"the games of a batch must have the same rules, not {pair}")
         batch = cls(listed[0].rules, len(listed), seed, **options)
-        batch.games.start_from([game.course for game in listed])
+        batch.games.start_from([game.state for game in listed])
         return batch
 
     def set_opponent(self, opponent: AgentLike | Sequence[AgentLike]) -> None:

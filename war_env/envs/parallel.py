@@ -11,7 +11,7 @@ from war_env.engine.state import ORDER, PLAY, Array
 from war_env.envs.adapter import need_reset
 from war_env.envs.all_seats import METADATA, AllSeats, rules_for
 from war_env.envs.config import EnvConfig
-from war_env.game.game_state import Course, check_action
+from war_env.game.game_state import GameState, check_action
 from war_env.game.state_batch import FIRST_ROW
 from war_env.ruleset import Rules
 from war_env.support import checks
@@ -70,13 +70,13 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
         """
         agents = list(self.possible_agents)
         with self._lock:
-            course = self._next_game(self._seed_of_reset(seed), options)
-            seen, turn = self._observe_all(course, _Turn())
-            infos = self._infos(set(), self._in_at_the_start(course), cut=False)
+            state = self._next_game(self._seed_of_reset(seed), options)
+            seen, turn = self._observe_all(state, _Turn())
+            infos = self._infos(set(), self._in_at_the_start(state), cut=False)
             (
-                (self._course, self.agents, self._turn, self._is_unused_copy),
+                (self._state, self.agents, self._turn, self._is_unused_copy),
                 (self._initial_shares, self._paid),
-            ) = (course, agents, turn, False), self._init_rewards(course)
+            ) = (state, agents, turn, False), self._init_rewards(state)
         if self._display.mode == "human":
             self.render()
         return seen, infos
@@ -94,24 +94,24 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
             "cut" and "out".
         """
         with self._lock:
-            course = self._course
-            if not self.agents or course is None:
+            state = self._state
+            if not self.agents or state is None:
                 raise need_reset("step(): no game is in progress")
             by_seat = self._by_seat(actions)
-            before, self._is_unused_copy = course.snapshot(), False
+            before, self._is_unused_copy = state.snapshot(), False
             try:
-                illegal, turn = self._take(course, by_seat)
-                seen, turn = self._observe_all(course, turn)
+                illegal, turn = self._take(state, by_seat)
+                seen, turn = self._observe_all(state, turn)
                 due, paid = [0.0] * len(self.agents), self._paid
-                if course.over or self._pays_cards:
-                    due, paid = self._rewards_due(course)
+                if state.over or self._pays_cards:
+                    due, paid = self._rewards_due(state)
                 rewards = dict(zip(self.agents, due, strict=True))
-                infos = self._infos(illegal, course.still_in, course.is_cut)
-                result = seen, rewards, *self._flags(course), infos
-                agents = [] if course.over else self.agents
+                infos = self._infos(illegal, state.still_in, state.is_cut)
+                result = seen, rewards, *self._flags(state), infos
+                agents = [] if state.over else self.agents
                 self.agents, self._turn, self._paid = agents, turn, paid
             except BaseException:
-                course.restore(before)
+                state.restore(before)
                 raise
         if self._display.mode == "human":
             self.render()
@@ -132,38 +132,38 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
                 raise ValueError(f"{agent} has no decision, so its only legal action is 0")
         return by_seat
 
-    def _take(self, course: Course, actions: dict[int, int]) -> tuple[set[int], _Turn]:
+    def _take(self, state: GameState, actions: dict[int, int]) -> tuple[set[int], _Turn]:
         """Returns the seats whose actions were illegal, and what is held back."""
-        turn, record = self._turn, course.record
+        turn, record = self._turn, state.record
         illegal = {seat for seat in actions if actions[seat] and seat not in turn.deciders}
         if turn.held_for > 1:
             return illegal, turn._replace(held_for=turn.held_for - 1)
         if turn.held_for:
-            course.submit(turn.held_action, True)
+            state.submit(turn.held_action, True)
             return illegal, _Turn()
         is_secret = self.rules.secret_order and record["phase"] == ORDER
         steps_to_come = int(record["pot_left"]) - 2 if is_secret else 0
-        before = course.snapshot() if steps_to_come else None
+        before = state.snapshot() if steps_to_come else None
         for seat in turn.deciders:
-            if course.submit(actions[seat], self._config.strict):
+            if state.submit(actions[seat], self._config.strict):
                 illegal.add(seat)
         if before and not record["ordered"]:
-            last = course.actions[-1]
-            course.restore(before)
+            last = state.actions[-1]
+            state.restore(before)
             return illegal, _Turn((), last, steps_to_come)
         return illegal, _Turn()
 
-    def _observe_all(self, course: Course, turn: _Turn) -> tuple[Observations, _Turn]:
+    def _observe_all(self, state: GameState, turn: _Turn) -> tuple[Observations, _Turn]:
         """What each agent sees, and the `turn` with those who have a choice."""
         fields = self._layout
-        views = [course.look(seat, fields) for seat in self._seats.values()]
+        views = [state.observe(seat, fields) for seat in self._seats.values()]
         if turn.held_for:
-            mask = views[course.turn][1]
+            mask = views[state.turn][1]
             mask[0], mask[1:] = 1, 0
-        elif course.record["phase"] == PLAY:
+        elif state.record["phase"] == PLAY:
             # The engine asks seat by seat, and shows no pick: any of them could be the first.
-            asked = course.positions.copy()
-            for seat in range(course.turn + 1, self.rules.players):
+            asked = state.positions.copy()
+            for seat in range(state.turn + 1, self.rules.players):
                 asked.games["player"] = seat
                 seen, masks = asked.observe(FIRST_ROW, fields)
                 if np.count_nonzero(masks) > 1:

@@ -6,7 +6,7 @@ import pettingzoo
 from war_env.ruleset import PRESETS, env_id
 
 CASINO_ID = "war/Casino-v0"
-_PETTINGZOO_DOORS = {
+_PETTINGZOO_ENVS = {
     "aec": "war_env.envs.aec:env",
     "parallel": "war_env.envs.parallel:parallel_env",
 }
@@ -26,5 +26,5 @@ def register() -> None:
             kwargs={"preset": preset},
         )
         if hasattr(pettingzoo, "register"):  # since PettingZoo 1.27
-            for kind, door in _PETTINGZOO_DOORS.items():
-                pettingzoo.register(kind, env_id(preset), door, kwargs={"preset": preset})
+            for kind, entry_point in _PETTINGZOO_ENVS.items():
+                pettingzoo.register(kind, env_id(preset), entry_point, kwargs={"preset": preset})

@@ -10,7 +10,7 @@ from war_env.engine.state import Array
 from war_env.envs.adapter import GymnasiumAdapter, need_reset, rules_of_env
 from war_env.envs.config import EnvConfig
 from war_env.envs.single_core import SingleGameCore
-from war_env.game.game_state import Course
+from war_env.game.game_state import GameState
 from war_env.policy.names import AgentLike
 from war_env.policy.seating import Seating
 from war_env.render.display import RENDER_FPS, RENDER_MODES
@@ -99,7 +99,7 @@ class WarEnv(SingleGameCore, GymnasiumAdapter, gymnasium.Env[Array, Any]):
     def action_masks(self) -> Array:
         """The learner's legal actions: bool (actions,)."""
         with self._lock:
-            return self._in_progress().look(self.seat, self._layout)[1].astype(bool)
+            return self._in_progress().observe(self.seat, self._layout)[1].astype(bool)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -113,21 +113,21 @@ class WarEnv(SingleGameCore, GymnasiumAdapter, gymnasium.Env[Array, Any]):
             options: `{"deal": ...}` replaces the shuffle; see `war_env.read_deal`.
         """
         with self._lock:
-            start = self._seed_of_reset(seed, is_first=self._course is None)
+            start = self._seed_of_reset(seed, is_first=self._state is None)
             seating = self._next_seating
-            course = self._next_game(start, options, seating.settings[0])
+            state = self._next_game(start, options, seating.settings[0])
             if self._running:
                 self._seating.forget_game(self._in_progress())
-            seating.play_opponents(course)
-            rewards = self._init_rewards(course)
-            table = seating, int(course.record["learner"]), int(course.record["opponent"])
+            seating.play_opponents(state)
+            rewards = self._init_rewards(state)
+            table = seating, int(state.record["learner"]), int(state.record["opponent"])
             self._note_reset(seed)
             (
-                (self._course, self._running),
+                (self._state, self._running),
                 (self._initial_shares, self._paid),
                 (self._seating, self.seat, self._opponent),
-            ) = (course, True), rewards, table
-            return self._report(course, illegal=False, cut=False)
+            ) = (state, True), rewards, table
+            return self._report(state, illegal=False, cut=False)
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         """Play on to the learner's next decision, with Gymnasium's five results.
@@ -136,29 +136,29 @@ class WarEnv(SingleGameCore, GymnasiumAdapter, gymnasium.Env[Array, Any]):
             action: A rank, or 0, as for `Game.apply`.
         """
         with self._lock:
-            course, reward = self._course, 0.0
-            if not self._running or course is None:
+            state, reward = self._state, 0.0
+            if not self._running or state is None:
                 raise need_reset("step(): no episode is in progress")
             terminated = truncated = cut = False
-            before = course.snapshot()
+            before = state.snapshot()
             try:
-                illegal = course.submit(action, self._config.strict)
+                illegal = state.submit(action, self._config.strict)
                 if self._seating.choosers:
-                    self._seating.play_opponents(course)
-                if course.turn < 0 or self._pays_cards:
-                    due, paid = self._rewards_due(course)
-                    reward, (terminated, truncated, cut) = due[self.seat], self._ending(course)
+                    self._seating.play_opponents(state)
+                if state.turn < 0 or self._pays_cards:
+                    due, paid = self._rewards_due(state)
+                    reward, (terminated, truncated, cut) = due[self.seat], self._ending(state)
                     self._paid, self._running = paid, not (terminated or truncated)
             except BaseException:
-                course.restore(before)
+                state.restore(before)
                 raise
-            observation, info = self._report(course, illegal, cut)
+            observation, info = self._report(state, illegal, cut)
             return observation, reward, terminated, truncated, info
 
-    def _report(self, course: Course, illegal: bool, cut: bool) -> tuple[Array, dict[str, Any]]:
+    def _report(self, state: GameState, illegal: bool, cut: bool) -> tuple[Array, dict[str, Any]]:
         if self._display.mode == "human":
             self.render()
-        seen, mask = course.look(self.seat, self._layout)
+        seen, mask = state.observe(self.seat, self._layout)
         return seen, {
             "action_mask": mask,
             "illegal": illegal,

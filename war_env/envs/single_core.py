@@ -11,7 +11,7 @@ from war_env.engine.state import Array, Record
 from war_env.envs.adapter import Adapter, check_options, need_reset
 from war_env.envs.config import CurrentView, EnvConfig
 from war_env.game.game import Game, game_of
-from war_env.game.game_state import Course
+from war_env.game.game_state import GameState
 from war_env.render.display import Display
 from war_env.render.scene import scene_of
 from war_env.ruleset import Rules
@@ -26,7 +26,7 @@ class SingleGameCore(Adapter):
 
     _STATE: ClassVar[dict[str, str]] = {
         "layout": "_layout",
-        "game": "_course",
+        "game": "_state",
         "initial_shares": "_initial_shares",
         "paid": "_paid",
     }
@@ -37,7 +37,7 @@ class SingleGameCore(Adapter):
         self.rules, self._layout = rules, config.layout(rules)
         self._config, self._pays_cards = config, config.reward != "sparse"
         self._display, self._lock = Display(render_mode), threading.RLock()
-        self._course: Course | None = None
+        self._state: GameState | None = None
         self._initial_shares = self._paid = np.zeros(rules.players)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -48,7 +48,7 @@ class SingleGameCore(Adapter):
         self._config = EnvConfig(**saved["config"])
         self._pays_cards = self._config.reward != "sparse"
         self._initial_shares = np.array(self._initial_shares)  # a pickle's arrays may be read-only
-        self._lock = self._course.lock if self._course else threading.RLock()
+        self._lock = self._state.lock if self._state else threading.RLock()
 
     @property
     def game(self) -> Game:
@@ -59,8 +59,8 @@ class SingleGameCore(Adapter):
     def current_view(self) -> CurrentView:
         """What each seat is shown at this moment, for `agents.export`."""
         with self._lock:
-            seats = range(self.rules.players) if self._course else ()
-            seen = [self._in_progress().look(seat, self._layout)[0] for seat in seats]
+            seats = range(self.rules.players) if self._state else ()
+            seen = [self._in_progress().observe(seat, self._layout)[0] for seat in seats]
             return CurrentView([self._layout], seen)
 
     def render(self) -> Any:
@@ -72,37 +72,37 @@ class SingleGameCore(Adapter):
         """Close the window, if there is one."""
         self._display.close()
 
-    def _in_progress(self) -> Course:
-        if self._course is None:
+    def _in_progress(self) -> GameState:
+        if self._state is None:
             raise need_reset("using the env")
-        return self._course
+        return self._state
 
-    def _next_game(self, seed: int | None, options: Any, seating: Record = None) -> Course:
+    def _next_game(self, seed: int | None, options: Any, seating: Record = None) -> GameState:
         """The game that a reset asks for."""
         index, deal = 0, check_options(options, ["deal"]).get("deal")
-        if seed is None and self._course:
-            seed, index = self._course.seed, self._course.index + 1
-        course = Course(self.rules, seed, deal, index, self._config.stream, seating)
-        course.lock = self._lock
-        return course
+        if seed is None and self._state:
+            seed, index = self._state.seed, self._state.index + 1
+        state = GameState(self.rules, seed, deal, index, self._config.stream, seating)
+        state.lock = self._lock
+        return state
 
-    def _init_rewards(self, course: Course) -> tuple[Array, Array]:
+    def _init_rewards(self, state: GameState) -> tuple[Array, Array]:
         """What `_initial_shares` and `_paid` are to be in a new game."""
         initial_shares, paid = np.zeros(self.rules.players), np.zeros(self.rules.players)
         init_game_rewards(
-            *course.arrays, REWARD_NAMES.index(self._config.reward), initial_shares, paid
+            *state.arrays, REWARD_NAMES.index(self._config.reward), initial_shares, paid
         )
         return initial_shares, paid
 
-    def _rewards_due(self, course: Course) -> tuple[list[float], Array]:
+    def _rewards_due(self, state: GameState) -> tuple[list[float], Array]:
         """Each seat's reward, and what `_paid` is to become when that is handed over."""
         paid, due = self._paid.copy(), np.empty(len(self._paid))
-        write_game_rewards(*course.arrays, course.over, self._initial_shares, paid, due)
+        write_game_rewards(*state.arrays, state.over, self._initial_shares, paid, due)
         return due.tolist(), paid
 
-    def _ending(self, course: Course) -> tuple[bool, bool, bool]:
+    def _ending(self, state: GameState) -> tuple[bool, bool, bool]:
         """Whether the game is reported as terminated, as truncated, and whether it was cut."""
-        if not course.is_cut:
-            return course.over, False, False
+        if not state.is_cut:
+            return state.over, False, False
         terminal_cut = self._config.terminal_cut
         return terminal_cut is not False, terminal_cut is not True, True

@@ -15,9 +15,9 @@ from war_env.engine.state import BETWEEN, GAME, Array, encode_rules
 from war_env.envs.config import CurrentView, EnvConfig, share_rows
 from war_env.envs.threaded_step import NO_ACTIONS, Span, ThreadedStep
 from war_env.game.deals import encode_deals
-from war_env.game.game_state import Course
+from war_env.game.game_state import GameState
 from war_env.game.seeds import fresh_seed, key_for
-from war_env.game.state_batch import FIRST_ROW, Positions, by_field_name, observer_for
+from war_env.game.state_batch import FIRST_ROW, StateBatch, by_field_name, observer_for
 from war_env.observation import Layout
 from war_env.policy import asking
 from war_env.policy.agent import Agent, check_actions
@@ -113,7 +113,7 @@ class VectorCore:
         history = max(self.layout.history, self._seating.history)
         per_game = GAME.itemsize + int(encode_rules(rules, history)["row_size"][0])
         require_memory(f"{size:,} envs", size * (3 * per_game + 8 * self.layout.size))
-        self.positions = Positions(rules, size, history)
+        self.positions = StateBatch(rules, size, history)
         self._finals = self.positions.scratch(size)  # the game that ended last in each row
         self._rows = np.zeros(size, many_games.ROW)  # how far each has come
         self._start_afresh()
@@ -192,13 +192,13 @@ class VectorCore:
             raise ValueError(f"{name} must be one for each of {self.size} envs, not {len(values)}")
         return values
 
-    def start_from(self, courses: Sequence[Course]) -> Report:
+    def start_from(self, states: Sequence[GameState]) -> Report:
         """Go on from these games, by default in the seat that is to decide."""
         with self.lock:
             rows, settings = self._rows.copy(), self.settings.copy()
-            for row, course in enumerate(courses):
-                with course.lock:
-                    own = course.positions.pick(FIRST_ROW, self.positions.history)
+            for row, state in enumerate(states):
+                with state.lock:
+                    own = state.positions.pick(FIRST_ROW, self.positions.history)
                 if self._seating.learner == ANY_SEAT:
                     settings["learner"] = max(own.games["player"][0], 0)
                 take_seats(own.rule_record, own.games[0], settings[0])
@@ -376,8 +376,8 @@ class VectorCore:
             return self._observe(self._finals, rows, seats)
 
     def by_rules(
-        self, positions: Positions, rows: Array
-    ) -> Iterator[tuple[Positions, Layout, Any]]:
+        self, positions: StateBatch, rows: Array
+    ) -> Iterator[tuple[StateBatch, Layout, Any]]:
         """For each rule set: the games as it reads them, and which of `rows` it is for."""
         if len(self.blocks) == 1:
             yield positions, self.layout, slice(None)
@@ -386,7 +386,7 @@ class VectorCore:
             if (own := (start <= rows) & (rows < stop)).any():
                 yield positions.under(fields.rules), fields, own
 
-    def _observe(self, positions: Positions, rows: Array, seats: Array) -> tuple[Array, Array]:
+    def _observe(self, positions: StateBatch, rows: Array, seats: Array) -> tuple[Array, Array]:
         if len(self.blocks) == 1:
             return positions.observe(rows, self.layout, seats)
         seen, masks = self._new_arrays(len(rows))
@@ -395,7 +395,7 @@ class VectorCore:
         return seen, masks
 
     def ask(
-        self, agent: Agent, question: Callable[[Agent, Positions, Array], Array], out: Array
+        self, agent: Agent, question: Callable[[Agent, StateBatch, Array], Array], out: Array
     ) -> None:
         """Write an agent's answers to `out`, in the rows that wait for a decision."""
         if agent.stateful:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from war_env import migrations
-from war_env.engine import state
+from war_env.engine import state as engine_state
 from war_env.engine.rng import stream_key
 from war_env.engine.rules.payoffs import write_payoff_table
 from war_env.engine.state import Array
 from war_env.game.deals import Deal
-from war_env.game.game_state import Course, resampled
+from war_env.game.game_state import GameState, resampled
 from war_env.game.seeds import check_seed, fresh_seed
 from war_env.game.story import Event, seats_in
 from war_env.observation import layout
@@ -64,20 +64,20 @@ class Game:
         index: int = 0,
         stream: str = "evaluation",
     ) -> None:
-        self.course = Course(make_rules(rules), seed, deal, index, stream)
-        self.rules = self.course.rules
+        self.state = GameState(make_rules(rules), seed, deal, index, stream)
+        self.rules = self.state.rules
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"format": migrations.FORMAT, "game": self.course}
+        return {"format": migrations.FORMAT, "game": self.state}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        self.course = migrations.upgraded(self, saved)["game"]
-        self.rules = self.course.rules
+        self.state = migrations.upgraded(self, saved)["game"]
+        self.rules = self.state.rules
 
     def __copy__(self) -> "Game":
-        course = copy.copy(self.course)
-        course.positions.episodes[:] = 0  # to a stateful agent it is another game
-        return game_of(course, type(self))
+        state = copy.copy(self.state)
+        state.positions.episodes[:] = 0  # to a stateful agent it is another game
+        return game_of(state, type(self))
 
     def copy(self) -> "Game":
         """The same position, dice included, apart from this game.
@@ -99,14 +99,14 @@ class Game:
     @property
     def player(self) -> int | None:
         """The seat that is to decide; None when the game is over."""
-        turn = self.course.turn
+        turn = self.state.turn
         return turn if turn >= 0 else None
 
     @property
     def phase(self) -> str | None:
         """What is to be decided: "play", "capture" or "order"; None when the game is over."""
-        with self.course.lock:
-            return None if self.over else state.PHASE_NAMES[self.course.record["phase"]]
+        with self.state.lock:
+            return None if self.over else engine_state.PHASE_NAMES[self.state.record["phase"]]
 
     def legal_actions(self) -> list[int]:
         """The actions that `apply` takes, from the lowest; none when the game is over.
@@ -115,8 +115,8 @@ class Game:
             >>> war_env.Game(deal=[[13, 2], [5, 7]]).legal_actions()
             [5, 13]
         """
-        with self.course.lock:
-            return self.course.legal_actions()
+        with self.state.lock:
+            return self.state.legal_actions()
 
     def apply(self, action: int) -> None:
         """Take a legal action and play on to the next real decision.
@@ -135,15 +135,15 @@ class Game:
             >>> game.piles[0]
             [5, 13]
         """
-        course = self.course
-        with course.lock:
-            if course.over:
+        state = self.state
+        with state.lock:
+            if state.over:
                 raise ValueError("the game is over, so no action is legal")
-            before = course.snapshot()
+            before = state.snapshot()
             try:
-                course.submit(action, strict=True)
+                state.submit(action, strict=True)
             except BaseException:
-                course.restore(before)
+                state.restore(before)
                 raise
 
     # The result
@@ -151,61 +151,61 @@ class Game:
     @property
     def over(self) -> bool:
         """Whether the game is won, drawn or cut short."""
-        return self.course.over
+        return self.state.over
 
     @property
     def truncated(self) -> bool:
         """Whether the game was cut short by `max_battles`."""
-        return self.course.is_cut
+        return self.state.is_cut
 
     @property
     def winners(self) -> list[int]:
         """One seat, or several after a draw. Empty in a game that goes on or was cut short."""
-        with self.course.lock:
-            return [] if self.truncated else seats_in(self.course.record["sharers"])
+        with self.state.lock:
+            return [] if self.truncated else seats_in(self.state.record["sharers"])
 
     @property
     def payoffs(self) -> list[float]:
         """Each seat's payoff; zeros until the game is over."""
         if not self.over:
             return [0.0] * self.rules.players
-        return list(payoff_table(self.rules.players)[self.course.still_in].tolist())
+        return list(payoff_table(self.rules.players)[self.state.still_in].tolist())
 
     @property
     def battles(self) -> int:
         """The battles fought so far. One with wars in it counts once."""
-        return int(self.course.record["battles"])
+        return int(self.state.record["battles"])
 
     @property
     def wars(self) -> int:
         """The wars fought so far."""
-        return int(self.course.record["wars"])
+        return int(self.state.record["wars"])
 
     # The cards
 
     @property
     def piles(self) -> list[list[int]]:
         """Each seat's pile from the top, unseen cards included: this is no view."""
-        with self.course.lock:
-            return self.course.positions.piles(0)
+        with self.state.lock:
+            return self.state.positions.piles(0)
 
     @property
     def won(self) -> list[list[int]]:
         """Each seat's won cards that wait for a reshuffle, or are set aside."""
-        with self.course.lock:
-            return self.course.positions.won(0)
+        with self.state.lock:
+            return self.state.positions.won(0)
 
     @property
     def prisoners(self) -> list[list[int]]:
         """The ranks of each seat's prisoners."""
-        with self.course.lock:
-            return self.course.positions.prisoners(0)
+        with self.state.lock:
+            return self.state.positions.prisoners(0)
 
     @property
     def pot(self) -> list[tuple[int, int]]:
         """The seat and rank of each card that is still in the pot, in the order laid."""
-        with self.course.lock:
-            laid = self.course.positions.laid(0)
+        with self.state.lock:
+            laid = self.state.positions.laid(0)
         return [(card.seat, card.rank) for card in laid if not card.taken]
 
     # What the players know
@@ -224,14 +224,14 @@ class Game:
             (235,)
         """
         seat = self._check_seat(seat)
-        with self.course.lock:
-            return self.course.look(seat, layout(self.rules, view, history))[0]
+        with self.state.lock:
+            return self.state.observe(seat, layout(self.rules, view, history))[0]
 
     @property
     def events(self) -> list[Event]:
         """What everyone saw happen since the last action."""
-        with self.course.lock:
-            return self.course.story.recent_events()
+        with self.state.lock:
+            return self.state.story.recent_events()
 
     def events_for(self, seat: int) -> list[Event]:
         """`events`, with the secret orders of one seat as they were.
@@ -249,8 +249,8 @@ class Game:
             ((13,), (5,))
         """
         seat = self._check_seat(seat)
-        with self.course.lock:
-            return self.course.story.recent_events(seat)
+        with self.state.lock:
+            return self.state.story.recent_events(seat)
 
     def resample(self, seat: int, seed: int | None = 0) -> "Game":
         """A game that `seat` cannot tell from this one: all that it does not know is drawn anew.
@@ -269,11 +269,11 @@ class Game:
             >>> (world.observe(0) == game.observe(0)).all().item(), world.piles == game.piles
             (True, False)
         """
-        seat, course = self._check_seat(seat), self.course
+        seat, state = self._check_seat(seat), self.state
         key = stream_key(fresh_seed() if seed is None else check_seed(seed), "resampling")
-        with course.lock:
-            before = course.story.settled_events(seat)
-            return game_of(resampled(course.positions, 0, seat, key, before))
+        with state.lock:
+            before = state.story.settled_events(seat)
+            return game_of(resampled(state.positions, 0, seat, key, before))
 
     def _check_seat(self, seat: int) -> int:
         return checks.whole_number("seat", seat, 0, self.rules.players - 1)
@@ -288,11 +288,11 @@ class Game:
             >>> [(event.kind, event.seat) for event in game.story()]
             [('face_up', 0), ('face_up', 1), ('won', 0)]
         """
-        with self.course.lock:
-            return self.course.story.all_events()
+        with self.state.lock:
+            return self.state.story.all_events()
 
 
-def game_of(course: Course, kind: type[Game] = Game) -> Game:
+def game_of(state: GameState, kind: type[Game] = Game) -> Game:
     game = kind.__new__(kind)
-    game.course, game.rules = course, course.rules
+    game.state, game.rules = state, state.rules
     return game

@@ -8,7 +8,7 @@ import numpy as np
 
 from war_env import migrations
 from war_env.choices import MAX_HISTORY
-from war_env.engine import state
+from war_env.engine import state as engine_state
 from war_env.engine.baselines.strategies import EXTERNAL
 from war_env.engine.compiler import HAS_SIMD, unchecked
 from war_env.engine.drivers.learner import take_seats
@@ -19,7 +19,7 @@ from war_env.engine.rules.secrets import resample
 from war_env.engine.state import NOBODY, Array, Record
 from war_env.game.deals import Deal, encode_deal, read_deal
 from war_env.game.seeds import check_seed, fresh_seed, key_for
-from war_env.game.state_batch import FIRST_ROW, Positions
+from war_env.game.state_batch import FIRST_ROW, StateBatch
 from war_env.game.story import Event, Story
 from war_env.observation import FLOATS, Layout, layout
 from war_env.ruleset import MAX_CARDS, Rules
@@ -37,7 +37,7 @@ _empty, _BYTE = np.empty, np.dtype(np.int8)  # looked up once, as every step nee
 
 
 @migrations.stored
-class Course:
+class GameState:
     """The course of one game. Kernels check nothing, so whoever uses it holds its `lock`.
 
     To change it whole or not at all, take a `snapshot`, and `restore` that on any exception.
@@ -57,7 +57,7 @@ class Course:
         self.index = checks.whole_number("index", index, 0, MAX_INDEX)
         self.stream = stream
         self.deal = None if deal is None else read_deal(deal, rules)
-        start = Positions(rules, 1, MAX_HISTORY)
+        start = StateBatch(rules, 1, MAX_HISTORY)
         key = key_for(self.seed, stream)
         row = (start.rule_record, start.games[0])
         dealing.deal(*row, start.cards[0], key, self.index, encode_deal(self.deal))
@@ -65,7 +65,7 @@ class Course:
             take_seats(*row, seating)
         self._begin(start, [])
 
-    def _begin(self, start: Positions, before: list[Event]) -> None:
+    def _begin(self, start: StateBatch, before: list[Event]) -> None:
         self.start, self.before = start, before
         self.names: list[str] = []  # of each seat's player, if they are known
         self._stand_at(start, b"")
@@ -73,7 +73,7 @@ class Course:
         self.still_in = 0  # the seats that have not lost
         self._play_on()
 
-    def _stand_at(self, positions: Positions, actions: Any) -> None:
+    def _stand_at(self, positions: StateBatch, actions: Any) -> None:
         self.positions, self._memory = positions.copy_in_one_piece()
         self.record = self.positions.games[0]
         self.arrays = (self.positions.rule_sets, self.positions.games, self.positions.cards)
@@ -128,7 +128,7 @@ class Course:
         while self.turn == -PAUSED:
             _, self.turn, self.still_in = take_turn(*self.arrays, NO_ACTION, False)
 
-    def look(self, seat: int, fields: Layout) -> tuple[Array, Array]:
+    def observe(self, seat: int, fields: Layout) -> tuple[Array, Array]:
         """A seat's observation and mask."""
         if fields.dtype is not FLOATS:
             observations, masks = self.positions.observe(FIRST_ROW, fields, np.array([seat]))
@@ -143,7 +143,7 @@ class Course:
     def legal_actions(self) -> list[int]:
         if self.over:
             return []
-        return self.look(self.turn, layout(self.rules, "table"))[1].nonzero()[0].tolist()
+        return self.observe(self.turn, layout(self.rules, "table"))[1].nonzero()[0].tolist()
 
     @property
     def over(self) -> bool:
@@ -151,12 +151,12 @@ class Course:
 
     @property
     def is_cut(self) -> bool:
-        return self.over and bool(self.record["outcome"] == state.CUT)
+        return self.over and bool(self.record["outcome"] == engine_state.CUT)
 
 
 def resampled(
-    positions: Positions, row: int, seat: int, key: np.uint64, before: Sequence[Event] = ()
-) -> Course:
+    positions: StateBatch, row: int, seat: int, key: np.uint64, before: Sequence[Event] = ()
+) -> GameState:
     """A game that `seat` cannot tell from that in `row`, with no seed, deal or actions."""
     start = positions.pick(np.array([row]), MAX_HISTORY)
     game = start.games[0]
@@ -164,13 +164,13 @@ def resampled(
     start.episodes[:], game["strategy"], game["memory"] = 0, EXTERNAL, MAX_CARDS
     game["agent"], game["opponent"] = NOBODY, 0
     game["landmark_battles"] = game["landmark_sign"] = NOBODY
-    if game["phase"] != state.BETWEEN:  # where a game stands only if its learner is out
+    if game["phase"] != engine_state.BETWEEN:  # where a game stands only if its learner is out
         game["learner"] = NOBODY
-    course = Course.__new__(Course)
-    course.rules, course.seed, course.deal = positions.rules, None, None
-    course.index, course.stream = 0, ""
-    course._begin(start, list(before))
-    return course
+    state = GameState.__new__(GameState)
+    state.rules, state.seed, state.deal = positions.rules, None, None
+    state.index, state.stream = 0, ""
+    state._begin(start, list(before))
+    return state
 
 
 def check_action(action: Any, highest: int) -> int:

@@ -34,29 +34,29 @@ def save_replay(game: Game, path: files.PathLike, names: Sequence[str] | None = 
         True
     """
     checks.instance_of("game", game, Game)
-    if game.course.seed is None:
+    if game.state.seed is None:
         raise ValueError("a resampled game starts in the middle, so it cannot be saved as a replay")
     if game.battles > MAX_REPLAY_BATTLES:
         raise ValueError(f"a replay holds at most {MAX_REPLAY_BATTLES:,} battles")
     files.require_replaceable(path, KIND)
-    course = game.course
+    state = game.state
     stored = {
         "kind": KIND,
         "format": FORMAT,
         "rules": ruleset.to_fields(game.rules),
-        "seed": course.seed,
-        "index": course.index,
-        "stream": course.stream,
-        "deal": course.deal,
+        "seed": state.seed,
+        "index": state.index,
+        "stream": state.stream,
+        "deal": state.deal,
     }
-    if names := course.names if names is None else _checked_names(names, game.rules.players):
+    if names := state.names if names is None else _checked_names(names, game.rules.players):
         stored["names"] = names
     lines = (
         f'"{key}": {json.dumps(value, separators=(",", ":"))}' for key, value in stored.items()
     )
-    with course.lock, files.atomic(path) as file:
+    with state.lock, files.atomic(path) as file:
         file.write(("{\n" + ",\n".join(lines) + ',\n"actions": [').encode())
-        pieces = (piece for piece in course.story.all_decisions() if len(piece))
+        pieces = (piece for piece in state.story.all_decisions() if len(piece))
         for count, piece in enumerate(pieces):
             # Each with a comma before it, and without the zeros that pad the short ones.
             file.write(_SPELT[piece].tobytes().replace(b"\0", b"")[count == 0 :])
@@ -111,7 +111,7 @@ def _game_in(stored: dict[str, Any], steps: int | None) -> Game:
         if _played(stored, bounded, steps).battles > MAX_REPLAY_BATTLES:
             raise ValueError(f"a replay holds at most {MAX_REPLAY_BATTLES:,} battles")
     game = _played(stored, rules, steps)
-    game.course.names = names
+    game.state.names = names
     return game
 
 

@@ -75,7 +75,7 @@ class LaidCard(NamedTuple):
 
 
 @migrations.stored
-class Positions:
+class StateBatch:
     """Games under one set of rules: a record and a row of cards for each."""
 
     def __init__(
@@ -105,18 +105,18 @@ class Positions:
         self.games = by_field_name(saved["games"], GAME)
         self.cards, self.episodes = np.array(saved["cards"]), np.array(saved["episodes"])
 
-    def _with(self, games: Array, cards: Array) -> "Positions":
-        twin = Positions.__new__(Positions)
+    def _with(self, games: Array, cards: Array) -> "StateBatch":
+        twin = StateBatch.__new__(StateBatch)
         twin.rules, twin._options = self.rules, self._options
         twin.rule_sets, twin.rule_record = self.rule_sets, self.rule_record
         twin.games, twin.cards, twin.episodes = games, cards, self.episodes.copy()
         return twin
 
-    def copy(self) -> "Positions":
+    def copy(self) -> "StateBatch":
         # As bytes, since numpy copies records field by field.
         return self._with(self.games.view(np.uint8).copy().view(GAME), self.cards.copy())
 
-    def copy_in_one_piece(self) -> tuple["Positions", memoryview]:
+    def copy_in_one_piece(self) -> tuple["StateBatch", memoryview]:
         """A copy, and the one piece of memory that holds its records and cards."""
         memory = np.concatenate([self.games.view(np.uint8), self.cards.ravel()])
         games, cards = memory[: self.games.nbytes], memory[self.games.nbytes :]
@@ -126,7 +126,7 @@ class Positions:
         """Other rules of the same shape, encoded for these rows."""
         return self.rule_sets if rules is self.rules else _encoded(rules, *self._options)
 
-    def under(self, rules: Rules) -> "Positions":
+    def under(self, rules: Rules) -> "StateBatch":
         """The same memory, read by other rules of the same shape."""
         twin = self._with(self.games, self.cards)
         twin.rules, twin.episodes = rules, self.episodes
@@ -138,9 +138,9 @@ class Positions:
     def history(self) -> int:
         return self._options[0]
 
-    def pick(self, rows: Array, history: int) -> "Positions":
+    def pick(self, rows: Array, history: int) -> "StateBatch":
         """A copy of some rows, with as much of their history as both have room for."""
-        new, old = Positions(self.rules, len(rows), history), self.rule_record
+        new, old = StateBatch(self.rules, len(rows), history), self.rule_record
         new.games, new.episodes = by_field_name(self.games[rows], GAME), self.episodes[rows]
         new.cards[:, : old["history_at"]] = self.cards[rows, : old["history_at"]]
         if kept := min(history, self.history):
@@ -152,15 +152,15 @@ class Positions:
                 new.cards[own, new.rule_record[at] + count % history * width + byte] = stored
         return new
 
-    def as_known_to(self, row: int, seat: int) -> "Positions":
+    def as_known_to(self, row: int, seat: int) -> "StateBatch":
         """One row with its rivals' packets sorted, and an unfinished order of theirs undone."""
         known = self.pick(np.array([row]), 0)
         forget_orders(known.rule_record, known.games[0], known.cards[0], seat, False)
         return known
 
-    def scratch(self, size: int) -> "Positions":
+    def scratch(self, size: int) -> "StateBatch":
         """Empty rows of the same layout."""
-        return Positions(self.rules, size, *self._options)
+        return StateBatch(self.rules, size, *self._options)
 
     def observe(
         self, rows: Array, layout: Layout, seats: Array | None = None

@@ -10,7 +10,7 @@ from war_env import migrations
 from war_env.engine import state
 from war_env.engine.drivers.retell import retell
 from war_env.engine.state import NOBODY, SEES_ALL, Array, Record
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.ruleset import NO_CUT, Rules
 
 _STEPS_PER_CALL = 1 << 16
@@ -71,7 +71,7 @@ def _puts(game: Record, seat: int, ranks: list[int]) -> list[Event]:
 class Narrator:
     """Follows a game from its deal. Each method goes on as far as the `actions` so far lead."""
 
-    def __init__(self, start: Positions) -> None:
+    def __init__(self, start: StateBatch) -> None:
         self.positions = start.copy()
         self.used = 0  # how many of the actions it has followed
         self._game = self.positions.games[0]
@@ -160,7 +160,7 @@ class Story:
     """
 
     def __init__(
-        self, start: Positions, now: Positions, actions: bytearray, before: Sequence[Event]
+        self, start: StateBatch, now: StateBatch, actions: bytearray, before: Sequence[Event]
     ) -> None:
         self._start, self._now, self._actions = start, now, actions
         self._before = before  # the latest events, in a game that starts in the middle

@@ -13,18 +13,18 @@ from war_env.engine.state import NOBODY, SEES_ALL, Array, Record
 from war_env.game.cards import spell
 from war_env.game.deals import NO_DEAL
 from war_env.game.game import payoff_table
-from war_env.game.state_batch import FIRST_ROW, Positions
+from war_env.game.state_batch import FIRST_ROW, StateBatch
 from war_env.ruleset import Rules
 
 # Solvers walk one small tree again and again.
 _NODES_KEPT = 1 << 15
 
 
-def _row(positions: Positions) -> tuple[Record, Record, Array]:
+def _row(positions: StateBatch) -> tuple[Record, Record, Array]:
     return positions.rule_record, positions.games[0], positions.cards[0]
 
 
-def _spell_piles(positions: Positions) -> list[str]:
+def _spell_piles(positions: StateBatch) -> list[str]:
     """With each packet in brackets."""
     piles, spelt = positions.piles_in_view(0, "counting", SEES_ALL), []
     for pile, spans in zip(piles, positions.possible_places(0, NOBODY), strict=True):
@@ -39,7 +39,7 @@ def _spell_piles(positions: Positions) -> list[str]:
 class Node:
     """A decision, a chance node or the end. It never changes, so copies can share it."""
 
-    positions: Positions
+    positions: StateBatch
     secret: tuple[int, ...]  # the openings chosen so far for the coming battle
     chances: tuple[tuple[int, float], ...]  # at a chance node, each rank that can come
     fought: str = ""  # under `secret_order`: what was laid in each battle since the node before
@@ -118,7 +118,7 @@ class Node:
         """What `seat` knows of the position, or what everyone does if that is NOBODY."""
         return self._tell(self.known_to(seat)) if self.positions.rules.secret_order else self.table
 
-    def known_to(self, seat: int) -> Positions:
+    def known_to(self, seat: int) -> StateBatch:
         """A copy without the secret orders of others. Observing writes, so it needs one anyway."""
         known = with_history(self.positions)
         if known.rules.secret_order:
@@ -126,7 +126,7 @@ class Node:
         return known
 
     @staticmethod
-    def _tell(positions: Positions) -> str:
+    def _tell(positions: StateBatch) -> str:
         game, rules = positions.games[0], positions.rules
         turned = positions.cards[0, positions.rule_record["turned_at"] :]
         holdings = (_spell_piles(positions), positions.won(0), positions.prisoners(0))
@@ -141,14 +141,14 @@ class Node:
         return "\n".join(lines)
 
 
-def with_history(positions: Positions) -> Positions:
+def with_history(positions: StateBatch) -> StateBatch:
     """A copy of one row with room for the longest history, which a pickled node may lack."""
     if positions.history == MAX_HISTORY:
         return positions.copy()
     return positions.pick(FIRST_ROW, MAX_HISTORY)
 
 
-def nodes_at(positions: Positions, rows: Array) -> list[Node]:
+def nodes_at(positions: StateBatch, rows: Array) -> list[Node]:
     """Games in progress as nodes: without their unseen cards, and before any pick."""
     picked = positions.pick(rows, MAX_HISTORY)
     games, cards = picked.games[:, None], picked.cards[:, None]
@@ -156,14 +156,14 @@ def nodes_at(positions: Positions, rows: Array) -> list[Node]:
     return [_blinded(picked._with(*row)) for row in zip(games, cards, strict=True)]
 
 
-def imagined(node: Node, seat: int, key: int) -> Node:
+def determinize(node: Node, seat: int, key: int) -> Node:
     """One of `nodes_at`, with the orders that `seat` does not know drawn anew."""
     positions = node.positions.copy()
     secrets.resample(*_row(positions), seat, np.uint64(key))
     return _blinded(positions)
 
 
-def _blinded(positions: Positions) -> Node:
+def _blinded(positions: StateBatch) -> Node:
     blanks.blank_unseen(*_row(positions))
     if positions.games["phase"][0] == state.PLAY:
         positions.games["phase"] = state.BETWEEN
@@ -172,7 +172,7 @@ def _blinded(positions: Positions) -> Node:
 
 @lru_cache(maxsize=16)
 def root(rules: Rules) -> Node:
-    positions = Positions(rules, 1, MAX_HISTORY)
+    positions = StateBatch(rules, 1, MAX_HISTORY)
     dealing.deal(*_row(positions), np.uint64(0), 0, NO_DEAL)
     return _blinded(positions)
 
@@ -187,7 +187,7 @@ def child(node: Node, action: int) -> Node:
     return _play_on(positions, (*node.secret, action) if is_opening else ())
 
 
-def _play_on(positions: Positions, secret: tuple[int, ...]) -> Node:
+def _play_on(positions: StateBatch, secret: tuple[int, ...]) -> Node:
     fought = ""
     while True:
         trial, is_battle = positions, positions.games["phase"][0] == state.FIGHT

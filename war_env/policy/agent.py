@@ -9,7 +9,7 @@ from war_env.engine.baselines import strategies
 from war_env.engine.drivers.networks import Networks
 from war_env.engine.state import Array
 from war_env.game.game import Game
-from war_env.game.state_batch import FIRST_ROW, Positions
+from war_env.game.state_batch import FIRST_ROW, StateBatch
 from war_env.ruleset import MAX_CARDS, Rules, describe, same_game
 from war_env.ruleset import rules as make_rules
 from war_env.support import checks
@@ -67,11 +67,11 @@ class Agent:
             games = _games_of(game)
             games.ask(self, type(self)._choose, actions := np.zeros(games.size, np.int64))
             return actions
-        with game.course.lock:
+        with game.state.lock:
             if game.over:
                 return 0
             self._prepare(game.rules)
-            return int(self._choose(game.course.positions, FIRST_ROW)[0])
+            return int(self._choose(game.state.positions, FIRST_ROW)[0])
 
     def values(self, game: Any) -> Any:
         """What this agent thinks of each legal action, as {action: value}; more is better.
@@ -93,27 +93,27 @@ class Agent:
             values[:, 0] = 0
             games.ask(self, type(self)._values, values)
             return values
-        with game.course.lock:
+        with game.state.lock:
             if game.over:
                 return {}
             self._prepare(game.rules)
-            own = self._values(game.course.positions, FIRST_ROW)[0]
+            own = self._values(game.state.positions, FIRST_ROW)[0]
             return {action: float(own[action]) for action in game.legal_actions()}
 
     def _prepare(self, rules: Rules) -> None:
         """Get ready to play under `rules`, or raise a ValueError that says why not."""
 
-    def _choose(self, positions: Positions, rows: Array) -> Array:
+    def _choose(self, positions: StateBatch, rows: Array) -> Array:
         """A legal action for each of `rows`, all of which wait for a real decision."""
         raise NotImplementedError
 
-    def _values(self, positions: Positions, rows: Array) -> Array:
+    def _values(self, positions: StateBatch, rows: Array) -> Array:
         """Shape (rows, actions), with minus infinity for the illegal ones."""
         values = np.where(positions.masks(rows), 0.0, -np.inf)
         values[np.arange(len(rows)), self._choose(positions, rows)] = 1
         return values
 
-    def _probabilities(self, positions: Positions, rows: Array) -> Array:
+    def _probabilities(self, positions: StateBatch, rows: Array) -> Array:
         """The chance of each action, for exact analysis."""
         return np.eye(positions.rules.top_rank + 1)[self._choose(positions, rows)]
 
@@ -145,10 +145,10 @@ def _games_of(batch: Any) -> Any:
 class Valuer(Agent):
     """An agent that puts a value on every action and takes the best."""
 
-    def _values(self, positions: Positions, rows: Array) -> Array:
+    def _values(self, positions: StateBatch, rows: Array) -> Array:
         raise NotImplementedError
 
-    def _choose(self, positions: Positions, rows: Array) -> Array:
+    def _choose(self, positions: StateBatch, rows: Array) -> Array:
         return np.asarray(self._values(positions, rows).argmax(axis=1))
 
 

@@ -1,7 +1,7 @@
 """How other packages call an agent. Its hooks have underscores, to keep them from users' view."""
 
 from war_env.engine.state import Array
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.policy.agent import Agent
 from war_env.ruleset import Rules
 
@@ -10,15 +10,15 @@ def prepare(agent: Agent, rules: Rules) -> None:
     agent._prepare(rules)
 
 
-def choose(agent: Agent, positions: Positions, rows: Array) -> Array:
+def choose(agent: Agent, positions: StateBatch, rows: Array) -> Array:
     return agent._choose(positions, rows)
 
 
-def values(agent: Agent, positions: Positions, rows: Array) -> Array:
+def values(agent: Agent, positions: StateBatch, rows: Array) -> Array:
     return agent._values(positions, rows)
 
 
-def probabilities(agent: Agent, positions: Positions, rows: Array) -> Array:
+def probabilities(agent: Agent, positions: StateBatch, rows: Array) -> Array:
     return agent._probabilities(positions, rows)
 
 

@@ -6,7 +6,7 @@ from war_env import migrations
 from war_env.engine.baselines import strategies
 from war_env.engine.baselines.values import value_rows
 from war_env.engine.state import ORDER, Array
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.observation import decode, layout
 from war_env.policy.agent import Agent
 from war_env.ruleset import MAX_CARDS
@@ -24,7 +24,7 @@ class Baseline(Agent):
         self.seats_differ = self.strategy == strategies.SEAT_ORDER
         self.view = "counting" if self.strategy == strategies.COUNTER else "table"
 
-    def _choose(self, positions: Positions, rows: Array) -> Array:
+    def _choose(self, positions: StateBatch, rows: Array) -> Array:
         actions = np.empty(len(rows), np.int64)
         strategies.choose_rows(
             positions.rule_record,
@@ -37,7 +37,7 @@ class Baseline(Agent):
         )
         return actions
 
-    def _probabilities(self, positions: Positions, rows: Array) -> Array:
+    def _probabilities(self, positions: StateBatch, rows: Array) -> Array:
         # Only `random` is asked. Each card is as likely to be next, as is each pick or capture.
         observations, masks = positions.observe(rows, layout(positions.rules, "table"))
         pot = np.pad(decode(observations, positions.rules, "table").pot, ((0, 0), (1, 0)))
@@ -56,7 +56,7 @@ class Counter(Baseline):
         super().__init__("counter")
         self.memory = min(checks.whole_number("memory", memory, 0), MAX_CARDS)
 
-    def _values(self, positions: Positions, rows: Array) -> Array:
+    def _values(self, positions: StateBatch, rows: Array) -> Array:
         values = np.empty((len(rows), positions.rules.top_rank + 1))
         value_rows(positions.rule_sets, positions.games, positions.cards, rows, self.memory, values)
         return values

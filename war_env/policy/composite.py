@@ -11,19 +11,19 @@ from war_env import migrations
 from war_env.engine.baselines.strategies import EXTERNAL, RANDOM
 from war_env.engine.drivers.learner import MAX_MEMBERS, draw_members
 from war_env.engine.state import Array
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.observation import VIEWS
 from war_env.policy import asking
 from war_env.policy.agent import Agent
 from war_env.ruleset import Rules
 from war_env.support import checks
 
-Question = Callable[[Agent, Positions, Array], Array]
+Question = Callable[[Agent, StateBatch, Array], Array]
 
 _SLIP_ROLL = 1 << 32  # past the rolls of any search
 
 
-class Blend(Agent):
+class CompositeAgent(Agent):
     """Each decision is handed to one of its agents."""
 
     _epsilons = 0  # the most that are nested in it, its own included
@@ -40,10 +40,10 @@ class Blend(Agent):
         self.solves = any(agent.solves for agent in agents)
         self.origin = next((agent.origin for agent in agents if agent.origin), None)
 
-    def _who_decides(self, positions: Positions, rows: Array) -> Array:
+    def _who_decides(self, positions: StateBatch, rows: Array) -> Array:
         raise NotImplementedError
 
-    def _gather(self, question: Question, positions: Positions, rows: Array, out: Array) -> Array:
+    def _gather(self, question: Question, positions: StateBatch, rows: Array, out: Array) -> Array:
         deciders = self._who_decides(positions, rows)
         for index in np.unique(deciders):
             out[deciders == index] = question(
@@ -55,10 +55,10 @@ class Blend(Agent):
         for agent in self._agents:
             agent._prepare(rules)
 
-    def _choose(self, positions: Positions, rows: Array) -> Array:
+    def _choose(self, positions: StateBatch, rows: Array) -> Array:
         return self._gather(asking.choose, positions, rows, np.empty(len(rows), np.int64))
 
-    def _values(self, positions: Positions, rows: Array) -> Array:
+    def _values(self, positions: StateBatch, rows: Array) -> Array:
         values = np.empty((len(rows), positions.rules.top_rank + 1))
         return self._gather(asking.values, positions, rows, values)
 
@@ -68,10 +68,10 @@ class Blend(Agent):
 
 
 @migrations.stored
-class ByPhase(Blend):
+class ByPhase(CompositeAgent):
     """One agent for each phase, in their order, to see what each kind of decision is worth."""
 
-    def _who_decides(self, positions: Positions, rows: Array) -> Array:
+    def _who_decides(self, positions: StateBatch, rows: Array) -> Array:
         return np.asarray(positions.games["phase"][rows])
 
     def _why_not_analysable(self) -> str:
@@ -79,7 +79,7 @@ class ByPhase(Blend):
 
 
 @migrations.stored
-class Mixture(Blend):
+class Mixture(CompositeAgent):
     """One of its members plays each game. At a table they are seated themselves, in its place."""
 
     def __init__(self, weighted: Sequence[tuple[Agent, Any]]) -> None:
@@ -98,7 +98,7 @@ class Mixture(Blend):
         self.chances = np.array([chance for _, chance in shares])
         self.name = " + ".join(f"{w:g}*" * (w != 1) + agent.name for agent, w in weighted)
 
-    def _who_decides(self, positions: Positions, rows: Array) -> Array:
+    def _who_decides(self, positions: StateBatch, rows: Array) -> Array:
         members = np.empty(len(rows), np.int64)
         draw_members(positions.games, rows, chances_up_to(self.chances), members)
         return members
@@ -121,7 +121,7 @@ def by_phase(agents: Sequence[Agent]) -> Agent:
 
 def with_epsilon(agent: Agent, epsilon: float) -> Agent:
     """An agent that takes a random legal action instead of `agent`'s, with the chance `epsilon`."""
-    return _of_members([agent], lambda members: Slipping(members[0], epsilon))
+    return _of_members([agent], lambda members: EpsilonGreedy(members[0], epsilon))
 
 
 def _of_members(agents: Sequence[Agent], make: Callable[[Sequence[Agent]], Agent]) -> Agent:
@@ -144,7 +144,7 @@ def _of_members(agents: Sequence[Agent], make: Callable[[Sequence[Agent]], Agent
     return outside
 
 
-def agents_in(blend: Blend) -> list[Agent]:
+def agents_in(blend: CompositeAgent) -> list[Agent]:
     return blend._agents
 
 
@@ -154,7 +154,7 @@ def chances_up_to(chances: Any) -> Array:
 
 
 @migrations.stored
-class Slipping(Blend):
+class EpsilonGreedy(CompositeAgent):
     """With the chance `epsilon`, any legal action takes the place of its agent's."""
 
     def __init__(self, agent: Agent, epsilon: float) -> None:
@@ -162,10 +162,10 @@ class Slipping(Blend):
         self.epsilon, self.deterministic, self.seats_differ = epsilon, False, agent.seats_differ
         self._epsilons += 1
 
-    def _who_decides(self, positions: Positions, rows: Array) -> Array:
+    def _who_decides(self, positions: StateBatch, rows: Array) -> Array:
         return np.zeros(len(rows), np.int64)
 
-    def _choose(self, positions: Positions, rows: Array) -> Array:
+    def _choose(self, positions: StateBatch, rows: Array) -> Array:
         # The agent is asked even where it slips, since a recurrent one must see every step.
         actions = np.array(self._agents[0]._choose(positions, rows))
         roll = _SLIP_ROLL + 2 * max(self._epsilons - 1, 0)  # apart from those of the ones within
@@ -176,7 +176,7 @@ class Slipping(Blend):
             actions[slips] = (legal > picked[:, None]).argmax(axis=1)
         return actions
 
-    def _probabilities(self, positions: Positions, rows: Array) -> Array:
+    def _probabilities(self, positions: StateBatch, rows: Array) -> Array:
         masks, own = positions.masks(rows), self._agents[0]._probabilities(positions, rows)
         return (1 - self.epsilon) * own + self.epsilon * masks / masks.sum(axis=1, keepdims=True)
 

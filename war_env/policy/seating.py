@@ -11,8 +11,8 @@ from war_env.engine.baselines.strategies import EXTERNAL
 from war_env.engine.drivers.learner import ANY_SEAT, EVERY_SEAT, MAX_MEMBERS, SETTINGS
 from war_env.engine.drivers.networks import Networks
 from war_env.engine.state import BETWEEN, Array
-from war_env.game.game_state import Course
-from war_env.game.state_batch import FIRST_ROW, Positions
+from war_env.game.game_state import GameState
+from war_env.game.state_batch import FIRST_ROW, StateBatch
 from war_env.policy.agent import Agent
 from war_env.policy.composite import chances_up_to, members_of
 from war_env.policy.names import AgentLike, load_seats
@@ -114,7 +114,7 @@ class Seating:
         self,
         opponent: AgentLike | Sequence[AgentLike],
         rule_sets: Sequence[Rules],
-        positions: Positions | None = None,
+        positions: StateBatch | None = None,
     ) -> "Seating":
         """With another opponent. Those who are playing in `positions` stay until they are done."""
         if self.learner == EVERY_SEAT:
@@ -124,7 +124,7 @@ class Seating:
         seat = None if self.learner == ANY_SEAT else self.learner
         return self.against(opponent, seat, *rule_sets, staying=staying)
 
-    def without_leavers(self, positions: Positions) -> "Seating":
+    def without_leavers(self, positions: StateBatch) -> "Seating":
         """Once the earlier opponents are done, so that they cost no more time or memory."""
         if not self._staying or np.isin(positions.games["agent"], list(self._staying)).any():
             return self
@@ -141,19 +141,19 @@ class Seating:
             self._networks[rules] = (*Networks.joined(each), self._chooser_of) if fits else None
         return self._networks[rules]
 
-    def play_opponents(self, course: Course) -> None:
+    def play_opponents(self, state: GameState) -> None:
         """Play one game on until its learner is to decide, or it is over."""
-        learner = int(course.record["learner"])
-        while course.turn >= 0 and course.turn != learner:
-            agent = self._cast[int(course.record["agent"][course.turn])]
-            course.submit(agent._choose(course.positions, FIRST_ROW)[0], strict=True)
-        if course.over:
-            self.forget_game(course)
+        learner = int(state.record["learner"])
+        while state.turn >= 0 and state.turn != learner:
+            agent = self._cast[int(state.record["agent"][state.turn])]
+            state.submit(agent._choose(state.positions, FIRST_ROW)[0], strict=True)
+        if state.over:
+            self.forget_game(state)
 
-    def forget_game(self, course: Course) -> None:
-        self.forget(course.positions, FIRST_ROW)
+    def forget_game(self, state: GameState) -> None:
+        self.forget(state.positions, FIRST_ROW)
 
-    def answer(self, positions: Positions, rows: Array, actions: Array) -> None:
+    def answer(self, positions: StateBatch, rows: Array, actions: Array) -> None:
         """Write to `actions` what the choosers do in those of `rows` that wait for one."""
         games = positions.games
         rows = rows[games["phase"][rows] < BETWEEN]
@@ -162,7 +162,7 @@ class Seating:
             if len(waiting := rows[places == place]):
                 actions[waiting] = chooser._choose(positions, waiting)
 
-    def forget(self, positions: Positions, rows: Array) -> None:
+    def forget(self, positions: StateBatch, rows: Array) -> None:
         """Tell stateful agents that the games last played in `rows` have ended."""
         for place, chooser in enumerate(self.choosers):
             if chooser.stateful:

@@ -11,7 +11,7 @@ from war_env.choices import MAX_HISTORY
 from war_env.engine.state import Array
 from war_env.game.game import Game, game_of
 from war_env.game.game_state import check_action, resampled
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.observation import VIEWS, decode, layout
 from war_env.policy.agent import Agent, check_actions, check_dtype, require_declared_rules
 from war_env.ruleset import Rules
@@ -76,10 +76,10 @@ class PolicyAgent(Agent):
         if self.dtype == "uint8":
             layout(rules, self.view, self.history, self.dtype)  # raises unless it fits in bytes
 
-    def _show(self, positions: Positions, rows: Array) -> tuple[Array, Array]:
+    def _show(self, positions: StateBatch, rows: Array) -> tuple[Array, Array]:
         return positions.observe(rows, layout(positions.rules, self.view, self.history, self.dtype))
 
-    def _choose(self, positions: Positions, rows: Array) -> Array:
+    def _choose(self, positions: StateBatch, rows: Array) -> Array:
         observations, masks = self._show(positions, rows)
         episodes = (positions.episode_ids(rows),) if self.stateful else ()
         answer = self.policy.act(observations, masks.copy(), *episodes)
@@ -94,7 +94,7 @@ class PolicyAgent(Agent):
             )
         return actions
 
-    def _probabilities(self, positions: Positions, rows: Array) -> Array:
+    def _probabilities(self, positions: StateBatch, rows: Array) -> Array:
         if self.deterministic:
             return super()._probabilities(positions, rows)
         observations, masks = self._show(positions, rows)
@@ -194,7 +194,7 @@ class SearcherAgent(Agent):
     def _prepare(self, rules: Rules) -> None:
         require_declared_rules(self.name, self.policy, rules)
 
-    def _choose(self, positions: Positions, rows: Array) -> Array:
+    def _choose(self, positions: StateBatch, rows: Array) -> Array:
         actions, keys = np.empty(len(rows), np.int64), positions.rolls(rows, _WORLD_ROLL)
         for index, (row, key) in enumerate(zip(rows.tolist(), keys, strict=True)):
             game = game_of(resampled(positions, row, int(positions.games["player"][row]), key))

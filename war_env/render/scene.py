@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from war_env.engine import state
 from war_env.game.game import Game
-from war_env.game.game_state import Course
-from war_env.game.state_batch import LaidCard, Positions
+from war_env.game.game_state import GameState
+from war_env.game.state_batch import LaidCard, StateBatch
 from war_env.game.story import Narrator, seats_in
 from war_env.ruleset import Rules
 
@@ -27,16 +27,16 @@ class Scene:
     prisoners: list[list[int]]
     pot: list[LaidCard]
     held: tuple[int, ...]
-    course: Course | None = None  # a game of a batch keeps no past
+    state: GameState | None = None  # a game of a batch keeps no past
 
     def knows_order_of(self, seat: int) -> bool:
         return self.side in (seat, state.SEES_ALL)
 
     def counts(self) -> tuple[list[tuple[int, ...]], int]:
         """Each seat's cards so far, after every so many battles, and how many."""
-        if not self.course:
+        if not self.state:
             return [self.held], 1
-        counts, every = self.course.story.card_counts()
+        counts, every = self.state.story.card_counts()
         return counts[: self.battles // every + 1], every
 
 
@@ -51,7 +51,7 @@ class CasinoScene:
     counting: bool  # whether the view shows `unseen`
 
 
-def _status(positions: Positions, row: int) -> str:
+def _status(positions: StateBatch, row: int) -> str:
     game = positions.games[row]
     if game["phase"] in _ASKED:
         return f"Seat {game['player']} to {_ASKED[game['phase']]}"
@@ -63,7 +63,7 @@ def _status(positions: Positions, row: int) -> str:
     return f"A draw among seats {seats}" if game["outcome"] == state.DRAWN else "Cut short"
 
 
-def _side(positions: Positions, row: int) -> int:
+def _side(positions: StateBatch, row: int) -> int:
     """The learner, or else the seat to decide. The end is shown as all know it."""
     game = positions.games[row]
     if game["phase"] == state.OVER:
@@ -71,7 +71,7 @@ def _side(positions: Positions, row: int) -> int:
     return int(game["learner"] if game["learner"] >= 0 else game["player"])
 
 
-def scene_of_row(positions: Positions, row: int, view: str, side: int | None = None) -> Scene:
+def scene_of_row(positions: StateBatch, row: int, view: str, side: int | None = None) -> Scene:
     """As the seat `side` knows it; by default the learner, or the seat to decide."""
     side = state.SEES_ALL if view == "open" else _side(positions, row) if side is None else side
     packets: list[list[tuple[int, int]]] = [[] for _ in range(positions.rules.players)]
@@ -99,15 +99,15 @@ def scene_of_row(positions: Positions, row: int, view: str, side: int | None = N
 
 
 def scene_of(game: Game, view: str, side: int | None = None) -> Scene:
-    scene = scene_of_row(game.course.positions, 0, view, side)
-    return dataclasses.replace(scene, course=game.course)
+    scene = scene_of_row(game.state.positions, 0, view, side)
+    return dataclasses.replace(scene, state=game.state)
 
 
 def battle_scenes(game: Game, view: str, every: int) -> Iterator[Scene]:
     """Each `every`th battle just as it is won, then the game as it stands, as all know them."""
-    narrator = Narrator(game.course.start)
+    narrator = Narrator(game.state.start)
     for battle in range(1, game.battles + 1, every):
-        narrator.skip(game.course.actions, until=battle)
+        narrator.skip(game.state.actions, until=battle)
         winner = int(narrator.positions.games["player"][0])
         if winner >= 0:
             scene = scene_of_row(narrator.positions, 0, view, state.NOBODY)
@@ -116,6 +116,6 @@ def battle_scenes(game: Game, view: str, every: int) -> Iterator[Scene]:
                 player=winner,
                 status=f"Seat {winner} takes the pot",
                 pot=[card._replace(taken=False) for card in scene.pot],
-                course=game.course,
+                state=game.state,
             )
     yield scene_of(game, view, state.NOBODY)

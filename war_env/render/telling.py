@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from war_env.engine.state import NOBODY, SEES_ALL
 from war_env.game.cards import face, spell
 from war_env.game.game import Game
-from war_env.game.game_state import Course
+from war_env.game.game_state import GameState
 from war_env.game.story import Event, Narrator
 from war_env.ruleset import MAX_CARDS, Rules
 from war_env.support import checks
@@ -73,17 +73,17 @@ def _seat_against_seat(rules: Rules, laid: list[Event]) -> str:
 class Teller:
     """Puts the events of one game into words, as `side` saw them. Battles come in their order."""
 
-    def __init__(self, course: Course, side: int = NOBODY, names: Sequence[str] = ()) -> None:
-        self._course, self._side = course, side
-        self._names = seat_names(course.rules.players, names)
-        self._narrator = Narrator(course.start)  # a war in which nothing is laid has no event
+    def __init__(self, state: GameState, side: int = NOBODY, names: Sequence[str] = ()) -> None:
+        self._state, self._side = state, side
+        self._names = seat_names(state.rules.players, names)
+        self._narrator = Narrator(state.start)  # a war in which nothing is laid has no event
 
     def lines(self, events: Iterable[Event]) -> Iterator[str]:
         for _, of_one_battle in itertools.groupby(events, lambda event: event.battle):
             yield self.line(list(of_one_battle))
 
     def line(self, events: list[Event]) -> str:
-        rules, battle, parts = self._course.rules, events[0].battle, []
+        rules, battle, parts = self._state.rules, events[0].battle, []
         for is_laid, group in itertools.groupby(events, lambda event: event.kind in LAID):
             if not is_laid:
                 runs = itertools.groupby(group, lambda event: event.kind)
@@ -98,7 +98,7 @@ class Teller:
         return f"Battle {battle}: {'; '.join(parts)}"
 
     def _deed(self, kind: str, run: list[Event]) -> str:
-        rules, seats = self._course.rules, [event.seat for event in run if event.seat is not None]
+        rules, seats = self._state.rules, [event.seat for event in run if event.seat is not None]
         ranks = [rank for event in run for rank in event.ranks]
         cards = spell(rules, ranks)
         is_secret = kind == "put" and rules.secret_order and self._side not in (SEES_ALL, seats[0])
@@ -112,7 +112,7 @@ class Teller:
         if (missing := battle - int(game["battles"])) > 0:
             # No more actions than it can need, since each call copies them.
             stop = narrator.used + missing * _MOST_ACTIONS_IN_A_BATTLE
-            narrator.follow(self._course.actions[narrator.used : stop], until=battle)
+            narrator.follow(self._state.actions[narrator.used : stop], until=battle)
         return int(game["wars"])
 
 
@@ -133,4 +133,4 @@ def tell(game: Game) -> Iterator[str]:
         Battle 2: 3 v 3, war: (K) 2 v (Q) 9; seat 1 won
     """
     checks.instance_of("game", game, Game)
-    return Teller(game.course).lines(game.story())
+    return Teller(game.state).lines(game.story())

@@ -33,9 +33,9 @@ def describe(scene: Scene | CasinoScene) -> str:
         return _describe_casino(scene)
     rules = scene.rules
     lines: list[str] = []
-    if scene.course:
-        events = scene.course.story.recent_events(scene.side)
-        lines += Teller(scene.course, scene.side).lines(events)
+    if scene.state:
+        events = scene.state.story.recent_events(scene.side)
+        lines += Teller(scene.state, scene.side).lines(events)
     names = [f"seat {seat}" for seat in range(rules.players)]
     for seat, name in enumerate(names):
         marker = ">" if seat == scene.player else " "

@@ -22,7 +22,7 @@ def paint(scene: Scene) -> Array:
     rules = scene.rules
     has_second_row = rules.prisoners or rules.winnings != "bottom"
     seat_height = (64 if rules.players <= 4 else 48) + 32 * has_second_row
-    names = scene.course.names if scene.course else []
+    names = scene.state.names if scene.state else []
     seat_height += _NAME_HEIGHT * bool(names)
     card_height = 64 if rules.players == 2 else 48 if rules.players <= 4 else 28
     lower_top = _HEADER + rules.players * (seat_height + _GAP)

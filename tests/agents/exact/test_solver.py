@@ -110,7 +110,7 @@ def test_exact_cannot_be_exploited_and_nobody_is_below_zero(seed):
 @pytest.mark.parametrize("opponent", ["random", "counter", "exact:view=open"])
 def test_exact_finishes_won_games_and_holds_drawn_ones(opponent):
     rules, solution = war_env.rules("mini", max_battles=200), agents.solve("mini")
-    deals = (war_env.Game(rules, index=index).course.start.piles(0) for index in range(300))
+    deals = (war_env.Game(rules, index=index).state.start.piles(0) for index in range(300))
     values = np.array([solution.value(deal) for deal in deals])
     payoffs = war_env.simulate(rules, ["exact:view=open", opponent], 300).payoffs[:, 0]
     assert (payoffs >= values).all()
@@ -124,7 +124,7 @@ def test_exact_wins_what_is_won_once_all_cards_are_known():
         while not game.over:
             twin = game.copy()
             game.apply(dice.choice(game.legal_actions()) if game.player else exact.decide(game))
-            last_card = len(twin.pot) == 2 and not twin.course.record["unseen"].any()
+            last_card = len(twin.pot) == 2 and not twin.state.record["unseen"].any()
             if last_card:
                 piles = twin.piles
                 piles[twin.player] += [event.ranks[0] for event in game.events[:2]]

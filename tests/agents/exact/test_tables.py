@@ -165,7 +165,7 @@ def _file(path):
 
 def test_a_level_that_was_stopped_half_way_can_be_repeated():
     rules = covered("mini")
-    plan, work = layout.Layout(Space(rules, fresh_deal(rules))), {}
+    plan, work = layout.TableLayout(Space(rules, fresh_deal(rules))), {}
     for count, _ in enumerate(stages.steps(plan, work)):
         if count == 4:
             work["step"][1] -= 1
@@ -194,7 +194,7 @@ def test_exact_reads_the_right_place_in_tables_of_sixteen_cards(monkeypatch):
     for module in ("layout", "space"):
         monkeypatch.setattr(f"war_env.agents.exact.{module}.require_memory", lambda *_: None)
     rules, dice, checked = covered(war_env.rules(ranks=4)), random.Random(0), 0
-    plan = layout.Layout(Space(rules, fresh_deal(rules)))
+    plan = layout.TableLayout(Space(rules, fresh_deal(rules)))
     assert plan.space.size > 2**31
     scores, halves, values = map(np.zeros, plan.sizes, (np.int16, np.int8, float))
     work = {"scores": scores, "halves": halves, "values": values, "summary": None}

@@ -15,7 +15,7 @@ from war_env import agents
 from war_env.agents.master import expert_iteration, storage
 from war_env.agents.master.network import SCORE_SCALE, init_weights, layers_of
 from war_env.agents.recipes.writing import has_recipe
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.policy import asking
 
 SMALL = war_env.rules(ranks=6, max_battles=500)
@@ -37,7 +37,7 @@ def test_expert_iteration_learns_to_beat_counter_from_random_weights():
 
 @pytest.mark.parametrize("preset", ["underdog", "prisoners"])
 def test_expert_trains_on_the_features_that_it_plays_with(preset):
-    positions, rows = Positions(war_env.rules(preset), 64), np.arange(64)
+    positions, rows = StateBatch(war_env.rules(preset), 64), np.arange(64)
     weights, dealt = storage.of_preset(preset).weights, 0
     for _ in range(20):
         dealt = expert_iteration.self_play(positions, weights, 0.01, np.uint64(1), dealt)

@@ -40,7 +40,7 @@ def test_hidden_cards_picks_and_the_rng_change_no_value_of_lookahead(rules, seed
         if game.over:
             break
         twin = with_other_secrets(game, rng)
-        twin.course.record["strategy_dice"] = rng.getrandbits(64)
+        twin.state.record["strategy_dice"] = rng.getrandbits(64)
         # Each game gets a search of its own, since a shared one would answer from its cache.
         seen = (game, twin, game.resample(game.player, seed))
         first, *others = (searching(*models, further=4).values(each) for each in seen)
@@ -67,7 +67,7 @@ def test_with_every_card_known_a_lookahead_value_is_the_result_of_playing_on(opp
     search = Lookahead(own, others, further=200)
     for seed in range(25):
         game = war_env.Game(rules, seed)
-        while not game.over and game.course.record["unseen"].any():
+        while not game.over and game.state.record["unseen"].any():
             game.apply(game.legal_actions()[0])
         for action, value in search.values(game).items():
             rest = game.copy()

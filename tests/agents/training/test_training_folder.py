@@ -31,7 +31,7 @@ class Dicing:
 """
 
 
-def stop_after_one_leg(folder, **settings):
+def stop_after_one_segment(folder, **settings):
     def stop(*_):
         raise InterruptedError
 
@@ -49,7 +49,7 @@ def rival(tmp_path, monkeypatch):
 
 
 def test_a_refusal_says_which_setting_differs():
-    stop_after_one_leg("out")
+    stop_after_one_segment("out")
     with pytest.raises(ValueError, match=r"other settings \(gamma=0.995, not 0.9; seed=0, not 5\)"):
         agents.train("mini", "out", 5, gamma=0.9, **SHORT)
     Path("out/training.json").write_text("{")
@@ -59,7 +59,7 @@ def test_a_refusal_says_which_setting_differs():
 
 def test_an_opponent_whose_files_changed_is_noticed(rival):
     settings = {"opponents": "rival:Weighted", "eval_opponent": "rival:Dicing"}
-    stop_after_one_leg("out", **settings)
+    stop_after_one_segment("out", **settings)
     np.save("weights.npy", [5, 4, 3, 2, 1])
     with pytest.raises(ValueError, match=r"^weights.npy has changed since"):
         agents.train("mini", "out", **SHORT | settings)
@@ -79,7 +79,7 @@ def test_a_training_is_not_extended_against_a_sampling_opponent_with_other_weigh
 
 
 def test_an_edited_record_is_refused_and_a_reformatted_one_is_not():
-    stop_after_one_leg("out")
+    stop_after_one_segment("out")
     record = json.loads((path := Path("out/training.json")).read_text())
     record["curve"][0]["payoff"] += 1
     original, _ = path.read_bytes(), path.write_text(json.dumps(record))
@@ -92,7 +92,7 @@ def test_an_edited_record_is_refused_and_a_reformatted_one_is_not():
 def test_a_bad_checkpoint_has_a_way_on_that_loses_nothing():
     whole = agents.train("mini", "out", **SHORT)
     checkpoint, record = Path("out/checkpoint.npz"), Path("out/training.json").read_text()
-    stop_after_one_leg("other", gamma=0.9)
+    stop_after_one_segment("other", gamma=0.9)
     for damage in (
         lambda: checkpoint.write_bytes(checkpoint.read_bytes()[:999]),
         lambda: np.savez(checkpoint, other=[1]),
@@ -104,7 +104,7 @@ def test_a_bad_checkpoint_has_a_way_on_that_loses_nothing():
         ):
             agents.train("mini", "out", **SHORT)
     checkpoint.unlink()
-    stop_after_one_leg("out")
+    stop_after_one_segment("out")
     assert Path("out/training.json").read_text() == record
     assert same_weights(agents.train("mini", "out", **SHORT), whole)
 

@@ -27,8 +27,8 @@ def mirrored_shuffle(state):
 
 
 def reference_for(game):
-    rng = int(game.course.start.games["shuffle_dice"][0])
-    return Reference(game.rules, game.course.start.piles(0), mirrored_shuffle(rng))
+    rng = int(game.state.start.games["shuffle_dice"][0])
+    return Reference(game.rules, game.state.start.piles(0), mirrored_shuffle(rng))
 
 
 def assert_same_position(game, reference, dealt):
@@ -92,7 +92,7 @@ def test_whole_games_of_each_preset_agree_with_the_reference(preset):
 @given(any_rules(), st.lists(st.sampled_from(FIXED), min_size=5, max_size=5), st.integers(0, 999))
 def test_fixed_strategies_agree_in_the_kernel_and_a_step_at_a_time(rules, names, seed):
     names, game = names[: rules.players], war_env.Game(rules, seed)
-    agents = [war_env.policy.load(name) for name in names]
+    agents = [war_env.agents.load(name) for name in names]
 
     def choose(reference, seat, phase, legal):
         action = reference.fixed_action(names[seat], seat, phase, legal)

@@ -68,7 +68,7 @@ def test_mathieu_and_delahaye_count_of_cycles():
     ]
     assert len(deals) == 17_370
     for name, cycles in (("latest_first", 360), ("high_first", 0)):
-        agent = war_env.policy.load(name)
+        agent = war_env.agents.load(name)
         found = (war_env.simulate(rules, agent, deal=deal, threads=1).period[0] for deal in deals)
         assert sum(map(bool, found)) == cycles
 

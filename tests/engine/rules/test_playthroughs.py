@@ -43,8 +43,8 @@ def tell(game):
 
 
 def transcript(preset):
-    game, agent, lines = war_env.Game(preset, seed=4), war_env.policy.load("random"), []
-    lines += [f"seat {seat}: {pile}" for seat, pile in enumerate(game.course.start.piles(0))]
+    game, agent, lines = war_env.Game(preset, seed=4), war_env.agents.load("random"), []
+    lines += [f"seat {seat}: {pile}" for seat, pile in enumerate(game.state.start.piles(0))]
     checksum = 0
     while True:
         for view in ("table", "counting", "open"):

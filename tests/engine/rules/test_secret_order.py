@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import war_env
 from tests.support import BASELINES, SLOW, any_rules, deck_of
-from war_env.policy import load
+from war_env.agents import load
 
 AGENTS = [*BASELINES, "counter:memory=2", "search:rollouts=2"]
 
@@ -42,7 +42,7 @@ def test_two_games_that_differ_in_a_rivals_order_look_the_same(rules, seed):
             for agent in agents:
                 assert agent.values(game) == agent.values(twin), agent
             worlds = [own.resample(seat, 1) for own in (game, twin)]
-            assert len({own.course.positions.cards.tobytes() for own in worlds}) == 1
+            assert len({own.state.positions.cards.tobytes() for own in worlds}) == 1
         if game.player != seat and game.phase == "order":
             shown = all_that_shows(game, seat)
             for own in (game, twin):

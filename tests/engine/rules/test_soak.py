@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif(not numba.config.BOUNDSCHECK, reason="needs NUMB
 
 
 def test_bounds_are_really_checked():
-    rows = war_env.Game().course.positions
+    rows = war_env.Game().state.positions
     with pytest.raises(IndexError):
         write_mask(rows.rule_record, rows.games[0], rows.cards[0], 0, np.zeros(3, np.int8))
 

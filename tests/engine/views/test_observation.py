@@ -7,17 +7,17 @@ from hypothesis import strategies as st
 
 import war_env
 from tests.support import BASELINES, VIEWS, WITH_DECISIONS, any_rules, random_rules
+from war_env.agents import load
 from war_env.engine.state import PLAY
 from war_env.observation import SHAPING, layout
-from war_env.policy import load
 from war_env.ruleset import FIELDS
 
 
 def with_other_secrets(game, rng):
     """The same game to its players: other unseen cards, shuffles to come and secret choices."""
     twin = game.copy()
-    rules, record, cards = twin.rules, twin.course.record, twin.course.positions.cards[0]
-    ring, places = twin.course.positions.rule_record["ring"], {}
+    rules, record, cards = twin.rules, twin.state.record, twin.state.positions.cards[0]
+    ring, places = twin.state.positions.rule_record["ring"], {}
     for seat in range(rules.players):
         own = [
             seat * ring + (record["top"][seat] + n) % ring for n in range(record["unseen"][seat])

@@ -81,7 +81,7 @@ def test_two_people_keep_their_orders_from_each_other():
     assert "? <6 A>" in press(terminal, " ")
     assert "? {8 3}" in terminal.before
     assert "\x1b[2J\x1b[H\x1b[?1049l" in press(terminal, "\x03", "Saved")
-    assert war_env.load_replay("a.json").course.names == ["Ann", "Ben"]
+    assert war_env.load_replay("a.json").state.names == ["Ann", "Ben"]
 
 
 def test_a_pick_among_prisoners_leaves_no_trace():
@@ -121,7 +121,7 @@ def test_a_game_without_decisions_is_turned_card_by_card():
 
 def test_a_pipe_need_not_turn_the_cards():
     assert "Cards at the end" in war("play", "--preset", "bettelmann", input="y\n").stdout
-    assert war_env.load_replay("war-replay-1.json").course.names == ["human", "counter"]
+    assert war_env.load_replay("war-replay-1.json").state.names == ["human", "counter"]
 
 
 @pytest.mark.parametrize(("ranks", "wars"), [(13, 1), (63, 4)])

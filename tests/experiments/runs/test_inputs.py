@@ -15,10 +15,10 @@ from tests.experiments.watching import read_rows, shards_of
 from tests.support import ROOT, war
 from war_env import experiments
 from war_env.agents.network.network import SHIPPED
-from war_env.experiments.runs.cluster import Luggage, pack
+from war_env.experiments.runs.cluster import InputBundle, pack
 from war_env.experiments.runs.inputs import Inputs
 from war_env.experiments.runs.plan import planned
-from war_env.experiments.runs.shards import Task
+from war_env.experiments.runs.shards import Shard
 
 PROJECT = {
     "mine.py": """
@@ -222,11 +222,15 @@ def test_files_in_two_folders_are_refused():
 
 def test_a_worker_without_this_disk_gets_all_that_a_task_reads():
     with planned("train.toml") as plan:
-        task, inputs = Task(0, 0, plan.jobs[0], 0, ""), Inputs(plan, Path("out"))
-        expected, parcel, luggage = task.do(1, Path("a")), pack(task, inputs), Luggage.of(inputs)
+        shard, inputs = Shard(0, 0, plan.jobs[0], 0, ""), Inputs(plan, Path("out"))
+        expected, parcel, bundle = (
+            shard.do(1, Path("a")),
+            pack(shard, inputs),
+            InputBundle.of(inputs),
+        )
     os.chdir("..")
     shutil.rmtree("project")
-    with luggage.unpacked(parcel) as arrived:
+    with bundle.unpacked(parcel) as arrived:
         assert arrived.do(1, Path("a")) == expected
     assert "sums" in expected
 

@@ -9,7 +9,7 @@ from tests.experiments.watching import read_rows, shards_of
 from war_env import experiments
 from war_env.experiments.configs.config import Config
 from war_env.experiments.kinds import KINDS, Kind
-from war_env.experiments.kinds.job import Job, Table, row
+from war_env.experiments.kinds.job import Job, TableSpec, row
 
 CONFIG = {"kind": "doubling", "goal": 10, "sweep": {"ranks": [2, 6]}}
 
@@ -21,10 +21,10 @@ class DoublingConfig(Config):
 class Doubling(Job):
     """Two shards each give the number so far, and their sum is the next."""
 
-    tables = (Table("Sums so far", "", ["sum"]),)
+    tables = (TableSpec("Sums so far", "", ["sum"]),)
     error = 0
 
-    def __init__(self, point, entrants):
+    def __init__(self, point, resolver):
         self.number, self.goal = point.rules.ranks, point.config.goal
 
     def shards(self):

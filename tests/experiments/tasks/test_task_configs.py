@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from war_env import experiments
-from war_env.agents.training.config import plan_legs
+from war_env.agents.training.config import plan_segments
 from war_env.experiments.measures.matches import Matches
 from war_env.experiments.runs.plan import make_plan
 
@@ -138,7 +138,7 @@ def test_our_ppo_trains_on_the_task():
 def test_our_ppo_is_never_rounded_past_the_budget(training, steps):
     (job,) = make_plan({"task": "transfer", "training": training}).jobs
     planned = job.trainer.training
-    assert sum(legs * size for _, legs, size in plan_legs(planned)) == steps
+    assert sum(segments * size for _, segments, size in plan_segments(planned)) == steps
     assert tuple(planned.rule_sets(job.trainer.rules)) == job.task.training_rules
 
 

@@ -13,7 +13,7 @@ from war_env.envs.openspiel.recall import steps_of
 from war_env.envs.openspiel.their_policies import game_of, rules_if_ours, rules_of
 from war_env.game import tree
 from war_env.game.seeds import key_for
-from war_env.game.state_batch import FIRST_ROW, Positions
+from war_env.game.state_batch import FIRST_ROW, StateBatch
 from war_env.policy import asking
 from war_env.policy.agent import Agent
 from war_env.policy.composite import members_of
@@ -94,7 +94,7 @@ class AgentPolicy(policy.Policy):
         steps = steps_of(state) if self.agent.stateful else ()
         nodes = [node for node, _ in steps if node.player == state._node.player]
         rows, now = np.arange(self._samples), state._node.positions
-        asked = Positions(now.rules, len(rows), MAX_HISTORY)
+        asked = StateBatch(now.rules, len(rows), MAX_HISTORY)
         for node in [*nodes, state._node]:
             source = tree.with_history(node.positions)
             asked.games[:], asked.cards[:] = source.games, source.cards

@@ -27,7 +27,7 @@ def resample(war: Any, seat: int, seed: float) -> Any:
         world = war.get_game().new_initial_state()
         if prologue := war._prologue:
             if tries < _TRIES:
-                end = tree.imagined(prologue.end, seat, dice.getrandbits(64))
+                end = tree.determinize(prologue.end, seat, dice.getrandbits(64))
                 prologue = dataclasses.replace(prologue, end=end)
             world._begin_after(prologue)
         fits = _replay(world, steps, len(war._node.secret), hidden, seat, dice)

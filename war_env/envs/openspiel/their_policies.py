@@ -15,7 +15,7 @@ from war_env.choices import MAX_HISTORY
 from war_env.engine.state import Array
 from war_env.envs.openspiel.past import Past, Prologue
 from war_env.game import tree
-from war_env.game.state_batch import Positions
+from war_env.game.state_batch import StateBatch
 from war_env.policy.agent import Agent
 from war_env.ruleset import PRESETS, Rules, describe
 from war_env.support import checks
@@ -117,15 +117,15 @@ class OpenSpielAgent(Agent):
             )
         game_of(rules)
 
-    def _choose(self, positions: Positions, rows: Array) -> Array:
+    def _choose(self, positions: StateBatch, rows: Array) -> Array:
         sums = self._probabilities(positions, rows).cumsum(axis=1)
         drawn = (positions.rolls(rows, _WORLD_ROLL + 1) >> 11) / 2**53
         return np.asarray((sums / sums[:, -1:] > drawn[:, None]).argmax(axis=1))
 
-    def _values(self, positions: Positions, rows: Array) -> Array:
+    def _values(self, positions: StateBatch, rows: Array) -> Array:
         return np.where(positions.masks(rows), self._probabilities(positions, rows), -np.inf)
 
-    def _probabilities(self, positions: Positions, rows: Array) -> Array:
+    def _probabilities(self, positions: StateBatch, rows: Array) -> Array:
         chances = np.zeros((len(rows), positions.rules.top_rank + 1))
         seats, episodes = positions.games["player"][rows], positions.episode_ids(rows)
         facts = (seats.tolist(), episodes.tolist(), positions.rolls(rows, _WORLD_ROLL).tolist())
@@ -169,7 +169,7 @@ def _imagine(node: tree.Node, seat: int, key: int, past: Past) -> Any:
     """A state in which `seat` decides, and that it cannot tell from the game at `node`."""
     state, dice = game_of(node.positions.rules).new_initial_state(), random.Random(key)
     retrace = functools.cache(lambda: past.up_to(node))
-    state._begin_after(Prologue(tree.imagined(node, seat, key), seat, retrace))
+    state._begin_after(Prologue(tree.determinize(node, seat, key), seat, retrace))
     while state.current_player() != seat:
         state.apply_action(dice.choice(state.legal_actions()))
     return state
