@@ -192,8 +192,17 @@ def _made(name: str, old: State) -> Any:
     return thing
 
 
+def _with_new_field_names(records: Any) -> Any:
+    renamed = {"shuffle_dice": "shuffle_key", "strategy_dice": "strategy_key"}
+    fields = {renamed.get(name, name): field for name, field in records.dtype.fields.items()}
+    formats, offsets = zip(*fields.values(), strict=True)
+    dtype = {"names": [*fields], "formats": formats, "offsets": offsets}
+    return records.view(dtype | {"itemsize": records.itemsize})
+
+
 def _state_batch(old: State) -> State:
-    games, episodes = old["games"], old["episodes"]
+    stored, episodes = _with_new_field_names(old["games"]), old["episodes"]
+    games = stored
     if "agent" not in games.dtype.names:  # format 1 knew the agents by their chairs
         import numpy as np
 
@@ -202,7 +211,7 @@ def _state_batch(old: State) -> State:
         kept = list(games.dtype.names)
         fields = [*((name, games.dtype[name]) for name in kept), ("agent", np.int64, (8,))]
         games, episodes = np.zeros(len(games), fields), np.stack([episodes, chairs], axis=2)
-        games[kept], games["agent"] = old["games"][kept], -1
+        games[kept], games["agent"] = stored[kept], -1
         games["agent"][:, :players] = np.where((learner >= 0) & (chairs < players - 1), chairs, -1)
     return old | {"options": old["_options"], "games": games, "episodes": episodes}
 
@@ -266,6 +275,7 @@ def _sb3_env(old: State) -> State:
 
 
 def _casino_env(old: State) -> State:
+    old["_shoes"] = _with_new_field_names(old["_shoes"])
     keys = ("display", "size", "shoes", "seed", "index", "winnings", "running")
     return _env(old, keys, stream="evaluation")
 

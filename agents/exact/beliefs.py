@@ -1,6 +1,6 @@
 """The game against a mixture, whose member is drawn for each game and never announced.
 
-Members that do not roll dice give themselves away only by ordering a pot differently. So all that
+Members that do not play at random give themselves away only by ordering a pot differently. So all that
 a responder has learnt is the set of those that would have played as its opponent did, and a state
 together with that set, a bit for each member, is a node of a game against chance.
 """
@@ -69,16 +69,16 @@ def _expand(members: _Members, found: _Found, learns: bool, start: int, stop: in
                 if not left >> member & 1 or not (chooses or members.weights[member, at] > 0):
                     continue
                 child = int(members.children[member, state & 1, at])
-                rolls = child & 1 == 1 and not members.between_battles[child >> 1]
+                is_random = child & 1 == 1 and not members.between_battles[child >> 1]
                 alike, share = 0, 0.0
-                for other in range(member, member + 1 if rolls else count):
+                for other in range(member, member + 1 if is_random else count):
                     if left >> other & 1 and members.children[other, state & 1, at] == child:
                         alike, share = alike | 1 << other, share + members.chances[other]
                 left &= ~alike
                 if end == len(found.states) or written == len(found.edges):
                     return _FULL
                 if child >= 2 * FIRST_NODE:
-                    known = alike if learns or rolls else (1 << count) - 1
+                    known = alike if learns or is_random else (1 << count) - 1
                     child = 2 * _node_of(found, child, known, end)
                     end += child == 2 * end
                 found.edges[written] = child
@@ -105,7 +105,7 @@ def against_mixture(
     """The process that starts at FIRST_NODE, and the state of each of its nodes; None if it has
     more than MAX_BELIEFS. Unless the responder `learns`, each pot has a member drawn anew.
 
-    A member that rolls dice is known from its first roll on, which flatters the responder.
+    A member that plays at random is known from its first random choice on, which flatters the responder.
     """
     members = _Members(
         processes[0].offsets,

@@ -29,7 +29,7 @@ _MAX_ROUNDS = 300
 @migrations.stored
 @dataclasses.dataclass(frozen=True)
 class Expectation:
-    """What `expectation` returns: means over all deals and dice, with no cut.
+    """What `expectation` returns: means over all deals and random draws, with no cut.
 
     Args:
         payoffs: Of each seat. An endless game pays 0.

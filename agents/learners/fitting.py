@@ -123,10 +123,10 @@ def fit(
     try:
         if teacher:
             student: Any = _Student(reading, actor)
-            dice, update = np.random.default_rng(seed), training.n_envs * training.n_steps
+            rng, update = np.random.default_rng(seed), training.n_envs * training.n_steps
             for size in _legs(model, training, training.imitate):
                 for _ in range(size // update):
-                    demonstrations = imitation.collect(student, student, teacher, update, dice)
+                    demonstrations = imitation.collect(student, student, teacher, update, rng)
                     imitation.imitate(
                         actor, model.policy.optimizer, demonstrations, training.n_epochs
                     )

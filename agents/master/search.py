@@ -170,7 +170,7 @@ def _determinize_game(
     legal, outputs = stack_array(LEGAL_SIZE, np.int64), stack_array(OUTPUTS_SIZE, np.float64)
     me = game.player
     determinize(rules, game, cards, me, fold_in(key, 0))
-    game.strategy_dice = fold_in(key, 1)
+    game.strategy_key = fold_in(key, 1)
     for seat in range(rules.players):
         game.strategy[seat] = EXTERNAL
     begin_rollout(rules, game, me)

@@ -17,7 +17,7 @@ from war_env.support import checks
 # What an illegal action's logit means: nothing, or a vote for the action that the envs play for it.
 ILLEGAL = ("masked", "nearest")
 
-_SAMPLING_ROLL = 1 << 40  # apart from the rolls of searches and slips
+_SAMPLING_INDEX = 1 << 40  # apart from the random bits of searches and epsilon
 
 _PORTABLE_VIEW = "cards"  # its numbers mean the same under all rules
 
@@ -58,15 +58,15 @@ def chances(logits: Array, masks: Array, illegal: str, temperature: float) -> Ar
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
 
-def draw(chances: Array, dice: Array) -> Array:
+def draw(chances: Array, uniform: Array) -> Array:
     """The action on which each die, from 0 to below 1, falls."""
     totals = chances.cumsum(axis=1)
-    return np.asarray((totals > dice[:, None] * totals[:, -1:]).argmax(axis=1))
+    return np.asarray((totals > uniform[:, None] * totals[:, -1:]).argmax(axis=1))
 
 
-def dice(positions: StateBatch, rows: Array) -> Array:
-    """A number from 0 to below 1 for each row's decision, out of its game's own dice."""
-    return np.asarray((positions.rolls(rows, _SAMPLING_ROLL) >> 11) / 2**53)
+def uniform_draws(positions: StateBatch, rows: Array) -> Array:
+    """A number from 0 to below 1 for each row's decision, out of its game's own random numbers."""
+    return np.asarray((positions.random_bits(rows, _SAMPLING_INDEX) >> 11) / 2**53)
 
 
 class Tunable(Valuer):
@@ -86,7 +86,7 @@ class Tunable(Valuer):
     def _choose(self, positions: StateBatch, rows: Array) -> Array:
         if not self.temperature:
             return super()._choose(positions, rows)
-        return draw(self._probabilities(positions, rows), dice(positions, rows))
+        return draw(self._probabilities(positions, rows), uniform_draws(positions, rows))
 
     def _why_not_analysable(self) -> str | None:
         has_chances = not (self.stateful or self.history or self.view == "open")
@@ -152,7 +152,9 @@ class NetworkAgent(Tunable):
     def _pick(self, chances: Array) -> Array:
         if not self.temperature:
             return np.asarray(chances.argmax(axis=1))
-        self._dice = self._dice or np.random.default_rng(0)  # there is no game to take dice from
+        self._dice = self._dice or np.random.default_rng(
+            0
+        )  # there is no game to take random numbers from
         return draw(chances, self._dice.random(len(chances)))
 
     # Other rules

@@ -106,10 +106,10 @@ def value_actions(
         for rollout in range(rollouts):
             copy_game(rules, games, cards, rows[index], sample_games, sample_cards, 0)
             sample = sample_games[0]
-            sample.shuffle_dice = initial_rng_state = fold_in(key, 2 * rollout)
-            sample.strategy_dice = fold_in(key, 2 * rollout + 1)
+            sample.shuffle_key = initial_rng_state = fold_in(key, 2 * rollout)
+            sample.strategy_key = fold_in(key, 2 * rollout + 1)
             if not sees_all:
-                determinize(rules, sample, sample_cards[0], seat, sample.shuffle_dice)
+                determinize(rules, sample, sample_cards[0], seat, sample.shuffle_key)
             sample.learner = sample.landmark_sign = NOBODY
             # The rivals play as `counter` in every other rollout, and as `random` in the rest.
             all_counters = (rollout + widen(key)) & 1
@@ -123,7 +123,7 @@ def value_actions(
                 if not (all_counters and result < np.inf):
                     copy_game(rules, sample_games, sample_cards, 0, rollout_games, rollout_cards, 0)
                     result = _baseline_rollout(rules, rollout_games[0], rollout_cards[0], action)
-                    if all_counters and rollout_games[0].shuffle_dice == initial_rng_state:
+                    if all_counters and rollout_games[0].shuffle_key == initial_rng_state:
                         known_returns[action] = result
                 values[index, action] += result / rollouts
 

@@ -19,7 +19,7 @@ def collect(
     student: Network,
     teacher: Agent,
     decisions: int,
-    dice: np.random.Generator,
+    rng: np.random.Generator,
 ) -> tuple[Array, Array, Array]:
     """Observations, masks, and how much better than the average each action is, if it is."""
     steps = -(-decisions // batch.size)
@@ -34,8 +34,8 @@ def collect(
         mean = values.mean(axis=1, where=legal[step], keepdims=True)
         gains[step] = np.maximum(values - mean, 0)
 
-        explores = dice.random((batch.size, 1)) < _EXPLORATION
-        scores = np.where(explores & legal[step], dice.random(masks.shape), -np.inf)
+        explores = rng.random((batch.size, 1)) < _EXPLORATION
+        scores = np.where(explores & legal[step], rng.random(masks.shape), -np.inf)
         scores = np.where(explores, scores, student.scores(observations, masks))
         observations, masks, *_ = batch.step(scores.argmax(axis=1))
     matters = gains.any(axis=2)

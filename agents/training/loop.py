@@ -95,9 +95,9 @@ class TrainingLoop:
         self.learner.begin_segment(self.env, seed, self.training.learning_rate * remaining)
         if self.teacher and stage == "imitation":
             self.env.reset()
-            student, dice = self.learner.network(), np.random.default_rng(seed)
+            student, rng = self.learner.network(), np.random.default_rng(seed)
             self.learner.imitate(
-                imitation.collect(self.env.games, student, self.teacher, size, dice)
+                imitation.collect(self.env.games, student, self.teacher, size, rng)
             )
         else:
             self.learner.reinforce(done, size)

@@ -27,12 +27,12 @@ class _EqualShares(Agent):
         self._groups, self.history = groups, history
 
     def _choose(self, positions: StateBatch, rows: Array) -> Array:
-        dice = positions.games["strategy_dice"][rows]
-        dice, groups = np.divmod(dice, np.uint64(len(self._groups)))
+        bits = positions.games["strategy_key"][rows]
+        bits, groups = np.divmod(bits, np.uint64(len(self._groups)))
         actions = np.empty(len(rows), np.int64)
         for index, members in enumerate(self._groups):
             for place, member in enumerate(members):
-                its = (groups == index) & (dice % np.uint64(len(members)) == place)
+                its = (groups == index) & (bits % np.uint64(len(members)) == place)
                 if its.any():
                     actions[its] = asking.choose(member, positions, rows[its])
         return actions

@@ -1,4 +1,4 @@
-"""A curriculum: whenever the learner wins often enough, its opponent slips less."""
+"""A curriculum: whenever the learner wins often enough, its opponent plays fewer random actions."""
 
 import numpy as np
 from sb3_contrib import MaskablePPO

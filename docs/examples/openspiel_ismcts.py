@@ -15,11 +15,11 @@ GAME = pyspiel.load_game("war_mini", {"secret_order": True, "max_battles": 12})
 
 
 def player(simulations=20):
-    dice = np.random.RandomState(0)
-    rollouts = mcts.RandomRolloutEvaluator(1, dice)
-    bot = ismcts.ISMCTSBot(GAME, rollouts, 1.5, simulations, random_state=dice)
+    rng = np.random.RandomState(0)
+    rollouts = mcts.RandomRolloutEvaluator(1, rng)
+    bot = ismcts.ISMCTSBot(GAME, rollouts, 1.5, simulations, random_state=rng)
     # Left alone, the bot seeds each resampling from the clock.
-    bot.set_resampler(lambda state, seat: state.resample_from_infostate(seat, dice.uniform))
+    bot.set_resampler(lambda state, seat: state.resample_from_infostate(seat, rng.uniform))
     return as_agent(bot, GAME, name="ismcts")
 
 

@@ -18,12 +18,12 @@ class TreeSearch:
         self.iterations, self.exploration = iterations, exploration
 
     def decide(self, game):
-        seat, dice = game.player, random.Random(0)
+        seat, rng = game.player, random.Random(0)
         tree = collections.defaultdict(dict)  # observation -> action -> [visits, sum of payoffs]
         for iteration in range(self.iterations):
             world, path, in_tree = game.resample(seat, iteration), [], True
             while not world.over:
-                action = dice.choice(legal := world.legal_actions())
+                action = rng.choice(legal := world.legal_actions())
                 if in_tree and world.player == seat:
                     node = tree[world.observe(seat, "cards").tobytes()]
                     action = self.select(node, legal)

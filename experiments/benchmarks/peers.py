@@ -25,7 +25,7 @@ def openspiel_steps(name: str) -> Work:
     """Its deals are chance nodes, which are no steps. They must be uniform."""
     import pyspiel
 
-    game, dice = pyspiel.load_game(name), random.Random(0)
+    game, rng = pyspiel.load_game(name), random.Random(0)
 
     def work() -> int:
         steps = 0
@@ -33,7 +33,7 @@ def openspiel_steps(name: str) -> Work:
             state = game.new_initial_state()
             while not state.is_terminal():
                 if state.is_chance_node():
-                    state.apply_action(dice.choice(state.legal_actions()))
+                    state.apply_action(rng.choice(state.legal_actions()))
                 else:
                     state.observation_tensor()
                     state.apply_action(state.legal_actions_mask().index(1))

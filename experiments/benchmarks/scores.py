@@ -33,9 +33,9 @@ def _evaluate(agent: str, task: Task, *flags: str) -> float:
 
 def _untrained(task: Task, folder: Path) -> str:
     """Of the size of `trained`, which wants more than this task shows."""
-    rules, dice = task.training_rules[0], np.random.default_rng(0)
+    rules, rng = task.training_rules[0], np.random.default_rng(0)
     inputs = [layout(rules, task.view, task.history).size, _WIDTH, _WIDTH]
     outputs = [_WIDTH, _WIDTH, rules.top_rank + 1]
-    layers = [dice.normal(size=(a + 1, b)) for a, b in zip(inputs, outputs, strict=True)]
+    layers = [rng.normal(size=(a + 1, b)) for a, b in zip(inputs, outputs, strict=True)]
     Network(rules, task.view, task.history, layers).save(folder, {})
     return str(folder)

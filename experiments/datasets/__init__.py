@@ -49,7 +49,7 @@ def write_dataset(
         rules: A `Rules`, or a preset's name.
         agent: Any agent. It decides on its own view, whatever `view` is stored.
         games: The number of episodes.
-        seed: Which deals and dice.
+        seed: Which deals and random draws.
         dataset_id: Minari's name for it; by default like `war/classic/counter-v0`.
         opponent, seat, view, history, reward, stream: As for the env.
         progress: Called with the games written, and the number of all.

@@ -8,12 +8,12 @@ from tests.support import Lowest, random_legal
 @pytest.mark.parametrize("reward", ["sparse", "cards"])
 @pytest.mark.parametrize("threads", [1, 3])
 def test_each_row_plays_its_games_and_pays_their_payoffs(threads, reward):
-    rules, dice = war_env.rules("prisoners", ranks=3, max_battles=15), np.random.default_rng(0)
+    rules, rng = war_env.rules("prisoners", ranks=3, max_battles=15), np.random.default_rng(0)
     batch = war_env.Batch(rules, 4, seed=9, reward=reward, threads=threads)
     games = [war_env.Game(rules, 9, stream="training", index=row) for row in range(4)]
     (observations, masks, seats), returns, endings = batch.observe(), np.zeros((4, 3)), set()
     for _ in range(200):
-        actions = random_legal(masks, dice)
+        actions = random_legal(masks, rng)
         for row, game in enumerate(games):
             assert np.array_equal(observations[row], game.observe(seats[row]))
             if not game.over:

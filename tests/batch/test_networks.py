@@ -17,9 +17,9 @@ from war_env.policy.seating import Seating
 
 
 def network(rules, widths, view="counting", history=0, seed=0):
-    rules, dice = war_env.rules(rules), np.random.default_rng(seed)
+    rules, rng = war_env.rules(rules), np.random.default_rng(seed)
     sizes = [layout(rules, view, history).size, *widths, rules.top_rank + 1]
-    layers = [dice.normal(size=(a + 1, b)) for a, b in itertools.pairwise(sizes)]
+    layers = [rng.normal(size=(a + 1, b)) for a, b in itertools.pairwise(sizes)]
     return Network(rules, view, history, layers)
 
 
@@ -57,9 +57,9 @@ def test_a_batch_plays_the_same_without_python(case, monkeypatch):
         patch.setattr(Seating, "networks", lambda *_: None)
         asked = war_env.Batch(rules, 16, opponent=opponent, **options)
     compiled = war_env.Batch(rules, 16, opponent=opponent, **options)
-    dice, masks = np.random.default_rng(0), asked.observe()[1]
+    rng, masks = np.random.default_rng(0), asked.observe()[1]
     for step in range(400):
-        actions = random_legal(masks, dice)
+        actions = random_legal(masks, rng)
         with monkeypatch.context() as patch:
             patch.setattr(Network, "_network", lambda *_: None)
             expected = asked.step(actions)

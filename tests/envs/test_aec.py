@@ -13,16 +13,14 @@ from tests.support import VIEWS, position, random_legal
 from war_env.ruleset import env_id
 
 
-def play_out(env, dice):
+def play_out(env, rng):
     """Each agent's return, and how often it was asked."""
     returns, asked = dict.fromkeys(env.agents, 0.0), dict.fromkeys(env.agents, 0)
     for agent in env.agent_iter():
         observation, reward, terminated, truncated, _ = env.last()
         returns[agent] += reward
         asked[agent] += not (terminated or truncated)
-        env.step(
-            None if terminated or truncated else random_legal(observation["action_mask"], dice)
-        )
+        env.step(None if terminated or truncated else random_legal(observation["action_mask"], rng))
     return list(returns.values()), list(asked.values())
 
 
@@ -52,10 +50,10 @@ def test_every_id_is_registered(preset):
 @pytest.mark.parametrize("preset", ["mini", "prisoners", "four_player", "bettelmann"])
 def test_every_ending_pays_once(preset, overrides, reward):
     overrides = {} if preset == "bettelmann" else overrides
-    env, dice, asked = war_env.env(preset, reward=reward, **overrides), np.random.default_rng(0), 0
+    env, rng, asked = war_env.env(preset, reward=reward, **overrides), np.random.default_rng(0), 0
     for seed in range(6):
         env.reset(seed=seed)
-        returns, times = play_out(env, dice)
+        returns, times = play_out(env, rng)
         asked += np.array(times)
         assert env.game.over
         assert returns == pytest.approx(env.game.payoffs)

@@ -17,11 +17,11 @@ ID = "war/Classic-v0"
 
 
 def test_bytes_are_the_whole_numbers_of_the_shares():
-    dice, numbers = random.Random(0), np.random.default_rng(0)
+    rng, numbers = random.Random(0), np.random.default_rng(0)
     cases = [*war_env.PRESETS.values(), war_env.rules(ranks=51, suits=5, face_down=16)]
     cases += [war_env.rules(at_limit="most_cards", max_battles=260)]
-    for rules in [*cases, *(random_rules(dice) for _ in range(60))]:
-        history = dice.choice([0, 0, 4])
+    for rules in [*cases, *(random_rules(rng) for _ in range(60))]:
+        history = rng.choice([0, 0, 4])
         shares = war_env.Batch(rules, 8, view="cards", history=history)
         whole = war_env.Batch(rules, 8, history=history, **BYTES)
         space, masks = whole.games.layout.space(), shares.observe()[1]
@@ -99,9 +99,9 @@ def test_reused_arrays_hold_what_new_ones_do(mode, opponent):
     options = {"autoreset_mode": mode, "opponent": opponent}
     envs = [gymnasium.make_vec("war/Mini-v0", 8, copy=copy, **options) for copy in (False, True)]
     assert_same(*(env.reset(seed=1) for env in envs))
-    dice, earlier = np.random.default_rng(0), None
+    rng, earlier = np.random.default_rng(0), None
     for step in range(60):
-        actions = dice.integers(0, 5, 8)
+        actions = rng.integers(0, 5, 8)
         reused, new = (env.step(actions) for env in envs)
         assert_same(reused, new)
         assert earlier is None or (reused[0] is earlier[0] and new[0] is not earlier[1])

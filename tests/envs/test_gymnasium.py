@@ -31,10 +31,10 @@ def test_sync_vectorisation(name):
 
 
 def trajectory(envs, steps=120):
-    dice, (observations, infos) = np.random.default_rng(0), envs.reset(seed=[4, 5, 6])
+    rng, (observations, infos) = np.random.default_rng(0), envs.reset(seed=[4, 5, 6])
     seen = [observations]
     for _ in range(steps):
-        *results, infos = envs.step(random_legal(infos["action_mask"], dice))
+        *results, infos = envs.step(random_legal(infos["action_mask"], rng))
         seen += [*results, infos["action_mask"], infos["seat"]]
         if "final_obs" in infos:
             seen += [*infos["final_obs"][infos["_final_obs"]], infos["final_info"]["seat"]]
@@ -79,7 +79,7 @@ def test_the_native_vector_env_plays_the_games_of_single_envs(preset, options, m
 @pytest.mark.parametrize("preset", ["mini", "three_cards", "prisoners"])
 def test_the_single_env_plays_the_games_of_the_aec_env(preset):
     single = gymnasium.make(env_id(preset), opponent="counter", history=2)
-    aec, counter, dice = war_env.env(preset, history=2), load("counter"), np.random.default_rng(0)
+    aec, counter, rng = war_env.env(preset, history=2), load("counter"), np.random.default_rng(0)
     seats = set()
     for seed in range(12):
         options = {"deal": war_env.Game(preset, 100 + seed).state.start.piles(0)}
@@ -90,7 +90,7 @@ def test_the_single_env_plays_the_games_of_the_aec_env(preset):
         while not ended:
             while aec.game.player not in (seat, None):
                 aec.step(counter.decide(aec.game))
-            action = random_legal(info["action_mask"], dice)
+            action = random_legal(info["action_mask"], rng)
             if not aec.game.over:
                 assert np.array_equal(aec.observe(f"player_{seat}")["observation"], observation)
                 aec.step(action)
@@ -202,9 +202,9 @@ def test_a_vector_env_that_was_refused_can_be_closed():
     assert half_made.closed
 
 
-def test_the_largest_rules_work_through_every_door(tmp_path):
+def test_the_largest_rules_work_through_every_interface(tmp_path):
     rules = war_env.rules(players=8, ranks=64, suits=8, prisoners=True, face_down=16, max_battles=9)
-    fields, dice = vars(rules), np.random.default_rng(0)
+    fields, rng = vars(rules), np.random.default_rng(0)
     agents = ["search:rollouts=1", "counter", "hoarder", Lowest(), *["random"] * 4]
     assert war_env.simulate(rules, agents, 2).battles.max() <= 9
     war_env.save_replay(game := war_env.play_game(rules, agents), tmp_path / "game.json")
@@ -212,7 +212,7 @@ def test_the_largest_rules_work_through_every_door(tmp_path):
     aec = war_env.env(rules, "open", "rgb_array", history=128)
     aec.reset(seed=0)
     while not aec.game.over:
-        aec.step(random_legal(aec.last()[0]["action_mask"], dice))
+        aec.step(random_legal(aec.last()[0]["action_mask"], rng))
     assert aec.render().ndim == 3
     single, vector = gymnasium.make(IDS[0], **fields), gymnasium.make_vec(IDS[0], 2, **fields)
     assert np.array_equal(single.reset(seed=4)[0], vector.reset(seed=4)[0][0])

@@ -115,14 +115,14 @@ class Casino:
 class Many:
     """Its action is always the same, so it must stand where an undisturbed twin has stood."""
 
-    def __init__(self, door, **options):
-        self.env, self.twin = self.make(door, **options), self.make(door, **options)
+    def __init__(self, interface, **options):
+        self.env, self.twin = self.make(interface, **options), self.make(interface, **options)
 
     @staticmethod
-    def make(door, **options):
-        if door == "batch":
+    def make(interface, **options):
+        if interface == "batch":
             return war_env.Batch(war_env.rules(**RULES), 16, **options)
-        if door == "sb3":
+        if interface == "sb3":
             env = war_env.sb3_vec_env("classic", 16, **RULES, **options)
             env.reset()
             return env
@@ -147,7 +147,7 @@ class Many:
             assert lengths[0] == lengths[1]
 
 
-DOORS = {
+INTERFACES = {
     "game": OwnGame,
     "aec": Aec,
     "parallel": Parallel,
@@ -164,9 +164,9 @@ DOORS = {
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
 @pytest.mark.timeout(method="thread")
-@pytest.mark.parametrize("door", DOORS)
-def test_a_storm_of_interrupts(door):
-    player, dice = DOORS[door](), random.Random(0)
+@pytest.mark.parametrize("interface", INTERFACES)
+def test_a_storm_of_interrupts(interface):
+    player, rng = INTERFACES[interface](), random.Random(0)
     for _ in range(100):  # so that nothing is left to compile
         player.step()
     earlier = signal.signal(signal.SIGALRM, lambda *_: signal.raise_signal(signal.SIGINT))
@@ -174,7 +174,7 @@ def test_a_storm_of_interrupts(door):
     try:
         for _ in range(250):
             with contextlib.suppress(KeyboardInterrupt):
-                signal.setitimer(signal.ITIMER_REAL, dice.uniform(1e-6, 3e-4))
+                signal.setitimer(signal.ITIMER_REAL, rng.uniform(1e-6, 3e-4))
                 for _ in range(1000):
                     player.step()
                 signal.setitimer(signal.ITIMER_REAL, 0)
@@ -184,9 +184,9 @@ def test_a_storm_of_interrupts(door):
         signal.signal(signal.SIGINT, ctrl_c)
 
 
-@pytest.mark.parametrize("door", DOORS)
-def test_two_threads(door):
-    player, failures = DOORS[door](), []
+@pytest.mark.parametrize("interface", INTERFACES)
+def test_two_threads(interface):
+    player, failures = INTERFACES[interface](), []
 
     def play():
         for _ in range(1500):

@@ -39,13 +39,13 @@ def test_random_sim(preset):
     ],
 )
 def test_games_last_as_long_as_shuffled_ones(fields):
-    rules, dice, lengths = war_env.rules(ranks=3, suits=2, **fields), random.Random(0), []
+    rules, rng, lengths = war_env.rules(ranks=3, suits=2, **fields), random.Random(0), []
     game, agent = load(rules), agents.load("hoarder")
     for _ in range(600):
         state = game.new_initial_state()
         while not state._node.over and state._node.positions.games["battles"][0] < 12:
             if state.is_chance_node():
-                state.apply_action(dice.choices(*zip(*state.chance_outcomes(), strict=True))[0])
+                state.apply_action(rng.choices(*zip(*state.chance_outcomes(), strict=True))[0])
             else:
                 state.apply_action(int(agent._choose(state._node.positions, FIRST_ROW)[0]))
         lengths.append(min(state._node.positions.games["battles"][0], 12))

@@ -27,7 +27,7 @@ class Noting:
 
 def side_by_side(rules, seed):
     """Each decision of a random game, as a `Game` and as the OpenSpiel state of its true past."""
-    game, state, dice = Game(rules, seed), load(rules).new_initial_state(), random.Random(seed)
+    game, state, rng = Game(rules, seed), load(rules).new_initial_state(), random.Random(seed)
     unseen = [rules.deck_size // rules.players] * rules.players
     battle = 0
     while not game.over:
@@ -37,7 +37,7 @@ def side_by_side(rules, seed):
                 state.apply_action(event.ranks[0])
         battle = game.battles
         yield game, state
-        action = dice.choice(game.legal_actions())
+        action = rng.choice(game.legal_actions())
         game.apply(action), state.apply_action(action)
 
 
@@ -146,8 +146,8 @@ def test_known_probabilities_are_exact_and_others_are_sampled():
 @pytest.mark.parametrize("fields", [{"secret_order": True}, {"prisoners": True}])
 def test_is_mcts_plays_in_a_comparison(fields):
     game = load(war_env.rules("mini", max_battles=8, **fields))
-    dice = np.random.RandomState(0)
-    bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, dice), 2, 6, random_state=dice)
+    rng = np.random.RandomState(0)
+    bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, rng), 2, 6, random_state=rng)
     match = experiments.compare(game.rules, [as_agent(bot), "random"], games=10).matches[0]
     assert (match.agent, match.games) == ("ISMCTSBot", 10)
 

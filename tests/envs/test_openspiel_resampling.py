@@ -13,11 +13,11 @@ from war_env import rules
 
 
 def states_of_random_games(game, count):
-    dice = random.Random(0)
+    rng = random.Random(0)
     for _ in range(count):
         state = game.new_initial_state()
         while not state.is_terminal():
-            state = state.child(dice.choice(state.legal_actions()))
+            state = state.child(rng.choice(state.legal_actions()))
             yield state
 
 
@@ -37,11 +37,11 @@ def all_that_shows(state, seat):
     ],
 )
 def test_a_seat_cannot_tell_a_resampled_state_from_the_true_one(fields):
-    game, dice = load(rules(ranks=3, suits=4, max_battles=12, **fields)), random.Random(1)
+    game, rng = load(rules(ranks=3, suits=4, max_battles=12, **fields)), random.Random(1)
     changed = 0
     for state in states_of_random_games(game, 6):
-        seat, history = dice.randrange(game.num_players()), state.history()
-        world = state.resample_from_infostate(seat, dice.random)
+        seat, history = rng.randrange(game.num_players()), state.history()
+        world = state.resample_from_infostate(seat, rng.random)
         assert all_that_shows(world, seat) == all_that_shows(state, seat)
         assert state.history() == history
         changed += world.history() != history
@@ -49,8 +49,8 @@ def test_a_seat_cannot_tell_a_resampled_state_from_the_true_one(fields):
 
 
 def draws(state, seat, count):
-    dice = random.Random(0)
-    return [tuple(state.resample_from_infostate(seat, dice.random).history()) for _ in range(count)]
+    rng = random.Random(0)
+    return [tuple(state.resample_from_infostate(seat, rng.random).history()) for _ in range(count)]
 
 
 def test_the_draw_follows_from_the_seed_and_what_the_seat_knows():

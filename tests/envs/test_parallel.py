@@ -17,9 +17,9 @@ def legal(seen):
     return [np.flatnonzero(own["action_mask"]).tolist() for own in seen.values()]
 
 
-def choices(seen, dice):
+def choices(seen, rng):
     masks = {agent: own["action_mask"] for agent, own in seen.items()}
-    return {agent: random_legal(mask, dice) for agent, mask in masks.items() if mask.sum() > 1}
+    return {agent: random_legal(mask, rng) for agent, mask in masks.items() if mask.sum() > 1}
 
 
 def at_a_pick_of_both(**options):
@@ -49,13 +49,13 @@ def test_games_observations_and_rewards_are_those_of_the_aec_env(seed):
     rules = random_rules(random.Random(seed), **({"prisoners": True} if seed % 2 else {}))
     options = {"view": VIEWS[seed % 4], "reward": ["sparse", "cards"][seed % 3 > 0], "history": 3}
     env, aec = war_env.parallel_env(rules, **options), war_env.env(rules, **options)
-    dice, (seen, _), paid, expected = np.random.default_rng(seed), env.reset(seed=seed), 0, 0
+    rng, (seen, _), paid, expected = np.random.default_rng(seed), env.reset(seed=seed), 0, 0
     aec.reset(seed=seed)
     if aec.game.over:
         aec.step(0)
         expected = np.array(list(aec.rewards.values()))
     while env.agents:
-        actions = choices(seen, dice)
+        actions = choices(seen, rng)
         for agent, action in actions.items():
             assert aec.agent_selection == agent
             for name, own in aec.observe(agent).items():

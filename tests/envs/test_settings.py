@@ -23,16 +23,16 @@ def first_steps(env, **options):
     return np.array(seen + [env.step(np.ones(env.action_space.shape, int))[0] for _ in range(5)])
 
 
-@pytest.mark.parametrize("door", MAKERS)
-def test_the_seed_that_was_drawn_gives_the_same_game(door):
-    env = MAKERS[door]()
+@pytest.mark.parametrize("interface", MAKERS)
+def test_the_seed_that_was_drawn_gives_the_same_game(interface):
+    env = MAKERS[interface]()
     assert np.array_equal(first_steps(env), first_steps(env, seed=env.np_random_seed))
-    assert not np.array_equal(first_steps(MAKERS[door]()), first_steps(MAKERS[door]()))
+    assert not np.array_equal(first_steps(MAKERS[interface]()), first_steps(MAKERS[interface]()))
 
 
-@pytest.mark.parametrize("door", MAKERS)
-def test_an_assigned_generator_decides_the_next_games(door):
-    env, games = MAKERS[door](), []
+@pytest.mark.parametrize("interface", MAKERS)
+def test_an_assigned_generator_decides_the_next_games(interface):
+    env, games = MAKERS[interface](), []
     for seed in (1, 2, 1):
         env.np_random = np.random.default_rng(seed)
         games.append([first_steps(env), first_steps(env)])
@@ -79,9 +79,9 @@ def test_step_limits_and_autoreset_modes_are_as_in_gymnasiums_own_vector_env(mod
     ours = gymnasium.make_vec("war/Mini-v0", 4, autoreset_mode=mode, **options)
     theirs = gymnasium.make_vec("war/Mini-v0", 4, "sync", {"autoreset_mode": mode}, **options)
     infos = [envs.reset(seed=[5, 6, 7, 8])[1] for envs in (ours, theirs)][-1]
-    masks, dice, endings = infos["action_mask"], np.random.default_rng(0), set()
+    masks, rng, endings = infos["action_mask"], np.random.default_rng(0), set()
     for _ in range(60):
-        actions = random_legal(masks, dice)
+        actions = random_legal(masks, rng)
         own, other = ours.step(actions), theirs.step(actions)
         for mine, expected in zip(own[:4], other[:4], strict=True):
             assert mine == pytest.approx(expected, abs=1e-6)
@@ -98,7 +98,7 @@ def test_step_limits_and_autoreset_modes_are_as_in_gymnasiums_own_vector_env(mod
 
 
 @pytest.mark.parametrize("terminal", [False, True])
-def test_a_keyword_makes_a_cut_terminal_at_every_door(terminal):
+def test_a_keyword_makes_a_cut_terminal_at_every_interface(terminal):
     options = {"max_battles": 1, "terminal_cut": terminal}
     aec, single = war_env.env(**options), gymnasium.make("war/Classic-v0", seat=0, **options)
     vector = gymnasium.make_vec("war/Classic-v0", 1, seat=0, **options)
@@ -109,9 +109,9 @@ def test_a_keyword_makes_a_cut_terminal_at_every_door(terminal):
         assert np.ravel(flags).tolist() == [terminal, not terminal]
 
 
-@pytest.mark.parametrize("door", MAKERS)
-def test_an_env_from_read_only_buffers_goes_on(door):
-    env, buffers = MAKERS[door](), []
+@pytest.mark.parametrize("interface", MAKERS)
+def test_an_env_from_read_only_buffers_goes_on(interface):
+    env, buffers = MAKERS[interface](), []
     env.reset(seed=1)
     stored = pickle.dumps(env, 5, buffer_callback=buffers.append)
     twin = pickle.loads(stored, buffers=[buffer.raw().tobytes() for buffer in buffers])

@@ -14,10 +14,10 @@ from tests.support import any_rules, cards_in, deck_of, position, random_legal
 
 
 def played(rules, seed, steps):
-    game, dice = war_env.Game(rules, seed), random.Random(seed)
+    game, rng = war_env.Game(rules, seed), random.Random(seed)
     for _ in range(steps):
         if not game.over:
-            game.apply(dice.choice(game.legal_actions()))
+            game.apply(rng.choice(game.legal_actions()))
     return game
 
 
@@ -89,10 +89,10 @@ def test_it_carries_nothing_of_the_original():
 @given(any_rules(), st.integers(0, 999), st.sampled_from([0, 3, 128]))
 def test_a_batch_goes_on_from_games(rules, seed, history):
     games = [played(rules, seed + row, 5 * row) for row in range(4)]
-    batch, dice = war_env.Batch.from_games(games, history=history), np.random.default_rng(seed)
+    batch, rng = war_env.Batch.from_games(games, history=history), np.random.default_rng(seed)
     (observations, masks, seats), going = batch.observe(), set(range(4))
     for _ in range(20):
-        actions = random_legal(masks, dice)
+        actions = random_legal(masks, rng)
         for row in going:
             assert np.array_equal(
                 observations[row], games[row].observe(seats[row], history=history)

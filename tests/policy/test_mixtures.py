@@ -37,7 +37,7 @@ def test_seats_draw_apart_and_decide_agrees_with_the_kernel():
     assert ((lengths != alike[0]) & (lengths != alike[1]) & (np.array(lengths) < 30)).any()
 
 
-def test_info_names_the_member_at_every_door():
+def test_info_names_the_member_at_every_interface():
     options = {"opponent": {"high_first": 1, "counter": 0, "low_first": 2}, "stream": "training"}
     single = gymnasium.make("war/Classic-v0", **options)
     met = [single.reset(seed=None if index else 0)[1]["opponent"] for index in range(30)]
@@ -84,7 +84,7 @@ def test_a_new_opponent_plays_from_each_rows_next_game_on(old, new):
 
 
 def test_every_door_changes_its_opponent():
-    def doors(opponent):
+    def interfaces(opponent):
         options = {"opponent": opponent, "seat": 0}
         yield (env := gymnasium.make("war/Classic-v0", **options)), env.unwrapped.set_opponent
         envs = gymnasium.make_vec("war/Classic-v0", 2, "sync", **options)
@@ -98,7 +98,9 @@ def test_every_door_changes_its_opponent():
         action = np.ones(getattr(env, "num_envs", ()), int)
         return np.array([env.step(action)[0] for _ in range(10)])
 
-    for (env, change), (expected, _) in zip(doors("random"), doors("trained"), strict=True):
+    for (env, change), (expected, _) in zip(
+        interfaces("random"), interfaces("trained"), strict=True
+    ):
         assert not np.array_equal(seen(env), seen(expected))
         with pytest.raises(ValueError, match="unknown agent"):
             change("traind")

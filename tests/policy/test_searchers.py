@@ -31,7 +31,7 @@ def test_a_searcher_gains_nothing_from_reading_hidden_cards():
     assert np.mean(np.equal(guesses, truth)) == pytest.approx(1 / 13, abs=0.04)
 
 
-def test_a_searcher_plays_the_same_at_every_door():
+def test_a_searcher_plays_the_same_at_every_interface():
     rules = war_env.rules("secret", ranks=4, max_battles=60)
     results = war_env.simulate(rules, [Peeker(), "random"], 70)
     for index in (0, 69):
@@ -56,7 +56,7 @@ def test_a_wrong_answer_names_the_searcher(answer, cause):
 
 @pytest.mark.parametrize("name", [*BASELINES, "trained", "search:rollouts=1", "counter + random"])
 def test_agents_label_a_batch_as_they_do_its_games(name):
-    agent, dice = load(name), np.random.default_rng(0)
+    agent, rng = load(name), np.random.default_rng(0)
     batch = war_env.Batch("prisoners", 4, stream="evaluation")
     games = [war_env.Game("prisoners", index=row) for row in range(4)]
     for _ in range(40):
@@ -65,7 +65,7 @@ def test_agents_label_a_batch_as_they_do_its_games(name):
         assert np.array_equal(values.argmax(axis=1), actions)
         assert np.array_equal(np.isfinite(values), masks)
         assert agent.values(games[0]) == {a: values[0, a] for a in games[0].legal_actions()}
-        batch.step(actions := random_legal(masks, dice))
+        batch.step(actions := random_legal(masks, rng))
         for game, action in zip(games, actions, strict=True):
             game.apply(action)
 

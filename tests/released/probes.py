@@ -225,23 +225,23 @@ def env_id(preset):
     return f"war/{preset.title().replace('_', '')}-v0"
 
 
-def through_door(door, preset, options, opponent):
+def through_interface(interface, preset, options, opponent):
     rules = {key: value for key, value in options.items() if key == "max_battles"}
-    options = (OLD_SB3_DEFAULTS if door == "sb3" else OLD_DEFAULTS) | options
-    if door == "aec":
+    options = (OLD_SB3_DEFAULTS if interface == "sb3" else OLD_DEFAULTS) | options
+    if interface == "aec":
         return play_aec(started(war_env.env(preset, **options), seed=5))
-    if door == "parallel":
+    if interface == "parallel":
         return play_parallel(started(war_env.parallel_env(preset, **options), seed=5))
     options = {**options, "opponent": opponent}
-    if door == "single":
+    if interface == "single":
         return play_single(started(gymnasium.make(env_id(preset), **options), seed=5))
-    if door in ("next_step", "same_step"):
-        envs = gymnasium.make_vec(env_id(preset), 6, autoreset_mode=door, **options)
+    if interface in ("next_step", "same_step"):
+        envs = gymnasium.make_vec(env_id(preset), 6, autoreset_mode=interface, **options)
         return play_vector(started(envs, seed=5))
-    if door == "sb3":
+    if interface == "sb3":
         return play_sb3(started(war_env.sb3_vec_env(preset, 6, seed=5, **options)))
     options = {key: value for key, value in options.items() if key not in rules}
-    options["opponent"] = opponent if door == "batch" else None
+    options["opponent"] = opponent if interface == "batch" else None
     return play_batch(war_env.Batch(war_env.rules(preset, **rules), 6, 5, **options))
 
 
@@ -280,24 +280,26 @@ def game_probes():
         yield f"mini {agent}", functools.partial(whole_games, "mini", agent)
 
 
-def door_probes():
-    doors = ("aec", "single", "next_step", "same_step", "sb3", "batch", "self_play")
+def interface_probes():
+    interfaces = ("aec", "single", "next_step", "same_step", "sb3", "batch", "self_play")
     for preset in PRESETS:
-        for door in doors:
+        for interface in interfaces:
             opponents = ("random", "counter", "trained")
             for (name, options), opponent in zip(SETTINGS.items(), opponents, strict=True):
-                probe = functools.partial(through_door, door, preset, options, opponent)
-                yield f"{door} {preset} {name}", probe
+                probe = functools.partial(through_interface, interface, preset, options, opponent)
+                yield f"{interface} {preset} {name}", probe
         # The first release ended the German games without a decision, which broke rl_environment.
         if war_env.rules(preset).has_decisions:
             yield f"openspiel {preset}", lambda p=preset: play_openspiel(openspiel_state(p))
     for name in [*PRESETS, *HOUSE_RULES]:
         yield f"game {name}", lambda name=name: play_game(war_env.Game(rules_named(name), 5))
-    for door in ("single", "next_step", "sb3", "batch"):
+    for interface in ("single", "next_step", "sb3", "batch"):
         for policy in (Lowest, Alternating):
             yield (
-                f"{door} mini {policy.__name__}",
-                lambda door=door, policy=policy: through_door(door, "mini", {}, policy()),
+                f"{interface} mini {policy.__name__}",
+                lambda interface=interface, policy=policy: through_interface(
+                    interface, "mini", {}, policy()
+                ),
             )
     yield "casino plain", casino
     yield "casino table", functools.partial(casino, decks=1, tie_bonus=True, view="table")
@@ -344,8 +346,8 @@ def through_task(task):
     return play_vector(started(envs, seed=5), 150)
 
 
-def later_door_probes():
-    """The envs, views and rules that `door_probes` lacks."""
+def later_interface_probes():
+    """The envs, views and rules that `interface_probes` lacks."""
     for name in [*PRESETS, *HOUSE_RULES, *LATER_PRESETS, *LATER_HOUSE_RULES]:
         rules = rules_named(name)
         for view, options in VIEWS.items():
@@ -355,14 +357,16 @@ def later_door_probes():
     for task in ("classic", "cards", "memory", "secret", "prisoners", "transfer"):
         yield f"task {task}-v1", functools.partial(through_task, f"{task}-v1")
     for preset in ["classic", "prisoners", "bettelmann", *LATER_PRESETS]:
-        for door in ("aec", "parallel", "single", "same_step", "sb3", "batch", "self_play"):
+        for interface in ("aec", "parallel", "single", "same_step", "sb3", "batch", "self_play"):
             for name, options in LATER_SETTINGS.items():
-                probe = functools.partial(through_door, door, preset, options, "3*counter + random")
-                yield f"{door} {preset} {name}", probe
+                probe = functools.partial(
+                    through_interface, interface, preset, options, "3*counter + random"
+                )
+                yield f"{interface} {preset} {name}", probe
     for preset in LATER_PRESETS:
         yield f"openspiel {preset}", lambda p=preset: play_openspiel(openspiel_state(p))
 
 
 # Those that were first recorded with release 0.1.0, and with 0.2.0.
-PROBES = {"games": dict(game_probes()), "doors": dict(door_probes())}
-LATER_PROBES = {"games": dict(later_game_probes()), "doors": dict(later_door_probes())}
+PROBES = {"games": dict(game_probes()), "doors": dict(interface_probes())}
+LATER_PROBES = {"games": dict(later_game_probes()), "doors": dict(later_interface_probes())}

@@ -55,9 +55,9 @@ def test_every_agent_plays_the_same_games(release, rules):
     assert_as_pinned("games", release, rules)
 
 
-@pytest.mark.parametrize(("release", "door"), groups("doors"))
-def test_every_door_gives_the_same_numbers(release, door):
-    assert_as_pinned("doors", release, door)
+@pytest.mark.parametrize(("release", "interface"), groups("doors"))
+def test_every_interface_gives_the_same_numbers(release, interface):
+    assert_as_pinned("doors", release, interface)
 
 
 @pytest.mark.parametrize(

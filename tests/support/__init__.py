@@ -32,24 +32,24 @@ VIEWS = ["table", "cards", "counting", "open"]
 WAR = [sys.executable, "-m", "war_env"]
 
 
-def random_rules(dice, most_ranks=6, most_suits=4, most_players=5, playable_by=None, **fixed):
-    """A valid rule set; `dice` is a `random.Random`. Small decks bring up the rare endings.
+def random_rules(rng, most_ranks=6, most_suits=4, most_players=5, playable_by=None, **fixed):
+    """A valid rule set; `rng` is a `random.Random`. Small decks bring up the rare endings.
 
     `playable_by` "fast" or "solver" leaves out the rules that are not declared for those.
     """
     while True:
         fields = {
-            name: dice.choice(declared.choices) if declared.choices else dice.random() < 0.4
+            name: rng.choice(declared.choices) if declared.choices else rng.random() < 0.4
             for name, declared in DECLARED.items()
             if not declared.span
         }
         fields |= {
-            "players": dice.randint(2, most_players),
-            "ranks": dice.randint(1, most_ranks),
-            "suits": dice.randint(1, most_suits),
-            "jokers": dice.choice([0, 0, 0, 1, 2, 6]),
-            "face_down": dice.randint(0, 3),
-            "max_battles": dice.choice([3, 60, 60, 60]),
+            "players": rng.randint(2, most_players),
+            "ranks": rng.randint(1, most_ranks),
+            "suits": rng.randint(1, most_suits),
+            "jokers": rng.choice([0, 0, 0, 1, 2, 6]),
+            "face_down": rng.randint(0, 3),
+            "max_battles": rng.choice([3, 60, 60, 60]),
         }
         for name, value in fields.items() if playable_by else ():
             if not DECLARED[name].allows(getattr(DECLARED[name], playable_by), value):
@@ -86,9 +86,9 @@ def position(game):
     return game.piles, game.won, game.prisoners, game.pot, game.player, game.battles, game.wars
 
 
-def random_legal(masks, dice):
-    """One legal action for each row; `dice` is a numpy generator."""
-    return ((dice.random(np.shape(masks)) + 1) * masks).argmax(axis=-1)
+def random_legal(masks, rng):
+    """One legal action for each row; `rng` is a numpy generator."""
+    return ((rng.random(np.shape(masks)) + 1) * masks).argmax(axis=-1)
 
 
 def same_results(first, second):

@@ -13,7 +13,7 @@ SURRENDER, WAR_WON, WAR_LOST = -0.5, 1.0, -2.0
 
 SHOE = np.dtype(
     [
-        ("shuffle_dice", np.uint64),
+        ("shuffle_key", np.uint64),
         *numbers("suits", "tie_pays", "tie_bonus", "cut", "left", "at_tie"),
         ("inside", np.int64, (RANKS,)),
         ("unseen", np.int64, (RANKS,)),  # those inside, and the burnt ones
@@ -27,7 +27,7 @@ SHOE = np.dtype(
 @kernel
 def fill(shoe: Record, stream: np.uint64, index: int) -> None:
     """Start shoe number `index` of a stream."""
-    shoe.shuffle_dice = fold_in(stream, index)
+    shoe.shuffle_key = fold_in(stream, index)
     for rank in range(RANKS):
         shoe.inside[rank] = shoe.unseen[rank] = shoe.suits
     shoe.left = RANKS * shoe.suits

@@ -2,7 +2,7 @@
 
 The hash is SplitMix64 (Steele, Lea and Flood, "Fast splittable pseudorandom number generators",
 2014). Each game has two keys of its own, so it never depends on threads or on the rest of a batch.
-`game.shuffle_dice` is the key for shuffles, and advances as it is used. `game.strategy_dice` is the
+`game.shuffle_key` is the key for shuffles, and advances as it is used. `game.strategy_key` is the
 key for strategies and agents, and never changes.
 """
 
@@ -76,7 +76,7 @@ def simd_random_bits(key: Any, battles: Any, purpose: int) -> Any:
 def decision_key(game: Record) -> np.uint64:
     """Return the key for an agent's random choices in the current decision."""
     decision = (game.pot_left * 3 + game.phase) * MAX_PLAYERS + game.player
-    return random_bits(game.strategy_dice, game.battles, FOR_AGENT + decision)
+    return random_bits(game.strategy_key, game.battles, FOR_AGENT + decision)
 
 
 @kernel
@@ -110,8 +110,8 @@ def coins(key: np.uint64, battles: int) -> int:
 @inline
 def next_below(game: Record, limit: int) -> int:
     """Draw an integer in [0, limit), and advance the game's shuffle key."""
-    bits = fold_in(game.shuffle_dice, 0)
-    game.shuffle_dice += _GAMMA
+    bits = fold_in(game.shuffle_key, 0)
+    game.shuffle_key += _GAMMA
     return below(bits, limit)
 
 
@@ -121,8 +121,8 @@ def shuffle(game: Record, cards: Array, start: int, count: int) -> None:
     # The random numbers come first, in a loop that can be vectorised.
     others = stack_array(MAX_CARDS, np.uint32)
     for turn in range(count - 1):
-        others[turn] = below(fold_in(game.shuffle_dice, turn), count - turn)
-    game.shuffle_dice += np.uint64(max(count - 1, 0)) * _GAMMA
+        others[turn] = below(fold_in(game.shuffle_key, turn), count - turn)
+    game.shuffle_key += np.uint64(max(count - 1, 0)) * _GAMMA
     for turn in range(count - 1):
         here, there = start + count - 1 - turn, start + others[turn]
         cards[here], cards[there] = cards[there], cards[here]

@@ -77,7 +77,7 @@ RULES = np.dtype(
         # Which fast paths apply:
         *numbers("quick", "crowd"),  # scalar battles of two players, and of more
         *numbers("in_runs", "in_camp"),  # SIMD games without prisoners, and with them
-        *numbers("plain_view", "in_lanes"),  # SIMD for part of an observation, and for all of it
+        *numbers("plain_view", "uses_simd"),  # SIMD for part of an observation, and for all of it
         *numbers("can_tabulate", "has_gains"),  # see fast/gains.py
         *numbers("detect_cycles"),
         *numbers("notes_puts"),  # for a history or for packets
@@ -100,8 +100,8 @@ RULES = np.dtype(
 
 GAME = np.dtype(
     [
-        ("shuffle_dice", np.uint64),  # this and the next are RNG keys; see rng.py
-        ("strategy_dice", np.uint64),
+        ("shuffle_key", np.uint64),  # this and the next are RNG keys; see rng.py
+        ("strategy_key", np.uint64),
         *numbers("phase", "player", "battles", "wars", "shuffles", "outcome", "period"),
         *numbers("pot_size", "pot_left", "cards_put", "learner"),
         # Sets of seats, one bit each.
@@ -147,7 +147,7 @@ def _describe_ranks(rules: Rules, record: Record) -> None:
 def _choose_fast_paths(rules: Rules, record: Record, allowed: bool) -> None:
     record["plain_view"] = allowed and has_fast_view(rules)
     few_ranks, fits_vector = rules.top_rank < NUMBER_LANES, record["ring"] == CARD_LANES
-    record["in_lanes"] = (
+    record["uses_simd"] = (
         has_fast_battles(rules) and record["plain_view"] and few_ranks & fits_vector
     )
     if not allowed or record["history"] or not has_fast_battles(rules, "players", "prisoners"):

@@ -80,7 +80,7 @@ class Game:
         return game_of(state, type(self))
 
     def copy(self) -> "Game":
-        """The same position, dice included, apart from this game.
+        """The same position, with its random state, apart from this game.
 
         Example:
             >>> game = war_env.Game(deal=[[13, 2], [5, 7]])
@@ -256,7 +256,7 @@ class Game:
         """A game that `seat` cannot tell from this one: all that it does not know is drawn anew.
 
         Unseen cards, those out of play too, and rivals' packets are shuffled. Secret picks are
-        drawn evenly, a rival's unfinished secret order starts again, and the dice are new. You
+        drawn evenly, a rival's unfinished secret order starts again, and the random keys are new. You
         decide for every seat of it, and it cannot be saved as a replay.
 
         Args:

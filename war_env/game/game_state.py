@@ -81,8 +81,8 @@ class GameState:
         self.story = Story(self.start, self.positions, self.actions, self.before)
         self.lock, self._top_rank = threading.RLock(), self.rules.top_rank
         self._take_turn, self._look = unchecked(take_turn), unchecked(observe_game)
-        in_lanes = HAS_SIMD and self.positions.rule_record["in_lanes"]
-        self._quick_look = unchecked(observe_game_simd) if in_lanes else None
+        uses_simd = HAS_SIMD and self.positions.rule_record["uses_simd"]
+        self._quick_look = unchecked(observe_game_simd) if uses_simd else None
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:

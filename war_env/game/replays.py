@@ -1,4 +1,4 @@
-"""Games as small JSON files: the rules, the dice, and every action."""
+"""Games as small JSON files: the rules, the seed, and every action."""
 
 import dataclasses
 import json

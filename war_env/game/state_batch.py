@@ -177,7 +177,7 @@ class StateBatch:
     def masks(self, rows: Array) -> Array:
         return self.observe(rows, layout(self.rules, "table"))[1]
 
-    def rolls(self, rows: Array, index: int) -> Array:
+    def random_bits(self, rows: Array, index: int) -> Array:
         """64 random bits for each row's decision, which no batch or thread changes."""
         bits = np.empty(len(rows), np.uint64)
         random_bits_for_rows(self.games, rows, index, bits)

@@ -1,4 +1,4 @@
-"""Agents made of others: by kind of decision, by a draw for each game, or with random slips."""
+"""Agents made of others: by kind of decision, by a draw for each game, or epsilon-greedy."""
 
 import itertools
 import math
@@ -20,7 +20,7 @@ from war_env.support import checks
 
 Question = Callable[[Agent, StateBatch, Array], Array]
 
-_SLIP_ROLL = 1 << 32  # past the rolls of any search
+_EPSILON_INDEX = 1 << 32  # past the random bits of any search
 
 
 class CompositeAgent(Agent):
@@ -75,7 +75,7 @@ class ByPhase(CompositeAgent):
         return np.asarray(positions.games["phase"][rows])
 
     def _why_not_analysable(self) -> str:
-        return "it is a blend of agents; analyse the one that orders the pots"
+        return "it is made of several agents; analyse the one that orders the pots"
 
 
 @migrations.stored
@@ -144,8 +144,8 @@ def _of_members(agents: Sequence[Agent], make: Callable[[Sequence[Agent]], Agent
     return outside
 
 
-def agents_in(blend: CompositeAgent) -> list[Agent]:
-    return blend._agents
+def agents_in(composite: CompositeAgent) -> list[Agent]:
+    return composite._agents
 
 
 def chances_up_to(chances: Any) -> Array:
@@ -166,14 +166,18 @@ class EpsilonGreedy(CompositeAgent):
         return np.zeros(len(rows), np.int64)
 
     def _choose(self, positions: StateBatch, rows: Array) -> Array:
-        # The agent is asked even where it slips, since a recurrent one must see every step.
+        # The agent is asked even where it explores, since a recurrent one must see every step.
         actions = np.array(self._agents[0]._choose(positions, rows))
-        roll = _SLIP_ROLL + 2 * max(self._epsilons - 1, 0)  # apart from those of the ones within
-        slips = (positions.rolls(rows, roll) >> 11) < self.epsilon * 2**53
-        if slips.any():
-            legal = positions.masks(rows[slips]).cumsum(axis=1)
-            picked = positions.rolls(rows[slips], roll + 1) % legal[:, -1].astype(np.uint64)
-            actions[slips] = (legal > picked[:, None]).argmax(axis=1)
+        index = _EPSILON_INDEX + 2 * max(
+            self._epsilons - 1, 0
+        )  # apart from those of the ones within
+        explores = (positions.random_bits(rows, index) >> 11) < self.epsilon * 2**53
+        if explores.any():
+            legal = positions.masks(rows[explores]).cumsum(axis=1)
+            picked = positions.random_bits(rows[explores], index + 1) % legal[:, -1].astype(
+                np.uint64
+            )
+            actions[explores] = (legal > picked[:, None]).argmax(axis=1)
         return actions
 
     def _probabilities(self, positions: StateBatch, rows: Array) -> Array:
@@ -182,5 +186,5 @@ class EpsilonGreedy(CompositeAgent):
 
     def _why_not_analysable(self) -> str | None:
         if self._agents[0].strategy not in (EXTERNAL, RANDOM):
-            return "a baseline plans a whole pot, so a slip in mid-pot depends on the past"
+            return "a baseline plans a whole pot, so a random action in mid-pot depends on the past"
         return self._agents[0]._why_not_analysable()

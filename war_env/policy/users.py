@@ -18,7 +18,7 @@ from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
 from war_env.support import checks
 
-_WORLD_ROLL = 1 << 33  # past the rolls of any search, and of slips
+_WORLD_INDEX = 1 << 33  # past the random bits of any search, and of epsilon
 
 
 @runtime_checkable
@@ -195,7 +195,7 @@ class SearcherAgent(Agent):
         require_declared_rules(self.name, self.policy, rules)
 
     def _choose(self, positions: StateBatch, rows: Array) -> Array:
-        actions, keys = np.empty(len(rows), np.int64), positions.rolls(rows, _WORLD_ROLL)
+        actions, keys = np.empty(len(rows), np.int64), positions.random_bits(rows, _WORLD_INDEX)
         for index, (row, key) in enumerate(zip(rows.tolist(), keys, strict=True)):
             game = game_of(resampled(positions, row, int(positions.games["player"][row]), key))
             legal, answer = game.legal_actions(), self.policy.decide(game)

@@ -57,13 +57,13 @@ class Session:
 
     def _require_separate_rows(self, seen: Layout) -> None:
         """Or else its play would depend on which games share a batch."""
-        dice = np.random.default_rng(0)
-        observations = dice.random((2 * ROWS, seen.size), np.float32)
+        rng = np.random.default_rng(0)
+        observations = rng.random((2 * ROWS, seen.size), np.float32)
         if seen.dtype is not FLOATS:
             observations = np.rint(observations * seen.space().high)
         masks = np.ones((2 * ROWS, seen.actions), np.int8)
-        state = dice.random((2 * ROWS, self.state_size), np.float32)
-        order = dice.permutation(2 * ROWS)
+        state = rng.random((2 * ROWS, self.state_size), np.float32)
+        order = rng.permutation(2 * ROWS)
         plain = self.run(observations, masks, state)
         shuffled = self.run(observations[order], masks, state[order])
         for first, second in zip(plain, shuffled, strict=True):

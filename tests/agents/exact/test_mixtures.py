@@ -65,7 +65,7 @@ def test_an_exact_payoff_is_that_of_playing_every_deal(opponent):
     assert payoff_of(SPACE, response, agents.load(opponent)) == pytest.approx(played)
 
 
-def test_members_that_roll_dice_give_a_bound_and_are_refused_an_exact_figure():
+def test_members_that_play_at_random_give_a_bound_and_are_refused_an_exact_figure():
     mixture = agents.load("random + high_first")
     bound, is_exact = Opposition(SPACE, mixture).exploitability()
     assert not is_exact

@@ -67,12 +67,12 @@ def test_known_figures(rules, results, against_random):
 
 
 def tiny_rules(seed):
-    dice = random.Random(seed)
+    rng = random.Random(seed)
     decks = [(3, 2, 0), (3, 2, 0), (2, 3, 0), (5, 1, 0), (4, 1, 0), (2, 2, 0)]
     decks += [(2, 2, 1), (2, 2, 2), (3, 1, 2), (4, 1, 1), (3, 1, 3)]
     ranks, suits, jokers = decks[seed % len(decks)]
     return random_rules(
-        dice,
+        rng,
         ranks=ranks,
         suits=suits,
         jokers=jokers,
@@ -117,13 +117,13 @@ def test_exact_finishes_won_games_and_holds_drawn_ones(opponent):
 
 
 def test_exact_wins_what_is_won_once_all_cards_are_known():
-    solution, dice, checked = agents.solve("mini"), random.Random(0), 0
+    solution, rng, checked = agents.solve("mini"), random.Random(0), 0
     exact = solution.agent
     for index in range(150):
         game, promised = war_env.Game(war_env.rules("mini", max_battles=200), index=index), -1
         while not game.over:
             twin = game.copy()
-            game.apply(dice.choice(game.legal_actions()) if game.player else exact.decide(game))
+            game.apply(rng.choice(game.legal_actions()) if game.player else exact.decide(game))
             last_card = len(twin.pot) == 2 and not twin.state.record["unseen"].any()
             if last_card:
                 piles = twin.piles
@@ -141,9 +141,9 @@ class Wavering:
 
     def act(self, observations, masks):
         chances = self.probabilities(observations, masks)
-        return (chances.cumsum(axis=1) > self.dice.random((len(masks), 1))).argmax(axis=1)
+        return (chances.cumsum(axis=1) > self.rng.random((len(masks), 1))).argmax(axis=1)
 
-    dice = np.random.default_rng(0)
+    rng = np.random.default_rng(0)
 
 
 @pytest.mark.parametrize(

@@ -193,7 +193,7 @@ def test_exact_reads_the_right_place_in_tables_of_sixteen_cards(monkeypatch):
     """Solving them takes minutes, so one win is put into empty ones, which take little memory."""
     for module in ("layout", "space"):
         monkeypatch.setattr(f"war_env.agents.exact.{module}.require_memory", lambda *_: None)
-    rules, dice, checked = covered(war_env.rules(ranks=4)), random.Random(0), 0
+    rules, rng, checked = covered(war_env.rules(ranks=4)), random.Random(0), 0
     plan = layout.TableLayout(Space(rules, fresh_deal(rules)))
     assert plan.space.size > 2**31
     scores, halves, values = map(np.zeros, plan.sizes, (np.int16, np.int8, float))
@@ -201,7 +201,7 @@ def test_exact_reads_the_right_place_in_tables_of_sixteen_cards(monkeypatch):
     exact, (layer,) = SolvedExact(tables.Tables(plan, work)), plan.layers(layout.SCORES)
     for game in (war_env.Game(rules, seed) for seed in range(5)):
         while not game.over:
-            pot, action = [rank for _, rank in game.pot], dice.choice(game.legal_actions())
+            pot, action = [rank for _, rank in game.pot], rng.choice(game.legal_actions())
             if len(pot) == 2 and game.battles > 8 and (loser := game.piles[1 - game.player]):
                 row = [*loser, *game.piles[game.player], action, sum(pot) - action]
                 place = plan.starts[layer, len(loser)] + place_among_orders(row)

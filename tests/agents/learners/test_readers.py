@@ -11,12 +11,12 @@ CLASSIC = war_env.rules("classic")
 
 def decisions(seed, count=150):
     """A game at each of seat 0's decisions, under random play."""
-    game, dice = war_env.Game(CLASSIC, seed), np.random.default_rng(seed)
+    game, rng = war_env.Game(CLASSIC, seed), np.random.default_rng(seed)
     while not game.over and count:
         if game.player == 0:
             count -= 1
             yield game
-        game.apply(int(dice.choice(game.legal_actions())))
+        game.apply(int(rng.choice(game.legal_actions())))
 
 
 def shown(game, view, history=0):

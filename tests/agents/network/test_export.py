@@ -123,12 +123,12 @@ def source_actions(model, observations, masks, state, starts):
 def test_an_export_picks_the_actions_of_its_source(exported, kind):
     model, folder = exported(kind)
     agent, batch = agents.load(folder), war_env.Batch(RULES, GAMES, opponent="random")
-    (observations, masks, _), dice = batch.observe(), np.random.default_rng(0)
+    (observations, masks, _), rng = batch.observe(), np.random.default_rng(0)
     state, starts, picks = None, np.ones(GAMES, bool), []
     for _ in range(STEPS):
         expected, state = source_actions(model, observations, masks, state, starts)
         picks.append([expected, agent.act(observations, masks, np.arange(GAMES))])
-        actions = [dice.choice(np.flatnonzero(mask)) for mask in masks]
+        actions = [rng.choice(np.flatnonzero(mask)) for mask in masks]
         observations, masks, _, _, terminated, truncated = batch.step(actions)
         starts = terminated | truncated
         agent.forget(np.flatnonzero(starts))

@@ -114,9 +114,9 @@ def test_settings_do_not_reach_the_next_agent_loaded():
 
 def test_the_nearest_legal_action_is_the_one_that_the_envs_play():
     ours, theirs = (war_env.Batch("prisoners", 200) for _ in range(2))
-    dice, masks = np.random.default_rng(0), ours.observe()[1]
+    rng, masks = np.random.default_rng(0), ours.observe()[1]
     for _ in range(50):
-        actions = dice.integers(masks.shape[1], size=200)
+        actions = rng.integers(masks.shape[1], size=200)
         step = ours.step(base.nearest_legal(masks)[np.arange(200), actions])
         assert np.array_equal(step.observations, theirs.step(actions).observations)
         assert not ours.illegal.any()

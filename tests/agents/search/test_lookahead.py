@@ -40,7 +40,7 @@ def test_hidden_cards_picks_and_the_rng_change_no_value_of_lookahead(rules, seed
         if game.over:
             break
         twin = with_other_secrets(game, rng)
-        twin.state.record["strategy_dice"] = rng.getrandbits(64)
+        twin.state.record["strategy_key"] = rng.getrandbits(64)
         # Each game gets a search of its own, since a shared one would answer from its cache.
         seen = (game, twin, game.resample(game.player, seed))
         first, *others = (searching(*models, further=4).values(each) for each in seen)

@@ -169,8 +169,8 @@ def test_simd_steps_of_a_batch_match_the_general_path(deck, monkeypatch):
             without_fast_paths(patch)
             general = war_env.Batch(rules, 32, **options)
         assert (
-            fast.games.positions.rule_record["in_lanes"]
-            > general.games.positions.rule_record["in_lanes"]
+            fast.games.positions.rule_record["uses_simd"]
+            > general.games.positions.rule_record["uses_simd"]
         )
         masks = fast.observe()[1]
         for step in range(200):

@@ -27,7 +27,7 @@ def mirrored_shuffle(state):
 
 
 def reference_for(game):
-    rng = int(game.state.start.games["shuffle_dice"][0])
+    rng = int(game.state.start.games["shuffle_key"][0])
     return Reference(game.rules, game.state.start.piles(0), mirrored_shuffle(rng))
 
 

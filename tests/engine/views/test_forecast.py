@@ -45,7 +45,7 @@ def compare(batch, rng, filled):
 
 @pytest.mark.parametrize("path", ["fast", "general for two", "general for any"])
 def test_the_forecast_is_that_of_the_reference(path, monkeypatch):
-    fast, filled, in_lanes = path == "fast", collections.Counter(), 0
+    fast, filled, uses_simd = path == "fast", collections.Counter(), 0
     if fast and not HAS_SIMD:
         pytest.skip("there is no SIMD with the JIT off")
     monkeypatch.setattr(
@@ -54,9 +54,9 @@ def test_the_forecast_is_that_of_the_reference(path, monkeypatch):
     fixed = {} if path == "general for any" else {"players": 2, "prisoners": False}
     for rules in [war_env.rules(), *cases(random.Random(path), **fixed)]:
         batch = war_env.Batch(rules, 5, stream="evaluation")
-        in_lanes += batch.games.positions.rule_record["in_lanes"] > 0
+        uses_simd += batch.games.positions.rule_record["uses_simd"] > 0
         compare(batch, np.random.default_rng(0), filled)
-    assert in_lanes > 20 if fast else in_lanes == 0
+    assert uses_simd > 20 if fast else uses_simd == 0
     assert min(filled.values()) > 50, filled
 
 

@@ -30,7 +30,7 @@ def with_other_secrets(game, rng):
     anywhere = np.repeat(np.arange(1, rules.top_rank + 1), seen.unseen - located).tolist()
     for seat, slots in places.items():
         cards[slots] = rng.sample(anywhere if seat is None else cards[slots].tolist(), len(slots))
-    record["shuffle_dice"] = rng.getrandbits(64)
+    record["shuffle_key"] = rng.getrandbits(64)
     return twin
 
 

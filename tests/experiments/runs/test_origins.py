@@ -27,19 +27,19 @@ class Fixed:
     def act(self, observations, masks):
         return (masks * self.weights).argmax(1)
 
-class OwnDice(Fixed):
+class OwnRng(Fixed):
     def __init__(self):
         super().__init__()
-        self.dice = np.random.default_rng()
+        self.rng = np.random.default_rng()
 
     def act(self, observations, masks):
-        return super().act(observations, masks * (1 + self.dice.random(masks.shape)))
+        return super().act(observations, masks * (1 + self.rng.random(masks.shape)))
 
-class GlobalDice(Fixed):
+class GlobalRng(Fixed):
     def act(self, observations, masks):
         return super().act(observations, masks * (1 + np.random.random(masks.shape)))
 
-class NewDice(Fixed):
+class NewRng(Fixed):
     def act(self, observations, masks):
         return (masks * (1 + np.random.default_rng().random(masks.shape))).argmax(1)
 """
@@ -105,19 +105,19 @@ def test_a_sweep_in_another_order_gives_no_point_the_work_of_another():
 
 
 @pytest.mark.filterwarnings("ignore:a has no copy of w.npy")
-@pytest.mark.parametrize("name", ["Fixed", "OwnDice", "GlobalDice", "NewDice"])
+@pytest.mark.parametrize("name", ["Fixed", "OwnRng", "GlobalRng", "NewRng"])
 def test_an_agent_that_reads_a_changed_file_is_noticed(name, notebook):
     config = SMALL | {"agents": [f"notebook:{name}"]}
     experiments.run(config, "a")
-    done, dice = shards_of("a"), np.random.get_state()[1].tolist()
+    done, rng = shards_of("a"), np.random.get_state()[1].tolist()
     experiments.run("a", "a")
-    assert (shards_of("a"), np.random.get_state()[1].tolist()) == (done, dice)
+    assert (shards_of("a"), np.random.get_state()[1].tolist()) == (done, rng)
     np.save("w.npy", [1, 2, 3, 5, 4])
     with pytest.raises(ValueError, match=r"^w.npy has changed"):
         experiments.run("a", "a")
 
 
-@pytest.mark.parametrize("name", ["Fixed", "OwnDice", "GlobalDice"])
+@pytest.mark.parametrize("name", ["Fixed", "OwnRng", "GlobalRng"])
 def test_an_agent_whose_play_has_changed_is_noticed(name, notebook, monkeypatch):
     monkeypatch.setattr(np, "load", lambda path: np.array([1, 2, 3, 4, 5]))  # as C code reads
     experiments.run(SMALL | {"agents": [f"notebook:{name}"]}, "a")

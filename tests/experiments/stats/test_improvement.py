@@ -21,9 +21,9 @@ def test_three_seeds_that_beat_three_others_get_a_wide_interval():
 
 @pytest.mark.parametrize(("sizes", "gap"), [((3, 3), 0), ((3, 3), 2), ((5, 10), 1), ((20, 20), 3)])
 def test_the_interval_of_the_probability_of_improvement_covers_the_truth(sizes, gap):
-    dice, truth = np.random.default_rng(0), stats.norm.cdf(gap / 2**0.5)
+    rng, truth = np.random.default_rng(0), stats.norm.cdf(gap / 2**0.5)
     found = [
-        probability_of_improvement(dice.normal(gap, 1, sizes[0]), dice.normal(0, 1, sizes[1]))
+        probability_of_improvement(rng.normal(gap, 1, sizes[0]), rng.normal(0, 1, sizes[1]))
         for _ in range(1000)
     ]
     assert np.mean([low <= truth <= high for _, low, high in found]) > 0.93

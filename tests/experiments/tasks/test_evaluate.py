@@ -60,9 +60,9 @@ def test_threads_change_nothing_and_a_quick_check_says_what_it_is():
 
 
 def test_the_interval_of_a_score_covers_the_truth():
-    dice, games = np.random.default_rng(0), [2000, 600, 400, 120, 60, 40]
+    rng, games = np.random.default_rng(0), [2000, 600, 400, 120, 60, 40]
     for rates in ([0.7, 0.4, 0.1, 0.02, 0.005, 0.001], [0.99, 0.9, 0.8, 0.6, 0.5, 0.3]):
-        draws = dice.binomial(games, rates, (400, len(games)))
+        draws = rng.binomial(games, rates, (400, len(games)))
         scores = [mean_of_shares(list(map(share_interval, wins, games))) for wins in draws]
         assert np.mean([low <= np.mean(rates) <= high for _, low, high in scores]) > 0.93
 

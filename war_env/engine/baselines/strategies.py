@@ -90,11 +90,11 @@ def _shuffle_plan(rules: Record, game: Record, cards: Array, count: int) -> None
     start = rules.plan_at
     if count == 2:
         before = game.battles - 1
-        swap = coins(game.strategy_dice, before) >> (before & (COINS_PER_WORD - 1)) & 1
+        swap = coins(game.strategy_key, before) >> (before & (COINS_PER_WORD - 1)) & 1
         here, there = start, start + swap
         cards[here], cards[there] = cards[there], cards[here]
         return
-    bits = random_bits(game.strategy_dice, game.battles, FOR_ORDER)
+    bits = random_bits(game.strategy_key, game.battles, FOR_ORDER)
     for place in range(1, count):
         here, there = start + place, start + below(bits, place + 1)
         cards[here], cards[there] = cards[there], cards[here]
@@ -195,7 +195,7 @@ def _capture(rules: Record, game: Record, cards: Array, strategy: int) -> int:
         return _strongest_capture(rules, game, cards)
     if strategy != RANDOM:
         return 0
-    bits = random_bits(game.strategy_dice, game.battles, FOR_CAPTURE)
+    bits = random_bits(game.strategy_key, game.battles, FOR_CAPTURE)
     offered = count = 0
     for index in range(game.pot_size):
         rank = pot_rank(rules, cards, index)
@@ -216,7 +216,7 @@ def _opening(rules: Record, game: Record, cards: Array, strategy: int) -> int:
         if can_draw and strategy != HOARDER:
             return 0
         return prisoner_at(rules, cards, seat, game.prisoners[seat] - 1)
-    bits = random_bits(game.strategy_dice, game.battles, FOR_PLAY + seat)
+    bits = random_bits(game.strategy_key, game.battles, FOR_PLAY + seat)
     count = previous = 0
     for index in range(game.prisoners[seat]):
         rank = prisoner_at(rules, cards, seat, index)

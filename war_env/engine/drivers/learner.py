@@ -38,7 +38,7 @@ SETTINGS = np.dtype(
 
 @inline
 def _draw_member(game: Record, up_to: Array, first: int, stop: int, draw: int) -> int:
-    uniform, member = fraction(random_bits(game.strategy_dice, 0, FOR_MIXTURE + draw)), first
+    uniform, member = fraction(random_bits(game.strategy_key, 0, FOR_MIXTURE + draw)), first
     while member < stop - 1 and uniform >= up_to[member]:
         member += 1
     return member
@@ -57,7 +57,7 @@ def take_seats(rules: Record, game: Record, settings: Record) -> None:
     """Seat the learner of a new game, and its opponents clockwise from it."""
     game.learner = settings.learner
     if settings.learner == ANY_SEAT:
-        game.learner = below(random_bits(game.strategy_dice, 0, FOR_SEAT), rules.players)
+        game.learner = below(random_bits(game.strategy_key, 0, FOR_SEAT), rules.players)
     game.opponent = 0
     for chair in range(rules.players):
         seat = clockwise(rules, game.learner + 1, chair)

@@ -110,7 +110,7 @@ def _two_card_battles(
     `loop` is a constant, so that each is compiled with only what it needs.
     """
     ring, wrap, low_wins, careful = rules.ring, rules.ring - 1, rules.low_wins, loop != _RANDOM_LOOP
-    swaps0 = swaps1 = coins(game.strategy_dice, game.battles)
+    swaps0 = swaps1 = coins(game.strategy_key, game.battles)
     if careful:
         swaps0 = swaps_of(game.strategy[0], 0, swaps0, -low_wins)
         swaps1 = swaps_of(game.strategy[1], 1, swaps1, low_wins - 1)

@@ -245,7 +245,7 @@ def simd_observe(
     rules: Record, game: Record, cards: Array, seat: int, layout: Record, out: Array, mask: Array
 ) -> bool:
     """Observe two plain piles and return True. For other games, do nothing and return False."""
-    if not (rules.in_lanes and has_plain_piles(rules, game)):
+    if not (rules.uses_simd and has_plain_piles(rules, game)):
         return False
     predicted = stack_array(FORECAST_SIZE, np.int16)
     own, other = read_pile(game, cards, seat), read_pile(game, cards, 1 - seat)
@@ -285,7 +285,7 @@ def simd_whole_numbers(
     rules: Record, game: Record, cards: Array, seat: int, layout: Record, out: Array, mask: Array
 ) -> bool:
     """Do as `simd_observe` does, for the `cards` view as bytes."""
-    if not (rules.in_lanes and has_plain_piles(rules, game)) or layout.history:
+    if not (rules.uses_simd and has_plain_piles(rules, game)) or layout.history:
         return False
     # Each pile writes past its end, where the next part then begins.
     store(read_pile(game, cards, seat), out, 0)

@@ -15,7 +15,7 @@ def simd_order(rules: Record, game: Record, cards: Array, rank: int) -> bool:
     Returns False, having done nothing, for what it leaves to the general path.
     """
     if not (
-        (rules.in_lanes & rules.quick != 0) & (game.phase == ORDER) & (game.pot_size < CARD_LANES)
+        (rules.uses_simd & rules.quick != 0) & (game.phase == ORDER) & (game.pot_size < CARD_LANES)
     ):
         return False
     ranks = load(cards, rules.pot_ranks_at, CARD_LANES)

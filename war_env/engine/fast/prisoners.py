@@ -39,7 +39,7 @@ _HEAD = 8  # cards
 SIMD_PRISONER_GAMES = np.dtype(
     [
         ("piles", np.uint8, (MAX_PLAYERS * SIMD_WIDTH * PILE_ROOM,)),
-        *per_game(1, "dice", "battles", "wars"),
+        *per_game(1, "key", "battles", "wars"),
         *per_game(MAX_PLAYERS, "size", "prisoners"),
         # The rest is for one battle.
         *per_game(MAX_PLAYERS, "chosen", "drawn", "kept"),
@@ -63,7 +63,7 @@ def load_prisoner_game(rules: Record, simd: Record, row: int, game: Record, card
         for index in range(game.prisoners[seat]):
             prisoners += 1 << 4 * strength(rules, prisoner_at(rules, cards, seat, index))
         simd.size[own], simd.prisoners[own] = game.size[seat], prisoners
-    simd.dice[row], simd.battles[row], simd.wars[row] = game.strategy_dice, game.battles, game.wars
+    simd.key[row], simd.battles[row], simd.wars[row] = game.strategy_key, game.battles, game.wars
     simd.seated |= 1 << row
 
 
@@ -89,7 +89,7 @@ def _choose_opening(simd: Record, seat: int) -> None:
     kinds = prisoners | (prisoners >> 2)
     kinds = (kinds | (kinds >> 1)) & _ONES
     options = where(size > 0, popcount(kinds) + 1, popcount(kinds))
-    bits = simd_random_bits(read(simd.dice, 0), read(simd.battles, 0), FOR_PLAY + seat)
+    bits = simd_random_bits(read(simd.key, 0), read(simd.battles, 0), FOR_PLAY + seat)
     passed, step = each_below(bits, options), 0
     while passed > step:
         kinds, step = where(passed > step, kinds & (kinds - 1), kinds), step + 1
@@ -171,7 +171,7 @@ def _captured(simd: Record, laid: Vector) -> Vector:
         kinds = where(is_new, kinds + 1, kinds)
         pot, owners, place = pot >> 4, owners >> 4, place + 1
     picked = each_below(
-        simd_random_bits(read(simd.dice, 0), read(simd.battles, 0), FOR_CAPTURE), kinds + 1
+        simd_random_bits(read(simd.key, 0), read(simd.battles, 0), FOR_CAPTURE), kinds + 1
     )
     return ((places >> (picked << 2)) & 15) ^ _NO_PLACE
 
@@ -179,7 +179,7 @@ def _captured(simd: Record, laid: Vector) -> Vector:
 @inline
 def _collect(rules: Record, simd: Record, rows: int) -> None:
     """Capture a card, order the rest, and count what each seat has then."""
-    key, battles = read(simd.dice, 0), read(simd.battles, 0)
+    key, battles = read(simd.key, 0), read(simd.battles, 0)
     pot, laid = read(simd.pot, 0), where(rows, read(simd.laid, 0), 0)
     taken = _captured(simd, laid)
     takes, earlier = taken < _NO_PLACE, each_before(taken << 2)

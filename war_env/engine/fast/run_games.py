@@ -18,7 +18,7 @@ from war_env.engine.state import BETWEEN, CARD_LANES, Array, Record, numbers
 SIMD_GAMES = np.dtype(
     [
         ("piles", np.uint8, (SIMD_WIDTH * 2 * PILE_ROOM,)),
-        *per_game(1, "dice"),  # the game's RNG key for strategies
+        *per_game(1, "key"),  # the game's RNG key for strategies
         *per_game(1, "battles", "wars", "drawn", "sign"),
         *per_game(1, "limit"),  # the battles after which the general path must look at the game
         *per_game(2, "seat", "size"),
@@ -81,7 +81,7 @@ def load_game(rules: Record, simd: Record, row: int, game: Record, cards: Array)
         simd.flips[own] = flips = swaps_of(game.strategy[seat], side, 0, 0)
         simd.tosses[own] = flips ^ swaps_of(game.strategy[seat], side, -1, 0)
         simd.sorts[own] = flips ^ swaps_of(game.strategy[seat], side, 0, -1)
-    simd.dice[row], simd.battles[row], simd.wars[row] = game.strategy_dice, game.battles, game.wars
+    simd.key[row], simd.battles[row], simd.wars[row] = game.strategy_key, game.battles, game.wars
     simd.drawn[row], simd.sign[row], simd.limit[row] = 0, game.landmark_sign, rules.max_battles
     if rules.detect_cycles:
         simd.limit[row] = max(min(next_landmark(game), rules.max_battles), game.battles)

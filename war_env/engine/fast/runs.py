@@ -65,7 +65,7 @@ def _swaps(simd: Record, side: int, tosses: Vector) -> Vector:
 @inline
 def _compute_runs(rules: Record, simd: Record) -> tuple[int, int]:
     """Returns the rows that have played, and those among them whose war has no order yet."""
-    ties, battles, key = read(simd.ties, 0), read(simd.battles, 0), read(simd.dice, 0)
+    ties, battles, key = read(simd.ties, 0), read(simd.battles, 0), read(simd.key, 0)
     shortest = _minimum(read(simd.size, 0), read(simd.size, 1))
     room = _minimum(read(simd.limit, 0) - battles, each_first(read(simd.stops, 0)))
     run = _minimum(_minimum(each_first(ties), shortest), room)

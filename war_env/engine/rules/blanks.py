@@ -27,7 +27,7 @@ def blank_unseen(rules: Record, game: Record, cards: Array) -> None:
                 game.tally[rank] -= 1
             cards[slot(rules, game, seat, place)] = rank
         game.choice[seat] = 0
-    game.shuffle_dice = 0
+    game.shuffle_key = 0
     game.blind = True
 
 

@@ -62,8 +62,8 @@ def deal(
     `given` is empty, or a deal: each seat's ranks from the top, ended by a 0.
     """
     key = fold_in(stream, index)
-    game.shuffle_dice = fold_in(key, 0)
-    game.strategy_dice = fold_in(key, 1)
+    game.shuffle_key = fold_in(key, 0)
+    game.strategy_key = fold_in(key, 1)
     clear_table(rules, game)
     if len(given) and given[0]:
         position = 0

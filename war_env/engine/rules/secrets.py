@@ -64,7 +64,7 @@ def forget_orders(rules: Record, game: Record, cards: Array, seat: int, shuffled
 def determinize(rules: Record, game: Record, cards: Array, seat: int, key: np.uint64) -> None:
     """Sample anew the cards whose places `seat` does not know, and erase all secret picks."""
     blank_unseen(rules, game, cards)
-    game.shuffle_dice = key
+    game.shuffle_key = key
     fill_blanks(rules, game, cards)
     forget_orders(rules, game, cards, seat, True)
 
@@ -106,7 +106,7 @@ def resample(rules: Record, game: Record, cards: Array, seat: int, key: np.uint6
     """Determinize a game for `seat`, with new RNG keys and random picks for earlier seats."""
     own_pick = game.choice[seat]
     determinize(rules, game, cards, seat, fold_in(key, 0))
-    game.strategy_dice = fold_in(key, 1)
+    game.strategy_key = fold_in(key, 1)
     for earlier in range(game.player if game.phase == PLAY else 0):
         if game.prisoners[earlier]:
             game.choice[earlier] = _pick_at_random(rules, game, cards, earlier)

@@ -31,7 +31,7 @@ def as_policy(game: Any, agent: AgentLike, *, samples: int = 16) -> "AgentPolicy
         game: One of War's games, from `pyspiel.load_game`, or its cached tree.
         agent: Whatever `war_env.agents.load` takes, but for a mixture or an `open` view.
         samples: An agent whose probabilities are unknown, as those of `search` are, is asked so
-            many times with different dice. The policy is the share of each answer.
+            many times with different random keys. The policy is the share of each answer.
 
     Example:
         >>> import pyspiel
@@ -98,7 +98,7 @@ class AgentPolicy(policy.Policy):
         for node in [*nodes, state._node]:
             source = tree.with_history(node.positions)
             asked.games[:], asked.cards[:] = source.games, source.cards
-            asked.games["strategy_dice"] = key_for(0, "evaluation") + rows.astype(np.uint64)
+            asked.games["strategy_key"] = key_for(0, "evaluation") + rows.astype(np.uint64)
             actions = asking.choose(self.agent, asked, rows)
         if self.agent.stateful:
             asking.forget(self.agent, asked.episode_ids(rows))

@@ -20,17 +20,17 @@ def resample(war: Any, seat: int, seed: float) -> Any:
     rules = war._node.positions.rules
     if not rules.secret_order and not war._node.secret:
         return war.clone()
-    dice, steps, seen = random.Random(seed), list(steps_of(war)), recall(war, seat)
+    rng, steps, seen = random.Random(seed), list(steps_of(war)), recall(war, seat)
     hidden = _hidden_cards(war._node, steps, seat)
     # Only a chance node asks for another try: its battle may have drawn from a packet already.
     for tries in itertools.count():
         world = war.get_game().new_initial_state()
         if prologue := war._prologue:
             if tries < _TRIES:
-                end = tree.determinize(prologue.end, seat, dice.getrandbits(64))
+                end = tree.determinize(prologue.end, seat, rng.getrandbits(64))
                 prologue = dataclasses.replace(prologue, end=end)
             world._begin_after(prologue)
-        fits = _replay(world, steps, len(war._node.secret), hidden, seat, dice)
+        fits = _replay(world, steps, len(war._node.secret), hidden, seat, rng)
         if fits and world.current_player() == war.current_player() and recall(world, seat) == seen:
             return world
 
@@ -60,7 +60,7 @@ def _replay(
     picks: int,
     hidden: dict[Order, int | None],
     seat: int,
-    dice: random.Random,
+    rng: random.Random,
 ) -> bool:
     """Returns whether every move that the seat has seen could be made."""
     for number, (node, action) in enumerate(steps):
@@ -71,11 +71,11 @@ def _replay(
         if order and node.count("pot_left") <= left:
             while _order_at(world._node) == order:
                 pot = [card.rank for card in world._node.positions.laid(0) if not card.taken]
-                world.apply_action(dice.choice(sorted(pot)))
+                world.apply_action(rng.choice(sorted(pot)))
             continue
         legal = world.legal_actions()
         if legal and number >= len(steps) - picks and node.player != seat:
-            action = dice.choice(legal)
+            action = rng.choice(legal)
         if action not in legal:
             return False
         world.apply_action(action)

@@ -20,7 +20,7 @@ from war_env.policy.agent import Agent
 from war_env.ruleset import PRESETS, Rules, describe
 from war_env.support import checks
 
-_WORLD_ROLL = 1 << 34  # past the rolls of searches, slips and searchers
+_WORLD_INDEX = 1 << 34  # past the random bits of searches, epsilon and searchers
 _PASTS_KEPT = 4096  # `decide` never says that a game has ended
 _SHORT_NAMES = {f"war_{preset}" for preset in PRESETS}
 
@@ -51,7 +51,7 @@ def as_agent(policy: Any, game: Any = None, *, name: str | None = None) -> Agent
     position, and so has a short `history`, but its information state reaches back to the deal.
 
     Args:
-        policy: An object with `action_probabilities(state)`, from which the game's own dice draw;
+        policy: An object with `action_probabilities(state)`, from which the game's own random numbers draw;
             or a bot with `step(state)`; or a list with one of those for each seat. A C++
             solver's `average_policy()` is valid only as long as you keep that solver.
         game: The game that it was made for; other rules are refused. By default the policy's
@@ -119,7 +119,7 @@ class OpenSpielAgent(Agent):
 
     def _choose(self, positions: StateBatch, rows: Array) -> Array:
         sums = self._probabilities(positions, rows).cumsum(axis=1)
-        drawn = (positions.rolls(rows, _WORLD_ROLL + 1) >> 11) / 2**53
+        drawn = (positions.random_bits(rows, _WORLD_INDEX + 1) >> 11) / 2**53
         return np.asarray((sums / sums[:, -1:] > drawn[:, None]).argmax(axis=1))
 
     def _values(self, positions: StateBatch, rows: Array) -> Array:
@@ -128,7 +128,11 @@ class OpenSpielAgent(Agent):
     def _probabilities(self, positions: StateBatch, rows: Array) -> Array:
         chances = np.zeros((len(rows), positions.rules.top_rank + 1))
         seats, episodes = positions.games["player"][rows], positions.episode_ids(rows)
-        facts = (seats.tolist(), episodes.tolist(), positions.rolls(rows, _WORLD_ROLL).tolist())
+        facts = (
+            seats.tolist(),
+            episodes.tolist(),
+            positions.random_bits(rows, _WORLD_INDEX).tolist(),
+        )
         for own, node, seat, episode, key in zip(
             chances, tree.nodes_at(positions, rows), *facts, strict=True
         ):
@@ -167,9 +171,9 @@ class OpenSpielAgent(Agent):
 
 def _imagine(node: tree.Node, seat: int, key: int, past: Past) -> Any:
     """A state in which `seat` decides, and that it cannot tell from the game at `node`."""
-    state, dice = game_of(node.positions.rules).new_initial_state(), random.Random(key)
+    state, rng = game_of(node.positions.rules).new_initial_state(), random.Random(key)
     retrace = functools.cache(lambda: past.up_to(node))
     state._begin_after(Prologue(tree.determinize(node, seat, key), seat, retrace))
     while state.current_player() != seat:
-        state.apply_action(dice.choice(state.legal_actions()))
+        state.apply_action(rng.choice(state.legal_actions()))
     return state
