@@ -1,4 +1,4 @@
-"""Which learners do the tasks' baselines have, besides our PPO? Each is a config's `trainer`."""
+"""The learners of the tasks' baselines, besides our PPO. Each is a config's `trainer`."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

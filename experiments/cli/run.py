@@ -9,7 +9,7 @@ import typer
 from war_env import experiments
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.tables import one_line, print_table
+from war_env.experiments.tables import Table, one_line, print_blocks
 
 
 def command(
@@ -64,7 +64,7 @@ def command(
 
 def _print_work(title: str, work: list[dict[str, Any]]) -> None:
     rows = [list(map(str, line.values())) for line in work]
-    print_table(title, list(work[0]), rows, len(work[0]) - 1)
+    print_blocks(Table(title, list(work[0]), rows, len(work[0]) - 1))
 
 
 def report_command(run: Annotated[Path, typer.Argument(help="A run folder.")]) -> None:

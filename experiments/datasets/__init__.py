@@ -1,4 +1,4 @@
-"""How do an agent's games become a dataset for offline learning? It needs the `datasets` extra."""
+"""An agent's games as a dataset for offline learning. This needs the `datasets` extra."""
 
 import dataclasses
 import json

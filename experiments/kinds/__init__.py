@@ -1,4 +1,4 @@
-"""What does each kind of experiment do? A kind is one file here, and one line of `KINDS`.
+"""The kinds of experiment. A kind is one file here, and one line of `KINDS`.
 
 Its keys are in `configs/`, so that they can be checked before the engine is imported.
 """

@@ -1,1 +1,1 @@
-"""How is a config carried out? Its plan, its shards, who does them, and where they are kept."""
+"""Running a config: its plan, its shards, the workers that play them, and their folder."""

@@ -1,4 +1,4 @@
-"""From a checked plan to a finished run folder, on this machine's threads and processes or on Ray."""
+"""From a checked plan to a finished run folder, on this machine's cores or on Ray."""
 
 import contextlib
 import functools

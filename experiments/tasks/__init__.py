@@ -1,1 +1,1 @@
-"""How good is an agent, in one number? The frozen tasks, who may enter them, and the score."""
+"""The frozen tasks, the agents that may enter them, and their score."""

@@ -1,1 +1,1 @@
-"""What knows nothing of War: checks, files, memory, threads and pickles."""
+"""What knows nothing of War: checks, files, resumable folders, memory and threads."""

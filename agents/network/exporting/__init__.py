@@ -1,4 +1,4 @@
-"""How does a model of SB3 or torch become an agent's folder? Only `export` loads torch."""
+"""`export`, which turns a model of SB3 or torch into an agent's folder. Only it loads torch."""
 
 import os
 from collections.abc import Sequence

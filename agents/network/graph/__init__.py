@@ -1,4 +1,4 @@
-"""Is an ONNX file safe to run, and how is it run? These modules need the `onnx` extra."""
+"""Checking that an ONNX file is safe to run, and running it. This needs the `onnx` extra."""
 
 import os
 
