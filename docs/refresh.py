@@ -21,10 +21,10 @@ from war_env import agents, casino, experiments
 from war_env.agents.master import storage
 from war_env.agents.network.network import SHIPPED
 from war_env.agents.training.config import Training
-from war_env.experiments.measures.match_up import match_ups_from_sums
-from war_env.experiments.measures.matches import Matches
-from war_env.experiments.stats.sums import Sums
-from war_env.experiments.tables import interval_text, percent_text
+from war_env.experiments.evaluation.measures.match_up import match_ups_from_sums
+from war_env.experiments.evaluation.measures.matches import Matches
+from war_env.experiments.evaluation.stats.sums import Sums
+from war_env.experiments.evaluation.tables import interval_text, percent_text
 from war_env.observation import layout
 
 DOCS = Path(__file__).parent

@@ -10,7 +10,7 @@ from typing import Any
 import war_env
 from war_env.agents.master.storage import SHIPPED_EXPERTS
 from war_env.experiments.benchmarks.timing import Figure, in_new_process, rate, ratio, seconds
-from war_env.experiments.measures.comparison import compare
+from war_env.experiments.evaluation.measures.comparison import compare
 from war_env.simulation import simulate
 
 _TRAIN_TO_90 = """

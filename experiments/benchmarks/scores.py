@@ -8,8 +8,8 @@ import numpy as np
 
 from war_env.agents.network.network import Network
 from war_env.experiments.benchmarks.timing import Figure, run_python, seconds
-from war_env.experiments.tasks.registry import TASKS
-from war_env.experiments.tasks.task import Task
+from war_env.experiments.evaluation.tasks.registry import TASKS
+from war_env.experiments.evaluation.tasks.task import Task
 from war_env.observation import layout
 
 _WIDTH = 128

@@ -10,7 +10,7 @@ from war_env.experiments import Contest, Figure
 from war_env.experiments.benchmarks import DEFAULT_ROUNDS, GROUPS, SLOW_GROUPS
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.tables import Table, print_blocks
+from war_env.experiments.evaluation.tables import Table, print_blocks
 
 _VERDICTS = {True: "met", False: "MISSED", None: ""}
 

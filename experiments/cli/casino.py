@@ -6,7 +6,7 @@ import typer
 
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.tables import Table, interval_text, print_blocks
+from war_env.experiments.evaluation.tables import Table, interval_text, print_blocks
 
 _NAMES = {
     "war_with_bonus": "war, with tie bonus",
@@ -31,7 +31,7 @@ def command(
     from war_env.casino.edges import house_edges
     from war_env.casino.table import Table as CasinoTable
     from war_env.experiments.cli.play_casino import play_casino
-    from war_env.experiments.measures.casino_edges import casino_edges
+    from war_env.experiments.evaluation.measures.casino_edges import casino_edges
 
     if play:
         typed = options.typed(context)

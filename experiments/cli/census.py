@@ -8,7 +8,7 @@ import typer
 import war_env
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.tables import print_blocks
+from war_env.experiments.evaluation.tables import print_blocks
 from war_env.ruleset import Rules
 from war_env.support import checks
 
@@ -27,7 +27,7 @@ def command(
     """Count wins and endless games over every deal of a small deck."""
     if save_replay:
         options.check_replay_options(save_replay)
-    from war_env.experiments.measures.census import census, census_blocks
+    from war_env.experiments.evaluation.measures.census import census, census_blocks
 
     with working("deals") as report:
         found = census(rules, agents if agents[1:] else agents[0], threads, progress=report)

@@ -7,8 +7,8 @@ import typer
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.experiments.cli.replay import save_game
-from war_env.experiments.measures.sizes import COMPARISON_GAMES
-from war_env.experiments.tables import print_blocks
+from war_env.experiments.evaluation.measures.sizes import COMPARISON_GAMES
+from war_env.experiments.evaluation.tables import print_blocks
 from war_env.ruleset import Rules
 from war_env.support import checks
 
@@ -39,7 +39,7 @@ def command(
         raise ValueError("choose one of --latex and --json")
     if save_replay and (latex or match_ups):
         raise ValueError("--save-replay plays one game, so it has no --match-ups or --latex")
-    from war_env.experiments.measures import comparison
+    from war_env.experiments.evaluation.measures import comparison
 
     if save_replay:
         with working("games"):

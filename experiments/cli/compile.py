@@ -14,7 +14,7 @@ def command(
     ] = None,
 ) -> None:
     """Fill the cache of compiled code, so that no later run waits."""
-    from war_env.experiments.compiling import compile_all
+    from war_env.experiments.runs.compiling import compile_all
 
     with working("compiling") as report:
         folder = compile_all(workers, report)

@@ -7,7 +7,7 @@ import typer
 from war_env import experiments
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.measures.sizes import DATASET_GAMES
+from war_env.experiments.evaluation.measures.sizes import DATASET_GAMES
 from war_env.ruleset import Rules
 from war_env.support import checks
 

@@ -6,8 +6,8 @@ import typer
 
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.tables import print_blocks
-from war_env.experiments.tasks import registry
+from war_env.experiments.evaluation.tables import print_blocks
+from war_env.experiments.evaluation.tasks import registry
 
 _NAMES = ", ".join(dict.fromkeys(task.name for task in registry.TASKS))
 
@@ -28,8 +28,8 @@ def command(
 ) -> None:
     """Score an agent on a frozen task. That is its mean win rate over a ladder of opponents."""
     chosen = registry.task(task)
-    from war_env.experiments.tasks.ladder import evaluate
-    from war_env.experiments.tasks.result import evaluation_blocks
+    from war_env.experiments.evaluation.tasks.ladder import evaluate
+    from war_env.experiments.evaluation.tasks.result import evaluation_blocks
 
     with working("evaluating") as report:
         found = evaluate(

@@ -3,14 +3,14 @@
 from war_env import ruleset
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json
-from war_env.experiments.tables import Table, print_blocks
-from war_env.experiments.tasks.registry import TASKS
+from war_env.experiments.evaluation.tables import Table, print_blocks
+from war_env.experiments.evaluation.tasks.registry import TASKS
 from war_env.policy.registry import AGENTS
 
 
 def command(as_json: options.AsJson = False) -> None:
     """Show the presets, the agents, the tasks and the studies."""
-    from war_env.experiments.configs.reading import study_titles
+    from war_env.experiments.runs.config.reading import study_titles
 
     agents = {name: description for name, (_, description) in AGENTS.items()}
     studies, tasks = study_titles(), {task.id: task.asks for task in TASKS}

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from war_env.experiments.tables import json_ready, one_line
+from war_env.experiments.evaluation.tables import json_ready, one_line
 
 _BAR_DELAY = 1.0  # seconds before a bar appears
 _LOG_INTERVAL = 15.0

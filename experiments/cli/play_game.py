@@ -12,7 +12,7 @@ from war_env.experiments.cli import options
 from war_env.experiments.cli import play_screen as screen
 from war_env.experiments.cli.keyboard import read_key, single_keys, wait_for
 from war_env.experiments.cli.terminal import alternate_screen, wipe
-from war_env.experiments.tables import one_line
+from war_env.experiments.evaluation.tables import one_line
 from war_env.game.game import Game
 from war_env.game.replays import save_replay
 from war_env.game.seeds import fresh_seed

@@ -9,7 +9,7 @@ import typer
 from war_env import experiments
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.tables import Table, one_line, print_blocks
+from war_env.experiments.evaluation.tables import Table, one_line, print_blocks
 
 
 def command(
@@ -32,8 +32,8 @@ def command(
             plan = experiments.dry_run(config, overrides=overrides or [])
         print_json(plan) if as_json else _print_work(plan["config"]["title"], plan["work"])
         return
-    from war_env.experiments.configs.config import CONFIG_FILE
-    from war_env.experiments.configs.places import RUN
+    from war_env.experiments.runs.config.keys import CONFIG_FILE
+    from war_env.experiments.runs.config.places import RUN
 
     is_run_folder = (own := Path(config, CONFIG_FILE)).is_file()
     is_its_own_out = is_run_folder and (out or Path(config)).resolve() == Path(config).resolve()
@@ -47,8 +47,8 @@ def command(
         results = experiments.run(
             config, folder, overrides=overrides or [], workers=workers, ray=ray, progress=report
         )
-    from war_env.experiments.report.files import PAGE_FILE
     from war_env.experiments.runs.execution import BEST
+    from war_env.experiments.runs.report.files import PAGE_FILE
     from war_env.experiments.runs.shards import RESULT
     from war_env.policy.registry import DESCRIPTION_FILE
 

@@ -7,8 +7,8 @@ import typer
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
 from war_env.experiments.cli.replay import save_game
-from war_env.experiments.measures.sizes import STATISTICS_GAMES
-from war_env.experiments.tables import print_blocks
+from war_env.experiments.evaluation.measures.sizes import STATISTICS_GAMES
+from war_env.experiments.evaluation.tables import print_blocks
 from war_env.ruleset import Rules
 from war_env.support import checks
 
@@ -30,8 +30,11 @@ def command(
 ) -> None:
     """Play in fixed seats, and show lengths, wars and cycles."""
     options.check_replay_options(save_replay, index)
-    from war_env.experiments.measures.game_statistics import game_statistics, statistics_blocks
-    from war_env.experiments.measures.series import Series
+    from war_env.experiments.evaluation.measures.game_statistics import (
+        game_statistics,
+        statistics_blocks,
+    )
+    from war_env.experiments.evaluation.measures.series import Series
 
     piles = options.given_deal(deal, rules)
     if save_replay:

@@ -7,7 +7,7 @@ import typer
 from war_env import ruleset
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.tables import Table, print_blocks
+from war_env.experiments.evaluation.tables import Table, print_blocks
 from war_env.game.cards import spell
 from war_env.ruleset import Rules
 
@@ -54,8 +54,8 @@ def _given_deal(deal: str | None, rules: Rules) -> list[list[int]] | None:
 
 
 def _solve_deck(rules: Rules, agents: list[str], report: Any) -> dict[str, Any]:
-    from war_env.experiments.measures.comparison import default_agents
-    from war_env.experiments.measures.solved_deck import SolvedDeckPlan
+    from war_env.experiments.evaluation.measures.comparison import default_agents
+    from war_env.experiments.evaluation.measures.solved_deck import SolvedDeckPlan
 
     analysis = SolvedDeckPlan.plan(rules, agents)
     deck = analysis.play(0, report)

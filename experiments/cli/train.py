@@ -11,7 +11,7 @@ from war_env import agents, ruleset
 from war_env.agents.training.config import Training, with_rule_sets
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.tables import percent_text
+from war_env.experiments.evaluation.tables import percent_text
 from war_env.ruleset import Rules
 from war_env.support import checks
 
@@ -53,7 +53,7 @@ def command(
     """Train an agent with MaskablePPO. The same command goes on with a run that was stopped."""
     first, training = rules[0], with_rule_sets(rules, Training.parse(settings))
     from war_env.agents.training import train
-    from war_env.experiments.stats.intervals import share_interval
+    from war_env.experiments.evaluation.stats.intervals import share_interval
 
     if resume:
         if options.typed(context) - {"resume", "steps", "as_json"}:
@@ -90,7 +90,7 @@ def command(
 def _draw_curve(folder: Path) -> None:
     from war_env.agents.training import train
     from war_env.agents.training.references import references
-    from war_env.experiments.report.plots import learning_curve_png  # slow to import
+    from war_env.experiments.runs.report.plots import learning_curve_png  # slow to import
     from war_env.support.rundir import RunDir
 
     rules, training, seed, curve = train.read_record(folder)

@@ -1,1 +1,1 @@
-"""What does a config say? Its keys, its sweep and its agents; and the shipped studies."""
+"""The configs of the shipped studies, which `war run NAME` finds."""

@@ -13,7 +13,7 @@ import gymnasium
 import war_env
 from war_env import ruleset
 from war_env.experiments.datasets.episodes import Recorder
-from war_env.experiments.measures.sizes import DATASET_GAMES
+from war_env.experiments.evaluation.measures.sizes import DATASET_GAMES
 from war_env.game.seeds import check_seed
 from war_env.observation import layout
 from war_env.policy.names import AGENTS, AgentLike, load_seats

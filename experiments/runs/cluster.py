@@ -20,7 +20,7 @@ from unittest import mock
 import cloudpickle
 
 import war_env
-from war_env.experiments.configs.places import MODULES
+from war_env.experiments.runs.config.places import MODULES
 from war_env.experiments.runs.inputs import Inputs, is_within
 from war_env.experiments.runs.shards import Done, Shard, shard_folder
 from war_env.policy.names import USERS_MODULES

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from war_env.agents.inputs import files_of_agent, is_agent_folder, named_files
-from war_env.experiments.configs.agent_resolver import folders_of, shortest_ending
-from war_env.experiments.configs.places import (
+from war_env.experiments.runs.config.agent_resolver import folders_of, shortest_ending
+from war_env.experiments.runs.config.places import (
     INDEX_FILE,
     INDEX_FORMAT,
     INDEX_KIND,

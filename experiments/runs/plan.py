@@ -8,24 +8,24 @@ from typing import TYPE_CHECKING, Any
 
 from war_env import ruleset
 from war_env.agents.inputs import texts_in
-from war_env.experiments.configs.agent_resolver import AgentResolver
-from war_env.experiments.configs.config import Config
-from war_env.experiments.configs.places import RUN, Places
-from war_env.experiments.configs.reading import (
+from war_env.experiments.runs.config.agent_resolver import AgentResolver
+from war_env.experiments.runs.config.keys import Config
+from war_env.experiments.runs.config.places import RUN, Places
+from war_env.experiments.runs.config.reading import (
     Overrides,
     Source,
     find_config,
     places_of,
     read_config,
 )
-from war_env.experiments.configs.sweeps import Point, points
-from war_env.experiments.kinds import KINDS, parse_config
+from war_env.experiments.runs.config.sweeps import Point, points
+from war_env.experiments.runs.kinds import KINDS, parse_config
 from war_env.support.modules import Module, importing, named_in, users_modules
 from war_env.support.reads import Reads, watching
 from war_env.support.rundir import read_record
 
 if TYPE_CHECKING:
-    from war_env.experiments.kinds.job import Job
+    from war_env.experiments.runs.kinds.job import Job
 
 MAX_SHARDS = 100_000
 

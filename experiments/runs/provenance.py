@@ -13,15 +13,15 @@ from typing import Any
 
 import war_env
 from war_env.agents.fingerprint import Participant, code_checksums, fingerprint
-from war_env.experiments.configs.agent_resolver import anywhere
-from war_env.experiments.configs.config import CONFIG_FILE, Config
-from war_env.experiments.configs.places import INPUTS, RUN, read_index
-from war_env.experiments.configs.reading import places_of, read_config
-from war_env.experiments.configs.sweeps import Point
-from war_env.experiments.configs.toml import flatten
-from war_env.experiments.kinds import parse_config
-from war_env.experiments.kinds.trainers import REPORTS_LOG
+from war_env.experiments.runs.config.agent_resolver import anywhere
+from war_env.experiments.runs.config.keys import CONFIG_FILE, Config
+from war_env.experiments.runs.config.places import INPUTS, RUN, read_index
+from war_env.experiments.runs.config.reading import places_of, read_config
+from war_env.experiments.runs.config.sweeps import Point
+from war_env.experiments.runs.config.toml import flatten
 from war_env.experiments.runs.inputs import Inputs
+from war_env.experiments.runs.kinds import parse_config
+from war_env.experiments.runs.kinds.trainers import REPORTS_LOG
 from war_env.experiments.runs.plan import Plan
 from war_env.experiments.runs.shards import write_config
 from war_env.policy.registry import DESCRIPTION_FILE

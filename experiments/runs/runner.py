@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from war_env.experiments.configs.reading import Overrides, Source
+from war_env.experiments.runs.config.reading import Overrides, Source
 from war_env.experiments.runs.plan import planned
 from war_env.support import checks, files
 from war_env.support.threads import MAX_THREADS
@@ -51,8 +51,8 @@ def run(
     whole_path, here = Path(out).absolute(), Path.cwd()
     with planned(config, overrides, whole_path) as plan:
         # Not before the config is checked, as these import the engine.
-        from war_env.experiments.report.files import CSV_FILE
         from war_env.experiments.runs.execution import execute
+        from war_env.experiments.runs.report.files import CSV_FILE
 
         moves = plan.places.copies or Path.cwd() != here
         execute(plan, whole_path if moves else Path(out), workers, ray, progress)

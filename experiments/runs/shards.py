@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import tomli_w
 
-from war_env.experiments.configs.agent_resolver import with_folders
-from war_env.experiments.configs.config import Config
-from war_env.experiments.kinds.job import Job, Row, ShardError, Stored
-from war_env.experiments.measures.matches import Progress
-from war_env.experiments.report.files import MAX_STORED_BYTES
+from war_env.experiments.evaluation.measures.matches import Progress
+from war_env.experiments.runs.config.agent_resolver import with_folders
+from war_env.experiments.runs.config.keys import Config
 from war_env.experiments.runs.inputs import relative
+from war_env.experiments.runs.kinds.job import Job, Row, ShardError, Stored
+from war_env.experiments.runs.report.files import MAX_STORED_BYTES
 from war_env.support import checks, files
 from war_env.support.rundir import RunDir
 

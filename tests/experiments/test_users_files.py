@@ -63,8 +63,10 @@ def _a_project(_in_an_empty_folder, monkeypatch):
     war_env.save_replay(war_env.play_game(war_env.rules(ranks=2, suits=1), "random"), "game.json")
     plot = type("Plot", (), {"name": "win_rates_0", "files": {"png": b"png"}})
     plot.section = plot.description = ""
-    monkeypatch.setattr("war_env.experiments.report.page.draw_all", lambda *_: [plot])
-    monkeypatch.setattr("war_env.experiments.report.plots.learning_curve_png", lambda *_: b"png")
+    monkeypatch.setattr("war_env.experiments.runs.report.page.draw_all", lambda *_: [plot])
+    monkeypatch.setattr(
+        "war_env.experiments.runs.report.plots.learning_curve_png", lambda *_: b"png"
+    )
 
 
 def war(command):

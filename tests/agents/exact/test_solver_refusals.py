@@ -3,7 +3,7 @@ from typer.testing import CliRunner
 
 import war_env
 from war_env.experiments.cli import app
-from war_env.experiments.measures.comparison import default_agents
+from war_env.experiments.evaluation.measures.comparison import default_agents
 from war_env.support.checks import WarWarning
 
 

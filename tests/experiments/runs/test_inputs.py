@@ -63,7 +63,7 @@ sweep.training.start = ["weights/a.npy", "b.npy"]
 
 @pytest.fixture(autouse=True)
 def _a_project(_in_an_empty_folder, monkeypatch):
-    monkeypatch.setattr("war_env.experiments.report.page.draw_all", lambda results, vector: [])
+    monkeypatch.setattr("war_env.experiments.runs.report.page.draw_all", lambda results, vector: [])
     for name, text in (PROJECT | {"weights/notes.txt": ""}).items():
         Path("project", name).parent.mkdir(parents=True, exist_ok=True)
         Path("project", name).write_text(text)

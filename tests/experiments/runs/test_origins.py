@@ -56,7 +56,7 @@ def notebook(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _no_pictures(monkeypatch):
-    monkeypatch.setattr("war_env.experiments.report.page.draw_all", lambda results, vector: [])
+    monkeypatch.setattr("war_env.experiments.runs.report.page.draw_all", lambda results, vector: [])
 
 
 def edit(path, old, new):

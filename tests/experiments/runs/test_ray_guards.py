@@ -34,7 +34,7 @@ def ray(monkeypatch):
     ray.get.side_effect = lambda task: task()
     monkeypatch.setitem(sys.modules, "ray", ray)
     monkeypatch.setitem(sys.modules, "ray._private.ray_constants", ray.constants)
-    monkeypatch.setattr("war_env.experiments.report.page.draw_all", lambda results, vector: [])
+    monkeypatch.setattr("war_env.experiments.runs.report.page.draw_all", lambda results, vector: [])
     return ray
 
 

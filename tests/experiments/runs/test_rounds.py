@@ -7,9 +7,9 @@ import pytest
 
 from tests.experiments.watching import read_rows, shards_of
 from war_env import experiments
-from war_env.experiments.configs.config import Config
-from war_env.experiments.kinds import KINDS, Kind
-from war_env.experiments.kinds.job import Job, TableSpec, row
+from war_env.experiments.runs.config.keys import Config
+from war_env.experiments.runs.kinds import KINDS, Kind
+from war_env.experiments.runs.kinds.job import Job, TableSpec, row
 
 CONFIG = {"kind": "doubling", "goal": 10, "sweep": {"ranks": [2, 6]}}
 

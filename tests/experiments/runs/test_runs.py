@@ -11,7 +11,7 @@ from tests.experiments.watching import MANY_SHARDS, TINY_TRAINING, read_rows, sh
 from tests.support import war, war_json
 from war_env import agents, experiments
 from war_env.agents.network.network import SHIPPED
-from war_env.experiments.configs.reading import study_names
+from war_env.experiments.runs.config.reading import study_names
 
 SMALL = {"preset": "mini", "games": 300, "agents": ["counter", "low_first", "random"]}
 

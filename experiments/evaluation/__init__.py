@@ -1,0 +1,1 @@
+"""Measuring agents and games: match-ups, their statistics, exploits and the frozen tasks."""

@@ -1,0 +1,137 @@
+"""How games end and how long they take: `game_statistics`, and what it returns."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from war_env import migrations, ruleset
+from war_env.experiments.evaluation.measures.matches import Progress
+from war_env.experiments.evaluation.measures.series import Series
+from war_env.experiments.evaluation.measures.sizes import STATISTICS_GAMES
+from war_env.experiments.evaluation.stats.intervals import Estimate, share_interval
+from war_env.experiments.evaluation.stats.tallies import Tally, mean_of
+from war_env.experiments.evaluation.tables import (
+    Block,
+    Table,
+    blocks_text,
+    interval_text,
+    percent_text,
+)
+from war_env.game.deals import Deal
+from war_env.policy.names import AgentLike
+from war_env.ruleset import Rules
+
+
+@migrations.stored
+@dataclasses.dataclass(frozen=True)
+class GameStatistics:
+    """What `game_statistics` returns. Printed, it is the tables of `war simulate`.
+
+    Args:
+        rules, agents, seed, games: What was played. `agents` has a name for each seat.
+        finished: The games that were won or drawn. `battles` and `wars` are of these alone.
+        outcomes: Counts of "seat_0_wins", "seat_1_wins", ..., "draws", "cut" and "cycles".
+            They add up to `games`.
+        rates: The same as shares, each an `Estimate`.
+        battles: Their "mean", an `Estimate`, and "min", "median", "p90", "p99" and "max".
+            If no game finished, they are NaN and None.
+        wars: Their "mean" in a game.
+        period: The "min", "median" and "max" of the battles in a cycle. Empty without cycles.
+
+    Example:
+        >>> from war_env import experiments
+        >>> found = experiments.game_statistics("classic", ["own_first", "own_last"], games=100)
+        >>> found.finished < found.outcomes["cycles"], found.period["min"]
+        (True, 52)
+    """
+
+    rules: Rules
+    agents: list[str]
+    seed: int
+    games: int
+    finished: int
+    outcomes: dict[str, int]
+    rates: dict[str, Estimate]
+    battles: dict[str, Any]
+    wars: dict[str, Any]
+    period: dict[str, Any]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result as plain data, with the keys of `war simulate --json`."""
+        return vars(self) | {"rules": ruleset.to_fields(self.rules)}
+
+    def __str__(self) -> str:
+        return blocks_text(statistics_blocks(self))
+
+
+def statistics_blocks(found: GameStatistics) -> list[Block]:
+    """Return the output of `war simulate`."""
+    title = f"{ruleset.describe(found.rules)}: {' v '.join(found.agents)}, {found.games:,} games"
+    outcomes = [
+        [name.replace("_", " "), f"{count:,}", percent_text(found.rates[name])]
+        for name, count in found.outcomes.items()
+    ]
+    outcome_table = Table(f"{title}, seed {found.seed}", ["outcome", "games", "% (95%)"], outcomes)
+    columns = ["min", "median", "p90", "p99", "max"]
+    parts = {"battles": found.battles, "wars": found.wars} if found.finished else {}
+    lengths = [
+        [
+            name,
+            interval_text(part["mean"], ",.1f") if "mean" in part else "",
+            *(f"{part[key]:,}" if key in part else "" for key in columns),
+        ]
+        for name, part in (parts | {"period": found.period}).items()
+        if part
+    ]
+    title = f"Lengths of the {found.finished:,} finished games"
+    if found.period:
+        title += ", and of cycles"
+    return [outcome_table, "", Table(title, ["", "mean (95%)", *columns], lengths)]
+
+
+def statistics_from_tally(series: Series, tally: Tally) -> GameStatistics:
+    """Estimate the statistics from the tally of a played series."""
+    outcomes = tally.outcomes(series.rules.players)
+    return GameStatistics(
+        series.rules,
+        [agent.name for agent in series.agents],
+        series.seed,
+        tally.games,
+        tally.finished,
+        outcomes,
+        rates={name: share_interval(count, tally.games) for name, count in outcomes.items()},
+        battles={"mean": mean_of(tally.battles), **tally.length_quantiles()},
+        wars={"mean": mean_of(tally.wars)},
+        period=tally.period_quantiles(),
+    )
+
+
+def game_statistics(
+    rules: Rules | str = "classic",
+    agents: AgentLike | Sequence[AgentLike] = "random",
+    games: int = STATISTICS_GAMES,
+    seed: int = 0,
+    deal: Deal | None = None,
+    threads: int | None = None,
+    *,
+    progress: Progress | None = None,
+) -> GameStatistics:
+    """Summarize the games of `war_env.simulate`, in memory that does not grow with their number.
+
+    Args:
+        rules: `Rules`, or the name of a preset.
+        agents: One for each seat, or one for all. They keep their seats.
+        games: The number of games.
+        seed: The seed of the deals and of the agents' random choices.
+        deal: The piles that every game starts with, in any form that `read_deal` takes.
+        threads: By default one for each core. They change no result.
+        progress: Called with the games played so far, and the number of all.
+
+    Example:
+        >>> from war_env import experiments
+        >>> found = experiments.game_statistics("classic", games=10, deal="A K / Q J")
+        >>> found.outcomes["seat_0_wins"], found.battles["max"]
+        (10, 2)
+    """
+    series = Series.plan(rules, agents, games, seed, deal)
+    return statistics_from_tally(series, series.play_all(threads, progress))

@@ -1,0 +1,88 @@
+"""The result of one match-up."""
+
+import dataclasses
+import warnings
+from typing import Any
+
+from war_env import migrations
+from war_env.engine.state import CYCLE
+from war_env.experiments.evaluation.measures.matches import Matches
+from war_env.experiments.evaluation.stats.intervals import Estimate
+from war_env.experiments.evaluation.stats.sums import Sums
+from war_env.support import checks
+
+
+@migrations.stored
+@dataclasses.dataclass(frozen=True)
+class MatchUp:
+    """How one agent did against copies of another: an entry of `Comparison.matches`.
+
+    Args:
+        agent, against: Their names.
+        games: How many were played, with `agent` in each seat in turn.
+        wins, draws, losses, cut: The counts for `agent`. They add up to `games`.
+        cycles: Those of the cut games that would never have ended.
+        win_rate, draw_rate, loss_rate, cut_rate: Shares of all games, each an `Estimate`.
+        payoff: The mean of `agent`: 1 for a win, -1 / (players - 1) for a loss, 0 if cut.
+        battles: The mean length of the finished games, or NaN if there is none.
+        finished: The games that were not cut.
+
+    Example:
+        >>> from war_env import experiments
+        >>> match = experiments.compare("classic", ["counter", "random"], games=100).matches[0]
+        >>> match.wins + match.draws + match.losses == match.finished
+        True
+        >>> match.win_rate.low > 0.8
+        True
+    """
+
+    agent: str
+    against: str
+    games: int
+    wins: int
+    draws: int
+    losses: int
+    cut: int
+    cycles: int
+    win_rate: Estimate
+    draw_rate: Estimate
+    loss_rate: Estimate
+    cut_rate: Estimate
+    payoff: Estimate
+    battles: Estimate
+    finished: int
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        if "finished" not in stored and stored["cut"]:
+            warnings.warn(
+                "this comparison is from war-env 0.1.0, whose `battles` count cut games too; "
+                "play it again for the length of finished games",
+                checks.WarWarning,
+                stacklevel=2,
+            )
+        vars(self).update(stored, finished=stored["games"] - stored["cut"])
+
+
+def match_ups_from_sums(matches: Matches, sums: Sums) -> list[MatchUp]:
+    """Estimate each match-up from the sums of the played matches."""
+    names = matches.names
+    return [
+        MatchUp(
+            agent=names[agent],
+            against=names[against],
+            games=sums.games,
+            wins=sums.count(index, "wins"),
+            draws=sums.count(index, "draws"),
+            losses=sums.count(index, "losses"),
+            cut=sums.count(index, "cut"),
+            cycles=sums.tallies[index].count(CYCLE),
+            win_rate=sums.share(index, "wins"),
+            draw_rate=sums.share(index, "draws"),
+            loss_rate=sums.share(index, "losses"),
+            cut_rate=sums.share(index, "cut"),
+            payoff=sums.payoff(index),
+            battles=sums.battles(index),
+            finished=sums.count(index, "finished"),
+        )
+        for index, (agent, against) in enumerate(matches.pairs)
+    ]

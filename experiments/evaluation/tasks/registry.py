@@ -1,0 +1,110 @@
+"""The tasks. Each is frozen: a change is a new entry with the next version."""
+
+import re
+from collections.abc import Iterable
+
+from war_env.experiments.evaluation.tasks.task import Rung, Task
+from war_env.ruleset import rules
+from war_env.support import checks
+
+_CLASSIC, _SECRET, _PRISONERS = ((rules(name),) for name in ("classic", "secret", "prisoners"))
+# Each held-out field occurs in training, but never with the same depth of war.
+_SEEN = (
+    rules("classic"),
+    rules("peace", face_down=3),
+    rules("automatic", face_down=2),
+    rules("underdog", face_down=2),
+)
+_UNSEEN = tuple(map(rules, ("three_cards", "peace", "automatic", "underdog")))
+
+# The dearer an opponent's games, the fewer. All are whole deals under each rule set.
+_LADDER = (
+    Rung("random", 2000, 200),
+    Rung("high_first", 400, 40),
+    Rung("counter:epsilon=0.3", 400, 40),
+    Rung("counter", 400, 40),
+    Rung("trained:epsilon=0.4", 400, 40),
+    Rung("trained:epsilon=0.2", 400, 40),
+    Rung("trained", 400, 40),
+    Rung("expert:epsilon=0.3", 400, 40),
+    Rung("expert:epsilon=0.18", 400, 40),
+    Rung("expert:epsilon=0.08", 400, 40),
+    Rung("expert", 400, 40),
+    Rung("master:rollouts=1,epsilon=0.15", 160, 16),
+    Rung("master", 160, 16),
+)
+_SECRET_LADDER = (
+    Rung("random", 2000, 200),
+    Rung("counter", 800, 80),
+    Rung("trained:epsilon=0.4", 800, 80),
+    Rung("trained", 800, 80),
+    Rung("expert", 800, 80),
+    Rung("master", 160, 16),
+)
+_PRISONERS_LADDER = (
+    Rung("random", 1200, 120),
+    Rung("counter:epsilon=0.45", 600, 60),
+    Rung("counter:epsilon=0.25", 600, 60),
+    Rung("counter:epsilon=0.12", 600, 60),
+    Rung("counter", 600, 60),
+    Rung("trained:epsilon=0.1", 600, 60),
+    Rung("trained", 600, 60),
+    Rung("expert", 600, 60),
+    Rung("master:rollouts=1,epsilon=0.04", 120, 12),
+    Rung("master", 120, 12),
+)
+
+# fmt: off
+TASKS = (
+    Task("classic", 1, "planning, with the forecast given",
+         "counting", 0, _CLASSIC, _CLASSIC, _LADDER, seed=101_000),
+    Task("cards", 1, "reading the piles for itself",
+         "cards", 0, _CLASSIC, _CLASSIC, _LADDER, seed=101_000),
+    Task("memory", 1, "remembering where the cards went",
+         "table", 32, _CLASSIC, _CLASSIC, _LADDER, seed=101_000),
+    Task("secret", 1, "not being read",
+         "counting", 0, _SECRET, _SECRET, _SECRET_LADDER, seed=102_000, exploited=True),
+    Task("prisoners", 1, "three players, and simultaneous picks",
+         "counting", 0, _PRISONERS, _PRISONERS, _PRISONERS_LADDER, seed=103_000),
+    Task("transfer", 1, "training on some rule sets, and playing others",
+         "cards", 0, _SEEN, _UNSEEN, _LADDER, seed=104_000),
+)
+# fmt: on
+
+
+def task(name: str | Task) -> Task:
+    """One of the frozen tasks, as a `Task`.
+
+    Args:
+        name: "classic", "cards", "memory", "secret", "prisoners" or "transfer", for its latest
+            version; or with a version, as in "cards-v1".
+
+    Example:
+        >>> from war_env import experiments
+        >>> settings = experiments.task("cards").env_settings
+        >>> war_env.env(**settings).observation_space("player_0")["observation"].shape
+        (219,)
+    """
+    if isinstance(name, Task):
+        if name not in TASKS:
+            raise ValueError(f"this is not {name.id} as it was frozen, so its score would mislead")
+        return name
+    spelt = isinstance(name, str) and re.fullmatch(r"(.+?)_*v(\d{1,9})", checks.plain_name(name))
+    family = checks.one_of("task", spelt[1] if spelt else name, {own.name: 0 for own in TASKS})
+    versions = {own.version: own for own in TASKS if own.name == family}
+    version = int(spelt[2]) if spelt else max(versions)
+    if version not in versions:
+        known = ", ".join(own.id for own in versions.values())
+        raise ValueError(f"this war-env has no task {family}-v{version}, only {known}")
+    return versions[version]
+
+
+def require_one_version(tasks: Iterable[Task]) -> None:
+    """Of each task whose scores would share a table."""
+    first: dict[str, Task] = {}
+    for own in tasks:
+        if (other := first.setdefault(own.name, own)) != own:
+            raise ValueError(
+                f"scores of {other.id} and {own.id} cannot be compared, so they never share a "
+                "table; run each version by itself"
+            )

@@ -1,0 +1,94 @@
+"""What `evaluate` returns."""
+
+import dataclasses
+from typing import Any
+
+from war_env import migrations
+from war_env.experiments.evaluation.measures.match_up import MatchUp
+from war_env.experiments.evaluation.stats.intervals import Estimate
+from war_env.experiments.evaluation.stats.sums import OUTCOME_COLUMNS
+from war_env.experiments.evaluation.tables import (
+    Block,
+    Table,
+    blocks_text,
+    interval_text,
+    one_line,
+    percent_text,
+)
+
+
+@migrations.stored
+@dataclasses.dataclass(frozen=True)
+class Evaluation:
+    """What `evaluate` returns. Printed, it is the report of `war evaluate`.
+
+    Args:
+        task: Its name and version, as in "cards-v1".
+        agent: The name of the agent that was scored.
+        quick: Whether only a few of the games were played.
+        score: The mean win rate over the rungs, in percent, as an `Estimate`. Cut games count as
+            not won.
+        matches: The `MatchUp` against each rung, from the weakest up.
+        by_rules: The score under each of the task's rule sets, by its name.
+        exploit: On "secret", the `MatchUp` of the best exploiter that was found against the agent,
+            whose payoff is a lower bound on the exploitability; else None.
+
+    Example:
+        >>> from war_env import experiments
+        >>> found = experiments.evaluate("random", "cards", quick=True)
+        >>> found.worst.win_rate.value == min(match.win_rate.value for match in found.matches)
+        True
+    """
+
+    task: str
+    agent: str
+    quick: bool
+    score: Estimate
+    matches: list[MatchUp]
+    by_rules: dict[str, Estimate]
+    exploit: MatchUp | None
+
+    @property
+    def worst(self) -> MatchUp:
+        """The match-up with the lowest win rate; of equal ones, the highest rung's."""
+        return min(reversed(self.matches), key=lambda match: match.win_rate.value)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the result as plain data, with the keys of `war evaluate --json`."""
+        bound = self.exploit
+        return {
+            **vars(self),
+            "worst": vars(self.worst),
+            "matches": [vars(match) for match in self.matches],
+            "exploit": bound and {"payoff": bound.payoff, "by": bound.agent, "match": vars(bound)},
+        }
+
+    def __str__(self) -> str:
+        return blocks_text(evaluation_blocks(self))
+
+
+def evaluation_blocks(found: Evaluation) -> list[Block]:
+    """Return the output of `war evaluate`."""
+    header = ["rung", "games", *OUTCOME_COLUMNS, "payoff", "win % (95%)"]
+    rows = [
+        [
+            match.against,
+            *(f"{getattr(match, column):,}" for column in ("games", *OUTCOME_COLUMNS)),
+            f"{match.payoff.value:.3f}",
+            percent_text(match.win_rate),
+        ]
+        for match in found.matches
+    ]
+    table = Table(f"{one_line(found.agent)} on {found.task}, seats rotated", header, rows)
+    lines = [f"Worst rung: {found.worst.against}, {percent_text(found.worst.win_rate)}"]
+    if len(found.by_rules) > 1:
+        lines += [f"Under {k}: {interval_text(v, '.1f')}" for k, v in found.by_rules.items()]
+    if bound := found.exploit:
+        lines.append(
+            f"Exploitability: at least {max(bound.payoff.low, 0):.3f}; {bound.agent} gets a "
+            f"payoff of {interval_text(bound.payoff, '.3f')} in {bound.games:,} games, "
+            f"{bound.cut:,} cut"
+        )
+    caveat = ", from the few games of a quick check" if found.quick else ""
+    lines.append(f"Score on {found.task}: {interval_text(found.score, '.1f')}{caveat}")
+    return [table, "", *map(one_line, lines)]

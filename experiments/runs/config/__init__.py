@@ -1,0 +1,1 @@
+"""Reading a config: its keys, its sweep, its agents and its files."""

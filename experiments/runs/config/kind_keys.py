@@ -1,0 +1,247 @@
+"""The keys of each kind of experiment. They lie apart from the kinds, which import the engine."""
+
+import itertools
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from war_env import ruleset
+from war_env.agents.training.config import Training
+from war_env.experiments.evaluation.tasks import registry
+from war_env.experiments.evaluation.tasks.task import BUDGETS
+from war_env.experiments.runs.config.keys import Config, Names, Rename, open_table, unused
+from war_env.experiments.runs.config.ranges import read_ranges
+from war_env.ruleset import Rules
+from war_env.support import checks
+from war_env.support.modules import named_in
+from war_env.support.settings import Whole, as_list, choice
+
+OURS = "ppo"
+SCORES = ("payoff", "win_rate")
+
+AUTO, EXACT = "auto", "exact"
+
+_FROZEN = ("preset", "rules", "games", "against")
+_OF_TRAINING = ("trainer", "training", "budget", "seed")
+_SEEDS = 5
+
+
+class StatisticsConfig(Config):
+    against: Annotated[Names, unused('kind = "statistics" has no use for it')] = ()
+
+
+class DecisionsConfig(Config):
+    decisions: Whole = Field(0, ge=0, le=10**6)
+    rollouts: Whole = Field(1000, ge=2, le=10**6, multiple_of=2)
+
+    @property
+    def sampled(self) -> int:
+        """By default it follows `games`, so that one key sizes the whole run."""
+        return self.decisions or min(max(self.games // 40, 2), 10**6)
+
+
+class SolveConfig(Config):
+    against: Annotated[Names, unused('kind = "solve" has no use for it')] = ()
+
+
+class EquilibriumConfig(Config):
+    swept_keys: ClassVar[tuple[str, ...]] = ("iterations",)
+
+    against: Annotated[Names, unused('kind = "equilibrium" has no use for it')] = ()
+    iterations: Whole = Field(100, ge=1, le=100_000)
+
+    @model_validator(mode="after")
+    def _samples_nothing(self) -> Self:
+        for key in ("games", "seed"):
+            if getattr(self, key) != Config.model_fields[key].default:
+                raise ValueError(
+                    f'{key}: kind = "equilibrium" plays no games, so has no use for it'
+                )
+        return self
+
+
+def _distinct_seeds(methods: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    for name, seeds in methods.items():
+        if not seeds or len(set(seeds)) < len(seeds):
+            raise ValueError(f"{name} needs at least one agent, and none twice")
+    return methods
+
+
+class MethodsConfig(Config):
+    agents: Annotated[Names, unused("with this kind, name the opponents in `against`")] = ()
+    methods: Annotated[dict[str, Names], AfterValidator(_distinct_seeds)] = Field(
+        default_factory=dict, max_length=64
+    )
+
+    def contestants(self) -> list[str]:
+        return [*super().contestants(), *itertools.chain(*self.methods.values())]
+
+    def renamed(self, rename: Rename) -> Self:
+        methods = {name: tuple(map(rename, seeds)) for name, seeds in self.methods.items()}
+        return super().renamed(rename).model_copy(update={"methods": methods})
+
+
+def with_helpers(training: Training, rename: Callable[[str], str]) -> Training:
+    helpers = {
+        "opponents": tuple(map(rename, training.opponents)),
+        "teacher": rename(training.teacher),
+        "eval_opponent": rename(training.eval_opponent),
+    }
+    return training.model_copy(update=helpers)
+
+
+def trainer_name(given: Any) -> str:
+    name = f"{given.__module__}:{given.__qualname__}" if hasattr(given, "__qualname__") else given
+    if isinstance(name, str) and checks.plain_name(name) == OURS:
+        return OURS
+    name = "".join(name.split()) if isinstance(name, str) else ""
+    if name.count(":") == 1 and "<" not in name and named_in(name):
+        return name
+    raise ValueError(f'must be "{OURS}" or "module:function", not {checks.shown(given)}')
+
+
+class TrainerConfig(Config):
+    swept_keys: ClassVar[tuple[str, ...]] = ("trainer",)
+    open_training: ClassVar[bool] = False  # whether [training] stays a table under ours, too
+
+    agents: Annotated[Names, unused("with this kind, name the opponents in `against`")] = ()
+    trainer: Annotated[str, BeforeValidator(trainer_name)] = OURS
+    # A `Training` if ours is the only trainer, and else the table as it was given.
+    training: Any = Training.parse({})
+
+    @field_validator("training")
+    @classmethod
+    def _settings(cls, table: Any, info: ValidationInfo) -> Any:
+        tables = [info.data.get("sweep", {}), *info.data.get("cases", ())]
+        varies = any("trainer" in changes for changes in tables)
+        if info.data.get("trainer") == OURS and not varies and not cls.open_training:
+            return Training.model_validate(table)
+        return {} if isinstance(table, Training) else open_table(table)
+
+    def open_tables(self) -> list[str]:
+        return ["training"] * isinstance(self.training, dict)
+
+    def agent_names(self) -> list[str]:
+        if self.trainer != OURS:
+            return super().agent_names()
+        return [*super().agent_names(), *Training.parse(self.training).agent_names()]
+
+    def renamed(self, rename: Rename) -> Self:
+        config = super().renamed(rename)
+        if isinstance(self.training, dict):
+            return config
+        return config.model_copy(update={"training": with_helpers(self.training, rename)})
+
+
+class TrainingConfig(TrainerConfig, MethodsConfig):
+    seeds: Whole = Field(3, ge=1, le=100)
+
+
+class TuningConfig(TrainerConfig):
+    open_training: ClassVar = True
+
+    seeds: Whole = Field(1, ge=1, le=100)
+    trials: Whole = Field(20, ge=1, le=10_000)
+    at_once: Whole = Field(4, ge=1, le=256)
+    score: Annotated[str, choice("score", SCORES)] = "payoff"
+    prune: bool = True
+    ranges: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("ranges", mode="before")
+    @classmethod
+    def _readable(cls, table: Any) -> Any:
+        read_ranges(table)
+        return open_table(table)
+
+
+def _responder(given: Any) -> str:
+    if isinstance(given, str) and checks.plain_name(given) in (AUTO, EXACT):
+        return checks.plain_name(given)
+    try:
+        return trainer_name(given)
+    except ValueError as error:
+        raise ValueError(str(error).replace("must be ", f'must be "{AUTO}", "{EXACT}", ')) from None
+
+
+class LeagueConfig(TrainerConfig):
+    swept_keys: ClassVar = ("trainer", "rounds")
+
+    agents: Names = Field(("random",), min_length=1, max_length=20)
+    trainer: Annotated[str, BeforeValidator(_responder)] = AUTO
+    training: Any = Field(default_factory=dict)
+    rounds: Whole = Field(20, ge=1, le=200)
+    target: float = Field(0.0, ge=0, le=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _settings_mean_training(cls, data: Any) -> Any:
+        if data.get("training") and data.get("trainer", AUTO) == AUTO:
+            return data | {"trainer": OURS}
+        return data
+
+
+def _pinned(name: Any) -> str:
+    """With its version, so that a run folder stays with that when a later one comes."""
+    return registry.task(name).id
+
+
+class TaskConfig(TrainerConfig, MethodsConfig):
+    swept_keys: ClassVar = ("trainer", "task", "budget")
+    open_training: ClassVar = True  # the task fills in what the table leaves out
+
+    agents: Names = ()
+    task: Annotated[str, BeforeValidator(_pinned)] = "classic-v1"
+    budget: Annotated[str, choice("budget", BUDGETS)] = "small"
+    seeds: Whole = Field(0, ge=0, le=100)
+    training: Any = Field(default_factory=dict)
+    quick: bool = False
+    exploit: bool = True
+
+    @model_validator(mode="before")
+    @classmethod
+    def _trains_unless_given_agents(cls, data: Any) -> Any:
+        given = data.get("agents") or data.get("methods")
+        trains = not given or data.keys() & {"trainer", "training"}
+        return {"seeds": _SEEDS} | data if trains else data
+
+    @model_validator(mode="after")
+    def _checked(self) -> Self:
+        changed = [key for table in (self.sweep, *self.cases) for key in table]
+        for key in [*sorted(self.model_fields_set), *changed]:
+            if key.partition(".")[0] in (*_FROZEN, *ruleset.FIELDS):
+                raise ValueError(f"{key}: a task is frozen, with its rules, opponents and games")
+        if not self.seeds:
+            self._require_no_training([key.partition(".")[0] for key in changed])
+        # In place, as a frozen model has no other way, and these tables are its own copies.
+        if "task" in self.sweep:
+            self.sweep["task"] = list(map(_pinned, as_list(self.sweep["task"])))
+        for case in self.cases:
+            case |= {"task": _pinned(case["task"])} if "task" in case else {}
+        names = [case.get("task", self.task) for case in self.cases]
+        registry.require_one_version(map(registry.task, self.sweep.get("task", names)))
+        return self
+
+    def _require_no_training(self, changed: list[str]) -> None:
+        if not (self.agents or self.methods):
+            raise ValueError("seeds is 0 and there are no agents or methods, so nothing is scored")
+        usual = {"trainer": OURS, "training": {}, "budget": "small", "seed": 0}
+        for key in _OF_TRAINING:
+            if key in changed or getattr(self, key) != usual[key]:
+                raise ValueError(f"{key} is for training, and nothing is trained; set seeds")
+
+    def resolved(self) -> dict[str, Any]:
+        return {key: value for key, value in super().resolved().items() if key not in _FROZEN}
+
+    def frozen_rules(self) -> Rules:
+        return registry.task(self.task).training_rules[0]
+
+    def agent_names(self) -> list[str]:
+        return super().agent_names() if self.seeds else self.contestants()

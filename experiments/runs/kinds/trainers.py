@@ -1,0 +1,250 @@
+"""Who trains: our PPO, or a function of the user's. Both are called alike."""
+
+import contextlib
+import copy
+import importlib.util
+import inspect
+import json
+import os
+import random
+import shutil
+import sys
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, Protocol
+
+import numpy as np
+import threadpoolctl
+
+from war_env.agents.recipes.writing import has_recipe, save
+from war_env.agents.training import train as training_job
+from war_env.agents.training.config import Training
+from war_env.agents.training.references import baselines, references
+from war_env.experiments.runs.config.agent_resolver import AgentResolver
+from war_env.experiments.runs.config.kind_keys import OURS, with_helpers
+from war_env.experiments.runs.kinds.job import ShardError
+from war_env.experiments.runs.kinds.trainer_calls import (
+    Curve,
+    Report,
+    keywords,
+    read_answer,
+    read_point,
+)
+from war_env.policy.agent import Agent
+from war_env.policy.names import USERS_MODULES, AgentLike, load, load_for
+from war_env.ruleset import Rules
+from war_env.support import files
+from war_env.support.reads import watching
+from war_env.support.rundir import FolderKind, RunDir, read_record
+
+_BASELINE_GAMES = 1000
+REPORTS_LOG = ".war-env-reports.jsonl"
+# What a user's trainer has returned is kept in its folder, whose path then stands as _HOME.
+_ANSWER = FolderKind("answer.json", "war-env trainer's answer", 1)
+_ANSWER_FOLDER, _HOME = ".war-env-answer", "{folder}"
+
+
+class Trainer(Protocol):
+    eval_opponent: str  # whom its curve is measured against, if that is known
+
+    def describe(self) -> str: ...
+
+    def train(self, seed: int, folder: Path, report: Report) -> tuple[Agent, Curve]: ...
+
+    def train_once(self, seed: int, folder: Path) -> tuple[Agent, Curve]:
+        """`train`, unless that has been finished in this folder."""
+
+    def references(self, seed: int, curve: Curve) -> dict[str, Any]:
+        """The "start" and the "baselines" of its curve, if they are known."""
+
+    def against(self, opponent: str) -> "Trainer":
+        """The same trainer for a league's round, given the name of its mixture."""
+
+
+def make_trainer(name: str, rules: Rules, settings: Any, resolver: AgentResolver) -> Trainer:
+    """Raises if the settings would be refused."""
+    if name != OURS:
+        return UsersTrainer(name, rules, resolver.locate_settings(settings))
+    training = settings if isinstance(settings, Training) else Training.parse(settings)
+    return OurTrainer(rules, training, resolver)
+
+
+class OurTrainer:
+    def __init__(self, rules: Rules, training: Training, resolver: AgentResolver) -> None:
+        self.rules, self.training = rules, with_helpers(training, resolver.locate)
+        self.other_agents = training_job.prepare(rules, self.training)
+        self.eval_opponent = resolver.load([training.eval_opponent])[0].name
+
+    def describe(self) -> str:
+        return f"{self.training.steps + self.training.imitate:,} steps"
+
+    def references(self, seed: int, curve: Curve) -> dict[str, Any]:
+        return references(self.rules, self.training, seed, self.other_agents)
+
+    def against(self, opponent: str) -> Trainer:
+        other, changes = copy.copy(self), {"opponents": (opponent,), "eval_opponent": opponent}
+        other.training = self.training.model_copy(update=changes)
+        other.other_agents = training_job.prepare(self.rules, other.training)
+        return other
+
+    def train(self, seed: int, folder: Path, report: Report) -> tuple[Agent, Curve]:
+        told = 0
+
+        def progress(done: int, total: int, curve: Curve) -> None:
+            nonlocal told
+            for point in curve[told:]:  # after a resume, those of the checkpoint come first
+                report(point["steps"], point["payoff"])
+            told = len(curve)
+
+        if (folder / training_job.RECORD_FILE).exists():
+            progress(0, 0, training_job.read_record(folder)[3])
+        with watching() as reads:
+            setup = (self.rules, self.training, seed)
+            agent = training_job.run_training(*setup, self.other_agents, folder, progress, reads)
+        return agent, training_job.read_record(folder)[3]
+
+    def train_once(self, seed: int, folder: Path) -> tuple[Agent, Curve]:
+        return self.train(seed, folder, _ignore)  # which finds its last checkpoint
+
+
+class UsersTrainer:
+    """`function(rules, seed, folder, settings)`; docs/trainers.md has the other ways."""
+
+    eval_opponent = ""
+
+    def __init__(
+        self,
+        name: str,
+        rules: Rules | list[Rules],
+        settings: dict[str, Any],
+        offered: dict[str, Any] | None = None,
+        extras: dict[str, Any] | None = None,
+    ) -> None:
+        self.name, self.rules, self.settings = name, rules, settings
+        self.offered, self.extras = offered or {}, extras or {}  # as `keywords` takes them
+        try:
+            self.function = resolve_name(name.replace(".py:", ":"))
+        except (Exception, SystemExit) as error:
+            raise ValueError(f"cannot load the trainer {name}: {in_one_line(error)}") from error
+        if not callable(self.function):
+            raise ValueError(f"the trainer {name} is no function")
+        USERS_MODULES.add(name.partition(":")[0])
+        self._call(0, Path(), print)
+
+    def describe(self) -> str:
+        return self.name
+
+    def references(self, seed: int, curve: Curve) -> dict[str, Any]:
+        if not (curve and "against" in curve[-1]):
+            return {}
+        with blamed_on(f"the curve of {self.name}"):
+            rule_sets = self.rules if isinstance(self.rules, list) else [self.rules]
+            eval_opponent = load_for(curve[-1]["against"], rule_sets)
+            points = baselines(rule_sets, eval_opponent, _BASELINE_GAMES)
+        values = {name: {"value": point[curve[-1]["measure"]]} for name, point in points.items()}
+        return {"baselines": values}
+
+    def against(self, opponent: str) -> Trainer:
+        other = copy.copy(self)
+        other.settings = self.settings | {"opponent": opponent}
+        return other
+
+    def _call(self, seed: int, folder: Path, report: Any) -> inspect.BoundArguments:
+        given, extras = (self.rules, seed, folder), self.extras | {"report": report}
+        return keywords(self.name, self.function, given, self.settings, self.offered, extras)
+
+    def train(self, seed: int, folder: Path, report: Report) -> tuple[Agent, Curve]:
+        return self._train(seed, folder, report)[1:]
+
+    def train_once(self, seed: int, folder: Path) -> tuple[Agent, Curve]:
+        """An object that has neither a name nor a recipe cannot be kept, and is trained again."""
+        home = str(folder.absolute())
+        if (kept := Path(home, _ANSWER_FOLDER)).joinpath(_ANSWER.marker).is_file():
+            with blamed_on(f"the agent that {self.name} has left"):
+                stored = read_record(kept, _ANSWER)
+                return load(stored["agent"].replace(_HOME, home)), stored["curve"]
+        given, agent, curve = self._train(seed, folder, _ignore, Path(home, REPORTS_LOG))
+        name = os.fspath(given) if isinstance(given, str | os.PathLike) else None
+        if name or has_recipe(agent):
+            shutil.rmtree(kept, ignore_errors=True)  # as a kill may have left it
+            with RunDir.open(kept, _ANSWER) as run:
+                if not name:
+                    save(agent, kept)
+                run.save_record({"agent": (name or str(kept)).replace(home, _HOME), "curve": curve})
+        return agent, curve
+
+    def _train(
+        self, seed: int, folder: Path, report: Report, log: Path | None = None
+    ) -> tuple[AgentLike, Agent, Curve]:
+        """A trainer that resumes does not repeat its earlier points, so a `log` keeps them."""
+        reported: Curve = []
+        earlier = [json.loads(point) for _, point in files.read_json_lines(log)] if log else []
+
+        def hear(*point: Any, **named: Any) -> None:
+            if found := read_point(
+                named or (point[0] if len(point) == 1 else point), len(reported)
+            ):
+                if log:
+                    if not reported:
+                        reported.extend(own for own in earlier if own["steps"] < found["steps"])
+                        log.unlink(missing_ok=True)
+                        files.append_json_lines(log, [("point", json.dumps(p)) for p in reported])
+                    files.append_json_lines(log, [("point", json.dumps(found))])
+                reported.append(found)
+                report(found["steps"], found["value"])
+
+        folder = folder.absolute()
+        folder.mkdir(parents=True, exist_ok=True)
+        call = self._call(seed, folder, hear)
+        # Standard output is for the run's results.
+        with (
+            _seeded_on_one_core(seed),
+            blamed_on(f"the trainer {self.name}"),
+            contextlib.redirect_stdout(sys.stderr),
+        ):
+            given, curve = read_answer(self.function(*call.args, **call.kwargs), folder)
+            return given, load(given), curve or reported or earlier
+
+
+def _ignore(steps: float, value: float) -> None:
+    """The report of a training that nobody watches."""
+
+
+@contextlib.contextmanager
+def _seeded_on_one_core(seed: int) -> Iterator[None]:
+    """So that a seed's result depends neither on the workers nor on what its process did before."""
+    with contextlib.ExitStack() as restore:
+        # It is imported here, since a trainer that imports it later would find it unseeded.
+        if "torch" in sys.modules or importlib.util.find_spec("torch"):
+            import torch
+
+            torch.manual_seed(seed)
+            restore.callback(torch.set_num_threads, torch.get_num_threads())
+            torch.set_num_threads(1)
+        restore.enter_context(threadpoolctl.threadpool_limits(1, "blas"))
+        restore.enter_context(contextlib.chdir(Path.cwd()))  # which the trainer may leave
+        random.seed(seed)
+        np.random.seed(seed % 2**32)
+        yield
+
+
+@contextlib.contextmanager
+def blamed_on(who: str) -> Iterator[None]:
+    """An error within fails this shard alone."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        details = "".join(traceback.format_exception(error))
+        raise ShardError(f"{who} failed: {in_one_line(error)}", details) from None
+
+
+def in_one_line(error: BaseException) -> str:
+    """With the last place in the user's own code."""
+    said = f"{type(error).__name__}: {' '.join(str(error).split())[:500]}"
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        package, path = str(frame.f_globals.get("__name__")).split(".")[0], frame.f_code.co_filename
+        if package not in ("war_env", *sys.stdlib_module_names) and "-packages" not in path:
+            return f"{said} ({path}, line {line})"
+    return said.removeprefix("ValueError: ")

@@ -1,0 +1,30 @@
+import csv
+
+import pytest
+
+from war_env import agents, experiments
+from war_env.experiments.evaluation.tasks.registry import TASKS
+from war_env.experiments.runs.config.reading import STUDIES
+from war_env.experiments.runs.config.toml import read_toml
+
+
+@pytest.mark.parametrize("name", sorted({task.name for task in TASKS}))
+def test_each_task_ships_five_seeds_of_its_baselines_at_the_small_budget(name):
+    config = read_toml(STUDIES / f"baselines_{name}.toml")
+    assert (config["task"], config["budget"]) == (experiments.task(name).id, "small")
+    work = experiments.dry_run(f"baselines_{name}")["work"]
+    assert len(work) == len(config["cases"])
+    assert all("5 seeds of" in str(point) for point in work)
+
+
+@pytest.mark.usefixtures("short_ladders")
+def test_the_baselines_of_a_task_train_and_are_scored(monkeypatch):
+    monkeypatch.setattr("war_env.experiments.runs.execution.write_page", lambda run, vector: None)
+    shrunk = {"seeds": 1, "training.steps": 512, "training.n_envs": 8}
+    with experiments.run("baselines_memory", "out", overrides=shrunk, workers=1).open() as file:
+        scores = [row for row in csv.DictReader(file) if row["measure"] == "score"]
+    assert [(row["case"], row["against"]) for row in scores] == [
+        ("ppo", "memory-v1"),
+        ("recurrent", "memory-v1"),
+    ]
+    assert agents.load("out/agents/point1-seed0").stateful
