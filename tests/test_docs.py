@@ -9,7 +9,7 @@ from tests.support import ROOT, python
 from war_env import experiments
 
 PAGES = {
-    str(path.relative_to(ROOT)): path for path in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
+    str(path.relative_to(ROOT)): path for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
 }
 
 
@@ -41,7 +41,7 @@ def test_the_sample_config_is_valid(tmp_path):
 
 def test_the_worked_example_of_an_agent_plays():
     names = {}
-    exec(blocks("docs/architecture.md", "python")[0] + "import war_env", names)
+    exec(blocks("CONTRIBUTING.md", "python")[0] + "import war_env", names)
     assert names["Middle"]().decide(names["war_env"].Game(deal=[[3, 9, 13], [3, 5, 7]])) == 7
 
 
@@ -58,7 +58,8 @@ def test_links_lead_somewhere(page):
 def test_the_files_that_the_architecture_names_exist():
     tops = ("war_env", "agents", "experiments", "tests", "docs")
     paths = [str(path) for top in tops for path in (ROOT / top).rglob("*.py")]
-    text = PAGES["docs/architecture.md"].read_text() + PAGES["docs/solving.md"].read_text()
+    pages = ("docs/architecture.md", "docs/solving.md", "CONTRIBUTING.md")
+    text = "".join(PAGES[page].read_text() for page in pages)
     named = set(re.findall(r"\w[\w/]*\.py\b", text))
     missing = {name for name in named if not any(path.endswith(f"/{name}") for path in paths)}
     assert missing == {"agents/middle.py"}  # which the reader is to write
@@ -88,3 +89,16 @@ def test_the_scripts_to_copy_print_a_comparison(script, options, agent):
         [sys.executable, ROOT / "experiments" / script, *options], text=True
     )
     assert re.search(f"\\d +{agent} +-?\\d", shown)
+
+
+def test_the_script_that_runs_a_study_prints_each_point():
+    script = ROOT / "experiments" / "run_study.py"
+    shown = subprocess.check_output([sys.executable, script, "--games", "20"], text=True)
+    assert re.findall(r"face_down=(\d): won .* of 20 games", shown) == ["0", "1", "3"]
+
+
+def test_the_script_that_scores_an_agent_prints_its_score():
+    script = ROOT / "experiments" / "score_agent.py"
+    shown = subprocess.check_output([sys.executable, script, "random", "--quick"], text=True)
+    assert re.match(r"against random: won .* of 200 games", shown)
+    assert shown.splitlines()[-1].startswith("classic-v1 (quick): ")

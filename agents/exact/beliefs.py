@@ -1,6 +1,6 @@
 """The game against a mixture, whose member is drawn for each game and never announced.
 
-Members that do not play at random give themselves away only by ordering a pot differently. So all that
+Deterministic members give themselves away only by ordering a pot differently. So all that
 a responder has learnt is the set of those that would have played as its opponent did, and a state
 together with that set, a bit for each member, is a node of a game against chance.
 """
@@ -105,7 +105,7 @@ def against_mixture(
     """The process that starts at FIRST_NODE, and the state of each of its nodes; None if it has
     more than MAX_BELIEFS. Unless the responder `learns`, each pot has a member drawn anew.
 
-    A member that plays at random is known from its first random choice on, which flatters the responder.
+    A random member is known from its first random choice on, which flatters the responder.
     """
     members = _Members(
         processes[0].offsets,

@@ -106,7 +106,7 @@ def fit(
     seed: int,
     report: Callable[[int, float], None],
 ) -> Actor:
-    """After each segment, it reports the mean payoff of the games that have ended since the last."""
+    """After each segment, it reports the mean payoff of the games that have ended in it."""
     reading = _Reading(env, reader)
     model = _model(reading, training, seed)
     networks: Any = model.policy.mlp_extractor

@@ -1,4 +1,9 @@
-"""The learners' networks, whose weights are shared over places and ranks, and their inputs."""
+"""The learners' networks, whose weights are shared over places and ranks, and their inputs.
+
+A feature extractor has no weights, and does not know who wins. It lines the two piles up around my
+next free place, and gives a window of each, counts of each pile's known cards, and the
+observation's other fields. The counts are by rank, and by whether a higher card lies opposite.
+"""
 
 import torch
 from torch import Tensor, nn

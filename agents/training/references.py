@@ -16,7 +16,7 @@ def references(
     rules: Rules, training: Training, seed: int, other_agents: OtherAgents
 ) -> dict[str, Any]:
     """The points of a run's untrained network, as "start", and of each of the "baselines", on the
-    deals and against the opponent of its curve. They are played apart, so they change no weights."""
+    deals and against the opponent of its curve. They are played apart from the training."""
     from war_env.agents.training.loop import TrainingLoop  # imports torch
 
     trainer, rule_sets = (

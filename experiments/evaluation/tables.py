@@ -196,12 +196,6 @@ def print_blocks(*blocks: Block) -> None:
     print(blocks_text(blocks, for_stdout=True))
 
 
-def print_table(
-    title: str, header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int
-) -> None:
-    print_blocks(Table(title, header, rows, text_columns))
-
-
 def json_ready(data: Any) -> Any:
     """Convert estimates to dicts, and NaN and infinities to None, at any depth."""
     from war_env.experiments.evaluation.stats.intervals import (

@@ -256,8 +256,8 @@ class Game:
         """A game that `seat` cannot tell from this one: all that it does not know is drawn anew.
 
         Unseen cards, those out of play too, and rivals' packets are shuffled. Secret picks are
-        drawn evenly, a rival's unfinished secret order starts again, and the random keys are new. You
-        decide for every seat of it, and it cannot be saved as a replay.
+        drawn evenly, a rival's unfinished secret order starts again, and the random keys are new.
+        You decide for every seat of it, and it cannot be saved as a replay.
 
         Args:
             seat: Whose knowledge is kept. Nothing else of this game bears on the result.

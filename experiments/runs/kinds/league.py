@@ -1,6 +1,6 @@
 """kind = "league": policy-space response oracles (Lanctot et al., 2017).
 
-Each round adds a response to the Nash mixture of the members so far.
+Each round adds a response to the Nash mixture of the members so far. The last is the result.
 """
 
 import contextlib

@@ -72,7 +72,7 @@ def _ours(task: Task, settings: dict[str, Any], budget: int) -> Training:
 
 
 class Scoring(Job):
-    """A shard is one agent's evaluation of the ladder. The first ones are seeds, which train first."""
+    """A shard is the score of one agent. The first ones are seeds, which train first."""
 
     tables = (
         TableSpec("Scores over seeds", "seeds", ["score_mean", "score_iqm"]),

@@ -1,6 +1,7 @@
 """A tuning's trials: which settings to try next, when to prune one, and what each has reported.
 
-One Optuna study is fed from the run's shards, which are the only record.
+Sampling and pruning go by the shards of earlier rounds alone, so they are the same after a kill,
+and with any number of workers.
 """
 
 import collections

@@ -51,7 +51,7 @@ def as_agent(policy: Any, game: Any = None, *, name: str | None = None) -> Agent
     position, and so has a short `history`, but its information state reaches back to the deal.
 
     Args:
-        policy: An object with `action_probabilities(state)`, from which the game's own random numbers draw;
+        policy: An object with `action_probabilities(state)`, which is sampled with the game's key;
             or a bot with `step(state)`; or a list with one of those for each seat. A C++
             solver's `average_policy()` is valid only as long as you keep that solver.
         game: The game that it was made for; other rules are refused. By default the policy's
