@@ -77,7 +77,7 @@ class Expert(Valuer):
         return probabilities
 
     def _choose(self, positions: StateBatch, rows: Array) -> Array:
-        return base.draw(self._probabilities(positions, rows), base.rng(positions, rows))
+        return base.draw(self._probabilities(positions, rows), base.uniform_draws(positions, rows))
 
     def _why_not_analysable(self) -> str | None:
         return None
