@@ -184,7 +184,7 @@ class Rules:
     def _check_mix(self) -> None:
         if not self.players <= self.deck_size <= MAX_CARDS:
             raise ValueError(
-                f"ranks * suits{' + jokers' * (self.jokers > 0)} must be from {self.players} "
+                f"ranks * suits{' + jokers' if self.jokers else ''} must be from {self.players} "
                 f"(a card for each of the players) to {MAX_CARDS}, not {self.deck_size}"
             )
         if self.top_rank > MAX_RANKS:
@@ -217,7 +217,7 @@ class Rules:
     @property
     def copies(self) -> tuple[int, ...]:
         """How many cards the deck has of each rank, from rank 1 up."""
-        return (self.suits,) * self.ranks + (self.jokers,) * (self.jokers > 0)
+        return (self.suits,) * self.ranks + ((self.jokers,) if self.jokers else ())
 
     @property
     def has_decisions(self) -> bool:

@@ -14,6 +14,7 @@ from war_env.agents.exact.nodes import FIRST_NODE, Index
 from war_env.engine.state import Array
 from war_env.game.state_batch import StateBatch
 from war_env.ruleset import Rules
+from war_env.support.checks import TooLargeError
 from war_env.support.memory import gigabytes, require_memory
 
 ADVICE = "for a lower bound on an agent's exploitability on any deck, use `war exploit`"
@@ -111,7 +112,7 @@ class Space:
     def task(self) -> str:
         """What a refusal names: the deck, or the given cards if only they are solved."""
         if self.root == fresh_deal(self.rules):
-            jokers = f" and {self.rules.jokers} jokers" * (self.rules.jokers > 0)
+            jokers = f" and {self.rules.jokers} jokers" if self.rules.jokers else ""
             return f"solving {self.rules.ranks} ranks x {self.rules.suits} suits{jokers}"
         cards = len(self.root.known) + sum(map(len, self.root.unseen))
         return f"solving this deal of {cards} cards"
@@ -120,9 +121,10 @@ class Space:
         needed = positions * _BYTES_PER_POSITION
         require_memory(self.task(), needed, advice)
         if positions > _MAX_POSITIONS:
-            raise ValueError(
+            raise TooLargeError(
                 f"{self.task()} would need {gigabytes(needed)}, "
-                f"past the limit of {_MAX_POSITIONS:,} positions; {advice}"
+                f"past the limit of {_MAX_POSITIONS:,} positions",
+                advice,
             )
 
     def require_graph(
@@ -131,9 +133,10 @@ class Space:
         """Refuse work that stores every node's edges, if those would not fit."""
         require_memory(what, self.size * bytes_per_node, advice)
         if self.size > _MAX_LINKED_NODES:
-            raise ValueError(
+            raise TooLargeError(
                 f"{what} would need {gigabytes(self.size * bytes_per_node)}, "
-                f"past the limit of {_MAX_LINKED_NODES:,} nodes; {advice}"
+                f"past the limit of {_MAX_LINKED_NODES:,} nodes",
+                advice,
             )
 
     def _layers(self, counts: Array, unit: Array) -> Iterator[tuple[int, int, int]]:

@@ -20,7 +20,7 @@ _WINDOWS = 2 * PLACES
 _COMPARISONS = 2 * AHEAD + 1
 
 
-class Reader(nn.Module):
+class FeatureExtractor(nn.Module):
     """Reads the piles that the `cards` view shows."""
 
     def __init__(self, seen: Layout) -> None:
@@ -57,7 +57,7 @@ class Reader(nn.Module):
         return torch.cat(parts, dim=1), state
 
 
-class RememberingReader(Reader):
+class RecurrentFeatureExtractor(FeatureExtractor):
     """Rebuilds the piles from `history`. Its state is a shift register of the rival's cards."""
 
     def initial_state(self, rows: int) -> Tensor:
@@ -87,13 +87,13 @@ class Actor(nn.Module):
     is worth to be higher than the rival's card at each place ahead, or equal to it. Every action
     is scored by those same numbers."""
 
-    def __init__(self, reader: Reader, width: int) -> None:
+    def __init__(self, extractor: FeatureExtractor, width: int) -> None:
         super().__init__()
-        self.ranks, self.first_rule = reader.ranks, reader.size - reader.rule_numbers
+        self.ranks, self.first_rule = extractor.ranks, extractor.size - extractor.rule_numbers
         # On patches, since Conv1d is slow with so few channels.
         self.convolution = nn.Linear(_CHANNELS * _KERNEL, _FILTERS)
-        self.dense = nn.Linear(_FILTERS * (PLACES - _KERNEL + 1) + reader.size - _WINDOWS, width)
-        self.worths = nn.Linear(width + reader.rule_numbers, 2 * _COMPARISONS + 1)
+        self.dense = nn.Linear(_FILTERS * (PLACES - _KERNEL + 1) + extractor.size - _WINDOWS, width)
+        self.worths = nn.Linear(width + extractor.rule_numbers, 2 * _COMPARISONS + 1)
         nn.init.zeros_(self.worths.weight)
         nn.init.zeros_(self.worths.bias)
 
@@ -125,11 +125,11 @@ def _compare(own: Tensor, rival: Tensor, own_known: Tensor | int) -> tuple[Tenso
 class ActorAndCritic(nn.Module):
     """In the form of SB3's `MlpExtractor`. The actor's outputs are the logits themselves."""
 
-    def __init__(self, reader: Reader, width: int) -> None:
+    def __init__(self, extractor: FeatureExtractor, width: int) -> None:
         super().__init__()
-        self.forward_actor = Actor(reader, width)
-        self.critic = nn.Linear(reader.size - _WINDOWS, width)
-        self.latent_dim_pi, self.latent_dim_vf = reader.ranks + 1, width
+        self.forward_actor = Actor(extractor, width)
+        self.critic = nn.Linear(extractor.size - _WINDOWS, width)
+        self.latent_dim_pi, self.latent_dim_vf = extractor.ranks + 1, width
 
     def forward_critic(self, read: Tensor) -> Tensor:
         return self.critic(read[:, _WINDOWS:]).relu()
@@ -141,24 +141,24 @@ class ActorAndCritic(nn.Module):
 class Player(nn.Module):
     """From observations to logits, as `export` takes it."""
 
-    def __init__(self, reader: Reader, actor: Actor) -> None:
+    def __init__(self, extractor: FeatureExtractor, actor: Actor) -> None:
         super().__init__()
-        self.reader, self.actor = reader, actor
+        self.extractor, self.actor = extractor, actor
 
     def forward(self, observations: Tensor) -> Tensor:
-        return self.actor(self.reader(observations, None)[0])
+        return self.actor(self.extractor(observations, None)[0])
 
 
-class RememberingPlayer(nn.Module):
-    """The same for a reader with a state."""
+class RecurrentPlayer(nn.Module):
+    """The same for a feature extractor with a state."""
 
-    def __init__(self, reader: Reader, actor: Actor) -> None:
+    def __init__(self, extractor: FeatureExtractor, actor: Actor) -> None:
         super().__init__()
-        self.reader, self.actor = reader, actor
+        self.extractor, self.actor = extractor, actor
 
     def initial_state(self, rows: int) -> Tensor:
-        return self.reader.initial_state(rows)
+        return self.extractor.initial_state(rows)
 
     def forward(self, observations: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        read, state = self.reader(observations, state)
+        read, state = self.extractor(observations, state)
         return self.actor(read), state

@@ -64,9 +64,9 @@ def run_training(
 
     untrained, eval_opponent = (load_for(own, rule_sets) for own in (_UNTRAINED, opponent))
     note(0, evaluate(untrained, rule_sets, eval_opponent, training.eval_games)["payoff"])
-    reader = (network.RememberingReader if remembers else network.Reader)(seen)
-    actor = fitting.fit(env, reader, training, teacher, seed, note)
-    player = (network.RememberingPlayer if remembers else network.Player)(reader, actor)
+    extractor = (network.RecurrentFeatureExtractor if remembers else network.FeatureExtractor)(seen)
+    actor = fitting.fit(env, extractor, training, teacher, seed, note)
+    player = (network.RecurrentPlayer if remembers else network.Player)(extractor, actor)
     export(player, folder, rule_sets, **shown, dtype="float32")
     return Path(folder), curve
 

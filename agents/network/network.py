@@ -182,7 +182,7 @@ def _shipped(rules: Rules, temperature: float = 0, any_rules: bool = False) -> N
             return _of_preset(name).tuned(temperature, any_rules)
     raise ValueError(
         f"no `trained` agent is shipped for {ruleset.describe(rules)}, only for the presets "
-        f"{', '.join(stored)}{', of which none has its observation' * any_rules}; "
+        f"{', '.join(stored)}{', of which none has its observation' if any_rules else ''}; "
         "make one with `war train`"
     )
 

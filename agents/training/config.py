@@ -98,7 +98,7 @@ class Training(Settings):
 
     def agent_names(self) -> list[str]:
         """All that it loads: each member of a mixture, and not its own past."""
-        names = [*self.opponents, self.eval_opponent, *[self.teacher] * bool(self.imitate)]
+        names = [*self.opponents, self.eval_opponent, *([self.teacher] if self.imitate else [])]
         parts = (part._replace(weight=1) for name in names for part in parts_of(name))
         return list(dict.fromkeys(spelt([part]) for part in parts if part.base != SELF))
 

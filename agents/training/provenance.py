@@ -34,7 +34,7 @@ def extending(stored: Training, asked: Training) -> Training:
     """What `asked` means in the folder of a run: with more steps, that run goes on."""
     if asked.extended_from or asked.steps < stored.steps:
         return asked
-    earlier = (*stored.extended_from, *[stored.steps] * (asked.steps > stored.steps))
+    earlier = stored.extended_from + ((stored.steps,) if asked.steps > stored.steps else ())
     return asked.model_copy(update={"extended_from": earlier})
 
 

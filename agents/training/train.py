@@ -6,7 +6,7 @@ import itertools
 import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from war_env import ruleset
 from war_env.agents.network.network import Network, load_network
@@ -71,11 +71,17 @@ def require_room(rules: Rules, training: Training) -> None:
     )
 
 
-def read_record(folder: Path) -> tuple[Rules, Training, int, list[dict[str, Any]]]:
-    """The rules, settings, seed and learning curve of the run in a folder."""
+class TrainingRecord(NamedTuple):
+    rules: Rules
+    training: Training
+    seed: int
+    curve: list[dict[str, Any]]
+
+
+def read_record(folder: Path) -> TrainingRecord:
     stored = rundir.read_record(folder, TRAINING)
     try:
-        return *provenance.setup_from_json(stored), list(stored["curve"])
+        return TrainingRecord(*provenance.setup_from_json(stored), list(stored["curve"]))
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{folder / RECORD_FILE} is damaged ({error}); {ADVICE}") from None
 

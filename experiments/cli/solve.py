@@ -45,10 +45,12 @@ def command(
 
 
 def _given_deal(deal: str | None, rules: Rules) -> list[list[int]] | None:
+    from war_env.game.deals.reading import NotInDeckError
+
     try:
         return options.given_deal(deal, rules)
-    except ValueError as error:
-        if rules != ruleset.PRESETS["mini"] or "the deck has" not in str(error):
+    except NotInDeckError as error:
+        if rules != ruleset.PRESETS["mini"]:
             raise
         raise ValueError(f"{error}; for the cards of a full deck, add --preset classic") from None
 

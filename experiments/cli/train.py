@@ -27,7 +27,7 @@ def _setting_options() -> list[Any]:
                 list[str] if is_text else list[int],
                 " ".join(map(str, default)) or "none",
             )
-        repeat = " Repeat it for several." * (typing.get_origin(kind) is list)
+        repeat = " Repeat it for several." if typing.get_origin(kind) is list else ""
         made.append(
             options.keyword_option(name, kind, f"{field.description}{repeat} [default: {default}]")
         )
@@ -71,7 +71,7 @@ def command(
             report(done, total, f"({curve[-1]['win_rate']:.1%} against {training.eval_opponent})")
 
         agents.train(first, folder, seed, progress=progress, **training.model_dump())
-        curve = train.read_record(folder)[3]
+        curve = train.read_record(folder).curve
         _draw_curve(folder)
     best = train.best_point(curve)
     if as_json:

@@ -78,7 +78,8 @@ class Inputs:
             self.copied, self.places[path] = together, place
 
     def _files_in(self, path: Path) -> Iterator[Path]:
-        yield from [path] * path.is_file()
+        if path.is_file():
+            yield path
         for parent, folders, names in os.walk(path):
             folders[:] = sorted(
                 name for name in folders if not name.startswith((".", "__pycache__"))

@@ -137,7 +137,7 @@ def _settle(run: RunDir, rounds: list[list[Shard]], failures: dict[str, Failure]
                 write_shard(run, shard, result)
                 warnings.warn(f"{shard.name}: {line}", checks.WarWarning, stacklevel=2)
     if fatal:
-        more = f"; so did {len(fatal) - 1} more" * (len(fatal) > 1)
+        more = f"; so did {len(fatal) - 1} more" if len(fatal) > 1 else ""
         error = ValueError(f"{fatal[0]}: {failures[fatal[0]].line}{more}; all other work is kept")
         error.add_note(failures[fatal[0]].details)
         raise error

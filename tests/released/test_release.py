@@ -155,9 +155,11 @@ def test_a_half_finished_run_is_finished(name):
 
 
 def test_a_half_finished_training_is_finished():
-    folder, legs = shutil.copytree(STORED / "unfinished" / "training", "training"), []
+    folder, segments = shutil.copytree(STORED / "unfinished" / "training", "training"), []
     before = json.loads((STORED / "unfinished" / "training" / "training.json").read_text())["curve"]
-    agent = agents.train("mini", folder, 1, progress=lambda *leg: legs.append(leg), **TRAINING)
-    assert [done for done, _, _ in legs] == [1536, 2048]
-    assert legs[-1][2][:2] == before
+    agent = agents.train(
+        "mini", folder, 1, progress=lambda *segment: segments.append(segment), **TRAINING
+    )
+    assert [done for done, _, _ in segments] == [1536, 2048]
+    assert segments[-1][2][:2] == before
     assert len(war_env.simulate("mini", agent, 10)) == 10

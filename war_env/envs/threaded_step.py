@@ -12,7 +12,7 @@ from war_env.support.threads import in_threads
 NO_ACTIONS = np.zeros(0, np.int64)
 
 
-class Span(NamedTuple):
+class RowSpan(NamedTuple):
     """Rows under one rule set: the kernels that step and observe them, and their arguments."""
 
     step: Callable[..., int]
@@ -30,7 +30,7 @@ class ThreadedStep:
     keeps them apart from those of the next `run`, and they do nothing once their span is done.
     """
 
-    def __init__(self, spans: list[Span], actions: Array, threads: int) -> None:
+    def __init__(self, spans: list[RowSpan], actions: Array, threads: int) -> None:
         self._threads, self._abandoned = threads, False
         if threads > 1:
             length = -(-spans[-1].stop // threads)

@@ -13,7 +13,7 @@ from war_env.engine.drivers.learner import ANY_SEAT, OPTIONS, take_seats
 from war_env.engine.drivers.networks import run_rows_against
 from war_env.engine.state import BETWEEN, GAME, Array, encode_rules
 from war_env.envs.config import CurrentView, EnvConfig, share_rows
-from war_env.envs.threaded_step import NO_ACTIONS, Span, ThreadedStep
+from war_env.envs.threaded_step import NO_ACTIONS, RowSpan, ThreadedStep
 from war_env.game.deals import encode_deals
 from war_env.game.game_state import GameState
 from war_env.game.seeds import fresh_seed, key_for
@@ -310,7 +310,7 @@ class VectorCore:
             step: Any = many_games.run_rows, (rules, *state)
             if self._networks and self._networks[index]:
                 step = run_rows_against, (*self._networks[index], step[1])
-            spans.append(Span(step[0], step[1], observer_for(own), observed, start, stop))
+            spans.append(RowSpan(step[0], step[1], observer_for(own), observed, start, stop))
         self._under_way = ThreadedStep(spans, actions, self._threads), report
         return self._finish()
 

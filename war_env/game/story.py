@@ -122,7 +122,7 @@ class Narrator:
                 yield from self._battle(shuffles)
             elif phase == state.ORDER and self.positions.rules.secret_order:
                 # Told only once it is whole, or the number of its steps would show.
-                packet = self.positions.piles(0)[seat][-ordered - 1 :] * (not game["ordered"])
+                packet = [] if game["ordered"] else self.positions.piles(0)[seat][-ordered - 1 :]
                 yield from _puts(game, seat, packet)
             elif phase == state.ORDER or (phase == state.CAPTURE and action):
                 kind = "put" if phase == state.ORDER else "captured"

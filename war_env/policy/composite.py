@@ -96,7 +96,7 @@ class Mixture(CompositeAgent):
         checks.whole_number("the members of a mixture", len(shares), 1, MAX_MEMBERS)
         super().__init__([member for member, _ in shares])
         self.chances = np.array([chance for _, chance in shares])
-        self.name = " + ".join(f"{w:g}*" * (w != 1) + agent.name for agent, w in weighted)
+        self.name = " + ".join(own.name if w == 1 else f"{w:g}*{own.name}" for own, w in weighted)
 
     def _who_decides(self, positions: StateBatch, rows: Array) -> Array:
         members = np.empty(len(rows), np.int64)

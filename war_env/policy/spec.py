@@ -78,7 +78,7 @@ def spelt(parts: Iterable[Part]) -> str:
             f"{key}={str(value).lower() if isinstance(value, bool) else value}"
             for key, value in part.settings.items()
         )
-        weight = f"{part.weight:.15g}*" * (part.weight != 1)
-        return weight + part.base + ":" * bool(part.settings) + ",".join(settings)
+        weight = "" if part.weight == 1 else f"{part.weight:.15g}*"
+        return weight + part.base + (":" if part.settings else "") + ",".join(settings)
 
     return " + ".join(map(one, parts))

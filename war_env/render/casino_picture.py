@@ -29,7 +29,7 @@ def paint(scene: CasinoScene) -> Array:
 
     counts = zip(names, scene.unseen, strict=True)
     canvas.box(424, 52, 520, 160, PANEL)
-    canvas.text("Unseen cards" + ": not shown" * (not scene.counting), 436, 68, 18, MUTED)
+    canvas.text("Unseen cards" if scene.counting else "Unseen cards: not shown", 436, 68, 18, MUTED)
     for place, (name, count) in enumerate(counts if scene.counting else ()):
         x, height = 442 + 38 * place, 84 * count / scene.suits
         canvas.box(x, 102, 28, 84, GRID, 2)

@@ -15,7 +15,7 @@ def pile_words(scene: Scene, seat: int, most: int | None = None) -> str:
         words[start] = opening + words[start]
         words[stop - 1] += closing
         most = stop if most and start < most < stop else most
-    return " ".join(words[:most]) + " ..." * (len(words[:most]) < len(words))
+    return " ".join(words[:most]) + (" ..." if len(words[:most]) < len(words) else "")
 
 
 def pot_words(scene: Scene, names: list[str]) -> str:
@@ -67,6 +67,6 @@ def unseen_words(unseen: list[int]) -> str:
 def _describe_casino(scene: CasinoScene) -> str:
     hand = f"Hand {len(scene.winnings) - 1}: {hand_words(scene.own, scene.dealer)}"
     winnings = f"Winnings {scene.winnings[-1]:+g}; {scene.status}"
-    return "\n".join(
-        [hand] * bool(scene.own) + [unseen_words(scene.unseen)] * scene.counting + [winnings]
-    )
+    lines = [hand] if scene.own else []
+    lines += [unseen_words(scene.unseen)] if scene.counting else []
+    return "\n".join([*lines, winnings])

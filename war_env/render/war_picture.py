@@ -90,14 +90,14 @@ def _seat(canvas: Canvas, scene: Scene, seat: int, top: int, height: int, second
     colour = SEAT_COLOURS[seat]
     pile_height = height - 32 * second_row
     count = scene.held[seat]
-    held = f"{count} card{'s' * (count != 1)}" if count else "no cards"
+    held = f"{count} card{'' if count == 1 else 's'}" if count else "no cards"
     canvas.text(f"Seat {seat}", _MARGIN + 14, top + pile_height / 2 - 8, 24, colour)
     canvas.text(held, _MARGIN + 14, top + pile_height / 2 + 11, 18, MUTED)
     area = (_PILE_LEFT, top + 10, _PILE_WIDTH, pile_height - 20)
     _row(canvas, scene, scene.piles[seat], area, scene.packets[seat], scene.knows_order_of(seat))
     if second_row:
-        kinds = [("prisoners", scene.prisoners[seat])] * scene.rules.prisoners
-        kinds += [("won", scene.won[seat])] * (scene.rules.winnings != "bottom")
+        kinds = [("prisoners", scene.prisoners[seat])] if scene.rules.prisoners else []
+        kinds += [("won", scene.won[seat])] if scene.rules.winnings != "bottom" else []
         share = (_PILE_WIDTH + 96) / len(kinds)
         for index, (label, ranks) in enumerate(kinds):
             x, y = _PILE_LEFT + index * share, top + pile_height - 2

@@ -102,6 +102,14 @@ class WarWarning(UserWarning):
     """The work goes on, but with something that the user should know."""
 
 
+class TooLargeError(ValueError):
+    """Work that cannot fit. A caller with better `advice` raises the `cause` again with its own."""
+
+    def __init__(self, cause: str, advice: str = "") -> None:
+        super().__init__(f"{cause}; {advice}" if advice else cause)
+        self.cause = cause
+
+
 class MissingExtraError(ImportError):
     """An optional dependency is not installed."""
 

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from war_env.support.checks import TooLargeError
+
 _SMALL = 64 << 20
 # For each version of cgroups: its folder, its limit, its use, and the prefix of its statistics.
 _CGROUP_1 = ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_")
@@ -71,4 +73,4 @@ def require_memory(what: str, needed: int, advice: str = "") -> None:
             f"{what} would need {gigabytes(needed)} of memory, "
             f"and {gigabytes(available)} are available"
         )
-        raise ValueError(f"{cause}; {advice}" if advice else cause)
+        raise TooLargeError(cause, advice)

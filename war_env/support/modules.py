@@ -62,7 +62,8 @@ def users_modules(names: Iterable[str], roots: Sequence[Path], copies: bool) -> 
             continue
         waiting.append(name.rpartition(".")[0])
         if root and path:
-            roots += [root] * (root not in roots)
+            if root not in roots:
+                roots.append(root)
             package = name if path.name == "__init__.py" else name.rpartition(".")[0]
             found[name] = Module(root, path, path.read_bytes())
             waiting += imports_in(found[name].source, package)

@@ -127,7 +127,7 @@ class TrainerConfig(Config):
         return {} if isinstance(table, Training) else open_table(table)
 
     def open_tables(self) -> list[str]:
-        return ["training"] * isinstance(self.training, dict)
+        return ["training"] if isinstance(self.training, dict) else []
 
     def agent_names(self) -> list[str]:
         if self.trainer != OURS:

@@ -60,7 +60,7 @@ class _Single(Job):
 
     def describe(self) -> str:
         sampled = f"{self.config.sampled:,} decisions x 2 x {self.config.rollouts:,} rollouts"
-        return sampled + "; the best response" * self.solves
+        return f"{sampled}; the best response" if self.solves else sampled
 
     def run(self, shard: int, threads: int, folder: Path) -> Stored:
         config = self.config

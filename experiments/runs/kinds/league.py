@@ -22,7 +22,7 @@ from war_env.agents.exact.response import (
     reply_to,
     require_room,
 )
-from war_env.agents.exact.space import ADVICE, Space, covered, fresh_deal, without_early_cut
+from war_env.agents.exact.space import Space, covered, fresh_deal, without_early_cut
 from war_env.agents.inputs import files_of_agent
 from war_env.agents.recipes.writing import has_recipe, save
 from war_env.agents.training.config import Training
@@ -39,6 +39,7 @@ from war_env.experiments.runs.config.sweeps import Point
 from war_env.experiments.runs.kinds.job import Job, Row, Stored, TableSpec, row
 from war_env.experiments.runs.kinds.methods import HeldOutMatches
 from war_env.experiments.runs.kinds.tournament import MATCH_UPS, match_rows
+from war_env.experiments.runs.kinds.trainer_calls import UnknownSettingError
 from war_env.experiments.runs.kinds.trainers import blamed_on, make_trainer
 from war_env.policy.agent import Agent
 from war_env.policy.composite import Mixture, members_of
@@ -73,7 +74,7 @@ class Standings:
 
     def in_words(self) -> str:
         weighted = zip(self.names, self.weights.tolist(), strict=True)
-        return ", ".join(name + f" ({w:.1%})" * (w != 1) for name, w in weighted if w)
+        return ", ".join(name if w == 1 else f"{name} ({w:.1%})" for name, w in weighted if w)
 
     def gain(self, payoffs: Sequence[Any]) -> float | Estimate:
         """From the mixture, by the payoffs against each member. Estimates share their deals, so
@@ -119,7 +120,7 @@ def make_responder(point: Point, members: list[Agent], resolver: AgentResolver) 
         solved = rules if point.solves_without_limit else without_early_cut(rules)
         return ExactResponder(solved, config, members)
     except ValueError as error:
-        cause = str(error).removesuffix(f"; {ADVICE}")
+        cause = error.cause if isinstance(error, checks.TooLargeError) else error
         raise ValueError(f'{cause}; for trained responses, set trainer = "{OURS}"') from None
 
 
@@ -186,8 +187,8 @@ class TrainedResponder:
         try:
             stand_in = {} if self.name == OURS else {"opponent": "random"}
             self.trainer = make_trainer(self.name, rules, settings | stand_in, resolver)
-        except ValueError as error:
-            if self.name == OURS or "'opponent'" not in str(error):
+        except UnknownSettingError as error:
+            if error.key != "opponent":
                 raise
             raise ValueError(
                 f"the trainer {self.name} needs a parameter `opponent`, or `settings`, "

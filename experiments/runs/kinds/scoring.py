@@ -109,7 +109,7 @@ class Scoring(Job):
 
     def describe(self) -> str:
         who = [f"{self.config.seeds} seeds of {self.trainer.describe()}"] if self.trainer else []
-        who += [f"{len(self.given)} agents"] * bool(self.given)
+        who += [f"{len(self.given)} agents"] if self.given else []
         return f"{' and '.join(who)}, {sum(self.evaluation.games):,} games each on {self.task.id}"
 
     def run(self, shard: int, threads: int, folder: Path) -> Stored:
@@ -150,7 +150,7 @@ class Scoring(Job):
     @property
     def _label(self) -> str:
         """What stands in `against`, so that no score is seen without its task's version."""
-        return self.task.id + " (quick)" * self.config.quick
+        return f"{self.task.id} (quick)" if self.config.quick else self.task.id
 
     def _of_one(self, found: Evaluation, stored: Stored) -> Iterator[Row]:
         who, games, worst = (found.agent, self._label), sum(self.evaluation.games), found.worst

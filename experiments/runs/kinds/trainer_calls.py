@@ -28,6 +28,12 @@ _MEASURES = ("payoff", "win_rate")  # those that baselines can be measured in
 _VALUES = ("value", *_MEASURES, "score", "return", "reward")
 
 
+class UnknownSettingError(ValueError):
+    def __init__(self, message: str, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
+
+
 def keywords(
     name: str,
     function: Any,
@@ -69,7 +75,7 @@ def keywords(
     else:
         for key in keyed:
             if key in more or (key not in others and not takes_any):
-                raise ValueError(checks.unknown(f"setting of {name}", key, others))
+                raise UnknownSettingError(checks.unknown(f"setting of {name}", key, others), key)
         more |= keyed
     try:
         return signature.bind(*arguments, **more)

@@ -19,7 +19,7 @@ import numpy as np
 import threadpoolctl
 
 from war_env.agents.recipes.writing import has_recipe, save
-from war_env.agents.training import train as training_job
+from war_env.agents.training import train as training_run
 from war_env.agents.training.config import Training
 from war_env.agents.training.references import baselines, references
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
@@ -74,7 +74,7 @@ def make_trainer(name: str, rules: Rules, settings: Any, resolver: AgentResolver
 class OurTrainer:
     def __init__(self, rules: Rules, training: Training, resolver: AgentResolver) -> None:
         self.rules, self.training = rules, with_helpers(training, resolver.locate)
-        self.other_agents = training_job.prepare(rules, self.training)
+        self.other_agents = training_run.prepare(rules, self.training)
         self.eval_opponent = resolver.load([training.eval_opponent])[0].name
 
     def describe(self) -> str:
@@ -86,7 +86,7 @@ class OurTrainer:
     def against(self, opponent: str) -> Trainer:
         other, changes = copy.copy(self), {"opponents": (opponent,), "eval_opponent": opponent}
         other.training = self.training.model_copy(update=changes)
-        other.other_agents = training_job.prepare(self.rules, other.training)
+        other.other_agents = training_run.prepare(self.rules, other.training)
         return other
 
     def train(self, seed: int, folder: Path, report: Report) -> tuple[Agent, Curve]:
@@ -98,12 +98,12 @@ class OurTrainer:
                 report(point["steps"], point["payoff"])
             told = len(curve)
 
-        if (folder / training_job.RECORD_FILE).exists():
-            progress(0, 0, training_job.read_record(folder)[3])
+        if (folder / training_run.RECORD_FILE).exists():
+            progress(0, 0, training_run.read_record(folder).curve)
         with watching() as reads:
             setup = (self.rules, self.training, seed)
-            agent = training_job.run_training(*setup, self.other_agents, folder, progress, reads)
-        return agent, training_job.read_record(folder)[3]
+            agent = training_run.run_training(*setup, self.other_agents, folder, progress, reads)
+        return agent, training_run.read_record(folder).curve
 
     def train_once(self, seed: int, folder: Path) -> tuple[Agent, Curve]:
         return self.train(seed, folder, _ignore)  # which finds its last checkpoint

@@ -4,7 +4,7 @@ import torch
 import war_env
 from war_env import agents
 from war_env.agents.learners import convolutional, fitting, recurrent, train
-from war_env.agents.learners.network import Actor, Reader
+from war_env.agents.learners.network import Actor, FeatureExtractor
 from war_env.agents.training.config import Training
 from war_env.observation import layout
 
@@ -14,9 +14,9 @@ TINY = {"steps": 600, "n_envs": 8}
 def fitted(seed, **settings):
     training = Training.parse(train.DEFAULTS | settings)
     env = war_env.sb3_vec_env("mini", training.n_envs, view="cards", reward="cards")
-    curve, reader = [], Reader(layout(env.rules, "cards"))
+    curve, extractor = [], FeatureExtractor(layout(env.rules, "cards"))
     teacher = agents.load(training.teacher) if training.imitate else None
-    actor = fitting.fit(env, reader, training, teacher, seed, lambda *point: curve.append(point))
+    actor = fitting.fit(env, extractor, training, teacher, seed, lambda *point: curve.append(point))
     return torch.nn.utils.parameters_to_vector(actor.parameters()), curve
 
 
@@ -70,5 +70,5 @@ def test_what_it_cannot_learn_is_refused(trainer, rules, settings, cause, tmp_pa
 
 
 def test_an_untrained_network_draws_evenly_as_the_start_of_its_curve_assumes():
-    reader = Reader(layout(war_env.rules("classic"), "cards"))
-    assert not Actor(reader, 8)(torch.rand(5, reader.size)).any()
+    extractor = FeatureExtractor(layout(war_env.rules("classic"), "cards"))
+    assert not Actor(extractor, 8)(torch.rand(5, extractor.size)).any()

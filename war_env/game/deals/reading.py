@@ -45,6 +45,10 @@ _MIXED = 'the deal mixes faces with numbers, which are ranks; quote all, as in "
 _ENDS_IN_NUMBER = re.compile(r"\W*(?P<stem>[^\d]*?)(?P<number>\d{1,4})\W*")
 
 
+class NotInDeckError(ValueError):
+    """A deal has a card that the deck lacks, or has it too often."""
+
+
 def read_deal(deal: Deal, rules: Rules | str = "classic") -> list[list[int]]:
     """Return a deal as one list of ranks for each seat, from the top of its pile.
 
@@ -72,7 +76,8 @@ def read_deal(deal: Deal, rules: Rules | str = "classic") -> list[list[int]]:
     try:
         ranks, notes = _read_text(text, rules)
     except ValueError as error:
-        raise ValueError(f"{source}{error}") from None
+        kind = NotInDeckError if isinstance(error, NotInDeckError) else ValueError
+        raise kind(f"{source}{error}") from None
     for note in notes:
         warnings.warn(checks.printable(source + note), checks.WarWarning, stacklevel=2)
     return ranks
@@ -348,7 +353,7 @@ def _to_rank(token: Token, rules: Rules) -> int:
             f"{token.where} of the deal: {token.value!r} could be the ace, or the lowest card; "
             f"write the ace as A or {cards.ACE_VALUE}, or give ranks without suits"
         )
-    raise ValueError(
+    raise NotInDeckError(
         f"{token.where} of the deal: unknown card {checks.shown(token.value)}; "
         f"with ranks={rules.ranks} and jokers={rules.jokers}, "
         f"the deck has {' '.join(cards.deck_faces(rules))}"
@@ -364,7 +369,7 @@ def _count_ranks(tokens: list[Token], rules: Rules) -> Counter[int]:
         if counts[rank] > (copies := rules.copies[rank - 1]):
             name = cards.face(rules, rank) if isinstance(token.value, str) else f"rank {rank}"
             field = "jokers" if rank > rules.ranks else "suits"
-            raise ValueError(
+            raise NotInDeckError(
                 f"{token.where} of the deal: {token.value!r} is one card too many, "
                 f"as the deck has only {copies} of {name} ({field}={copies})"
             )

@@ -3,7 +3,13 @@ import pytest
 import torch
 
 import war_env
-from war_env.agents.learners.network import AHEAD, BEHIND, PLACES, Reader, RememberingReader
+from war_env.agents.learners.network import (
+    AHEAD,
+    BEHIND,
+    PLACES,
+    FeatureExtractor,
+    RecurrentFeatureExtractor,
+)
 from war_env.observation import layout
 
 CLASSIC = war_env.rules("classic")
@@ -39,10 +45,10 @@ def windows(read):
 
 @pytest.mark.parametrize("view", ["cards", "counting"])
 def test_the_window_has_the_known_cards_around_my_next_place(view):
-    reader, met = Reader(layout(CLASSIC, view)), 0
+    extractor, met = FeatureExtractor(layout(CLASSIC, view)), 0
     for game in decisions(seed=1):
-        read, _ = reader(shown(game, view), None)
-        assert read.shape == (1, reader.size)
+        read, _ = extractor(shown(game, view), None)
+        assert read.shape == (1, extractor.size)
         assert windows(read) == known_windows(game)
         met += windows(read)[1][BEHIND] > 0
     assert met > 10
@@ -50,11 +56,11 @@ def test_the_window_has_the_known_cards_around_my_next_place(view):
 
 def recalled(history, keeps_state):
     """For each decision of a few games, what it recalls of the windows, and the truth."""
-    reader = RememberingReader(layout(CLASSIC, "table", history))
+    extractor = RecurrentFeatureExtractor(layout(CLASSIC, "table", history))
     for seed in range(3):
-        state = reader.initial_state(1)
+        state = extractor.initial_state(1)
         for game in decisions(seed):
-            read, later = reader(shown(game, "table", history), state)
+            read, later = extractor(shown(game, "table", history), state)
             state = later if keeps_state else state
             yield windows(read), known_windows(game)
 
