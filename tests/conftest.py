@@ -12,6 +12,17 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 # A shell's background jobs ignore Ctrl-C, and so would the processes that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# The quick tier, `pytest -m quick`: some of every layer, with little training and few processes.
+QUICK = (
+    *("engine/rules/test_against_reference", "engine/rules/test_playthroughs", "engine/views/"),
+    *("game/", "policy/", "batch/", "support/", "test_layout", "test_pickles", "test_simulation"),
+    *("envs/test_aec", "envs/test_gymnasium", "envs/test_parallel", "envs/test_settings"),
+    *("agents/search/", "agents/recipes/", "agents/training/test_training_folder"),
+    *("experiments/evaluation/stats/", "experiments/evaluation/tasks/test_evaluate"),
+    *("experiments/runs/config/", "experiments/runs/test_inputs"),
+    "released/test_release.py::test_a_pickle",
+)
+
 # No deadline, because the first example may have to compile.
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
@@ -23,3 +34,9 @@ settings.load_profile("seeded")
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(QUICK):
+            item.add_marker("quick")

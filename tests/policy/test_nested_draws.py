@@ -56,5 +56,5 @@ def test_nested_draws_agree_with_their_expectation():
     payoffs = war_env.simulate(SMALL, seats, 40_000, threads=1).payoffs[:, 0]
     error = np.std(payoffs) / len(payoffs) ** 0.5
     assert payoffs.mean() == pytest.approx(
-        agents.expectation(SMALL, seats).payoffs[0], abs=3 * error
+        agents.expectation(war_env.rules(ranks=3, suits=2), seats).payoffs[0], abs=3 * error
     )

@@ -38,7 +38,7 @@ _empty, _BYTE = np.empty, np.dtype(np.int8)  # looked up once, as every step nee
 
 @migrations.stored
 class GameState:
-    """The course of one game. Kernels check nothing, so whoever uses it holds its `lock`.
+    """The state of one game. Kernels check nothing, so whoever uses it holds its `lock`.
 
     To change it whole or not at all, take a `snapshot`, and `restore` that on any exception.
     """
@@ -80,9 +80,9 @@ class GameState:
         self.actions = bytearray(actions)  # those that came from outside the kernel
         self.story = Story(self.start, self.positions, self.actions, self.before)
         self.lock, self._top_rank = threading.RLock(), self.rules.top_rank
-        self._take_turn, self._look = unchecked(take_turn), unchecked(observe_game)
+        self._take_turn, self._observe = unchecked(take_turn), unchecked(observe_game)
         uses_simd = HAS_SIMD and self.positions.rule_record["uses_simd"]
-        self._quick_look = unchecked(observe_game_simd) if uses_simd else None
+        self._observe_simd = unchecked(observe_game_simd) if uses_simd else None
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
@@ -135,9 +135,9 @@ class GameState:
             return observations[0], masks[0]
         seen, mask = _empty(fields.size, FLOATS), _empty(fields.actions, _BYTE)
         rule_sets, games, cards = self.arrays
-        quickly, sights = self._quick_look, fields.sights
-        if not (quickly and quickly(rule_sets, games, cards, seat, sights, seen, mask)):
-            self._look(rule_sets, games, cards, seat, sights, seen, mask)
+        with_simd, sights = self._observe_simd, fields.sights
+        if not (with_simd and with_simd(rule_sets, games, cards, seat, sights, seen, mask)):
+            self._observe(rule_sets, games, cards, seat, sights, seen, mask)
         return seen, mask
 
     def legal_actions(self) -> list[int]:

@@ -12,7 +12,7 @@ import war_env
 from tests.support import WAR, war, war_json
 from war_env import agents, experiments
 from war_env.agents.training.config import Training
-from war_env.agents.training.loop import Trainer
+from war_env.agents.training.loop import TrainingLoop
 from war_env.agents.training.train import prepare
 from war_env.experiments.cli import app
 
@@ -44,7 +44,7 @@ def test_a_seed_fixes_the_weights():
 
 def test_the_export_picks_the_models_actions_and_past_selves_stay_frozen(tmp_path):
     rules, training = war_env.rules("prisoners"), Training(opponents="self", history=3, **TINY)
-    trainer = Trainer(rules, training, 0, *prepare(rules, training))
+    trainer = TrainingLoop(rules, training, 0, *prepare(rules, training))
     snapshot = trainer.past[0]
     frozen = [layer.copy() for layer in snapshot.layers]
     trainer.run(tmp_path, lambda done, total: None)

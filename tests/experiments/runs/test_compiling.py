@@ -21,7 +21,8 @@ UNUSED_AND_UNCACHED_KERNELS = """if True:
     for part in PARTS.values():
         part()
     import war_env
-    for package in ("engine.drivers", "agents.exact", "agents.search", "experiments.measures"):
+    measures = "experiments.evaluation.measures"
+    for package in ("engine.drivers", "agents.exact", "agents.search", measures):
         path = importlib.import_module(f"war_env.{package}").__path__
         for module in pkgutil.iter_modules(path, f"war_env.{package}."):
             if compiler.HAS_AVX2 or not module.name.endswith(".runs"):

@@ -13,11 +13,12 @@ import pytest
 
 from tests.experiments.trainers import CONFIG, write_trainer
 from tests.experiments.watching import read_rows
+from tests.support import ROOT
 from war_env import experiments
 from war_env.experiments.runs.kinds import trials as decisions
 from war_env.experiments.runs.plan import make_plan
 
-STORED = Path(__file__).parents[2] / "stored" / "trial_log_1"
+STORED = ROOT / "tests" / "stored" / "trial_log_1"
 SKILL = {"skill": {"low": 0.0, "high": 1.0}}
 # Its curve peaks early, so a trial that forgets its first reports looks bad.
 RESUMING = """
