@@ -15,6 +15,7 @@ from war_env.agents.training.config import Training
 from war_env.agents.training.loop import TrainingLoop
 from war_env.agents.training.train import prepare
 from war_env.experiments.cli import app
+from war_env.support.rundir import FolderKind, RunDir
 
 TINY = {"steps": 2048, "n_envs": 32, "n_steps": 16, "checkpoint_steps": 512, "eval_games": 20}
 
@@ -47,7 +48,8 @@ def test_the_export_picks_the_models_actions_and_past_selves_stay_frozen(tmp_pat
     trainer = TrainingLoop(rules, training, 0, *prepare(rules, training))
     snapshot = trainer.past[0]
     frozen = [layer.copy() for layer in snapshot.layers]
-    trainer.run(tmp_path, lambda done, total: None)
+    with RunDir.open(tmp_path / "out", FolderKind("test.json", "test", 1)) as run:
+        trainer.run(run, lambda done, total: None)
     network = trainer.learner.network()
     assert all(map(np.array_equal, snapshot.layers, frozen))
     assert not same_weights(network, snapshot)

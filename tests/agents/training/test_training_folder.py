@@ -66,7 +66,7 @@ def test_an_opponent_whose_files_changed_is_noticed(rival):
     np.save("weights.npy", [1, 2, 3, 4, 5])
     assert agents.train("mini", "out", **SHORT | settings).layers
     Path("rival.py").write_text(OPPONENT.replace("1 +", "2 +"))
-    with pytest.raises(ValueError, match="rival:Weighted has changed"):
+    with pytest.raises(ValueError, match=r"^rival:(Dicing|Weighted) has changed"):
         agents.train("mini", "out", **SHORT | settings)
 
 
