@@ -131,9 +131,8 @@ def _search(
                 returns[index, action] = outputs[VALUE + option] * at_most_one(candidates)
         for sample in range(0 if at_most_one(candidates) else config.rollouts):
             copy_game(rules, games, cards, row, sample_games, sample_cards, 0)
-            sample_key = fold_in(
-                key, CARDS + sample
-            )  # the numbers below CARDS served the exploration
+            # The indices below CARDS have served the exploration.
+            sample_key = fold_in(key, CARDS + sample)
             _determinize_game(rules, config, sample_games[0], sample_cards[0], weights, sample_key)
             # Common random numbers: all candidates start from the same cards and random state.
             for option in range(legal[NUM_OPTIONS]):

@@ -17,7 +17,7 @@ from war_env.support import checks
 # What an illegal action's logit means: nothing, or a vote for the action that the envs play for it.
 ILLEGAL = ("masked", "nearest")
 
-_SAMPLING_INDEX = 1 << 40  # apart from the random bits of searches and epsilon
+_SAMPLING_INDEX = 1 << 40  # an RNG index apart from those of searches and of `EpsilonGreedy`
 
 _PORTABLE_VIEW = "cards"  # its numbers mean the same under all rules
 
@@ -59,7 +59,7 @@ def chances(logits: Array, masks: Array, illegal: str, temperature: float) -> Ar
 
 
 def draw(chances: Array, uniform: Array) -> Array:
-    """The action on which each die, from 0 to below 1, falls."""
+    """Sample an action for each row from `chances`, given a uniform number in [0, 1) for each."""
     totals = chances.cumsum(axis=1)
     return np.asarray((totals > uniform[:, None] * totals[:, -1:]).argmax(axis=1))
 
@@ -152,9 +152,8 @@ class NetworkAgent(Tunable):
     def _pick(self, chances: Array) -> Array:
         if not self.temperature:
             return np.asarray(chances.argmax(axis=1))
-        self._dice = self._dice or np.random.default_rng(
-            0
-        )  # there is no game to take random numbers from
+        # There is no game to take random numbers from.
+        self._dice = self._dice or np.random.default_rng(0)
         return draw(chances, self._dice.random(len(chances)))
 
     # Other rules

@@ -1,4 +1,4 @@
-"""Judging a network in training, on deals that serve nothing else."""
+"""Evaluating a network in training, on deals that serve nothing else."""
 
 import itertools
 from typing import Any

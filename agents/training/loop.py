@@ -137,7 +137,7 @@ class TrainingLoop:
             raise ValueError(f"{path} is no checkpoint of this run ({cause}); {way_on}") from None
 
     def _load_arrays(self, arrays: dict[str, Any]) -> None:
-        if "terms" in arrays:  # release 0.1.0 did not store them
+        if "terms" in arrays:  # the setup, which release 0.1.0 did not store
             setup = provenance.setup_from_json(json.loads(arrays["terms"].tobytes()))
             if changes := provenance.changes(setup, (self.rules, self.training, self.seed)):
                 raise ValueError(changes)

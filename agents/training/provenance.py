@@ -1,4 +1,4 @@
-"""What a training folder depends on, so that it never goes on under other setup."""
+"""What a training folder depends on, so that it never goes on under another setup."""
 
 import dataclasses
 from typing import Any

@@ -19,10 +19,8 @@ def references(
     deals and against the opponent of its curve. They are played apart from the training."""
     from war_env.agents.training.loop import TrainingLoop  # imports torch
 
-    trainer, rule_sets = (
-        TrainingLoop(rules, training, seed, *other_agents),
-        training.rule_sets(rules),
-    )
+    trainer = TrainingLoop(rules, training, seed, *other_agents)
+    rule_sets = training.rule_sets(rules)
     start = evaluate(trainer.best, rule_sets, trainer.eval_opponent, training.eval_games)
     others = baselines(rule_sets, trainer.eval_opponent, training.eval_games)
     return {"start": {"steps": 0, **start}, "baselines": others}

@@ -42,9 +42,8 @@ TRAINING = FolderKind(
 # Called after each checkpoint with the decisions done, those planned, and the curve so far.
 Progress = Callable[[int, int, list[dict[str, Any]]], None]
 Function = TypeVar("Function", bound=Callable[..., Any])
-OtherAgents = tuple[
-    Opponents, Agent | None, Agent
-]  # with the teacher, and the opponent in validation
+# The opponents, the teacher and the `eval_opponent`.
+OtherAgents = tuple[Opponents, Agent | None, Agent]
 
 
 def require_room(rules: Rules, training: Training) -> None:

@@ -23,10 +23,8 @@ def _setting_options() -> list[Any]:
         default = field.default
         if kind is tuple:
             is_text = name in ("opponents", "also_rules")
-            kind, default = (
-                list[str] if is_text else list[int],
-                " ".join(map(str, default)) or "none",
-            )
+            kind = list[str] if is_text else list[int]
+            default = " ".join(map(str, default)) or "none"
         repeat = " Repeat it for several." if typing.get_origin(kind) is list else ""
         made.append(
             options.keyword_option(name, kind, f"{field.description}{repeat} [default: {default}]")

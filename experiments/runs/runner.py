@@ -25,12 +25,13 @@ def run(
 
     Args:
         config: A TOML file, a run folder, the name of a study, or a dict. Its keys are `kind`
-            ("tournament", "statistics", "solve", "training", "methods", "tuning", "league" or
-            "task"), `preset`, `rules`, `agents`, `against`, `games`, `seed`, `sweep`, `cases`,
-            `keep`, `title` and `description`; for training `trainer`, `seeds`, `training` and
-            `methods`; for tuning `ranges`, `trials`, `at_once`, `score` and `prune`; for a league
-            `rounds` and `target`; and for a task `task`, `budget`, `quick` and `exploit`. A run
-            folder brings the code of its agents and trainer, which is run.
+            ("tournament", "decisions", "statistics", "solve", "equilibrium", "training", "methods",
+            "tuning", "league" or "task"), `preset`, `rules`, `agents`, `against`, `games`, `seed`,
+            `sweep`, `cases`, `keep`, `title` and `description`; for an equilibrium `iterations`;
+            for training `trainer`, `seeds`, `training` and `methods`; for tuning `ranges`,
+            `trials`, `at_once`, `score` and `prune`; for a league `rounds` and `target`; and for a
+            task `task`, `budget`, `quick` and `exploit`. A run folder brings the code of its agents
+            and trainer, which is run.
         out: A folder that is new, empty, or holds this same run.
         overrides: Keys to change, as a dict or a list of "key=value". Dots reach into tables.
         workers: Cores to use; by default all. They change no result.

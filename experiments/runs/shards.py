@@ -30,7 +30,7 @@ class Failure(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Shard:
-    """One shard of one round of one point."""
+    """One unit of work, in one round of one point of the sweep."""
 
     point: int
     round: int
@@ -144,7 +144,7 @@ def _settle(run: RunDir, rounds: list[list[Shard]], failures: dict[str, Failure]
 
 
 def _shards(point: int, round: int, job: Job, stamp: str) -> list[Shard]:
-    return [Shard(point, round, job, shard, stamp) for shard in job.shards()]
+    return [Shard(point, round, job, number, stamp) for number in job.shards()]
 
 
 def _results(run: RunDir, shards: list[Shard]) -> Iterator[Stored]:

@@ -80,7 +80,7 @@ class Game:
         return game_of(state, type(self))
 
     def copy(self) -> "Game":
-        """The same position, with its random state, apart from this game.
+        """An independent copy, with the same position and random state.
 
         Example:
             >>> game = war_env.Game(deal=[[13, 2], [5, 7]])

@@ -20,7 +20,7 @@ from war_env.support import checks
 
 Question = Callable[[Agent, StateBatch, Array], Array]
 
-_EPSILON_INDEX = 1 << 32  # past the random bits of any search
+_EPSILON_INDEX = 1 << 32  # an RNG index past those of any search
 
 
 class CompositeAgent(Agent):
@@ -168,9 +168,8 @@ class EpsilonGreedy(CompositeAgent):
     def _choose(self, positions: StateBatch, rows: Array) -> Array:
         # The agent is asked even where it explores, since a recurrent one must see every step.
         actions = np.array(self._agents[0]._choose(positions, rows))
-        index = _EPSILON_INDEX + 2 * max(
-            self._epsilons - 1, 0
-        )  # apart from those of the ones within
+        # Apart from the indices of any `EpsilonGreedy` inside this one.
+        index = _EPSILON_INDEX + 2 * max(self._epsilons - 1, 0)
         explores = (positions.random_bits(rows, index) >> 11) < self.epsilon * 2**53
         if explores.any():
             legal = positions.masks(rows[explores]).cumsum(axis=1)

@@ -40,16 +40,16 @@ class Seating:
         free = (number for number in itertools.count() if number not in self._staying)
         seated = {next(free): member for own in members for member, _ in own}
         self.settings = self._settings_for(members, seated)
-        self._hire(seated)
+        self._index_agents(seated)
 
-    def _hire(self, seated: dict[int, Agent]) -> None:
-        self._seated, self._cast = seated, self._staying | seated
-        outside = [agent for agent in self._cast.values() if agent.strategy == EXTERNAL]
+    def _index_agents(self, seated: dict[int, Agent]) -> None:
+        self._seated, self._by_number = seated, self._staying | seated
+        outside = [agent for agent in self._by_number.values() if agent.strategy == EXTERNAL]
         self.choosers = list({id(agent): agent for agent in outside}.values())
         places = {id(agent): place for place, agent in enumerate(self.choosers)}
         # For each number, its place among the choosers. The last entry is for NOBODY.
-        self._chooser_of = np.full(max(self._cast, default=0) + 2, -1)
-        for number, agent in self._cast.items():
+        self._chooser_of = np.full(max(self._by_number, default=0) + 2, -1)
+        for number, agent in self._by_number.items():
             self._chooser_of[number] = places.get(id(agent), -1)
         self._networks: dict[Rules, tuple[Array, ...] | None] = {}
         self.history = max((agent.history for agent in self.agents), default=0)
@@ -88,7 +88,7 @@ class Seating:
         self.agents, self.learner = saved["agents"], saved["learner"]
         self._staying, seated = saved["staying"], saved["seated"]
         self.settings = self._settings_for([members_of(agent) for agent in self.agents], seated)
-        self._hire(seated)
+        self._index_agents(seated)
 
     @classmethod
     def against(
@@ -120,7 +120,9 @@ class Seating:
         if self.learner == EVERY_SEAT:
             raise ValueError("this batch has no opponent to change: you play every seat of it")
         playing = () if positions is None else np.unique(positions.games["agent"]).tolist()
-        staying = {number: self._cast[number] for number in playing if number in self._cast}
+        staying = {
+            number: self._by_number[number] for number in playing if number in self._by_number
+        }
         seat = None if self.learner == ANY_SEAT else self.learner
         return self.against(opponent, seat, *rule_sets, staying=staying)
 
@@ -145,7 +147,7 @@ class Seating:
         """Play one game on until its learner is to decide, or it is over."""
         learner = int(state.record["learner"])
         while state.turn >= 0 and state.turn != learner:
-            agent = self._cast[int(state.record["agent"][state.turn])]
+            agent = self._by_number[int(state.record["agent"][state.turn])]
             state.submit(agent._choose(state.positions, FIRST_ROW)[0], strict=True)
         if state.over:
             self.forget_game(state)

@@ -18,7 +18,7 @@ from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules
 from war_env.support import checks
 
-_WORLD_INDEX = 1 << 33  # past the random bits of any search, and of epsilon
+_WORLD_INDEX = 1 << 33  # an RNG index past those of any search and of `EpsilonGreedy`
 
 
 @runtime_checkable

@@ -25,10 +25,8 @@ MAX_MATCH_UPS = 240
 Progress = Callable[[int, int], None]  # called with the work done and the total
 
 _SHARD_COST = 400_000  # in games of the fastest kind: a few seconds
-_SEARCH_COST, _STRATEGY_COSTS = (
-    2000,
-    {EXTERNAL: 60, COUNTER: 6},
-)  # of a seat; other baselines cost 1
+_SEARCH_COST = 2000  # of a seat
+_STRATEGY_COSTS = {EXTERNAL: 60, COUNTER: 6}  # other baselines cost 1
 # The fewest games that repay the overhead of `simulate`, for compiled and for Python agents.
 _MIN_COMPILED_BATCH, _MIN_PYTHON_BATCH = 4096, 1024
 _MAX_STORED_BYTES = 12_000_000  # roughly, for all shards, up to a million games a match-up

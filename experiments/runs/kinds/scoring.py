@@ -91,10 +91,8 @@ class Scoring(Job):
         assert isinstance(point.config, TaskConfig)
         self.config = config = point.config
         self.task = registry.task(config.task)
-        self.evaluation, self.trains = (
-            LadderEvaluation(self.task, config.quick, config.exploit),
-            bool(config.seeds),
-        )
+        self.evaluation = LadderEvaluation(self.task, config.quick, config.exploit)
+        self.trains = bool(config.seeds)
         if self.trains and LEARNER in config.methods:
             raise ValueError(f"{LEARNER} is what this run trains; give the method another name")
         try:

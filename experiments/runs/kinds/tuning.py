@@ -50,7 +50,7 @@ class _Reports:
     def replay(self) -> None:
         for steps, value in self._log.earlier:
             self._known_steps = steps
-            self._judge(steps, value)
+            self._note_and_prune(steps, value)
 
     def add(self, steps: float, value: float) -> None:
         if steps <= self._known_steps:  # it resumed from before its last report
@@ -60,9 +60,9 @@ class _Reports:
             self._log.add(steps, value)
         except OSError as error:
             raise _Unlogged(error) from None
-        self._judge(steps, value)
+        self._note_and_prune(steps, value)
 
-    def _judge(self, steps: float, value: float) -> None:
+    def _note_and_prune(self, steps: float, value: float) -> None:
         self.curve.append({"steps": steps, "value": value})
         self._best = max(self._best, value)
         if self._pruner.should_prune(steps, self._best):

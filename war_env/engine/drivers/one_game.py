@@ -69,13 +69,19 @@ def observe_game_simd(
 
 @kernel
 def init_game_rewards(
-    rule_sets: Array, games: Array, cards: Array, reward: int, start: Array, paid: Array
+    rule_sets: Array, games: Array, cards: Array, reward: int, initial_shares: Array, paid: Array
 ) -> None:
-    init_rewards(rule_sets[0], games[0], cards[0], reward, start, paid)
+    init_rewards(rule_sets[0], games[0], cards[0], reward, initial_shares, paid)
 
 
 @kernel
 def write_game_rewards(
-    rule_sets: Array, games: Array, cards: Array, done: bool, start: Array, paid: Array, due: Array
+    rule_sets: Array,
+    games: Array,
+    cards: Array,
+    done: bool,
+    initial_shares: Array,
+    paid: Array,
+    due: Array,
 ) -> None:
-    write_rewards(rule_sets[0], games[0], cards[0], done, start, paid, due)
+    write_rewards(rule_sets[0], games[0], cards[0], done, initial_shares, paid, due)

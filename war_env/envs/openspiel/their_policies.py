@@ -20,7 +20,7 @@ from war_env.policy.agent import Agent
 from war_env.ruleset import PRESETS, Rules, describe
 from war_env.support import checks
 
-_WORLD_INDEX = 1 << 34  # past the random bits of searches, epsilon and searchers
+_WORLD_INDEX = 1 << 34  # an RNG index past those of all other agents
 _PASTS_KEPT = 4096  # `decide` never says that a game has ended
 _SHORT_NAMES = {f"war_{preset}" for preset in PRESETS}
 
