@@ -49,7 +49,7 @@ class Lookahead(Valuer):
         self.thread_safe = all(agent.thread_safe for agent in both)
         self.solves = any(agent.solves for agent in both)
         self.origin = own.origin or opponent.origin
-        # Our agents draw from the rollout's keys, which the information state seeds. Users' may not.
+        # Our agents draw from the rollout's key, which the information state seeds. Users' may not.
         self.deterministic = all(agent.deterministic or agent.thread_safe for agent in both)
         self.seats_differ = True
         self.batch_limit = min(512, *(agent.batch_limit for agent in both))

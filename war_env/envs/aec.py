@@ -133,12 +133,16 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
             if self.terminations[agent] or self.truncations[agent]:
                 self._dead_step(action)
                 return
-            info, before = self.infos[agent], state.snapshot()
+            before = state.snapshot()
             try:
                 illegal = state.submit(action, self._config.strict)
-                turn, is_same = state.turn, state.still_in == self._still_in
-                if turn >= 0 and is_same and illegal == info["illegal"] and not self._pays_cards:
-                    self.agent_selection = self.possible_agents[turn]
+                if (
+                    state.turn >= 0
+                    and state.still_in == self._still_in
+                    and illegal == self.infos[agent]["illegal"]
+                    and not self._pays_cards
+                ):
+                    self.agent_selection = self.possible_agents[state.turn]
                 else:
                     self._report(state, agent, illegal)
             except BaseException:
@@ -175,12 +179,12 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
 
     def _dead_step(self, action: Any) -> None:
         """The last step of an agent, which PettingZoo takes in many statements."""
-        own = self.__dict__
-        before = {name: copy.copy(own[name]) for name in _CHANGED_BY_LEAVING}
+        # Not through `__dict__`, after which Python would find every attribute more slowly.
+        before = {name: copy.copy(getattr(self, name)) for name in _CHANGED_BY_LEAVING}
         try:
             self._was_dead_step(action)
         except BaseException:
-            own |= before
+            vars(self).update(before)
             raise
 
 

@@ -34,7 +34,6 @@ def rules_for(
 class AllSeats(SingleGameCore):
     """The agents, their spaces, and all that only looks at the game."""
 
-    _is_unused_copy = False  # pickled or copied, and not stepped or reset since
     _STATE: ClassVar[dict[str, str]] = {"is_unused_copy": "_is_unused_copy"}
     _REBUILT: ClassVar[tuple[str, ...]] = ("_seats",)
 
@@ -54,6 +53,7 @@ class AllSeats(SingleGameCore):
         }
         self.state_space = layout(rules, "open").space()
         self.agents: list[str] = []
+        self._is_unused_copy = False  # pickled or copied, and not stepped or reset since
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"is_unused_copy": True}

@@ -3,18 +3,14 @@
 import dataclasses
 from collections.abc import Iterator
 
-from war_env.engine import state as engine_state
+from war_env.engine import state
 from war_env.game.game import Game
 from war_env.game.game_state import GameState
 from war_env.game.state_batch import LaidCard, StateBatch
 from war_env.game.story import Narrator, seats_in
 from war_env.ruleset import Rules
 
-_ASKED = {
-    engine_state.PLAY: "play a card",
-    engine_state.CAPTURE: "capture",
-    engine_state.ORDER: "order the pot",
-}
+_ASKED = {state.PLAY: "play a card", state.CAPTURE: "capture", state.ORDER: "order the pot"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,7 +30,7 @@ class Scene:
     state: GameState | None = None  # a game of a batch keeps no past
 
     def knows_order_of(self, seat: int) -> bool:
-        return self.side in (seat, engine_state.SEES_ALL)
+        return self.side in (seat, state.SEES_ALL)
 
     def counts(self) -> tuple[list[tuple[int, ...]], int]:
         """Each seat's cards so far, after every so many battles, and how many."""
@@ -59,32 +55,30 @@ def _status(positions: StateBatch, row: int) -> str:
     game = positions.games[row]
     if game["phase"] in _ASKED:
         return f"Seat {game['player']} to {_ASKED[game['phase']]}"
-    if game["phase"] != engine_state.OVER:
+    if game["phase"] != state.OVER:
         return f"Seat {game['learner']} is out" if game["learner"] >= 0 else "Between battles"
     seats = ", ".join(map(str, seats_in(game["sharers"])))
-    if game["outcome"] == engine_state.WON:
+    if game["outcome"] == state.WON:
         return f"Seat {seats} wins"
-    return f"A draw among seats {seats}" if game["outcome"] == engine_state.DRAWN else "Cut short"
+    return f"A draw among seats {seats}" if game["outcome"] == state.DRAWN else "Cut short"
 
 
 def _side(positions: StateBatch, row: int) -> int:
     """The learner, or else the seat to decide. The end is shown as all know it."""
     game = positions.games[row]
-    if game["phase"] == engine_state.OVER:
-        return engine_state.NOBODY
+    if game["phase"] == state.OVER:
+        return state.NOBODY
     return int(game["learner"] if game["learner"] >= 0 else game["player"])
 
 
 def scene_of_row(positions: StateBatch, row: int, view: str, side: int | None = None) -> Scene:
     """As the seat `side` knows it; by default the learner, or the seat to decide."""
-    side = (
-        engine_state.SEES_ALL if view == "open" else _side(positions, row) if side is None else side
-    )
+    side = state.SEES_ALL if view == "open" else _side(positions, row) if side is None else side
     packets: list[list[tuple[int, int]]] = [[] for _ in range(positions.rules.players)]
     if positions.rules.secret_order and view != "open":
         positions, row = positions.as_known_to(row, side), 0
     if positions.rules.secret_order and view != "table":
-        places = positions.possible_places(row, engine_state.NOBODY)
+        places = positions.possible_places(row, state.NOBODY)
         packets = [sorted({span for span in own if span[1] > span[0] + 1}) for own in places]
     game = positions.games[row]
     won = positions.won(row)
@@ -95,9 +89,7 @@ def scene_of_row(positions: StateBatch, row: int, view: str, side: int | None = 
         player=int(game["player"]) if game["phase"] in _ASKED else None,
         status=_status(positions, row),
         side=side,
-        piles=positions.piles_in_view(
-            row, view, engine_state.SEES_ALL
-        ),  # the secrets are sorted away
+        piles=positions.piles_in_view(row, view, state.SEES_ALL),  # the secrets are sorted away
         packets=packets,
         won=[[0] * len(cards) if view == "table" else sorted(cards) for cards in won],
         prisoners=positions.prisoners(row),
@@ -118,7 +110,7 @@ def battle_scenes(game: Game, view: str, every: int) -> Iterator[Scene]:
         narrator.skip(game.state.actions, until=battle)
         winner = int(narrator.positions.games["player"][0])
         if winner >= 0:
-            scene = scene_of_row(narrator.positions, 0, view, engine_state.NOBODY)
+            scene = scene_of_row(narrator.positions, 0, view, state.NOBODY)
             yield dataclasses.replace(
                 scene,
                 player=winner,
@@ -126,4 +118,4 @@ def battle_scenes(game: Game, view: str, every: int) -> Iterator[Scene]:
                 pot=[card._replace(taken=False) for card in scene.pot],
                 state=game.state,
             )
-    yield scene_of(game, view, engine_state.NOBODY)
+    yield scene_of(game, view, state.NOBODY)
