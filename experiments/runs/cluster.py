@@ -63,7 +63,8 @@ class InputBundle:
         """With the files in the current folder that the work names or has opened, kept or not."""
         plan = inputs.plan
         names = filter(is_within, [*inputs.uncopied, *plan.reads.checksums])
-        paths = {f"{MODULES}/{name}": Path(name) for name in names} | inputs.copied
+        paths = {f"{MODULES}/{name}": Path(name) for name in names if os.path.isfile(name)}
+        paths |= inputs.copied
         contents = {place: path.read_bytes() for place, path in paths.items()}
         contents |= {f"{MODULES}/{own.place}": own.source for own in plan.modules.values()}
         return cls(contents, plan.modules)

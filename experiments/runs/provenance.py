@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import war_env
-from war_env.agents.fingerprint import Participant, code_checksums, fingerprint
+from war_env.agents.code_checksums import code_checksums
+from war_env.agents.fingerprint import Participant, fingerprint
 from war_env.experiments.runs.config.agent_resolver import anywhere
 from war_env.experiments.runs.config.keys import CONFIG_FILE, Config
 from war_env.experiments.runs.config.places import INPUTS, RUN, read_index

@@ -194,6 +194,26 @@ def test_a_setting_that_only_looks_like_a_module_copies_none():
     assert copied == {"echo.py", "__init__.py", "nets.py", "choice.py"}
 
 
+LISTING = """
+import os
+
+class Lowest:
+    def __init__(self, unit):
+        self.names = os.listdir("weights")
+
+    def act(self, observations, masks):
+        return masks.argmax(1)
+"""
+
+
+def test_a_listed_folder_and_a_setting_with_a_colon_are_no_obstacle():
+    Path("listing.py").write_text(LISTING)
+    config = {"preset": "mini", "games": 4, "agents": ["listing:Lowest:unit=time:steps"]}
+    assert experiments.run(config, "out").is_file()
+    with planned(config) as plan:
+        assert [*InputBundle.of(Inputs(plan, Path("out"))).contents] == ["modules/listing.py"]
+
+
 def test_a_rerun_writes_nothing_into_the_folder_that_it_repeats():
     write_echo(keep=["b.npy"])
     Path("echo.py").write_text("def train(*_): return open('log', 'w').close() or 'random'")
