@@ -184,7 +184,7 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
         try:
             self._was_dead_step(action)
         except BaseException:
-            vars(self).update(before)
+            self.__dict__.update(before)
             raise
 
 
