@@ -1,5 +1,6 @@
 """What a model was shown in training: read from its env, or else said by its owner."""
 
+import abc
 import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -22,6 +23,19 @@ from war_env.support import checks
 _INSIDE = ("venv", "envs", "env", "aec_env", "par_env", "vec_envs", "games")
 # The wrappers of these modules pass observations on, or else change the space or are VecNormalize.
 _TRANSPARENT = ("stable_baselines3.", "sb3_contrib.", "gymnasium.wrappers.common", "war_env.")
+
+
+class _UnknownWrapper(abc.ABC):  # noqa: B024
+    """Any wrapper that may change observations or actions. As a class, a worker can look for it."""
+
+    @classmethod
+    def __subclasshook__(cls, kind: type) -> bool:
+        is_transparent = kind.__module__.startswith(_TRANSPARENT)
+        return not (is_transparent or issubclass(kind, gymnasium.RewardWrapper))
+
+
+class _ActionArrived(BaseException):
+    """Stops a trial step before the game sees it, past any `except Exception` of a wrapper."""
 
 
 class Shown(NamedTuple):
@@ -47,7 +61,7 @@ def shown_to(
     is_sb3 = is_a(network, "policies", "BasePolicy")
     is_algorithm = is_a(model, "base_class", "BaseAlgorithm")
     parts = list(_parts_of(model.get_env())) if is_algorithm else []
-    if _is_wrapped(parts, gymnasium.ActionWrapper):
+    if _is_wrapped(parts, gymnasium.ActionWrapper) or _changes_actions(parts):
         raise ValueError("a wrapper changes its actions; export a module that gives the game's")
 
     if layouts := list(dict.fromkeys(seen for part in parts for seen in _view_of(part).layouts)):
@@ -170,8 +184,13 @@ def _normalizer_of(model: Any, parts: list[Any]) -> Any:
         raise ValueError(f"a bare policy does not tell what it was shown; {ask}")
     # SB3 drops the last observations when a model is given another env.
     found, last = model.get_vec_normalize_env(), model._last_obs
-    if (wrapper := _unknown_wrapper(parts)) and not _are_unchanged(last, found, parts):
-        raise ValueError(f"its env has the wrapper {wrapper}, which may change observations; {ask}")
+    if (wrapper := _unknown_wrapper(parts)) and not (
+        _games_in_reach(parts) and _are_unchanged(last, found, parts)
+    ):
+        raise ValueError(
+            f"its env has a wrapper ({wrapper}) that may change observations or actions; "
+            f"if it changes neither, {ask}"
+        )
     if found is not None:
         # Statistics that it learnt under have counted all of its steps in this env.
         steps = model.num_timesteps - (0 if last is None else model._num_timesteps_at_start)
@@ -192,14 +211,45 @@ def statistics_of(normalizer: Any) -> dict[str, Any]:
 
 
 def _unknown_wrapper(parts: list[Any]) -> str | None:
-    """The name of a wrapper around our games that may change what they show."""
+    """The name of a wrapper around our games that may change observations or actions."""
     if not any(_view_of(part).layouts for part in parts):
         return None
     for part in parts:
-        is_known = type(part).__module__.startswith(_TRANSPARENT)
-        if not (is_known or isinstance(part, gymnasium.RewardWrapper)):
+        if isinstance(part, _UnknownWrapper):
             return type(part).__name__
-    return "ObservationWrapper" if _is_wrapped(parts, gymnasium.ObservationWrapper) else None
+    return "in its worker processes" if _is_wrapped(parts, _UnknownWrapper) else None
+
+
+def _games_in_reach(parts: list[Any]) -> list[Any]:
+    """Our games in this process."""
+    return [part for part in parts if isinstance(part, VectorCore | SingleGameCore)]
+
+
+def _changes_actions(parts: list[Any]) -> bool:
+    """Send each action through the wrappers, and see what arrives. No game is played on."""
+    if not (games := _games_in_reach(parts)) or not _unknown_wrapper(parts):
+        return False
+
+    def stop(actions: Any) -> None:
+        raise _ActionArrived(list(actions.values()) if isinstance(actions, dict) else actions)
+
+    def is_changed(action: int) -> bool:
+        try:
+            parts[0].step(np.full(parts[0].num_envs, action))
+        except _ActionArrived as arrival:
+            return bool(np.any(np.asarray(arrival.args[0]) != action))
+        except Exception:
+            # A wrapper bars this action; or the env was never reset, and `_normalizer_of` asks.
+            return False
+        return True
+
+    for game in games:
+        game.step = stop
+    try:
+        return any(map(is_changed, range(games[0].current_view.layouts[0].actions)))
+    finally:
+        for game in games:
+            del game.step
 
 
 def _are_unchanged(last: Any, normalizer: Any, parts: list[Any]) -> bool:

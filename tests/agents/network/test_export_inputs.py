@@ -1,6 +1,7 @@
 """An export is shown what its model was shown, and makes the same moves, or it is refused."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 
 import gymnasium
@@ -9,7 +10,7 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
-from stable_baselines3.common.vec_env import DummyVecEnv, VecEnvWrapper, VecNormalize
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecEnvWrapper, VecNormalize
 from torch import nn
 
 import war_env
@@ -298,6 +299,50 @@ def test_a_wrapper_is_refused_if_it_changes_observations_or_actions(understood):
     ):
         with pytest.raises(ValueError, match="wrapper"):
             agents.export(learnt(PPO, env), "mine", RULES)
+
+
+class Capping(gymnasium.Wrapper):
+    def __init__(self, env, highest):
+        super().__init__(env)
+        self.highest = highest
+
+    def step(self, action):
+        return self.env.step(min(action, self.highest))
+
+
+class CappingMany(Scaling):
+    def __init__(self, venv, highest):
+        super().__init__(venv, 1)
+        self.highest = highest
+
+    def step_async(self, actions):
+        self.venv.step_async(np.minimum(actions, self.highest))
+
+
+@pytest.mark.parametrize(("wrap", "make"), [(Capping, single_env), (CappingMany, many_envs)])
+def test_a_plain_wrapper_is_refused_only_if_it_changes_an_action(wrap, make, understood):
+    changing = learnt(PPO, wrap(make(), RULES.top_rank - 1))
+    for said in ({}, {"normalizer": None}):
+        with pytest.raises(ValueError, match="a wrapper changes its actions"):
+            agents.export(changing, "mine", **said)
+
+    exported, twin = (learnt(PPO, wrap(make(), RULES.top_rank)) for _ in range(2))
+    assert understood(exported).rule_sets == [RULES]
+    actions = np.ones(twin.n_envs, int)
+    assert np.array_equal(exported.get_env().step(actions)[0], twin.get_env().step(actions)[0])
+
+    not_reset = reloaded(twin, wrap(make(), RULES.top_rank))
+    with pytest.raises(ValueError, match="may change observations or actions"):
+        agents.export(not_reset, "mine")
+
+
+def test_a_wrapper_in_a_worker_process_is_asked_about(understood):
+    with closing(SubprocVecEnv([single_env])) as env:
+        assert understood(learnt(PPO, env)).rule_sets == [RULES]
+    with closing(SubprocVecEnv([lambda: Capping(single_env(), 1)])) as env:
+        with pytest.raises(ValueError, match="in its worker processes"):
+            agents.export(model := learnt(PPO, env), "mine")
+        assert understood(model, normalizer=None).rule_sets == [RULES]
 
 
 class Masking(nn.Linear):
