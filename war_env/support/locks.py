@@ -7,6 +7,7 @@ from pathlib import Path
 import filelock
 
 _NATIVE, _SOFT = LOCK_FILES = ".war-env.lock", ".war-env.pid"
+_WAIT = 0.2  # seconds; some versions of filelock take a killed holder's lock only on a second try
 
 
 @contextlib.contextmanager
@@ -16,7 +17,10 @@ def held(folder: Path, busy_message: str) -> Iterator[None]:
     The lock is the operating system's, so it ends with the process, however that ends. No file
     stays behind, except after a kill.
     """
-    lock: filelock.BaseFileLock = filelock.FileLock(folder / _NATIVE, timeout=0)
+    # Before filelock 4.1, its own fallback lets a second process in.
+    lock: filelock.BaseFileLock = filelock.FileLock(
+        folder / _NATIVE, timeout=_WAIT, fallback_to_soft=False
+    )
     try:
         try:
             lock.acquire()
@@ -25,7 +29,7 @@ def held(folder: Path, busy_message: str) -> Iterator[None]:
         except (OSError, NotImplementedError):
             # Some network file systems have no `flock`. There a file names the holder's process.
             (folder / _NATIVE).unlink(missing_ok=True)
-            lock = filelock.SoftFileLock(folder / _SOFT, timeout=0)
+            lock = filelock.SoftFileLock(folder / _SOFT, timeout=_WAIT)
             busy_message += f"; if that has ended on another machine, delete {folder / _SOFT}"
             lock.acquire()
     except filelock.Timeout:
