@@ -225,7 +225,17 @@ def test_a_deal_written_in_any_layout_reads_back(layout, data):
     rules, deal, text = data.draw(written(layout))
     title = data.draw(st.sampled_from(["", "\ufeff", "The deal of the day\n", "# a comment\n\n"]))
     end = data.draw(st.sampled_from(["\n", "\r\n", " \n"]))
-    assert read((title + text + "\n").replace("\n", end), rules)[0] == deal
+    found, warning = read((title + text + "\n").replace("\n", end), rules)
+    # Where 1 is a face, a short deal with a total also reads as one without, and both are named.
+    is_ambiguous = layout == "totalled" and rules.ranks > 13 and warning.endswith(f"ranks {deal}")
+    assert found == deal or is_ambiguous
+
+
+def test_a_total_that_could_be_a_count_gets_a_warning_with_both_readings():
+    found, warning = read("2\n1 1♠\n1 2♠", ranks=15)
+    assert found == [[1, 1], [2]]
+    assert "could also be a total, then each seat's count and cards" in warning
+    assert warning.endswith("ranks [[1], [2]]")
 
 
 def damages(text, layout):

@@ -177,6 +177,7 @@ def test_a_cache_with_a_released_half_solve_gives_the_right_solution():
 
 
 def test_a_released_dataset_is_played_again_by_its_own_env(tmp_path):
+    pytest.importorskip("minari", "0.6", reason="Minari refuses the datasets of a later Minari")
     shutil.copytree(STORED / "dataset", tmp_path / "minari")
     dataset = minari.load_dataset("war/mini/counter-v0")
     env = dataset.recover_environment()

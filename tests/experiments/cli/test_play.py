@@ -86,7 +86,7 @@ def test_two_people_keep_their_orders_from_each_other():
 
 def test_a_pick_among_prisoners_leaves_no_trace():
     def left_on_the_screen(pick):
-        rules = ["--prisoners", "--seed", "0", "--against", "human", "--save", "a.json"]
+        rules = ["--prisoners", "--seed", "0", "--against", "human", "--save", f"{pick}.json"]
         terminal = start("--deal", "A 3 K 9 4 / 6 8 2 J 5", *rules)
         shown = press(terminal, "6", "Over to Player 1")
         shown += press(terminal, " 0", "do you capture")
