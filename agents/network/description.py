@@ -10,7 +10,7 @@ from typing import Any
 from war_env import ruleset
 from war_env.observation import FLOATS, Layout, layout
 from war_env.policy.registry import DESCRIPTION_FILE
-from war_env.policy.spec import Part, parts_of, spelt
+from war_env.policy.spec import parts_of, spelt_rules
 from war_env.ruleset import Rules
 from war_env.support import files
 
@@ -55,7 +55,7 @@ def describe_relu(
 ) -> dict[str, Any]:
     """Its other rule sets are among the settings of its `training`."""
     if also_rules:
-        training = {"settings": {"also_rules": _as_texts(also_rules, seen.rules)}} | training
+        training = {"settings": {"also_rules": spelt_rules(also_rules, seen.rules)}} | training
     return _describe(RELU_FORMAT, seen, training=training)
 
 
@@ -63,18 +63,8 @@ def describe_onnx(seen: Layout, also_rules: Sequence[Rules], illegal: str) -> di
     """In the oldest format that holds it, so that earlier releases play what they can."""
     if seen.dtype is FLOATS and not also_rules:
         return _describe(ONNX_FORMAT, seen, illegal=illegal)
-    more = {"dtype": seen.dtype.name, "also_rules": _as_texts(also_rules, seen.rules)}
+    more = {"dtype": seen.dtype.name, "also_rules": spelt_rules(also_rules, seen.rules)}
     return _describe(EXTENDED_ONNX_FORMAT, seen, illegal=illegal, **more)
-
-
-def _as_texts(also_rules: Sequence[Rules], first: Rules) -> list[str]:
-    """As `war train --also-rules` takes them."""
-    texts = []
-    for rules in also_rules:
-        preset = ruleset.nearest_preset(rules)
-        base = ruleset.rules(preset, max_battles=first.max_battles)
-        texts.append(spelt([Part(1, preset, ruleset.differences(rules, base))]))
-    return texts
 
 
 def also_rules_in(stored: dict[str, Any], first: Rules) -> tuple[Rules, ...]:

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_serializer
 
 from war_env import ruleset
 from war_env.choices import MAX_HISTORY, REWARD_NAMES, VIEWS
-from war_env.policy.spec import Part, parts_of, spelt
+from war_env.policy.spec import parts_of, spelt, spelt_rules
 from war_env.ruleset import Rules
 from war_env.support import checks
 from war_env.support.settings import Listed, Settings, Whole, choice
@@ -122,9 +122,5 @@ def plan_segments(training: Training) -> list[tuple[str, int, int]]:
 
 def with_rule_sets(rule_sets: list[Rules], training: Training) -> Training:
     """With all but the first added to `also_rules`."""
-    texts = []
-    for rules in rule_sets[1:]:
-        preset = ruleset.nearest_preset(rules)
-        base = ruleset.rules(preset, max_battles=rule_sets[0].max_battles)
-        texts.append(spelt([Part(1, preset, ruleset.differences(rules, base))]))
+    texts = spelt_rules(rule_sets[1:], rule_sets[0])
     return Training.parse(training.model_dump() | {"also_rules": [*training.also_rules, *texts]})

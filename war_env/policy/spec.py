@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
+from war_env import ruleset
+from war_env.ruleset import Rules
 from war_env.support import checks
 
 Setting: TypeAlias = int | float | bool | str
@@ -82,3 +84,13 @@ def spelt(parts: Iterable[Part]) -> str:
         return weight + part.base + (":" if part.settings else "") + ",".join(settings)
 
     return " + ".join(map(one, parts))
+
+
+def spelt_rules(also_rules: Iterable[Rules], first: Rules) -> list[str]:
+    """Each rule set as `war train --also-rules` takes it, with the `first`'s limit left out."""
+    texts = []
+    for rules in also_rules:
+        preset = ruleset.nearest_preset(rules)
+        base = ruleset.rules(preset, max_battles=first.max_battles)
+        texts.append(spelt([Part(1, preset, ruleset.differences(rules, base))]))
+    return texts
