@@ -7,13 +7,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from war_env.policy.registry import DESCRIPTION_FILE
+from war_env.policy.registry import (
+    DESCRIPTION_FILE,
+    GRAPH_FILE,
+    MAX_DESCRIPTION_BYTES,
+    WEIGHTS_FILE,
+)
 from war_env.policy.spec import parts_of
 from war_env.support import files
 from war_env.support.reads import name_of
-
-_NETWORK_FILES = ("weights.npz", "network.onnx")
-_MAX_DESCRIPTION_BYTES = 1 << 20
 
 
 def texts_in(value: Any) -> list[str]:
@@ -36,13 +38,13 @@ def is_agent_folder(path: Path) -> bool:
 
 def files_of_agent(folder: Path) -> list[Path]:
     """Those that it needs to play, and none of the others that lie in its folder."""
-    names = {DESCRIPTION_FILE, *_NETWORK_FILES}
+    names = {DESCRIPTION_FILE, WEIGHTS_FILE, GRAPH_FILE}
 
     def note(table: dict[str, Any]) -> None:
         names.add(str(table.get("file")))
 
     with contextlib.suppress(ValueError, RecursionError):  # loading the agent says what is wrong
-        text = files.read_text(folder / DESCRIPTION_FILE, _MAX_DESCRIPTION_BYTES)
+        text = files.read_text(folder / DESCRIPTION_FILE, MAX_DESCRIPTION_BYTES)
         json.loads(text, object_hook=note)
     return [folder / name for name in sorted(names & {*os.listdir(folder)})]
 

@@ -9,18 +9,16 @@ from typing import Any
 
 from war_env import ruleset
 from war_env.observation import FLOATS, Layout, layout
-from war_env.policy.registry import DESCRIPTION_FILE
+from war_env.policy.registry import DESCRIPTION_FILE, MAX_DESCRIPTION_BYTES
 from war_env.policy.spec import parts_of, spelt_rules
 from war_env.ruleset import Rules
 from war_env.support import files
 
 OBSERVATION = 0  # the -vN of the envs whose observation a network reads
-WEIGHTS_FILE, GRAPH_FILE = "weights.npz", "network.onnx"
 RELU_FORMAT, ONNX_FORMAT, RECIPE_FORMAT = 1, 2, 3
 EXTENDED_ONNX_FORMAT = 4  # format 2 with `dtype` and `also_rules`
 MAX_WEIGHT_BYTES = 256 << 20
 
-_MAX_DESCRIPTION_BYTES = 1 << 20
 _KIND = "war-env agent"
 _TORCH_SUFFIXES = (".pt", ".pth", ".ckpt", ".pkl", ".pickle")
 # A word in the `data` of an SB3 file, and the class that saves it.
@@ -84,7 +82,7 @@ def also_rules_in(stored: dict[str, Any], first: Rules) -> tuple[Rules, ...]:
 
 def read_description(folder: Path) -> dict[str, Any]:
     path = folder / DESCRIPTION_FILE
-    return files.read_versioned_json(path, _KIND, EXTENDED_ONNX_FORMAT, _MAX_DESCRIPTION_BYTES)
+    return files.read_versioned_json(path, _KIND, EXTENDED_ONNX_FORMAT, MAX_DESCRIPTION_BYTES)
 
 
 def require_replaceable(path: Path, is_ours: Callable[[], bool]) -> None:

@@ -9,18 +9,13 @@ import numpy as np
 from war_env import migrations, ruleset
 from war_env.agents.network import description
 from war_env.agents.network.base import NetworkAgent, Tunable
-from war_env.agents.network.description import (
-    DESCRIPTION_FILE,
-    GRAPH_FILE,
-    MAX_WEIGHT_BYTES,
-    RELU_FORMAT,
-    WEIGHTS_FILE,
-)
+from war_env.agents.network.description import MAX_WEIGHT_BYTES, RELU_FORMAT
 from war_env.agents.network.exported import Exported
 from war_env.engine.baselines.network import MAX_WIDTH
 from war_env.engine.drivers.networks import WEIGHTS_PER_CALL, Networks, choose_rows, score_rows
 from war_env.engine.state import Array
 from war_env.game.state_batch import StateBatch
+from war_env.policy.registry import DESCRIPTION_FILE, GRAPH_FILE, WEIGHTS_FILE
 from war_env.ruleset import Rules
 from war_env.support import files
 

@@ -28,7 +28,9 @@ AGENTS = {
     "master": ("war_env.agents.master.players:Master", "a search that expert guides (rollouts=N)"),
     "exact": ("war_env.agents.exact.players:Exact", "perfect play on small decks (view=open)"),
 }
-DESCRIPTION_FILE = "agent.json"  # in an agent's folder
+# The files of an agent's folder.
+DESCRIPTION_FILE, WEIGHTS_FILE, GRAPH_FILE = "agent.json", "weights.npz", "network.onnx"
+MAX_DESCRIPTION_BYTES = 1 << 20
 
 _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 

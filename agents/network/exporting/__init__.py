@@ -7,11 +7,12 @@ from typing import Any
 
 from war_env.agents.network import base, description
 from war_env.agents.network.base import NetworkAgent
-from war_env.agents.network.description import DESCRIPTION_FILE, GRAPH_FILE, MAX_WEIGHT_BYTES
+from war_env.agents.network.description import MAX_WEIGHT_BYTES
 from war_env.agents.network.exported import Exported
 from war_env.agents.network.exporting import inputs
 from war_env.agents.network.network import load_network
 from war_env.observation import Layout
+from war_env.policy.registry import DESCRIPTION_FILE, GRAPH_FILE
 from war_env.ruleset import Rules
 from war_env.support import checks, files
 
