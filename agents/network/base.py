@@ -66,7 +66,7 @@ def draw(chances: Array, uniform: Array) -> Array:
 
 def uniform_draws(positions: StateBatch, rows: Array) -> Array:
     """A number from 0 to below 1 for each row's decision, out of its game's own random numbers."""
-    return np.asarray((positions.random_bits(rows, _SAMPLING_INDEX) >> 11) / 2**53)
+    return positions.uniform(rows, _SAMPLING_INDEX)
 
 
 class Tunable(Valuer):

@@ -183,6 +183,10 @@ class StateBatch:
         random_bits_for_rows(self.games, rows, index, bits)
         return bits
 
+    def uniform(self, rows: Array, index: int) -> Array:
+        """Those `random_bits` as a number from 0 to below 1."""
+        return np.asarray((self.random_bits(rows, index) >> 11) / 2**53)
+
     def episode_ids(self, rows: Array) -> Array:
         """An id for each row's game and deciding seat that no other has."""
         seats = self.games["player"][rows]

@@ -170,7 +170,7 @@ class EpsilonGreedy(CompositeAgent):
         actions = np.array(self._agents[0]._choose(positions, rows))
         # Apart from the indices of any `EpsilonGreedy` inside this one.
         index = _EPSILON_INDEX + 2 * max(self._epsilons - 1, 0)
-        explores = (positions.random_bits(rows, index) >> 11) < self.epsilon * 2**53
+        explores = positions.uniform(rows, index) < self.epsilon
         if explores.any():
             legal = positions.masks(rows[explores]).cumsum(axis=1)
             picked = positions.random_bits(rows[explores], index + 1) % legal[:, -1].astype(

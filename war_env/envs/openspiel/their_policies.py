@@ -119,7 +119,7 @@ class OpenSpielAgent(Agent):
 
     def _choose(self, positions: StateBatch, rows: Array) -> Array:
         sums = self._probabilities(positions, rows).cumsum(axis=1)
-        drawn = (positions.random_bits(rows, _WORLD_INDEX + 1) >> 11) / 2**53
+        drawn = positions.uniform(rows, _WORLD_INDEX + 1)
         return np.asarray((sums / sums[:, -1:] > drawn[:, None]).argmax(axis=1))
 
     def _values(self, positions: StateBatch, rows: Array) -> Array:
