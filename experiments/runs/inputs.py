@@ -49,8 +49,7 @@ class Inputs:
         self.uncopied: dict[str, Path] = {}
         self._out = out.resolve()
         found = plan.places.found
-        aliased = [path for name, path in found.items() if name in plan.places.named]
-        named = [*dict.fromkeys([*map(Path, folders_of(plan.config)), *aliased])]
+        named = [*dict.fromkeys([*map(Path, folders_of(plan.config)), *self._aliased().values()])]
         for path in named:
             ending = shortest_ending(str(path), map(str, named)).lstrip("/\\").replace(":", "")
             self._add(f"files/{ending}", path, whole=not is_agent_folder(path))
@@ -60,11 +59,18 @@ class Inputs:
         for text in filter(is_within, texts):
             if is_agent_folder(path := found.get(text) or Path(text).resolve()):
                 self._add(f"{MODULES}/{Path(text).as_posix()}", path, whole=False)
-        taken = {path.resolve() for path in self._originals()}
+        taken = self._originals()
         self.uncopied |= {k: path for k, path in named_files(texts) if path.resolve() not in taken}
 
-    def _originals(self) -> list[Path]:
-        return [*self.copied.values(), *(module.path for module in self.plan.modules.values())]
+    def _aliased(self) -> dict[str, Path]:
+        """The files that the settings have reached by the names of an index of format 1."""
+        places = self.plan.places
+        return {name: path for name, path in places.found.items() if name in places.named}
+
+    def _originals(self) -> set[Path]:
+        """The resolved path of each file that is copied."""
+        modules = (module.path for module in self.plan.modules.values())
+        return {path.resolve() for path in (*self.copied.values(), *modules)}
 
     def _add(self, place: str, path: Path, whole: bool) -> None:
         """A file, a `whole` folder or an agent's. Past a limit, none of it is copied."""
@@ -136,7 +142,7 @@ class Inputs:
 
         plan, modules = self.plan, self.plan.modules.items()
         folders = {relative(name, folder): Path(name) for name in folders_of(plan.config)}
-        named = {k: path for k, path in plan.places.found.items() if k in plan.places.named}
+        named = self._aliased()
         return {
             "kind": INDEX_KIND,
             "format": INDEX_FORMAT,
@@ -151,7 +157,7 @@ class Inputs:
 
     def warn_of_uncopied(self, run: RunDir) -> None:
         """In one line, of the files that the work has read and a rerun elsewhere would lack."""
-        taken = {path.resolve() for path in self._originals()}
+        taken = self._originals()
         paths = {name: Path(os.path.expanduser(name)) for name, _ in run.inputs()}
         known = self.uncopied.keys() | (paths.keys() - run.fingerprint.files.keys())
         index = read_index(run.path) or {}  # one of format 1 has more than `keep` lists
