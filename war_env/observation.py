@@ -155,7 +155,7 @@ class Layout:
     fields: dict[Field, slice]
     size: int
     actions: int
-    sights: Array  # one record that says the same to the engine
+    view_layouts: Array  # one record that says the same to the engine
     dtype: np.dtype[Any] = FLOATS
 
     def space(self) -> spaces.Box:
@@ -206,15 +206,15 @@ def _as_bytes(shares: Layout) -> Layout:
     if shares.rules.deck_size > HIGHEST:
         deck = shares.rules.deck_size
         raise ValueError(f"dtype='uint8' counts up to {HIGHEST} cards, and this deck has {deck}")
-    sight, fields = shares.sights.copy()[0], shares.fields
-    sight["field_count"] = count = len(fields)
-    sight["field_stops"][:count] = [span.stop for span in fields.values()]
-    sight["field_units"][:count] = [field.unit or 0 for field in fields]
-    blank, first, numbers = np.zeros(shares.size), sight["rules"], sight["rule_count"]
-    blank[first : first + numbers] = sight["rule_numbers"][:numbers]
-    blank = np.rint(blank * units_of(fields))[sight["phase"] :][:MAX_BLANK]
-    sight["blank"][: len(blank)] = blank
-    return dataclasses.replace(shares, sights=np.array([sight]), dtype=np.dtype(np.uint8))
+    record, fields = shares.view_layouts.copy()[0], shares.fields
+    record["field_count"] = count = len(fields)
+    record["field_stops"][:count] = [span.stop for span in fields.values()]
+    record["field_units"][:count] = [field.unit or 0 for field in fields]
+    blank, first, numbers = np.zeros(shares.size), record["rules"], record["rule_count"]
+    blank[first : first + numbers] = record["rule_numbers"][:numbers]
+    blank = np.rint(blank * units_of(fields))[record["phase"] :][:MAX_BLANK]
+    record["blank"][: len(blank)] = blank
+    return dataclasses.replace(shares, view_layouts=np.array([record]), dtype=np.dtype(np.uint8))
 
 
 @lru_cache(maxsize=256)
@@ -231,25 +231,25 @@ def _layout(rules: Rules, view: str, history: int) -> Layout:
             ),
             Field("history_seats", (history,), rules.players, "whose pile: 1 mine, 2 the next"),
         ]
-    sight = np.zeros(1, VIEW_LAYOUT)
+    record = np.zeros(1, VIEW_LAYOUT)
     for name in FIELD_NAMES:
-        sight[name] = -1
+        record[name] = -1
     spans, size = {}, 0
     for field in fields:
         if field.name in FIELD_NAMES:
-            sight[field.name] = size
+            record[field.name] = size
         spans[field] = slice(size, size + math.prod(field.shape))
         size = spans[field].stop
-    sight["shows"], sight["history"], sight["size"] = VIEWS.index(view), history, size
-    sight["places"], sight["meeting_places"] = places, _MEETING_PLACES
+    record["shows"], record["history"], record["size"] = VIEWS.index(view), history, size
+    record["places"], record["meeting_places"] = places, _MEETING_PLACES
     extras = ("battles_left", "history_ranks")
-    sight["has_extras"] = view == "open" or any(field.name in extras for field in fields)
+    record["has_extras"] = view == "open" or any(field.name in extras for field in fields)
     if view == "cards":
         shown = _rule_fields(rules)
         numbers = [number for own in shown.values() for number in own]
-        sight["rules"], sight["rule_count"] = spans[next(iter(shown))].start, len(numbers)
-        sight["rule_numbers"][0, : len(numbers)] = numbers
-    return Layout(rules, view, history, spans, size, rules.top_rank + 1, sight)
+        record["rules"], record["rule_count"] = spans[next(iter(shown))].start, len(numbers)
+        record["rule_numbers"][0, : len(numbers)] = numbers
+    return Layout(rules, view, history, spans, size, rules.top_rank + 1, record)
 
 
 def decode(

@@ -205,13 +205,13 @@ def _play(
     networks = seating.networks(rules)
     size = size if seating.choosers and not networks else 1
     detect_cycles = all(agent.deterministic for agent in seating.agents)
-    positions, play = StateBatch(rules, size, seating.history, detect_cycles), play_series
+    states, play = StateBatch(rules, size, seating.history, detect_cycles), play_series
     aside = actions = np.full(size, -1)
     in_kernel = HAS_AVX2 and not seating.choosers
-    if in_kernel and (faster := series_for(positions.rule_record, seating.settings[0])):
-        positions, (play, aside) = positions.scratch(SIMD_WIDTH), faster
-    playing = np.full(len(positions), -1)
-    state = positions.rule_sets, seating.settings, positions.games, positions.cards, playing, aside
+    if in_kernel and (faster := series_for(states.rule_record, seating.settings[0])):
+        states, (play, aside) = states.scratch(SIMD_WIDTH), faster
+    playing = np.full(len(states), -1)
+    state = states.rule_sets, seating.settings, states.games, states.cards, playing, aside
     started = 0
     while not is_stopped() and (started < len(results) or playing.max() >= 0):
         if networks:
@@ -222,8 +222,8 @@ def _play(
         started = play(*state, key, given, first, started, results, counts)
         if seating.choosers:
             ended = np.flatnonzero(playing != before)
-            seating.forget(positions, ended)
-            seating.answer(positions, np.flatnonzero(playing >= 0), actions)
+            seating.forget(states, ended)
+            seating.answer(states, np.flatnonzero(playing >= 0), actions)
 
 
 def records_of(results: Results) -> Array:

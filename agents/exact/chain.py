@@ -21,7 +21,7 @@ _NODES_PER_CALL = 8192
 
 
 class Chain(NamedTuple):
-    states: Array  # those that a game can reach, from the deal on
+    state_ids: Array  # those that a game can reach, from the deal on
     steps: Any  # a sparse matrix: the chance to go from one of those to another
     is_battle: Array
 
@@ -42,8 +42,8 @@ def build_chain(space: Space, agents: list[Agent]) -> Chain:
         found.append(np.unique(reached[places[reached] < 0]).astype(np.int64))
     chances, sources, targets = map(np.concatenate, zip(*parts, strict=True))
     steps = sparse.csr_array((chances, (sources, places[targets])), shape=(count, count))
-    states = np.concatenate(found)
-    return Chain(states, steps, graphs[0].between_battles[states >> 1])
+    state_ids = np.concatenate(found)
+    return Chain(state_ids, steps, graphs[0].between_battles[state_ids >> 1])
 
 
 def _follow(
@@ -64,13 +64,13 @@ def _follow(
 
 def _ask(space: Space, nodes: Array, agent: Agent, seat: int) -> Array:
     """The chance of each legal action at each of the nodes, in one row."""
-    positions, answers = StateBatch(space.rules, min(len(nodes), _NODES_PER_CALL)), []
-    state = (positions.rule_record, positions.games, positions.cards, space.index)
+    states, answers = StateBatch(space.rules, min(len(nodes), _NODES_PER_CALL)), []
+    state = (states.rule_record, states.games, states.cards, space.index)
     for start, stop in spans(0, len(nodes), _NODES_PER_CALL):
         rows = np.arange(stop - start)
         load_nodes(*state, nodes[start:stop], seat)
-        legal = positions.masks(rows) > 0
-        chances = np.where(legal, asking.probabilities(agent, positions, rows), 0).astype(float)
+        legal = states.masks(rows) > 0
+        chances = np.where(legal, asking.probabilities(agent, states, rows), 0).astype(float)
         # What single precision loses would add up over a long game.
         answers.append((chances / chances.sum(axis=1, keepdims=True))[legal])
     return np.concatenate(answers)

@@ -53,11 +53,11 @@ def build_graph(space: Space, first: int = 0, *planners: tuple[int, Agent]) -> G
     return Graph(offsets, np.concatenate(edges), np.concatenate(chances), space.between_battles())
 
 
-def find(space: Space, positions: StateBatch, rows: Array, view: str) -> tuple[Array, Array]:
+def find(space: Space, states: StateBatch, rows: Array, view: str) -> tuple[Array, Array]:
     """The edge to each game (negative if it is not in the space), and those of its actions."""
     scratch = StateBatch(space.rules, 2)
     own = np.empty(len(rows), np.int64)
     actions = np.full((len(rows), space.rules.top_rank + 1), ILLEGAL)
     state = (scratch.rule_record, scratch.games, scratch.cards, space.index, space.most)
-    locate(*state, positions.games, positions.cards, rows, view == "open", own, actions)
+    locate(*state, states.games, states.cards, rows, view == "open", own, actions)
     return own, actions

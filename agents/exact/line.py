@@ -77,7 +77,7 @@ def deal_result(agent: Exact, rules: Rules, deal: Deal) -> tuple[int, int | None
         value = round(game.payoffs[0])
         return value, game.battles if value else None
     asking.prepare(agent, rules)
-    tables, _, edges, _ = agent._look_up(game.state.positions, FIRST_ROW)[-1]
+    tables, _, edges, _ = agent._look_up(game.state.states, FIRST_ROW)[-1]
     score = tables.score(edges[0])
     value = int(np.sign(score)) * (-1 if game.player else 1)
     return value, game.battles + abs(score) - 1 if value else None

@@ -59,30 +59,28 @@ class Exact(Valuer):
             fresh = [] if self.view == "open" else [Space(rules, fresh_deal(rules))]
             self._tables[rules] = [_solve(space) for space in fresh]
 
-    def _look_up(
-        self, positions: StateBatch, rows: Array
-    ) -> list[tuple[Tables, Array, Array, Array]]:
+    def _look_up(self, states: StateBatch, rows: Array) -> list[tuple[Tables, Array, Array, Array]]:
         """Each table that is needed, which of `rows` it holds, and what `find` says of them."""
-        rules = covered(positions.rules)
+        rules = covered(states.rules)
         solved, missing, found = self._tables[rules], np.arange(len(rows)), []
         for place in range(len(solved) + len(rows)):
             if place == len(solved):
-                root = root_of(positions, rows[missing[0]], self.view)
+                root = root_of(states, rows[missing[0]], self.view)
                 fresh = fresh_deal(rules)
                 # The whole deck in sight is a part of what `solve` keeps.
                 is_whole = len(root.known) == sum(map(len, fresh.unseen)) == rules.deck_size
                 space = Space(rules, fresh if is_whole else root)
                 solved.append(_solve(space))
-            own, actions = find(solved[place].space, positions, rows[missing], self.view)
+            own, actions = find(solved[place].space, states, rows[missing], self.view)
             found.append((solved[place], missing[own >= 0], own[own >= 0], actions[own >= 0]))
             missing = missing[own < 0]
             if not len(missing):
                 break
         return found
 
-    def _values(self, positions: StateBatch, rows: Array) -> Array:
-        values = np.empty((len(rows), positions.rules.top_rank + 1))
-        for tables, places, _, actions in self._look_up(positions, rows) if len(rows) else ():
+    def _values(self, states: StateBatch, rows: Array) -> Array:
+        values = np.empty((len(rows), states.rules.top_rank + 1))
+        for tables, places, _, actions in self._look_up(states, rows) if len(rows) else ():
             values[places] = tables.merit(actions)
         return values
 

@@ -55,14 +55,14 @@ class BestResponse(Agent):
     def _prepare(self, rules: Rules) -> None:
         require_same_game(self.name, self._space.rules, rules)
 
-    def _choose(self, positions: StateBatch, rows: Array) -> Array:
-        states, edges = find(self._space, positions, rows, "counting")
-        choices = self._choices[positions.games["player"][rows], np.maximum(states, 0)]
+    def _choose(self, states: StateBatch, rows: Array) -> Array:
+        state_ids, edges = find(self._space, states, rows, "counting")
+        choices = self._choices[states.games["player"][rows], np.maximum(state_ids, 0)]
         actions = (np.cumsum(edges >= 0, axis=1) > choices[:, None]).argmax(axis=1)
-        elsewhere = (states < 0) | (choices >= (edges >= 0).sum(axis=1))  # as UNREACHED is
+        elsewhere = (state_ids < 0) | (choices >= (edges >= 0).sum(axis=1))  # as UNREACHED is
         if elsewhere.any():
-            self._exact._prepare(positions.rules)
-            actions[elsewhere] = self._exact._choose(positions, rows[elsewhere])
+            self._exact._prepare(states.rules)
+            actions[elsewhere] = self._exact._choose(states, rows[elsewhere])
         return np.asarray(actions)
 
 
@@ -187,15 +187,13 @@ def _weights(graph: Graph) -> Array:
 def _weigh_choices(space: Space, graph: Graph, agent: Agent, seat: int, weights: Array) -> None:
     """Ask the agent at every decision that there is."""
     decisions = np.flatnonzero(~graph.between_battles & (np.diff(graph.offsets) > 1))
-    positions = StateBatch(space.rules, _NODES_PER_CALL)
+    states = StateBatch(space.rules, _NODES_PER_CALL)
     for start, stop in spans(0, len(decisions), _NODES_PER_CALL):
         nodes, rows = decisions[start:stop], np.arange(stop - start)
-        load_nodes(
-            positions.rule_record, positions.games, positions.cards, space.index, nodes, seat
-        )
-        legal = positions.observe(rows, layout(space.rules, "table"))[1] > 0
+        load_nodes(states.rule_record, states.games, states.cards, space.index, nodes, seat)
+        legal = states.observe(rows, layout(space.rules, "table"))[1] > 0
         places = graph.offsets[nodes, None] + np.cumsum(legal, axis=1) - 1
-        weights[places[legal]] = asking.probabilities(agent, positions, rows)[legal]
+        weights[places[legal]] = asking.probabilities(agent, states, rows)[legal]
 
 
 def reply_to(space: Space, mixture: Agent) -> BestResponse:
@@ -210,10 +208,10 @@ def reply_to(space: Space, mixture: Agent) -> BestResponse:
         processes, root = opposition.processes(seat), 2 * space.start + seat
         if not (found := against_mixture(processes, opposition.chances, root, learns=False)):
             raise ValueError(f"the response to this mixture has more than {MAX_BELIEFS:,} nodes")
-        process, states = found
+        process, state_ids = found
         value, by_node = respond(process, FIRST_NODE, FIRST_NODE, side=0)
         choices, own = np.full(2 * space.size, UNREACHED, np.uint8), ~process.between_battles
-        choices[states[own]] = by_node[::2][own]
+        choices[state_ids[own]] = by_node[::2][own]
         by_seat.append((value, choices))
     return BestResponse(space, mixture.name, (by_seat * 2)[:2])
 

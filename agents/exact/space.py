@@ -53,11 +53,11 @@ def fresh_deal(rules: Rules) -> Root:
     return Root((), ((0,) * (each + spare * (rules.leftovers == "dealt")), (0,) * each))
 
 
-def root_of(positions: StateBatch, row: int, view: str) -> Root:
+def root_of(states: StateBatch, row: int, view: str) -> Root:
     """A game as a starting point, from what `view` shows of it."""
-    piles, shown = positions.piles(row), positions.piles_in_view(row, view)
-    pot = [card.rank for card in positions.laid(row) if not card.taken]
-    source = piles if positions.rules.split == "colours" else shown
+    piles, shown = states.piles(row), states.piles_in_view(row, view)
+    pot = [card.rank for card in states.laid(row) if not card.taken]
+    source = piles if states.rules.split == "colours" else shown
     first, second = (tuple(sorted(source[seat][: shown[seat].count(0)])) for seat in range(2))
     return Root(tuple(sorted(filter(None, [*shown[0], *shown[1], *pot]))), (first, second))
 
@@ -117,10 +117,10 @@ class Space:
         cards = len(self.root.known) + sum(map(len, self.root.unseen))
         return f"solving this deal of {cards} cards"
 
-    def _refuse(self, positions: int, advice: str) -> None:
-        needed = positions * _BYTES_PER_POSITION
+    def _refuse(self, states: int, advice: str) -> None:
+        needed = states * _BYTES_PER_POSITION
         require_memory(self.task(), needed, advice)
-        if positions > _MAX_POSITIONS:
+        if states > _MAX_POSITIONS:
             raise TooLargeError(
                 f"{self.task()} would need {gigabytes(needed)}, "
                 f"past the limit of {_MAX_POSITIONS:,} positions",

@@ -55,23 +55,23 @@ class ExpertIteration:
     def __init__(self, rules: Rules, weights: Array) -> None:
         self.weights, self.step = weights, 0
         self._m, self._v = np.zeros_like(weights), np.zeros_like(weights)
-        self._positions, self._games_dealt = StateBatch(rules, BATCH_SIZE), 0
+        self._states, self._games_dealt = StateBatch(rules, BATCH_SIZE), 0
 
     def run(self, steps: int, learning_rate: float, seed: int) -> Iterator[int]:
         """Train up to step `steps`, and yield the number of each step once it is done.
 
         The learning rate warms up to `learning_rate`, and decays linearly to zero.
         """
-        positions, weights, rows = self._positions, self.weights, np.arange(BATCH_SIZE)
-        config, key = _training_config(positions.rules), stream_key(seed, "iteration")
+        states, weights, rows = self._states, self.weights, np.arange(BATCH_SIZE)
+        config, key = _training_config(states.rules), stream_key(seed, "iteration")
         for step in range(self.step + 1, steps + 1):
             self._games_dealt = self_play(
-                positions, weights, config.rival_temperature, key, self._games_dealt
+                states, weights, config.rival_temperature, key, self._games_dealt
             )
-            returns = run_search(positions, rows, weights, config, BATCH_SIZE).returns
+            returns = run_search(states, rows, weights, config, BATCH_SIZE).returns
             searched = ~np.isnan(returns)
             decisions, _actions = searched.nonzero()
-            features = feature_matrix(positions, searched)
+            features = feature_matrix(states, searched)
             grad = loss_gradient(weights, features, decisions, returns[searched])
             lr = learning_rate * min(step / _WARMUP_STEPS, 1) * (1 - (step - 1) / steps)
             self._adam_update(grad, lr, step)
@@ -91,15 +91,15 @@ class ExpertIteration:
 
     def to_arrays(self) -> dict[str, Array]:
         """A checkpoint, from which `restore` continues the run exactly."""
-        counts, positions = np.array([self.step, self._games_dealt]), self._positions
+        counts, states = np.array([self.step, self._games_dealt]), self._states
         arrays = {"weights": self.weights, "m": self._m, "v": self._v, "counts": counts}
-        return arrays | {"games": positions.games, "cards": positions.cards}
+        return arrays | {"games": states.games, "cards": states.cards}
 
     def restore(self, arrays: dict[str, Array]) -> None:
         self.weights[:], self._m[:], self._v[:] = arrays["weights"], arrays["m"], arrays["v"]
         self.step, self._games_dealt = arrays["counts"].tolist()
-        self._positions.games[:] = by_field_name(arrays["games"], GAME)
-        self._positions.cards[:] = arrays["cards"]
+        self._states.games[:] = by_field_name(arrays["games"], GAME)
+        self._states.cards[:] = arrays["cards"]
 
 
 def _training_config(rules: Rules) -> SearchConfig:
@@ -145,13 +145,13 @@ def loss_gradient(
 
 
 def self_play(
-    positions: StateBatch, weights: Array, temperature: float, key: np.uint64, games_dealt: int
+    states: StateBatch, weights: Array, temperature: float, key: np.uint64, games_dealt: int
 ) -> int:
     """Have the network take a few decisions in each game, and deal anew where a game has ended.
 
     Every game then waits at a decision. Returns the new count of `games_dealt`.
     """
-    games, no_deal = (positions.rule_sets, positions.games, positions.cards), np.zeros(0, np.uint8)
+    games, no_deal = (states.rule_sets, states.games, states.cards), np.zeros(0, np.uint8)
     return _self_play(*games, weights, temperature, key, games_dealt, no_deal)
 
 
@@ -184,13 +184,13 @@ def _self_play(
     return games_dealt
 
 
-def feature_matrix(positions: StateBatch, selected: Array) -> sparse.csr_array:
+def feature_matrix(states: StateBatch, selected: Array) -> sparse.csr_array:
     """The network's inputs, with a row for each game and action at which `selected` is true."""
     num_rows = int(selected.sum())
     indptr = np.zeros(num_rows + 1, np.int32)
     indices = np.empty(num_rows * _MAX_ROW_FEATURES, np.int32)
     data = np.empty(num_rows * _MAX_ROW_FEATURES, np.float32)
-    games = (positions.rule_sets, positions.games, positions.cards)
+    games = (states.rule_sets, states.games, states.cards)
     _fill_feature_matrix(*games, selected, indptr, indices, data)
     size = indptr[-1]
     return sparse.csr_array((data[:size], indices[:size], indptr), (num_rows, NUM_FEATURES))

@@ -64,20 +64,20 @@ class Expert(Valuer):
             storage.require_supported(rules)
             self._weights_for(rules)
 
-    def _values(self, positions: StateBatch, rows: Array) -> Array:
-        values = np.full((len(rows), positions.rules.top_rank + 1), -np.inf)
-        games = (positions.rule_sets, positions.games, positions.cards, rows)
-        score_actions(*games, self._weights_for(positions.rules), values)
+    def _values(self, states: StateBatch, rows: Array) -> Array:
+        values = np.full((len(rows), states.rules.top_rank + 1), -np.inf)
+        games = (states.rule_sets, states.games, states.cards, rows)
+        score_actions(*games, self._weights_for(states.rules), values)
         return values
 
-    def _probabilities(self, positions: StateBatch, rows: Array) -> Array:
-        values = self._values(positions, rows)
+    def _probabilities(self, states: StateBatch, rows: Array) -> Array:
+        values = self._values(states, rows)
         probabilities = np.empty_like(values)
-        softmax(values, policy_temperature(positions.rules), probabilities)
+        softmax(values, policy_temperature(states.rules), probabilities)
         return probabilities
 
-    def _choose(self, positions: StateBatch, rows: Array) -> Array:
-        return base.draw(self._probabilities(positions, rows), base.uniform_draws(positions, rows))
+    def _choose(self, states: StateBatch, rows: Array) -> Array:
+        return base.draw(self._probabilities(states, rows), base.uniform_draws(states, rows))
 
     def _why_not_analysable(self) -> str | None:
         return None
@@ -99,11 +99,11 @@ class Master(Expert):
         self.rollouts = checks.whole_number("rollouts", rollouts, 1, 1000)
         self.batch_limit = max(1, 256 // self.rollouts)
 
-    def _values(self, positions: StateBatch, rows: Array) -> Array:
+    def _values(self, states: StateBatch, rows: Array) -> Array:
         """Each action's mean return, plus a part of the network's advantage for it as a prior."""
-        rules = positions.rules
+        rules = states.rules
         config, weights = playing_config(rules, self.rollouts), self._weights_for(rules)
-        found = run_search(positions, rows, weights, config, self.batch_limit)
+        found = run_search(states, rows, weights, config, self.batch_limit)
         advantages = found.scores - found.scores.max(axis=1, keepdims=True)
         # The prior counts as this many rollouts. Secret orders make each rollout noisier.
         prior_weight = 8 if rules.secret_order else 1

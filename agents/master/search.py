@@ -83,18 +83,18 @@ def playing_config(rules: Rules, rollouts: int) -> SearchConfig:
 
 
 def run_search(
-    positions: StateBatch, rows: Array, weights: Array, config: SearchConfig, batch_size: int
+    states: StateBatch, rows: Array, weights: Array, config: SearchConfig, batch_size: int
 ) -> SearchResult:
     """Search the decision of each of `rows`, `batch_size` of them in one compiled call."""
     # These keep no history or landmarks, which lie at the end of a row, and so take the fast path.
-    sample, rollout = StateBatch(positions.rules, 1), StateBatch(positions.rules, 1)
+    sample, rollout = StateBatch(states.rules, 1), StateBatch(states.rules, 1)
     scratch = (sample.games, sample.cards, rollout.games, rollout.cards)
     configs = np.array([config], _CONFIG_RECORD)
-    shape = (len(rows), positions.rules.top_rank + 1)
+    shape = (len(rows), states.rules.top_rank + 1)
     scores, returns = np.full(shape, -np.inf), np.full(shape, np.nan)
     for start in range(0, len(rows), batch_size):
         part = slice(start, start + batch_size)
-        games = (positions.games, positions.cards, rows[part])
+        games = (states.games, states.cards, rows[part])
         _search(sample.rule_sets, configs, *games, weights, *scratch, scores[part], returns[part])
     return SearchResult(scores, returns)
 

@@ -64,9 +64,9 @@ def draw(chances: Array, uniform: Array) -> Array:
     return np.asarray((totals > uniform[:, None] * totals[:, -1:]).argmax(axis=1))
 
 
-def uniform_draws(positions: StateBatch, rows: Array) -> Array:
+def uniform_draws(states: StateBatch, rows: Array) -> Array:
     """A number from 0 to below 1 for each row's decision, out of its game's own random numbers."""
-    return positions.uniform(rows, _SAMPLING_INDEX)
+    return states.uniform(rows, _SAMPLING_INDEX)
 
 
 class Tunable(Valuer):
@@ -83,10 +83,10 @@ class Tunable(Valuer):
         twin.deterministic = not (temperature or self.stateful)
         return twin
 
-    def _choose(self, positions: StateBatch, rows: Array) -> Array:
+    def _choose(self, states: StateBatch, rows: Array) -> Array:
         if not self.temperature:
-            return super()._choose(positions, rows)
-        return draw(self._probabilities(positions, rows), uniform_draws(positions, rows))
+            return super()._choose(states, rows)
+        return draw(self._probabilities(states, rows), uniform_draws(states, rows))
 
     def _why_not_analysable(self) -> str | None:
         has_chances = not (self.stateful or self.history or self.view == "open")
@@ -110,18 +110,18 @@ class NetworkAgent(Tunable):
         """Shape (rows, actions). Those that can be played are finite."""
         raise NotImplementedError
 
-    def _logits_at(self, positions: StateBatch, rows: Array) -> tuple[Array, Array]:
-        observations, masks = positions.observe(rows, self._layout_under(positions.rules))
+    def _logits_at(self, states: StateBatch, rows: Array) -> tuple[Array, Array]:
+        observations, masks = states.observe(rows, self._layout_under(states.rules))
         return self._logits(observations, masks), masks
 
-    def _values(self, positions: StateBatch, rows: Array) -> Array:
-        return self._worth(*self._logits_at(positions, rows))
+    def _values(self, states: StateBatch, rows: Array) -> Array:
+        return self._worth(*self._logits_at(states, rows))
 
     def _worth(self, logits: Array, masks: Array) -> Array:
         return values(logits, masks, self.illegal)
 
-    def _probabilities(self, positions: StateBatch, rows: Array) -> Array:
-        return chances(*self._logits_at(positions, rows), self.illegal, self.temperature)
+    def _probabilities(self, states: StateBatch, rows: Array) -> Array:
+        return chances(*self._logits_at(states, rows), self.illegal, self.temperature)
 
     # On bare observations
 

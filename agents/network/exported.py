@@ -76,12 +76,12 @@ class Exported(NetworkAgent):
             )
         return self.session.run(observations, masks)[0]
 
-    def _logits_at(self, positions: StateBatch, rows: Array) -> tuple[Array, Array]:
+    def _logits_at(self, states: StateBatch, rows: Array) -> tuple[Array, Array]:
         if not self.stateful:
-            return super()._logits_at(positions, rows)
-        observations, masks = positions.observe(rows, self._layout_under(positions.rules))
-        moments = zip(*(positions.games[name][rows].tolist() for name in _MOMENT), strict=True)
-        episodes = positions.episode_ids(rows).tolist()
+            return super()._logits_at(states, rows)
+        observations, masks = states.observe(rows, self._layout_under(states.rules))
+        moments = zip(*(states.games[name][rows].tolist() for name in _MOMENT), strict=True)
+        episodes = states.episode_ids(rows).tolist()
         return self._remembering(observations, masks, episodes, list(moments)), masks
 
     def _remembering(

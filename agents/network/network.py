@@ -33,14 +33,14 @@ class Network(NetworkAgent):
         self._check_sizes()
         if not all(np.isfinite(layer).all() for layer in self.layers):
             raise ValueError("its weights are damaged: not all are finite numbers")
-        self._packed = Networks.of(self.layers, self._layout.sights)
+        self._packed = Networks.of(self.layers, self._layout.view_layouts)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_packed"}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
-        self._packed = Networks.of(self.layers, self._layout.sights)
+        self._packed = Networks.of(self.layers, self._layout.view_layouts)
 
     def __copy__(self) -> "Network":
         twin = type(self).__new__(type(self))
@@ -69,12 +69,12 @@ class Network(NetworkAgent):
     def _network(self, rules: Rules) -> Networks | None:
         if self.temperature:
             return None
-        return Networks(*self._packed[:2], self._layout_under(rules).sights)
+        return Networks(*self._packed[:2], self._layout_under(rules).view_layouts)
 
-    def _choose(self, positions: StateBatch, rows: Array) -> Array:
-        if not (network := self._network(positions.rules)):
-            return super()._choose(positions, rows)
-        games, actions = (positions.rule_sets, positions.games, positions.cards), rows.copy()
+    def _choose(self, states: StateBatch, rows: Array) -> Array:
+        if not (network := self._network(states.rules)):
+            return super()._choose(states, rows)
+        games, actions = (states.rule_sets, states.games, states.cards), rows.copy()
         length = max(WEIGHTS_PER_CALL // len(network.weights), 1)
         for start in range(0, len(rows), length):
             part = slice(start, start + length)
@@ -198,14 +198,14 @@ class Trained(Tunable):
     def _network(self, rules: Rules) -> Networks | None:
         return self._under(rules)._network(rules) if rules.has_decisions else None
 
-    def _choose(self, positions: StateBatch, rows: Array) -> Array:
-        return self._under(positions.rules)._choose(positions, rows)
+    def _choose(self, states: StateBatch, rows: Array) -> Array:
+        return self._under(states.rules)._choose(states, rows)
 
-    def _values(self, positions: StateBatch, rows: Array) -> Array:
-        return self._under(positions.rules)._values(positions, rows)
+    def _values(self, states: StateBatch, rows: Array) -> Array:
+        return self._under(states.rules)._values(states, rows)
 
-    def _probabilities(self, positions: StateBatch, rows: Array) -> Array:
-        return self._under(positions.rules)._probabilities(positions, rows)
+    def _probabilities(self, states: StateBatch, rows: Array) -> Array:
+        return self._under(states.rules)._probabilities(states, rows)
 
 
 def trained(preset: str | None = None, temperature: float = 0, any_rules: bool = False) -> Tunable:

@@ -66,21 +66,21 @@ class Lookahead(Valuer):
             table = [self.own, *[self.opponent] * (rules.players - 1)]
             self._seatings[rules.players] = Seating(table)
 
-    def _values(self, positions: StateBatch, rows: Array) -> Array:
-        keys, scratch = np.empty(len(rows), np.uint64), positions.scratch(1)
-        games = (positions.rule_sets, positions.games, positions.cards, rows)
+    def _values(self, states: StateBatch, rows: Array) -> Array:
+        keys, scratch = np.empty(len(rows), np.uint64), states.scratch(1)
+        games = (states.rule_sets, states.games, states.cards, rows)
         hash_information_states(*games, self.history, scratch.games, scratch.cards, keys)
 
         # Small decks and endless games bring up the same information states again and again.
-        cache, key_list = self._kept.get(positions.rules), keys.tolist()
+        cache, key_list = self._kept.get(states.rules), keys.tolist()
         if cache is None or len(cache) > _MAX_CACHED:
-            cache = self._kept[positions.rules] = {}
+            cache = self._kept[states.rules] = {}
         if misses := {key: index for index, key in enumerate(key_list) if key not in cache}:
             indices = list(misses.values())
-            found = self._search(positions.pick(rows[indices], self.history), keys[indices])
+            found = self._search(states.pick(rows[indices], self.history), keys[indices])
             cache.update(zip(misses, map(bytes, found), strict=True))
         values = np.frombuffer(bytearray().join(map(cache.__getitem__, key_list)))
-        return values.reshape(len(rows), positions.rules.top_rank + 1)
+        return values.reshape(len(rows), states.rules.top_rank + 1)
 
     def _search(self, roots: StateBatch, keys: Array) -> Array:
         """The mean return of each legal action of each root, and minus infinity for the rest."""
@@ -100,12 +100,12 @@ class Lookahead(Valuer):
         values[row, action] = totals / counts
         return values
 
-    def _is_deterministic(self, positions: StateBatch) -> Array:
+    def _is_deterministic(self, states: StateBatch) -> Array:
         """For each row, whether nothing is left to chance, so that one rollout is enough."""
-        rules, agents = positions.rules, (self.own, self.opponent)
+        rules, agents = states.rules, (self.own, self.opponent)
         shuffles = rules.winnings == "reshuffle" or rules.out_of_cards == "restart"
         mixes = not all(agent.deterministic and len(members_of(agent)) == 1 for agent in agents)
-        all_seen = ~positions.games["unseen"][:, : rules.players].any(axis=1)
+        all_seen = ~states.games["unseen"][:, : rules.players].any(axis=1)
         return np.asarray(all_seen & (not (shuffles or mixes or rules.secret_order)))
 
     def _play(self, roots: StateBatch, keys: Array, batch: Array) -> None:

@@ -26,17 +26,17 @@ class Search(Valuer):
         self.view = checks.one_of("view of search", view, ("counting", "open"))
         self.batch_limit = max(1, 512 // self.rollouts)
 
-    def _values(self, positions: StateBatch, rows: Array) -> Array:
+    def _values(self, states: StateBatch, rows: Array) -> Array:
         # These keep no history or landmarks, which lie at a row's end, and so take the fast path.
-        sample, rollout = StateBatch(positions.rules, 1), StateBatch(positions.rules, 1)
+        sample, rollout = StateBatch(states.rules, 1), StateBatch(states.rules, 1)
         scratch = (sample.games, sample.cards, rollout.games, rollout.cards)
-        values = np.empty((len(rows), positions.rules.top_rank + 1))
+        values = np.empty((len(rows), states.rules.top_rank + 1))
         for start in range(0, len(rows), self.batch_limit):
             part = slice(start, start + self.batch_limit)
             value_actions(
                 sample.rule_sets,
-                positions.games,
-                positions.cards,
+                states.games,
+                states.cards,
                 rows[part],
                 self.rollouts,
                 self.view == "open",

@@ -26,15 +26,15 @@ class _EqualShares(Agent):
     def __init__(self, groups: Sequence[Sequence[Agent]], history: int) -> None:
         self._groups, self.history = groups, history
 
-    def _choose(self, positions: StateBatch, rows: Array) -> Array:
-        bits = positions.games["strategy_key"][rows]
+    def _choose(self, states: StateBatch, rows: Array) -> Array:
+        bits = states.games["strategy_key"][rows]
         bits, groups = np.divmod(bits, np.uint64(len(self._groups)))
         actions = np.empty(len(rows), np.int64)
         for index, members in enumerate(self._groups):
             for place, member in enumerate(members):
                 its = (groups == index) & (bits % np.uint64(len(members)) == place)
                 if its.any():
-                    actions[its] = asking.choose(member, positions, rows[its])
+                    actions[its] = asking.choose(member, states, rows[its])
         return actions
 
 

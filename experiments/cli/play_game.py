@@ -141,7 +141,7 @@ class GameSession:
                 else:
                     self._decide(echo=True)
         self._catch_up()
-        print(cards_line(self.names, self.game.state.positions.counts(0)))
+        print(cards_line(self.names, self.game.state.states.counts(0)))
 
     def _catch_up(self) -> None:
         print(self._announcement, end="")
@@ -242,7 +242,7 @@ class BattleLog:
                 yield events, counts
                 events = []
             events.append(event)
-            counts = self._narrator.positions.counts(0)
+            counts = self._narrator.states.counts(0)
         if events:
             yield events, counts
 

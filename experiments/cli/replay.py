@@ -59,7 +59,7 @@ def command(
         if not game.over:
             print("The game was saved before its end.")
         else:
-            print(cards_line(seat_names(game.rules.players, names), game.state.positions.counts(0)))
+            print(cards_line(seat_names(game.rules.players, names), game.state.states.counts(0)))
 
 
 def _print_json_with_events(head: dict[str, Any], events: Iterable["Event"]) -> None:

@@ -52,7 +52,7 @@ class Recorder:
         def steps(kind: type, *shape: int) -> Array:
             return np.zeros((rows, _STEPS + 1, *shape), kind)
 
-        self._sights = {
+        self._seen_buffers = {
             "observations": steps(np.float32, seen.size),
             "infos/action_mask": steps(np.int8, seen.rules.top_rank + 1),
             "infos/seat": steps(np.int64),
@@ -87,33 +87,35 @@ class Recorder:
             self._forget(ended)
             for row in np.flatnonzero((filled == _STEPS) | (spent & (filled > 0))):
                 steps, is_last = filled[row], bool(spent[row])
-                piece = {name: kept[row, : steps + is_last] for name, kept in self._sights.items()}
+                piece = {
+                    name: kept[row, : steps + is_last] for name, kept in self._seen_buffers.items()
+                }
                 piece |= {name: kept[row, :steps] for name, kept in self._moves.items()}
                 yield int(index[row]), piece, is_last
                 filled[row] = 0
             index[ended] += games.size
 
     def _note_sights(self, rows: Array, places: Array) -> None:
-        positions, seats = self._games.positions, self._games.last.seats[rows]
-        opponents = positions.games["opponent"][rows]
-        sights = *positions.observe(rows, self._seen, seats), seats, opponents
-        for buffer, values in zip(self._sights.values(), sights, strict=True):
+        states, seats = self._games.states, self._games.last.seats[rows]
+        opponents = states.games["opponent"][rows]
+        seen_now = *states.observe(rows, self._seen, seats), seats, opponents
+        for buffer, values in zip(self._seen_buffers.values(), seen_now, strict=True):
             buffer[rows, places] = values
 
     def _decide(self, rows: Array, masks: Array) -> Array:
         """A game that is over before the seat's first decision still takes one step."""
-        actions, positions = masks.argmax(axis=1), self._games.positions
-        phase, player, learner = (positions.games[n][rows] for n in ("phase", "player", "learner"))
+        actions, states = masks.argmax(axis=1), self._games.states
+        phase, player, learner = (states.games[n][rows] for n in ("phase", "player", "learner"))
         rows = rows[(phase < BETWEEN) & (player == learner)]
         for start in range(0, len(rows), self._agent.batch_limit):
             part = rows[start : start + self._agent.batch_limit]
-            actions[part] = asking.choose(self._agent, positions, part)
+            actions[part] = asking.choose(self._agent, states, part)
         if self._agent.stateful:
-            self._ids[rows] = positions.episode_ids(rows)
+            self._ids[rows] = states.episode_ids(rows)
         return np.asarray(actions)
 
     def _forget(self, rows: Array) -> None:
         if self._agent.stateful:
             if len(ended := self._ids[rows][self._ids[rows] != 0]):
                 asking.forget(self._agent, ended)
-            self._ids[rows] = self._games.positions.episodes[rows] = 0
+            self._ids[rows] = self._games.states.episodes[rows] = 0

@@ -43,12 +43,12 @@ def test_games_last_as_long_as_shuffled_ones(fields):
     game, agent = load(rules), agents.load("hoarder")
     for _ in range(600):
         state = game.new_initial_state()
-        while not state._node.over and state._node.positions.games["battles"][0] < 12:
+        while not state._node.over and state._node.states.games["battles"][0] < 12:
             if state.is_chance_node():
                 state.apply_action(rng.choices(*zip(*state.chance_outcomes(), strict=True))[0])
             else:
-                state.apply_action(int(agent._choose(state._node.positions, FIRST_ROW)[0]))
-        lengths.append(min(state._node.positions.games["battles"][0], 12))
+                state.apply_action(int(agent._choose(state._node.states, FIRST_ROW)[0]))
+        lengths.append(min(state._node.states.games["battles"][0], 12))
     expected = np.minimum(war_env.simulate(rules, agent, 20_000).battles, 12)
     assert np.mean(lengths) == pytest.approx(expected.mean(), abs=4 * expected.std() / 600**0.5)
 
@@ -80,11 +80,11 @@ def test_openspiels_own_solver_agrees_with_ours():
     pending, compared = [load(rules).new_initial_state()], set()
     while pending:
         state = pending.pop()
-        if state.is_terminal() or state._node.positions.games["battles"][0] > 4:
+        if state.is_terminal() or state._node.states.games["battles"][0] > 4:
             continue
         pending += [state.child(action) for action in state.legal_actions()]
         if not state.is_chance_node():
-            node = find(tables.space, state._node.positions, FIRST_ROW, "counting")[0] >> 1
+            node = find(tables.space, state._node.states, FIRST_ROW, "counting")[0] >> 1
             score, value = read_nodes(tables._layout, tables._solved, node)
             ours = value[0] + np.sign(score[0])
             assert theirs[str(state)] == pytest.approx(-ours if state.current_player() else ours)

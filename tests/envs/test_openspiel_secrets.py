@@ -43,13 +43,13 @@ def test_only_games_with_secrets_are_of_imperfect_information():
     ids=["unfinished", "finished", "a battle later"],
 )
 def test_neither_an_order_nor_its_length_shows_to_others(orders):
-    states = [after(WAR + order) for order in orders]
-    for state in states[1:]:
-        assert all_that_shows(state, 1) == all_that_shows(states[0], 1)
-        assert all_that_shows(state, 0, "NONE") == all_that_shows(states[0], 1, "NONE")
-        for own, other in zip(all_that_shows(state, 0), all_that_shows(states[0], 0), strict=True):
+    alike = [after(WAR + order) for order in orders]
+    for state in alike[1:]:
+        assert all_that_shows(state, 1) == all_that_shows(alike[0], 1)
+        assert all_that_shows(state, 0, "NONE") == all_that_shows(alike[0], 1, "NONE")
+        for own, other in zip(all_that_shows(state, 0), all_that_shows(alike[0], 0), strict=True):
             assert own[0] != other[0]
-        assert str(state) != str(states[0])
+        assert str(state) != str(alike[0])
 
 
 def test_a_packet_is_in_brackets_and_a_card_drawn_from_it_is_seen_by_all():
@@ -63,11 +63,11 @@ def test_a_packet_is_in_brackets_and_a_card_drawn_from_it_is_seen_by_all():
 
 def test_observing_leaves_the_shared_node_alone():
     state = after([*WAR, 2])
-    positions = state._node.positions
-    positions.games["tally"] = 7  # scratch, which an observation writes over
-    before = positions.games.tobytes(), positions.cards.tobytes()
+    states = state._node.states
+    states.games["tally"] = 7  # scratch, which an observation writes over
+    before = states.games.tobytes(), states.cards.tobytes()
     all_that_shows(state, 0), all_that_shows(state, 1)
-    assert (positions.games.tobytes(), positions.cards.tobytes()) == before
+    assert (states.games.tobytes(), states.cards.tobytes()) == before
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ RULES = np.dtype(
         *numbers("upset_gap"),  # between the weakest rank and that which it beats, or -1
         # Which fast paths apply:
         *numbers("quick", "crowd"),  # scalar battles of two players, and of more
-        *numbers("in_runs", "in_camp"),  # SIMD games without prisoners, and with them
+        *numbers("simd_runs", "simd_prisoners"),  # SIMD games without prisoners, and with them
         *numbers("plain_view", "uses_simd"),  # SIMD for part of an observation, and for all of it
         *numbers("can_tabulate", "has_gains"),  # see fast/gains.py
         *numbers("detect_cycles"),
@@ -159,9 +159,9 @@ def _choose_fast_paths(rules: Rules, record: Record, allowed: bool) -> None:
     only_ranks = not (rules.automatic_war or rules.underdog or rules.weakest_beats_strongest)
     fits = max(rules.top_rank, rules.suits) < 15 and rules.face_down < 6
     all_fight = rules.war_players == "all" or rules.players == 2
-    record["in_camp"] = rules.prisoners and fits_vector and only_ranks and fits and all_fight
+    record["simd_prisoners"] = rules.prisoners and fits_vector and only_ranks and fits and all_fight
     sees_cycles = is_duel and not rules.secret_order
-    record["in_runs"] = (
+    record["simd_runs"] = (
         fits_vector and not rules.prisoners and sees_cycles >= record["detect_cycles"]
     )
 

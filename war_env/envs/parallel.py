@@ -162,7 +162,7 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
             mask[0], mask[1:] = 1, 0
         elif state.record["phase"] == PLAY:
             # The engine asks seat by seat, and shows no pick: any of them could be the first.
-            asked = state.positions.copy()
+            asked = state.states.copy()
             for seat in range(state.turn + 1, self.rules.players):
                 asked.games["player"] = seat
                 seen, masks = asked.observe(FIRST_ROW, fields)

@@ -60,5 +60,5 @@ class VectorAdapter(Adapter):
         games = self.games
         with games.lock:
             games.settle()
-            positions, _, _ = next(games.by_rules(games.positions, np.array([row])))
-            return self._display.show(lambda: scene_of_row(positions, row, games.layout.view))
+            states, _, _ = next(games.by_rules(games.states, np.array([row])))
+            return self._display.show(lambda: scene_of_row(states, row, games.layout.view))

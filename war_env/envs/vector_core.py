@@ -113,8 +113,8 @@ class VectorCore:
         history = max(self.layout.history, self._seating.history)
         per_game = GAME.itemsize + int(encode_rules(rules, history)["row_size"][0])
         require_memory(f"{size:,} envs", size * (3 * per_game + 8 * self.layout.size))
-        self.positions = StateBatch(rules, size, history)
-        self._finals = self.positions.scratch(size)  # the game that ended last in each row
+        self.states = StateBatch(rules, size, history)
+        self._finals = self.states.scratch(size)  # the game that ended last in each row
         self._rows = np.zeros(size, many_games.ROW)  # how far each has come
         self._start_afresh()
         self._last = self._new_report(*np.zeros((2, size), np.int64))
@@ -131,7 +131,7 @@ class VectorCore:
         with self.lock:
             illegal = self.last.illegal.copy()
             changing: dict[str, Any] = {
-                "positions": self.positions.copy(),
+                "positions": self.states.copy(),
                 "finals": self._finals.copy(),
             }
             changing |= {"rows": self._rows.copy(), "illegal": illegal}
@@ -143,8 +143,8 @@ class VectorCore:
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         saved = migrations.upgraded(self, saved)
-        self.positions, self._finals = saved["positions"], saved["finals"]
-        self.rules, self.size = self.positions.rules, len(self.positions)
+        self.states, self._finals = saved["positions"], saved["finals"]
+        self.rules, self.size = self.states.rules, len(self.states)
         self.blocks = share_rows(saved["layouts"], self.size)
         self.layout, self._seating = self.blocks[0].layout, saved["seating"]
         self._strict, self._threads = saved["strict"], saved["threads"]
@@ -155,7 +155,7 @@ class VectorCore:
         self._rows = by_field_name(saved["rows"], many_games.ROW)
         self._start_afresh()
         seen, masks, seats = self.observe()
-        opponents = self.positions.games["opponent"].astype(np.int64)
+        opponents = self.states.games["opponent"].astype(np.int64)
         self._last = Report(seen, masks, seats, opponents, *self._new_report(seats, opponents)[4:])
         self._last.illegal[:] = saved["illegal"]
 
@@ -192,17 +192,17 @@ class VectorCore:
             raise ValueError(f"{name} must be one for each of {self.size} envs, not {len(values)}")
         return values
 
-    def start_from(self, states: Sequence[GameState]) -> Report:
+    def start_from(self, starts: Sequence[GameState]) -> Report:
         """Go on from these games, by default in the seat that is to decide."""
         with self.lock:
             rows, settings = self._rows.copy(), self.settings.copy()
-            for row, state in enumerate(states):
+            for row, state in enumerate(starts):
                 with state.lock:
-                    own = state.positions.pick(FIRST_ROW, self.positions.history)
+                    own = state.states.pick(FIRST_ROW, self.states.history)
                 if self._seating.learner == ANY_SEAT:
                     settings["learner"] = max(own.games["player"][0], 0)
                 take_seats(own.rule_record, own.games[0], settings[0])
-                self.positions.games[row], self.positions.cards[row] = own.games[0], own.cards[0]
+                self.states.games[row], self.states.cards[row] = own.games[0], own.cards[0]
             rows["stage"], rows["next_index"] = many_games.OPENING, np.arange(self.size)
             return self._run_or_undo(NO_ACTIONS, self._no_deals, rows, np.arange(self.size))
 
@@ -211,15 +211,15 @@ class VectorCore:
         with self.lock:
             self.settle()
             rule_sets = [block.layout.rules for block in self.blocks]
-            seating = self._seating.replaced(opponent, rule_sets, self.positions)
-            settings, games = seating.settings.copy(), (self.positions, self._finals)
+            seating = self._seating.replaced(opponent, rule_sets, self.states)
+            settings, games = seating.settings.copy(), (self.states, self._finals)
             for name in OPTIONS:
                 settings[name] = self.settings[name]
-            if seating.history > self.positions.history:
+            if seating.history > self.states.history:
                 every = np.arange(self.size)
                 games = games[0].pick(every, seating.history), games[1].pick(every, seating.history)
             table = seating, self._networks_of(seating), settings
-            (self._seating, self._networks, self.settings), (self.positions, self._finals) = (
+            (self._seating, self._networks, self.settings), (self.states, self._finals) = (
                 table,
                 games,
             )
@@ -243,7 +243,7 @@ class VectorCore:
                 report = self._run_or_undo(actions, self._no_deals, self._rows.copy())
             else:
                 report = self._run(actions, self._no_deals)
-            if (seating := self._seating.without_leavers(self.positions)) is not self._seating:
+            if (seating := self._seating.without_leavers(self.states)) is not self._seating:
                 self._seating, self._networks = seating, self._networks_of(seating)
             return report
 
@@ -252,9 +252,9 @@ class VectorCore:
         return None if seating.choosers and None in each else each
 
     def _refuse_illegal(self, actions: Array) -> None:
-        games = self.positions.games, self.positions.cards, self._rows
+        games = self.states.games, self.states.cards, self._rows
         for fields, start, stop in self.blocks:
-            rules = self.positions.rules_read_as(fields.rules)[0]
+            rules = self.states.rules_read_as(fields.rules)[0]
             wrong = many_games.find_illegal(rules, *games, actions, start, stop)
             if wrong >= 0:
                 legal = np.flatnonzero(self.observe()[1][wrong]).tolist()
@@ -267,15 +267,15 @@ class VectorCore:
     ) -> Report:
         """`_run` on a copy of the games, with `rows`. The games of the rows `dropped` are over."""
         earlier = self._under_way
-        before = self.positions, self._rows, self._last, earlier
+        before = self.states, self._rows, self._last, earlier
         try:
-            self.positions, self._rows = self.positions.copy(), rows
+            self.states, self._rows = self.states.copy(), rows
             if dropped is not None:
                 self._forget(dropped)
             return self._run(actions, deals)
         except BaseException:
             failed = self._under_way
-            self.positions, self._rows, self._last, self._under_way = before
+            self.states, self._rows, self._last, self._under_way = before
             if failed and failed is not earlier:
                 failed[0].abandon()
             raise
@@ -301,12 +301,12 @@ class VectorCore:
         return Report(last.observations, *spare[1:6], last.seats, last.opponents)
 
     def _run(self, actions: Array, deals: Array) -> Report:
-        positions, finals, report = self.positions, self._finals, self._next_report()
-        games, spans = (positions.games, positions.cards), []
+        states, finals, report = self.states, self._finals, self._next_report()
+        games, spans = (states.games, states.cards), []
         state = (self.settings, *games, self._rows, deals, finals.games, finals.cards, *report[2:6])
         for index, (own, start, stop) in enumerate(self.blocks):
-            rules = positions.rules_read_as(own.rules)
-            observed = (rules, *games, _OWN_ROWS, report.seats, own.sights, *report[:2])
+            rules = states.rules_read_as(own.rules)
+            observed = (rules, *games, _OWN_ROWS, report.seats, own.view_layouts, *report[:2])
             step: Any = many_games.run_rows, (rules, *state)
             if self._networks and self._networks[index]:
                 step = run_rows_against, (*self._networks[index], step[1])
@@ -337,11 +337,11 @@ class VectorCore:
         rows = self._rows
         self._forget(np.flatnonzero(rows["games_ended"] != rows["games_forgotten"]))
         waiting = np.flatnonzero(rows["stage"] < many_games.READY)
-        for positions, _, own in self.by_rules(self.positions, waiting):
-            self._seating.answer(positions, waiting[own], rows["opponent_action"])
+        for states, _, own in self.by_rules(self.states, waiting):
+            self._seating.answer(states, waiting[own], rows["opponent_action"])
 
     def _forget(self, rows: Array) -> None:
-        self._seating.forget(self.positions, rows)
+        self._seating.forget(self.states, rows)
         self._rows["games_forgotten"][rows] = self._rows["games_ended"][rows]
 
     # Observing
@@ -354,8 +354,8 @@ class VectorCore:
         """The observations, masks and acting seats as they stand."""
         with self.lock:
             self.settle()
-            seats = _acting_seats(self.positions.games, slice(None))
-            return *self._observe(self.positions, np.arange(self.size), seats), seats
+            seats = _acting_seats(self.states.games, slice(None))
+            return *self._observe(self.states, np.arange(self.size), seats), seats
 
     @property
     def current_view(self) -> CurrentView:
@@ -375,22 +375,20 @@ class VectorCore:
                 seats = check_actions(seats, len(rows), self.rules.players - 1, "seats")
             return self._observe(self._finals, rows, seats)
 
-    def by_rules(
-        self, positions: StateBatch, rows: Array
-    ) -> Iterator[tuple[StateBatch, Layout, Any]]:
+    def by_rules(self, states: StateBatch, rows: Array) -> Iterator[tuple[StateBatch, Layout, Any]]:
         """For each rule set: the games as it reads them, and which of `rows` it is for."""
         if len(self.blocks) == 1:
-            yield positions, self.layout, slice(None)
+            yield states, self.layout, slice(None)
             return
         for fields, start, stop in self.blocks:
             if (own := (start <= rows) & (rows < stop)).any():
-                yield positions.under(fields.rules), fields, own
+                yield states.under(fields.rules), fields, own
 
-    def _observe(self, positions: StateBatch, rows: Array, seats: Array) -> tuple[Array, Array]:
+    def _observe(self, states: StateBatch, rows: Array, seats: Array) -> tuple[Array, Array]:
         if len(self.blocks) == 1:
-            return positions.observe(rows, self.layout, seats)
+            return states.observe(rows, self.layout, seats)
         seen, masks = self._new_arrays(len(rows))
-        for games, fields, own in self.by_rules(positions, rows):
+        for games, fields, own in self.by_rules(states, rows):
             seen[own], masks[own] = games.observe(rows[own], fields, seats[own])
         return seen, masks
 
@@ -400,15 +398,15 @@ class VectorCore:
         """Write an agent's answers to `out`, in the rows that wait for a decision."""
         if agent.stateful:
             raise ValueError(f"{agent.name} remembers, so seat it as an opponent or call its act")
-        if agent.history > self.positions.history:
+        if agent.history > self.states.history:
             raise ValueError(f"{agent.name} needs a batch with history={agent.history}")
         with self.lock:
             self.settle()
-            is_waiting = self.positions.games["phase"] < BETWEEN
+            is_waiting = self.states.games["phase"] < BETWEEN
             rows = np.flatnonzero(is_waiting & (self._rows["stage"] == many_games.READY))
-            for positions, _, own in self.by_rules(self.positions, rows) if len(rows) else ():
-                asking.prepare(agent, positions.rules)
-                out[rows[own]] = question(agent, positions, rows[own])
+            for states, _, own in self.by_rules(self.states, rows) if len(rows) else ():
+                asking.prepare(agent, states.rules)
+                out[rows[own]] = question(agent, states, rows[own])
 
     def spent_rows(self) -> Array:
         """Those whose game has ended and has not been replaced."""

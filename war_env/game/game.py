@@ -76,7 +76,7 @@ class Game:
 
     def __copy__(self) -> "Game":
         state = copy.copy(self.state)
-        state.positions.episodes[:] = 0  # to a stateful agent it is another game
+        state.states.episodes[:] = 0  # to a stateful agent it is another game
         return game_of(state, type(self))
 
     def copy(self) -> "Game":
@@ -187,25 +187,25 @@ class Game:
     def piles(self) -> list[list[int]]:
         """Each seat's pile from the top, unseen cards included: this is no view."""
         with self.state.lock:
-            return self.state.positions.piles(0)
+            return self.state.states.piles(0)
 
     @property
     def won(self) -> list[list[int]]:
         """Each seat's won cards that wait for a reshuffle, or are set aside."""
         with self.state.lock:
-            return self.state.positions.won(0)
+            return self.state.states.won(0)
 
     @property
     def prisoners(self) -> list[list[int]]:
         """The ranks of each seat's prisoners."""
         with self.state.lock:
-            return self.state.positions.prisoners(0)
+            return self.state.states.prisoners(0)
 
     @property
     def pot(self) -> list[tuple[int, int]]:
         """The seat and rank of each card that is still in the pot, in the order laid."""
         with self.state.lock:
-            laid = self.state.positions.laid(0)
+            laid = self.state.states.laid(0)
         return [(card.seat, card.rank) for card in laid if not card.taken]
 
     # What the players know
@@ -273,7 +273,7 @@ class Game:
         key = stream_key(fresh_seed() if seed is None else check_seed(seed), "resampling")
         with state.lock:
             before = state.story.settled_events(seat)
-            return game_of(resampled(state.positions, 0, seat, key, before))
+            return game_of(resampled(state.states, 0, seat, key, before))
 
     def _check_seat(self, seat: int) -> int:
         return checks.whole_number("seat", seat, 0, self.rules.players - 1)

@@ -73,20 +73,20 @@ class GameState:
         self.still_in = 0  # the seats that have not lost
         self._play_on()
 
-    def _stand_at(self, positions: StateBatch, actions: Any) -> None:
-        self.positions, self._memory = positions.copy_in_one_piece()
-        self.record = self.positions.games[0]
-        self.arrays = (self.positions.rule_sets, self.positions.games, self.positions.cards)
+    def _stand_at(self, states: StateBatch, actions: Any) -> None:
+        self.states, self._memory = states.copy_in_one_piece()
+        self.record = self.states.games[0]
+        self.arrays = (self.states.rule_sets, self.states.games, self.states.cards)
         self.actions = bytearray(actions)  # those that came from outside the kernel
-        self.story = Story(self.start, self.positions, self.actions, self.before)
+        self.story = Story(self.start, self.states, self.actions, self.before)
         self.lock, self._top_rank = threading.RLock(), self.rules.top_rank
         self._take_turn, self._observe = unchecked(take_turn), unchecked(observe_game)
-        uses_simd = HAS_SIMD and self.positions.rule_record["uses_simd"]
+        uses_simd = HAS_SIMD and self.states.rule_record["uses_simd"]
         self._observe_simd = unchecked(observe_game_simd) if uses_simd else None
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
-            changing = {"positions": self.positions.copy(), "actions": bytes(self.actions)}
+            changing = {"positions": self.states.copy(), "actions": bytes(self.actions)}
             return (
                 {name: getattr(self, name) for name in _STORED}
                 | changing
@@ -106,7 +106,7 @@ class GameState:
         # No call stands between these two lines, so Python handles no signal there.
         self._memory[:], count, self.turn, self.still_in = snapshot
         del self.actions[count:]
-        self.story = Story(self.start, self.positions, self.actions, self.before)
+        self.story = Story(self.start, self.states, self.actions, self.before)
 
     def submit(self, action: Any, strict: bool) -> bool:
         """Take the action or, unless `strict`, the nearest legal one. Returns if it was illegal."""
@@ -131,13 +131,13 @@ class GameState:
     def observe(self, seat: int, fields: Layout) -> tuple[Array, Array]:
         """A seat's observation and mask."""
         if fields.dtype is not FLOATS:
-            observations, masks = self.positions.observe(FIRST_ROW, fields, np.array([seat]))
+            observations, masks = self.states.observe(FIRST_ROW, fields, np.array([seat]))
             return observations[0], masks[0]
         seen, mask = _empty(fields.size, FLOATS), _empty(fields.actions, _BYTE)
         rule_sets, games, cards = self.arrays
-        with_simd, sights = self._observe_simd, fields.sights
-        if not (with_simd and with_simd(rule_sets, games, cards, seat, sights, seen, mask)):
-            self._observe(rule_sets, games, cards, seat, sights, seen, mask)
+        with_simd, view_layouts = self._observe_simd, fields.view_layouts
+        if not (with_simd and with_simd(rule_sets, games, cards, seat, view_layouts, seen, mask)):
+            self._observe(rule_sets, games, cards, seat, view_layouts, seen, mask)
         return seen, mask
 
     def legal_actions(self) -> list[int]:
@@ -155,10 +155,10 @@ class GameState:
 
 
 def resampled(
-    positions: StateBatch, row: int, seat: int, key: np.uint64, before: Sequence[Event] = ()
+    states: StateBatch, row: int, seat: int, key: np.uint64, before: Sequence[Event] = ()
 ) -> GameState:
     """A game that `seat` cannot tell from that in `row`, with no seed, deal or actions."""
-    start = positions.pick(np.array([row]), MAX_HISTORY)
+    start = states.pick(np.array([row]), MAX_HISTORY)
     game = start.games[0]
     resample(start.rule_record, game, start.cards[0], seat, key)
     start.episodes[:], game["strategy"], game["memory"] = 0, EXTERNAL, MAX_CARDS
@@ -167,7 +167,7 @@ def resampled(
     if game["phase"] != engine_state.BETWEEN:  # where a game stands only if its learner is out
         game["learner"] = NOBODY
     state = GameState.__new__(GameState)
-    state.rules, state.seed, state.deal = positions.rules, None, None
+    state.rules, state.seed, state.deal = states.rules, None, None
     state.index, state.stream = 0, ""
     state._begin(start, list(before))
     return state

@@ -171,7 +171,7 @@ class StateBatch:
         observations = np.empty((len(rows), layout.size), layout.dtype)
         masks = np.empty((len(rows), layout.actions), np.int8)
         games, outputs = (self.rule_sets, self.games, self.cards, rows), (observations, masks)
-        observer_for(layout)(*games, seats, layout.sights, *outputs, 0, len(rows))
+        observer_for(layout)(*games, seats, layout.view_layouts, *outputs, 0, len(rows))
         return observations, masks
 
     def masks(self, rows: Array) -> Array:

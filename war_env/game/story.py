@@ -72,12 +72,12 @@ class Narrator:
     """Follows a game from its deal. Each method goes on as far as the `actions` so far lead."""
 
     def __init__(self, start: StateBatch) -> None:
-        self.positions = start.copy()
+        self.states = start.copy()
         self.used = 0  # how many of the actions it has followed
-        self._game = self.positions.games[0]
+        self._game = self.states.games[0]
 
     def _take_steps(self, given: Array, until: int, decided: Array) -> tuple[int, int, int, int]:
-        rows = self.positions
+        rows = self.states
         done = retell(rows.rule_sets, rows.games, rows.cards, given, len(decided), until, decided)
         self.used += done[1]
         return done
@@ -120,9 +120,9 @@ class Narrator:
             given = given[used:]
             if phase == state.FIGHT:
                 yield from self._battle(shuffles)
-            elif phase == state.ORDER and self.positions.rules.secret_order:
+            elif phase == state.ORDER and self.states.rules.secret_order:
                 # Told only once it is whole, or the number of its steps would show.
-                packet = [] if game["ordered"] else self.positions.piles(0)[seat][-ordered - 1 :]
+                packet = [] if game["ordered"] else self.states.piles(0)[seat][-ordered - 1 :]
                 yield from _puts(game, seat, packet)
             elif phase == state.ORDER or (phase == state.CAPTURE and action):
                 kind = "put" if phase == state.ORDER else "captured"
@@ -132,7 +132,7 @@ class Narrator:
 
     def _battle(self, shuffles_before: int) -> Iterator[Event]:
         game = self._game
-        battle, laid = int(game["battles"]), self.positions.laid(0)
+        battle, laid = int(game["battles"]), self.states.laid(0)
         for card in laid:
             yield Event(card.kind, battle, card.seat, (card.rank,), card.layer)
         for seat in seats_in(game["reshuffled"]):
@@ -200,7 +200,7 @@ class Story:
         counted, self._counted = self._counted, None
         narrator, counts, every = counted or (Narrator(self._start), [self._start.counts(0)], 1)
         while narrator.skip(self._actions, until=len(counts) * every):
-            counts.append(narrator.positions.counts(0))
+            counts.append(narrator.states.counts(0))
             if len(counts) > _MOST_COUNTS:
                 counts, every = counts[::2], 2 * every
         self._counted = narrator, counts, every

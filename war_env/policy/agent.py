@@ -71,7 +71,7 @@ class Agent:
             if game.over:
                 return 0
             self._prepare(game.rules)
-            return int(self._choose(game.state.positions, FIRST_ROW)[0])
+            return int(self._choose(game.state.states, FIRST_ROW)[0])
 
     def values(self, game: Any) -> Any:
         """What this agent thinks of each legal action, as {action: value}; more is better.
@@ -97,25 +97,25 @@ class Agent:
             if game.over:
                 return {}
             self._prepare(game.rules)
-            own = self._values(game.state.positions, FIRST_ROW)[0]
+            own = self._values(game.state.states, FIRST_ROW)[0]
             return {action: float(own[action]) for action in game.legal_actions()}
 
     def _prepare(self, rules: Rules) -> None:
         """Get ready to play under `rules`, or raise a ValueError that says why not."""
 
-    def _choose(self, positions: StateBatch, rows: Array) -> Array:
+    def _choose(self, states: StateBatch, rows: Array) -> Array:
         """A legal action for each of `rows`, all of which wait for a real decision."""
         raise NotImplementedError
 
-    def _values(self, positions: StateBatch, rows: Array) -> Array:
+    def _values(self, states: StateBatch, rows: Array) -> Array:
         """Shape (rows, actions), with minus infinity for the illegal ones."""
-        values = np.where(positions.masks(rows), 0.0, -np.inf)
-        values[np.arange(len(rows)), self._choose(positions, rows)] = 1
+        values = np.where(states.masks(rows), 0.0, -np.inf)
+        values[np.arange(len(rows)), self._choose(states, rows)] = 1
         return values
 
-    def _probabilities(self, positions: StateBatch, rows: Array) -> Array:
+    def _probabilities(self, states: StateBatch, rows: Array) -> Array:
         """The chance of each action, for exact analysis."""
-        return np.eye(positions.rules.top_rank + 1)[self._choose(positions, rows)]
+        return np.eye(states.rules.top_rank + 1)[self._choose(states, rows)]
 
     def _why_not_analysable(self) -> str | None:
         """Why its choices are no fixed function of the `counting` view, if they are not."""
@@ -145,11 +145,11 @@ def _games_of(batch: Any) -> Any:
 class Valuer(Agent):
     """An agent that puts a value on every action and takes the best."""
 
-    def _values(self, positions: StateBatch, rows: Array) -> Array:
+    def _values(self, states: StateBatch, rows: Array) -> Array:
         raise NotImplementedError
 
-    def _choose(self, positions: StateBatch, rows: Array) -> Array:
-        return np.asarray(self._values(positions, rows).argmax(axis=1))
+    def _choose(self, states: StateBatch, rows: Array) -> Array:
+        return np.asarray(self._values(states, rows).argmax(axis=1))
 
 
 def require_same_game(name: str, made_for: Rules, rules: Rules) -> None:

@@ -10,16 +10,16 @@ def prepare(agent: Agent, rules: Rules) -> None:
     agent._prepare(rules)
 
 
-def choose(agent: Agent, positions: StateBatch, rows: Array) -> Array:
-    return agent._choose(positions, rows)
+def choose(agent: Agent, states: StateBatch, rows: Array) -> Array:
+    return agent._choose(states, rows)
 
 
-def values(agent: Agent, positions: StateBatch, rows: Array) -> Array:
-    return agent._values(positions, rows)
+def values(agent: Agent, states: StateBatch, rows: Array) -> Array:
+    return agent._values(states, rows)
 
 
-def probabilities(agent: Agent, positions: StateBatch, rows: Array) -> Array:
-    return agent._probabilities(positions, rows)
+def probabilities(agent: Agent, states: StateBatch, rows: Array) -> Array:
+    return agent._probabilities(states, rows)
 
 
 def why_not_analysable(agent: Agent) -> str | None:

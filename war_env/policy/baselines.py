@@ -24,12 +24,12 @@ class Baseline(Agent):
         self.seats_differ = self.strategy == strategies.SEAT_ORDER
         self.view = "counting" if self.strategy == strategies.COUNTER else "table"
 
-    def _choose(self, positions: StateBatch, rows: Array) -> Array:
+    def _choose(self, states: StateBatch, rows: Array) -> Array:
         actions = np.empty(len(rows), np.int64)
         strategies.choose_rows(
-            positions.rule_record,
-            positions.games,
-            positions.cards,
+            states.rule_record,
+            states.games,
+            states.cards,
             rows,
             self.strategy,
             self.memory,
@@ -37,11 +37,11 @@ class Baseline(Agent):
         )
         return actions
 
-    def _probabilities(self, positions: StateBatch, rows: Array) -> Array:
+    def _probabilities(self, states: StateBatch, rows: Array) -> Array:
         # Only `random` is asked. Each card is as likely to be next, as is each pick or capture.
-        observations, masks = positions.observe(rows, layout(positions.rules, "table"))
-        pot = np.pad(decode(observations, positions.rules, "table").pot, ((0, 0), (1, 0)))
-        weights = np.where(positions.games["phase"][rows, None] == ORDER, pot, masks)
+        observations, masks = states.observe(rows, layout(states.rules, "table"))
+        pot = np.pad(decode(observations, states.rules, "table").pot, ((0, 0), (1, 0)))
+        weights = np.where(states.games["phase"][rows, None] == ORDER, pot, masks)
         return np.asarray(weights / weights.sum(axis=1, keepdims=True))
 
     def _why_not_analysable(self) -> str | None:
@@ -56,7 +56,7 @@ class Counter(Baseline):
         super().__init__("counter")
         self.memory = min(checks.whole_number("memory", memory, 0), MAX_CARDS)
 
-    def _values(self, positions: StateBatch, rows: Array) -> Array:
-        values = np.empty((len(rows), positions.rules.top_rank + 1))
-        value_rows(positions.rule_sets, positions.games, positions.cards, rows, self.memory, values)
+    def _values(self, states: StateBatch, rows: Array) -> Array:
+        values = np.empty((len(rows), states.rules.top_rank + 1))
+        value_rows(states.rule_sets, states.games, states.cards, rows, self.memory, values)
         return values

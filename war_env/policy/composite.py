@@ -40,27 +40,25 @@ class CompositeAgent(Agent):
         self.solves = any(agent.solves for agent in agents)
         self.origin = next((agent.origin for agent in agents if agent.origin), None)
 
-    def _who_decides(self, positions: StateBatch, rows: Array) -> Array:
+    def _who_decides(self, states: StateBatch, rows: Array) -> Array:
         raise NotImplementedError
 
-    def _gather(self, question: Question, positions: StateBatch, rows: Array, out: Array) -> Array:
-        deciders = self._who_decides(positions, rows)
+    def _gather(self, question: Question, states: StateBatch, rows: Array, out: Array) -> Array:
+        deciders = self._who_decides(states, rows)
         for index in np.unique(deciders):
-            out[deciders == index] = question(
-                self._agents[index], positions, rows[deciders == index]
-            )
+            out[deciders == index] = question(self._agents[index], states, rows[deciders == index])
         return out
 
     def _prepare(self, rules: Rules) -> None:
         for agent in self._agents:
             agent._prepare(rules)
 
-    def _choose(self, positions: StateBatch, rows: Array) -> Array:
-        return self._gather(asking.choose, positions, rows, np.empty(len(rows), np.int64))
+    def _choose(self, states: StateBatch, rows: Array) -> Array:
+        return self._gather(asking.choose, states, rows, np.empty(len(rows), np.int64))
 
-    def _values(self, positions: StateBatch, rows: Array) -> Array:
-        values = np.empty((len(rows), positions.rules.top_rank + 1))
-        return self._gather(asking.values, positions, rows, values)
+    def _values(self, states: StateBatch, rows: Array) -> Array:
+        values = np.empty((len(rows), states.rules.top_rank + 1))
+        return self._gather(asking.values, states, rows, values)
 
     def _forget(self, episodes: Array) -> None:
         for agent in set(self._agents):
@@ -71,8 +69,8 @@ class CompositeAgent(Agent):
 class ByPhase(CompositeAgent):
     """One agent for each phase, in their order, to see what each kind of decision is worth."""
 
-    def _who_decides(self, positions: StateBatch, rows: Array) -> Array:
-        return np.asarray(positions.games["phase"][rows])
+    def _who_decides(self, states: StateBatch, rows: Array) -> Array:
+        return np.asarray(states.games["phase"][rows])
 
     def _why_not_analysable(self) -> str:
         return "it is made of several agents; analyse the one that orders the pots"
@@ -98,9 +96,9 @@ class Mixture(CompositeAgent):
         self.chances = np.array([chance for _, chance in shares])
         self.name = " + ".join(own.name if w == 1 else f"{w:g}*{own.name}" for own, w in weighted)
 
-    def _who_decides(self, positions: StateBatch, rows: Array) -> Array:
+    def _who_decides(self, states: StateBatch, rows: Array) -> Array:
         members = np.empty(len(rows), np.int64)
-        draw_members(positions.games, rows, chances_up_to(self.chances), members)
+        draw_members(states.games, rows, chances_up_to(self.chances), members)
         return members
 
     def _why_not_analysable(self) -> str:
@@ -162,25 +160,23 @@ class EpsilonGreedy(CompositeAgent):
         self.epsilon, self.deterministic, self.seats_differ = epsilon, False, agent.seats_differ
         self._epsilons += 1
 
-    def _who_decides(self, positions: StateBatch, rows: Array) -> Array:
+    def _who_decides(self, states: StateBatch, rows: Array) -> Array:
         return np.zeros(len(rows), np.int64)
 
-    def _choose(self, positions: StateBatch, rows: Array) -> Array:
+    def _choose(self, states: StateBatch, rows: Array) -> Array:
         # The agent is asked even where it explores, since a recurrent one must see every step.
-        actions = np.array(self._agents[0]._choose(positions, rows))
+        actions = np.array(self._agents[0]._choose(states, rows))
         # Apart from the indices of any `EpsilonGreedy` inside this one.
         index = _EPSILON_INDEX + 2 * max(self._epsilons - 1, 0)
-        explores = positions.uniform(rows, index) < self.epsilon
+        explores = states.uniform(rows, index) < self.epsilon
         if explores.any():
-            legal = positions.masks(rows[explores]).cumsum(axis=1)
-            picked = positions.random_bits(rows[explores], index + 1) % legal[:, -1].astype(
-                np.uint64
-            )
+            legal = states.masks(rows[explores]).cumsum(axis=1)
+            picked = states.random_bits(rows[explores], index + 1) % legal[:, -1].astype(np.uint64)
             actions[explores] = (legal > picked[:, None]).argmax(axis=1)
         return actions
 
-    def _probabilities(self, positions: StateBatch, rows: Array) -> Array:
-        masks, own = positions.masks(rows), self._agents[0]._probabilities(positions, rows)
+    def _probabilities(self, states: StateBatch, rows: Array) -> Array:
+        masks, own = states.masks(rows), self._agents[0]._probabilities(states, rows)
         return (1 - self.epsilon) * own + self.epsilon * masks / masks.sum(axis=1, keepdims=True)
 
     def _why_not_analysable(self) -> str | None:

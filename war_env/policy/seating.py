@@ -114,21 +114,21 @@ class Seating:
         self,
         opponent: AgentLike | Sequence[AgentLike],
         rule_sets: Sequence[Rules],
-        positions: StateBatch | None = None,
+        states: StateBatch | None = None,
     ) -> "Seating":
-        """With another opponent. Those who are playing in `positions` stay until they are done."""
+        """With another opponent. Those who are playing in `states` stay until they are done."""
         if self.learner == EVERY_SEAT:
             raise ValueError("this batch has no opponent to change: you play every seat of it")
-        playing = () if positions is None else np.unique(positions.games["agent"]).tolist()
+        playing = () if states is None else np.unique(states.games["agent"]).tolist()
         staying = {
             number: self._by_number[number] for number in playing if number in self._by_number
         }
         seat = None if self.learner == ANY_SEAT else self.learner
         return self.against(opponent, seat, *rule_sets, staying=staying)
 
-    def without_leavers(self, positions: StateBatch) -> "Seating":
+    def without_leavers(self, states: StateBatch) -> "Seating":
         """Once the earlier opponents are done, so that they cost no more time or memory."""
-        if not self._staying or np.isin(positions.games["agent"], list(self._staying)).any():
+        if not self._staying or np.isin(states.games["agent"], list(self._staying)).any():
             return self
         rest = Seating.__new__(Seating)
         rest.__setstate__(self.__getstate__() | {"staying": {}})
@@ -148,27 +148,27 @@ class Seating:
         learner = int(state.record["learner"])
         while state.turn >= 0 and state.turn != learner:
             agent = self._by_number[int(state.record["agent"][state.turn])]
-            state.submit(agent._choose(state.positions, FIRST_ROW)[0], strict=True)
+            state.submit(agent._choose(state.states, FIRST_ROW)[0], strict=True)
         if state.over:
             self.forget_game(state)
 
     def forget_game(self, state: GameState) -> None:
-        self.forget(state.positions, FIRST_ROW)
+        self.forget(state.states, FIRST_ROW)
 
-    def answer(self, positions: StateBatch, rows: Array, actions: Array) -> None:
+    def answer(self, states: StateBatch, rows: Array, actions: Array) -> None:
         """Write to `actions` what the choosers do in those of `rows` that wait for one."""
-        games = positions.games
+        games = states.games
         rows = rows[games["phase"][rows] < BETWEEN]
         places = self._chooser_of[games["agent"][rows, games["player"][rows]]]
         for place, chooser in enumerate(self.choosers):
             if len(waiting := rows[places == place]):
-                actions[waiting] = chooser._choose(positions, waiting)
+                actions[waiting] = chooser._choose(states, waiting)
 
-    def forget(self, positions: StateBatch, rows: Array) -> None:
+    def forget(self, states: StateBatch, rows: Array) -> None:
         """Tell stateful agents that the games last played in `rows` have ended."""
         for place, chooser in enumerate(self.choosers):
             if chooser.stateful:
-                episodes, numbers = positions.episodes[rows].reshape(-1, 2).T
+                episodes, numbers = states.episodes[rows].reshape(-1, 2).T
                 if len(own := episodes[(episodes != 0) & (self._chooser_of[numbers] == place)]):
                     chooser._forget(own)
-        positions.episodes[rows] = 0
+        states.episodes[rows] = 0

@@ -76,16 +76,14 @@ class PolicyAgent(Agent):
         if self.dtype == "uint8":
             layout(rules, self.view, self.history, self.dtype)  # raises unless it fits in bytes
 
-    def _show(self, positions: StateBatch, rows: Array) -> tuple[Array, Array]:
-        return positions.observe(rows, layout(positions.rules, self.view, self.history, self.dtype))
+    def _show(self, states: StateBatch, rows: Array) -> tuple[Array, Array]:
+        return states.observe(rows, layout(states.rules, self.view, self.history, self.dtype))
 
-    def _choose(self, positions: StateBatch, rows: Array) -> Array:
-        observations, masks = self._show(positions, rows)
-        episodes = (positions.episode_ids(rows),) if self.stateful else ()
+    def _choose(self, states: StateBatch, rows: Array) -> Array:
+        observations, masks = self._show(states, rows)
+        episodes = (states.episode_ids(rows),) if self.stateful else ()
         answer = self.policy.act(observations, masks.copy(), *episodes)
-        actions = check_actions(
-            answer, len(rows), positions.rules.top_rank, f"{self.name}'s actions"
-        )
+        actions = check_actions(answer, len(rows), states.rules.top_rank, f"{self.name}'s actions")
         illegal = np.flatnonzero(masks[np.arange(len(rows)), actions] == 0)
         if len(illegal):
             raise ValueError(
@@ -94,10 +92,10 @@ class PolicyAgent(Agent):
             )
         return actions
 
-    def _probabilities(self, positions: StateBatch, rows: Array) -> Array:
+    def _probabilities(self, states: StateBatch, rows: Array) -> Array:
         if self.deterministic:
-            return super()._probabilities(positions, rows)
-        observations, masks = self._show(positions, rows)
+            return super()._probabilities(states, rows)
+        observations, masks = self._show(states, rows)
         chances = np.asarray(self.policy.probabilities(observations, masks.copy()), np.float64)
         if chances.shape != masks.shape:
             raise ValueError(
@@ -194,13 +192,13 @@ class SearcherAgent(Agent):
     def _prepare(self, rules: Rules) -> None:
         require_declared_rules(self.name, self.policy, rules)
 
-    def _choose(self, positions: StateBatch, rows: Array) -> Array:
-        actions, keys = np.empty(len(rows), np.int64), positions.random_bits(rows, _WORLD_INDEX)
+    def _choose(self, states: StateBatch, rows: Array) -> Array:
+        actions, keys = np.empty(len(rows), np.int64), states.random_bits(rows, _WORLD_INDEX)
         for index, (row, key) in enumerate(zip(rows.tolist(), keys, strict=True)):
-            game = game_of(resampled(positions, row, int(positions.games["player"][row]), key))
+            game = game_of(resampled(states, row, int(states.games["player"][row]), key))
             legal, answer = game.legal_actions(), self.policy.decide(game)
             try:
-                actions[index] = check_action(answer, positions.rules.top_rank)
+                actions[index] = check_action(answer, states.rules.top_rank)
             except ValueError as error:
                 raise ValueError(f"{self.name}: {error}") from None
             if actions[index] not in legal:

@@ -51,8 +51,8 @@ class CasinoScene:
     counting: bool  # whether the view shows `unseen`
 
 
-def _status(positions: StateBatch, row: int) -> str:
-    game = positions.games[row]
+def _status(states: StateBatch, row: int) -> str:
+    game = states.games[row]
     if game["phase"] in _ASKED:
         return f"Seat {game['player']} to {_ASKED[game['phase']]}"
     if game["phase"] != state.OVER:
@@ -63,43 +63,43 @@ def _status(positions: StateBatch, row: int) -> str:
     return f"A draw among seats {seats}" if game["outcome"] == state.DRAWN else "Cut short"
 
 
-def _side(positions: StateBatch, row: int) -> int:
+def _side(states: StateBatch, row: int) -> int:
     """The learner, or else the seat to decide. The end is shown as all know it."""
-    game = positions.games[row]
+    game = states.games[row]
     if game["phase"] == state.OVER:
         return state.NOBODY
     return int(game["learner"] if game["learner"] >= 0 else game["player"])
 
 
-def scene_of_row(positions: StateBatch, row: int, view: str, side: int | None = None) -> Scene:
+def scene_of_row(states: StateBatch, row: int, view: str, side: int | None = None) -> Scene:
     """As the seat `side` knows it; by default the learner, or the seat to decide."""
-    side = state.SEES_ALL if view == "open" else _side(positions, row) if side is None else side
-    packets: list[list[tuple[int, int]]] = [[] for _ in range(positions.rules.players)]
-    if positions.rules.secret_order and view != "open":
-        positions, row = positions.as_known_to(row, side), 0
-    if positions.rules.secret_order and view != "table":
-        places = positions.possible_places(row, state.NOBODY)
+    side = state.SEES_ALL if view == "open" else _side(states, row) if side is None else side
+    packets: list[list[tuple[int, int]]] = [[] for _ in range(states.rules.players)]
+    if states.rules.secret_order and view != "open":
+        states, row = states.as_known_to(row, side), 0
+    if states.rules.secret_order and view != "table":
+        places = states.possible_places(row, state.NOBODY)
         packets = [sorted({span for span in own if span[1] > span[0] + 1}) for own in places]
-    game = positions.games[row]
-    won = positions.won(row)
+    game = states.games[row]
+    won = states.won(row)
     return Scene(
-        rules=positions.rules,
+        rules=states.rules,
         battles=int(game["battles"]),
         wars=int(game["wars"]),
         player=int(game["player"]) if game["phase"] in _ASKED else None,
-        status=_status(positions, row),
+        status=_status(states, row),
         side=side,
-        piles=positions.piles_in_view(row, view, state.SEES_ALL),  # the secrets are sorted away
+        piles=states.piles_in_view(row, view, state.SEES_ALL),  # the secrets are sorted away
         packets=packets,
         won=[[0] * len(cards) if view == "table" else sorted(cards) for cards in won],
-        prisoners=positions.prisoners(row),
-        pot=positions.laid(row),
-        held=positions.counts(row),
+        prisoners=states.prisoners(row),
+        pot=states.laid(row),
+        held=states.counts(row),
     )
 
 
 def scene_of(game: Game, view: str, side: int | None = None) -> Scene:
-    scene = scene_of_row(game.state.positions, 0, view, side)
+    scene = scene_of_row(game.state.states, 0, view, side)
     return dataclasses.replace(scene, state=game.state)
 
 
@@ -108,9 +108,9 @@ def battle_scenes(game: Game, view: str, every: int) -> Iterator[Scene]:
     narrator = Narrator(game.state.start)
     for battle in range(1, game.battles + 1, every):
         narrator.skip(game.state.actions, until=battle)
-        winner = int(narrator.positions.games["player"][0])
+        winner = int(narrator.states.games["player"][0])
         if winner >= 0:
-            scene = scene_of_row(narrator.positions, 0, view, state.NOBODY)
+            scene = scene_of_row(narrator.states, 0, view, state.NOBODY)
             yield dataclasses.replace(
                 scene,
                 player=winner,

@@ -108,7 +108,7 @@ class Teller:
         )
 
     def _wars_until(self, battle: int) -> int:
-        narrator, game = self._narrator, self._narrator.positions.games[0]
+        narrator, game = self._narrator, self._narrator.states.games[0]
         if (missing := battle - int(game["battles"])) > 0:
             # No more actions than it can need, since each call copies them.
             stop = narrator.used + missing * _MOST_ACTIONS_IN_A_BATTLE

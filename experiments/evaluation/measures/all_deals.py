@@ -56,17 +56,17 @@ def _play(rules: Rules, seating: Seating, given: Array, detect_cycles: bool) -> 
         if seating.choosers
         else 1
     )
-    positions = StateBatch(rules, size, seating.history, detect_cycles)
+    states = StateBatch(rules, size, seating.history, detect_cycles)
     playing, actions = np.full(size, -1), np.full(size, -1)
-    table = (positions.rule_sets, seating.settings, positions.games, positions.cards)
+    table = (states.rule_sets, seating.settings, states.games, states.cards)
     results, counts = np.zeros(len(given), _RESULT), np.zeros((len(given), rules.players), np.int16)
     key, started = key_for(0, "evaluation"), 0
     while started < len(given) or playing.max() >= 0:
         before = playing.copy()
         started = play_series(*table, playing, actions, key, given, 0, started, results, counts)
         if seating.choosers:
-            seating.forget(positions, np.flatnonzero(playing != before))
-            seating.answer(positions, np.flatnonzero(playing >= 0), actions)
+            seating.forget(states, np.flatnonzero(playing != before))
+            seating.answer(states, np.flatnonzero(playing >= 0), actions)
     return results
 
 

@@ -37,13 +37,13 @@ def test_expert_iteration_learns_to_beat_counter_from_random_weights():
 
 @pytest.mark.parametrize("preset", ["underdog", "prisoners"])
 def test_expert_trains_on_the_features_that_it_plays_with(preset):
-    positions, rows = StateBatch(war_env.rules(preset), 64), np.arange(64)
+    states, rows = StateBatch(war_env.rules(preset), 64), np.arange(64)
     weights, dealt = storage.of_preset(preset).weights, 0
     for _ in range(20):
-        dealt = expert_iteration.self_play(positions, weights, 0.01, np.uint64(1), dealt)
-    legal = positions.masks(rows) != 0
-    scores = outputs(weights, expert_iteration.feature_matrix(positions, legal))[:, 0] / SCORE_SCALE
-    played = asking.values(agents.load("expert"), positions, rows)[legal]
+        dealt = expert_iteration.self_play(states, weights, 0.01, np.uint64(1), dealt)
+    legal = states.masks(rows) != 0
+    scores = outputs(weights, expert_iteration.feature_matrix(states, legal))[:, 0] / SCORE_SCALE
+    played = asking.values(agents.load("expert"), states, rows)[legal]
     assert scores == pytest.approx(played, abs=1e-4)
 
 

@@ -94,7 +94,7 @@ def test_scalar_fast_paths_give_the_same_games_on_large_decks(monkeypatch):
 def test_simd_runs_give_the_games_of_the_general_path(monkeypatch, simd_calls):
     rng, agents = random.Random(1), [*FIXED, *["random"] * 5, "random + counter + own_last"]
     cases = [(large_rules(rng), rng.choices(agents, k=2)) for _ in range(400)]
-    assert flagged("in_runs", cases) == len(cases)
+    assert flagged("simd_runs", cases) == len(cases)
     assert_same_games(cases, monkeypatch)
     assert simd_calls["play_series_runs"] >= len(cases)
 
@@ -127,7 +127,7 @@ def test_fast_paths_give_the_same_games_with_more_than_two_players(monkeypatch):
         make = rng.choice([large_rules, lambda *a, **k: random_rules(*a, **k, **PLAIN)])
         seats = rng.choices([*BASELINES, *["random"] * 6], k=players)
         cases.append((make(rng, players=players), seats))
-    assert flagged("crowd", cases) == len(cases) > flagged("in_runs", cases) > 50
+    assert flagged("crowd", cases) == len(cases) > flagged("simd_runs", cases) > 50
     assert_same_games(cases, monkeypatch)
 
 
@@ -138,13 +138,13 @@ def test_simd_prisoners_give_the_games_of_the_general_path(monkeypatch, simd_cal
         plain = dict.fromkeys(["automatic_war", "underdog", "weakest_beats_strongest"], False)
         fixed = plain if rng.random() < 0.8 else {}
         cases.append((large_rules(rng, players=players, prisoners=True, **fixed), "random"))
-    assert len(cases) > flagged("in_camp", cases) > 50
+    assert len(cases) > flagged("simd_prisoners", cases) > 50
     assert_same_games(cases, monkeypatch)
-    assert simd_calls["play_series_prisoners"] >= flagged("in_camp", cases)
+    assert simd_calls["play_series_prisoners"] >= flagged("simd_prisoners", cases)
 
 
 def all_that_shows(batch, seat):
-    rows = batch.games.positions
+    rows = batch.games.states
     table = rows.piles(0), rows.laid(0), rows.games[["battles", "wars"]].tolist()
     return table, rows.observe(np.arange(batch.size), batch.games.layout, np.full(batch.size, seat))
 
@@ -169,8 +169,8 @@ def test_simd_steps_of_a_batch_match_the_general_path(deck, monkeypatch):
             without_fast_paths(patch)
             general = war_env.Batch(rules, 32, **options)
         assert (
-            fast.games.positions.rule_record["uses_simd"]
-            > general.games.positions.rule_record["uses_simd"]
+            fast.games.states.rule_record["uses_simd"]
+            > general.games.states.rule_record["uses_simd"]
         )
         masks = fast.observe()[1]
         for step in range(200):
@@ -190,7 +190,7 @@ def test_fast_battles_leave_the_same_packets_and_upsets(preset, opponent, monkey
     fast = war_env.Batch(preset, 32, opponent=opponent)
     without_fast_paths(monkeypatch)
     general = war_env.Batch(preset, 32, opponent=opponent)
-    assert fast.games.positions.rule_record["quick"] > general.games.positions.rule_record["quick"]
+    assert fast.games.states.rule_record["quick"] > general.games.states.rule_record["quick"]
     for _ in range(300):
         actions = fast.observe()[1].argmax(axis=1)
         assert all(map(np.array_equal, fast.step(actions), general.step(actions)))

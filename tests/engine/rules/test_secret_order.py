@@ -42,7 +42,7 @@ def test_two_games_that_differ_in_a_rivals_order_look_the_same(rules, seed):
             for agent in agents:
                 assert agent.values(game) == agent.values(twin), agent
             worlds = [own.resample(seat, 1) for own in (game, twin)]
-            assert len({own.state.positions.cards.tobytes() for own in worlds}) == 1
+            assert len({own.state.states.cards.tobytes() for own in worlds}) == 1
         if game.player != seat and game.phase == "order":
             shown = all_that_shows(game, seat)
             for own in (game, twin):

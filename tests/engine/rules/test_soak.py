@@ -15,13 +15,13 @@ pytestmark = pytest.mark.skipif(not numba.config.BOUNDSCHECK, reason="needs NUMB
 
 
 def test_bounds_are_really_checked():
-    rows = war_env.Game().state.positions
+    rows = war_env.Game().state.states
     with pytest.raises(IndexError):
         write_mask(rows.rule_record, rows.games[0], rows.cards[0], 0, np.zeros(3, np.int8))
 
 
 def assert_no_card_is_lost(batch):
-    rules, rows = batch.rules, batch.games.positions
+    rules, rows = batch.rules, batch.games.states
     places = sum(rows.games[part].sum(axis=1) for part in ("size", "won", "prisoners"))
     counted, dealt = (
         places + rows.games["pot_left"],

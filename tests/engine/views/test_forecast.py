@@ -32,7 +32,7 @@ def compare(batch, rng, filled):
         for _ in range(rng.integers(1, 12)):
             batch.step(random_legal(batch.observe()[1], rng))
         seats = rng.integers(rules.players, size=batch.size)
-        for observation in games.positions.observe(rows, games.layout, seats)[0]:
+        for observation in games.states.observe(rows, games.layout, seats)[0]:
             seen = war_env.decode(observation, rules)
             piles = [p[:size].tolist() for p, size in zip(seen.piles, seen.pile_sizes, strict=True)]
             pot = (np.flatnonzero(seen.pot) + 1).tolist()
@@ -54,7 +54,7 @@ def test_the_forecast_is_that_of_the_reference(path, monkeypatch):
     fixed = {} if path == "general for any" else {"players": 2, "prisoners": False}
     for rules in [war_env.rules(), *cases(random.Random(path), **fixed)]:
         batch = war_env.Batch(rules, 5, stream="evaluation")
-        uses_simd += batch.games.positions.rule_record["uses_simd"] > 0
+        uses_simd += batch.games.states.rule_record["uses_simd"] > 0
         compare(batch, np.random.default_rng(0), filled)
     assert uses_simd > 20 if fast else uses_simd == 0
     assert min(filled.values()) > 50, filled

@@ -16,8 +16,8 @@ from war_env.ruleset import FIELDS
 def with_other_secrets(game, rng):
     """The same game to its players: other unseen cards, shuffles to come and secret choices."""
     twin = game.copy()
-    rules, record, cards = twin.rules, twin.state.record, twin.state.positions.cards[0]
-    ring, places = twin.state.positions.rule_record["ring"], {}
+    rules, record, cards = twin.rules, twin.state.record, twin.state.states.cards[0]
+    ring, places = twin.state.states.rule_record["ring"], {}
     for seat in range(rules.players):
         own = [
             seat * ring + (record["top"][seat] + n) % ring for n in range(record["unseen"][seat])

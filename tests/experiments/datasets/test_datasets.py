@@ -76,16 +76,16 @@ def test_episodes_are_the_agents_games_in_the_recovered_env(rules, agent, option
         dataset.action_space,
     )
     for episode in dataset:
-        sights, moves = [env.reset(seed=None if episode.id else 5)], []
+        shown, moves = [env.reset(seed=None if episode.id else 5)], []
         for action in episode.actions:
             game = env.unwrapped.game
             assert action == agent.decide(game) or game.over
             observation, *move, info = env.step(action)
-            sights.append((observation, info))
+            shown.append((observation, info))
             moves.append(move)
-        assert np.array_equal(episode.observations, [seen for seen, _ in sights])
+        assert np.array_equal(episode.observations, [seen for seen, _ in shown])
         for key, values in episode.infos.items():
-            assert np.array_equal(values, [info[key] for _, info in sights])
+            assert np.array_equal(values, [info[key] for _, info in shown])
         stored = np.transpose([episode.rewards, episode.terminations, episode.truncations])
         assert stored == pytest.approx(np.array(moves, float), abs=1e-6)
         assert any(moves[-1][1:])

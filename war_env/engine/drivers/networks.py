@@ -27,15 +27,15 @@ class Networks(NamedTuple):
 
     weights: Array
     shapes: Array
-    sights: Array
+    view_layouts: Array
 
     @classmethod
-    def of(cls, layers: Sequence[Array], sights: Array) -> "Networks":
+    def of(cls, layers: Sequence[Array], view_layouts: Array) -> "Networks":
         """Each layer is a matrix of shape (inputs + 1, outputs), whose last row is the bias."""
         rows = [np.pad(layer, [(0, 0), (0, -layer.shape[1] % NUMBER_LANES)]) for layer in layers]
         weights = _concatenate(rows)
         sizes = [len(layers[0]) - 1, *(layer.shape[1] for layer in layers)]
-        return cls(weights, np.array([[0, len(weights), len(layers), *sizes]]), sights)
+        return cls(weights, np.array([[0, len(weights), len(layers), *sizes]]), view_layouts)
 
     @classmethod
     def joined(cls, singles: Sequence["Networks"]) -> "Networks":
@@ -45,8 +45,10 @@ class Networks(NamedTuple):
         for shape, one in zip(shapes, singles, strict=True):
             shape[: one.shapes.size] = one.shapes[0]
         shapes[1:, :_LAYERS] += np.cumsum(shapes[:-1, _STOP])[:, None]
-        sights = np.array([one.sights[0] for one in singles], singles[0].sights.dtype)
-        return cls(_concatenate([one.weights for one in singles]), shapes, sights)
+        view_layouts = np.array(
+            [one.view_layouts[0] for one in singles], singles[0].view_layouts.dtype
+        )
+        return cls(_concatenate([one.weights for one in singles]), shapes, view_layouts)
 
 
 def _concatenate(parts: Sequence[Array]) -> Array:
@@ -111,20 +113,22 @@ def choose_rows(
     rows: Array,
     weights: Array,
     shapes: Array,
-    sights: Array,
+    view_layouts: Array,
     actions: Array,
 ) -> None:
     """Write the first network's best action for each of `rows`."""
     for index in range(len(rows)):
         game, own_cards = games[rows[index]], cards[rows[index]]
-        actions[index] = best_action(rule_sets[0], game, own_cards, weights, shapes[0], sights[0])
+        actions[index] = best_action(
+            rule_sets[0], game, own_cards, weights, shapes[0], view_layouts[0]
+        )
 
 
 @kernel
 def run_rows_against(
     weights: Array,
     shapes: Array,
-    sights: Array,
+    view_layouts: Array,
     network_of: Array,
     arrays: Any,
     actions: Array,
@@ -141,7 +145,7 @@ def run_rows_against(
             if rows[index].stage < READY and budget > 0 and is_waiting(game):
                 network = network_of[game.agent[game.player]] if game.player != game.learner else -1
                 if network >= 0:
-                    own = weights, shapes[network], sights[network]
+                    own = weights, shapes[network], view_layouts[network]
                     rows[index].opponent_action = best_action(rules, game, cards[index], *own)
                     budget -= shapes[network, _STOP] - shapes[network, _START] + (1 << 14)
                     answered += 1
@@ -153,7 +157,7 @@ def run_rows_against(
 def play_series_against(
     weights: Array,
     shapes: Array,
-    sights: Array,
+    view_layouts: Array,
     network_of: Array,
     arrays: Any,
     started: int,
@@ -169,6 +173,8 @@ def play_series_against(
         network = network_of[game.agent[game.player]] if waits else -1
         if network < 0:
             break
-        actions[0] = best_action(rules, game, cards[0], weights, shapes[network], sights[network])
+        actions[0] = best_action(
+            rules, game, cards[0], weights, shapes[network], view_layouts[network]
+        )
         budget -= shapes[network, _STOP] - shapes[network, _START] + (1 << 14)
     return started

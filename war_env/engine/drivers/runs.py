@@ -91,8 +91,8 @@ play_series_prisoners = _series(
 
 def series_for(rules: Record, settings: Record) -> tuple[Callable[..., int], Array] | None:
     """Return the kernel for these rules and seats, and its SIMD record; or None."""
-    if rules["in_runs"]:
+    if rules["simd_runs"]:
         return play_series_runs, aligned_zeros(1, SIMD_GAMES)
-    if rules["in_camp"] and (settings["strategy"][: settings["first"][-1]] == RANDOM).all():
+    if rules["simd_prisoners"] and (settings["strategy"][: settings["first"][-1]] == RANDOM).all():
         return play_series_prisoners, aligned_zeros(1, SIMD_PRISONER_GAMES)
     return None

@@ -165,7 +165,7 @@ class WarState(pyspiel.State):
             raise ValueError("the game is over, so no action is legal")
         if action != 0 or not self._only_asks():
             self._node = tree.child(node, action)
-        if node.positions.rules.secret_order:
+        if node.states.rules.secret_order:
             self._notes += note_of_move(node, self._node)
         if not node.chances:
             self._owes_a_decision = False
@@ -186,7 +186,7 @@ class WarState(pyspiel.State):
     def _action_to_string(self, player: int, action: int) -> str:
         if self._only_asks():
             return "end"
-        return face(self._node.positions.rules, action) if action else "no prisoner"
+        return face(self._node.states.rules, action) if action else "no prisoner"
 
     def __str__(self) -> str:
         returns = "to come" if self._only_asks() else self.returns()

@@ -94,15 +94,15 @@ class Observer:
 
 def _pick(node: Node, owner: int) -> list[int]:
     """That for the coming battle, if it has been made."""
-    game = node.positions.games[0]
+    game = node.states.games[0]
     has_picked = game["phase"] == PLAY and owner < node.player and game["prisoners"][owner]
     return [int(game["choice"][owner])] if has_picked else []
 
 
 def _secret_cards(node: Node, owner: int) -> list[int]:
     """A pile with 0 for each card whose place is known to all, or to none."""
-    pile = node.positions.piles(0)[owner]
-    spans = node.positions.possible_places(0, NOBODY)[owner]
+    pile = node.states.piles(0)[owner]
+    spans = node.states.possible_places(0, NOBODY)[owner]
     unfinished = len(pile) - node.count("ordered") * (owner == node.player)
     return [
         rank * (stop > start + 1 or place >= unfinished)

@@ -70,7 +70,7 @@ class AgentPolicy(policy.Policy):
         if self.agent.deterministic or asking.why_not_analysable(self.agent):
             chances = self._shares(state)
         else:
-            chances = asking.probabilities(self.agent, node.positions.copy(), FIRST_ROW)[0]
+            chances = asking.probabilities(self.agent, node.states.copy(), FIRST_ROW)[0]
         return {action: float(chances[action]) for action in node.actions}
 
     @functools.cached_property
@@ -80,7 +80,7 @@ class AgentPolicy(policy.Policy):
     def _own_state(self, state: Any) -> Any:
         """A cached tree does not hand out the states that it wraps, so its moves are replayed."""
         node = getattr(state, "_node", None)
-        if self._rules != (node.positions.rules if node else rules_if_ours(state.get_game())):
+        if self._rules != (node.states.rules if node else rules_if_ours(state.get_game())):
             raise ValueError(f"this policy is for {self.game}, not for {state.get_game()}")
         if node:
             return state
@@ -93,10 +93,10 @@ class AgentPolicy(policy.Policy):
         """A stateful agent first goes through its earlier decisions, each time as a new episode."""
         steps = steps_of(state) if self.agent.stateful else ()
         nodes = [node for node, _ in steps if node.player == state._node.player]
-        rows, now = np.arange(self._samples), state._node.positions
+        rows, now = np.arange(self._samples), state._node.states
         asked = StateBatch(now.rules, len(rows), MAX_HISTORY)
         for node in [*nodes, state._node]:
-            source = tree.with_history(node.positions)
+            source = tree.with_history(node.states)
             asked.games[:], asked.cards[:] = source.games, source.cards
             asked.games["strategy_key"] = key_for(0, "evaluation") + rows.astype(np.uint64)
             actions = asking.choose(self.agent, asked, rows)

@@ -47,7 +47,7 @@ class Past:
 
     def up_to(self, goal: Node) -> list[str] | None:
         """The words of the information state, or None if no way is found."""
-        for start, words in [*self._known, (tree.root(goal.positions.rules), [])]:
+        for start, words in [*self._known, (tree.root(goal.states.rules), [])]:
             if (found := _Search(start, goal).run()) is not None:
                 steps, end = found
                 later = [node for node, _ in steps[1:]] + [end]
@@ -70,14 +70,14 @@ class _Search:
     """Tries the fewest guesses first; then the latest battle, with the fewest cards."""
 
     def __init__(self, start: Node, goal: Node) -> None:
-        self._start, self._goal, self._rules = start, goal, goal.positions.rules
+        self._start, self._goal, self._rules = start, goal, goal.states.rules
         self._first = start.count("cards_put") * self._is_on_record(start)
         self._puts = goal.puts(self._first)
-        elsewhere = itertools.chain(*goal.positions.prisoners(0))
-        self._not_put = [*elsewhere, *(card.rank for card in goal.positions.laid(0))]
+        elsewhere = itertools.chain(*goal.states.prisoners(0))
+        self._not_put = [*elsewhere, *(card.rank for card in goal.states.laid(0))]
         # A card that has been drawn stays in the row until another is put in its place.
-        self._traces = goal.positions.cards[0].tolist()
-        for seat, pile in enumerate(start.positions.piles(0)):
+        self._traces = goal.states.cards[0].tolist()
+        for seat, pile in enumerate(start.states.piles(0)):
             for place in range(len(pile), len(pile) + self._puts[::2].count(seat)):
                 self._traces[start.slot(seat, place)] = 0
 
@@ -136,5 +136,5 @@ class _Search:
         return (
             all(node.count(field) == goal.count(field) for field in fields)
             and node.table == goal.table
-            and (node.count("phase") == PLAY or node.positions.laid(0) == goal.positions.laid(0))
+            and (node.count("phase") == PLAY or node.states.laid(0) == goal.states.laid(0))
         )

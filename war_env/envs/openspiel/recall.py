@@ -40,7 +40,7 @@ def recall(war: Any, seat: int) -> list[str]:
 
 
 def steps_of(war: Any) -> Iterator[Step]:
-    node = war._prologue.end if war._prologue else tree.root(war._node.positions.rules)
+    node = war._prologue.end if war._prologue else tree.root(war._node.states.rules)
     for action in war.history():
         yield node, action
         node = node if node.over else tree.child(node, action)

@@ -17,7 +17,7 @@ _TRIES = 200
 
 
 def resample(war: Any, seat: int, seed: float) -> Any:
-    rules = war._node.positions.rules
+    rules = war._node.states.rules
     if not rules.secret_order and not war._node.secret:
         return war.clone()
     rng, steps, seen = random.Random(seed), list(steps_of(war)), recall(war, seat)
@@ -70,7 +70,7 @@ def _replay(
             continue
         if order and node.count("pot_left") <= left:
             while _order_at(world._node) == order:
-                pot = [card.rank for card in world._node.positions.laid(0) if not card.taken]
+                pot = [card.rank for card in world._node.states.laid(0) if not card.taken]
                 world.apply_action(rng.choice(sorted(pot)))
             continue
         legal = world.legal_actions()

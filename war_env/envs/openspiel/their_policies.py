@@ -117,31 +117,31 @@ class OpenSpielAgent(Agent):
             )
         game_of(rules)
 
-    def _choose(self, positions: StateBatch, rows: Array) -> Array:
-        sums = self._probabilities(positions, rows).cumsum(axis=1)
-        drawn = positions.uniform(rows, _WORLD_INDEX + 1)
+    def _choose(self, states: StateBatch, rows: Array) -> Array:
+        sums = self._probabilities(states, rows).cumsum(axis=1)
+        drawn = states.uniform(rows, _WORLD_INDEX + 1)
         return np.asarray((sums / sums[:, -1:] > drawn[:, None]).argmax(axis=1))
 
-    def _values(self, positions: StateBatch, rows: Array) -> Array:
-        return np.where(positions.masks(rows), self._probabilities(positions, rows), -np.inf)
+    def _values(self, states: StateBatch, rows: Array) -> Array:
+        return np.where(states.masks(rows), self._probabilities(states, rows), -np.inf)
 
-    def _probabilities(self, positions: StateBatch, rows: Array) -> Array:
-        chances = np.zeros((len(rows), positions.rules.top_rank + 1))
-        seats, episodes = positions.games["player"][rows], positions.episode_ids(rows)
+    def _probabilities(self, states: StateBatch, rows: Array) -> Array:
+        chances = np.zeros((len(rows), states.rules.top_rank + 1))
+        seats, episodes = states.games["player"][rows], states.episode_ids(rows)
         facts = (
             seats.tolist(),
             episodes.tolist(),
-            positions.random_bits(rows, _WORLD_INDEX).tolist(),
+            states.random_bits(rows, _WORLD_INDEX).tolist(),
         )
         for own, node, seat, episode, key in zip(
-            chances, tree.nodes_at(positions, rows), *facts, strict=True
+            chances, tree.nodes_at(states, rows), *facts, strict=True
         ):
             policy = self._policies[seat % len(self._policies)]
             past = self._pasts.setdefault(episode, Past(seat, warns=_gives_chances(policy)))
             self._pasts.move_to_end(episode)
             for action, chance in self._ask(policy, _imagine(node, seat, key, past)).items():
                 own[action] = chance
-        while len(self._pasts) > max(_PASTS_KEPT, len(positions) * positions.rules.players):
+        while len(self._pasts) > max(_PASTS_KEPT, len(states) * states.rules.players):
             self._pasts.popitem(last=False)
         return chances
 
@@ -171,7 +171,7 @@ class OpenSpielAgent(Agent):
 
 def _imagine(node: tree.Node, seat: int, key: int, past: Past) -> Any:
     """A state in which `seat` decides, and that it cannot tell from the game at `node`."""
-    state, rng = game_of(node.positions.rules).new_initial_state(), random.Random(key)
+    state, rng = game_of(node.states.rules).new_initial_state(), random.Random(key)
     retrace = functools.cache(lambda: past.up_to(node))
     state._begin_after(Prologue(tree.determinize(node, seat, key), seat, retrace))
     while state.current_player() != seat:
