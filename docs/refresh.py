@@ -19,7 +19,7 @@ from PIL import Image
 import war_env
 from war_env import agents, casino, experiments
 from war_env.agents.master import storage
-from war_env.agents.network.network import SHIPPED
+from war_env.agents.networks.network import SHIPPED
 from war_env.agents.training.config import Training
 from war_env.experiments.evaluation.measures.match_up import match_ups_from_sums
 from war_env.experiments.evaluation.measures.matches import Matches

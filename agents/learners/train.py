@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import war_env
-from war_env.agents.network.exporting import export, require_room
+from war_env.agents.networks.exporting import export, require_room
 from war_env.agents.training.config import Training, with_rule_sets
 from war_env.agents.training.evaluation import evaluate
 from war_env.agents.training.train import prepare

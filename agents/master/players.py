@@ -9,7 +9,7 @@ from war_env import migrations, ruleset
 from war_env.agents.master import storage
 from war_env.agents.master.network import score_actions, softmax
 from war_env.agents.master.search import playing_config, policy_temperature, run_search
-from war_env.agents.network import base
+from war_env.agents.networks import base
 from war_env.engine.state import Array
 from war_env.game.state_batch import StateBatch
 from war_env.policy.agent import Valuer

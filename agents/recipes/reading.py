@@ -6,11 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from war_env import ruleset
-from war_env.agents.exact.response import BestResponse
-from war_env.agents.network import description
-from war_env.agents.network.description import EXTENDED_ONNX_FORMAT, MAX_WEIGHT_BYTES, RECIPE_FORMAT
-from war_env.agents.network.network import load_network, read_network
+from war_env.agents.networks import description
+from war_env.agents.networks.description import (
+    EXTENDED_ONNX_FORMAT,
+    MAX_WEIGHT_BYTES,
+    RECIPE_FORMAT,
+)
+from war_env.agents.networks.network import load_network, read_network
 from war_env.agents.search.lookahead import Lookahead
+from war_env.agents.solver.response import BestResponse
 from war_env.engine.state import PHASE_NAMES
 from war_env.policy.agent import Agent
 from war_env.policy.composite import Mixture, by_phase, with_epsilon

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from war_env import ruleset
-from war_env.agents.exact.players import Exact
-from war_env.agents.exact.response import BestResponse
 from war_env.agents.master.players import Expert, Master
-from war_env.agents.network import description
-from war_env.agents.network.description import RECIPE_FORMAT
-from war_env.agents.network.exported import Exported
-from war_env.agents.network.network import Network, Trained, name_layers
+from war_env.agents.networks import description
+from war_env.agents.networks.description import RECIPE_FORMAT
+from war_env.agents.networks.exported import Exported
+from war_env.agents.networks.network import Network, Trained, name_layers
 from war_env.agents.search.lookahead import Lookahead
 from war_env.agents.search.search import Search
+from war_env.agents.solver.players import Exact
+from war_env.agents.solver.response import BestResponse
 from war_env.observation import layout
 from war_env.policy.agent import Agent
 from war_env.policy.baselines import Baseline, Counter

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from war_env.agents.network.network import Network
+from war_env.agents.networks.network import Network
 from war_env.engine.state import Array
 from war_env.envs.vector_core import VectorCore
 from war_env.policy import asking

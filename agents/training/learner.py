@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Protocol
 
-from war_env.agents.network.network import Network
+from war_env.agents.networks.network import Network
 from war_env.engine.state import Array
 from war_env.envs.sb3 import WarVecEnv
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from war_env.agents.network.description import MAX_WEIGHT_BYTES
-from war_env.agents.network.network import Network
+from war_env.agents.networks.description import MAX_WEIGHT_BYTES
+from war_env.agents.networks.network import Network
 from war_env.agents.training import imitation, provenance
 from war_env.agents.training.config import Training, plan_segments
 from war_env.agents.training.evaluation import evaluate

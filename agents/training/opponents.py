@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from war_env.agents.network.network import Network
+from war_env.agents.networks.network import Network
 from war_env.agents.training.config import SELF, Training
 from war_env.engine.state import Array
 from war_env.game.state_batch import StateBatch

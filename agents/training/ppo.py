@@ -8,7 +8,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common import logger, utils
 
-from war_env.agents.network.network import Network
+from war_env.agents.networks.network import Network
 from war_env.agents.training import imitation
 from war_env.agents.training.config import Training
 from war_env.engine.state import Array

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from war_env import ruleset
-from war_env.agents.network.network import Network, load_network
+from war_env.agents.networks.network import Network, load_network
 from war_env.agents.training import provenance
 from war_env.agents.training.config import SELF, Training, with_rule_sets
 from war_env.agents.training.opponents import Opponents

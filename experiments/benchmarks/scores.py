@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from war_env.agents.network.network import Network
+from war_env.agents.networks.network import Network
 from war_env.experiments.benchmarks.timing import Figure, run_python, seconds
 from war_env.experiments.evaluation.tasks.registry import TASKS
 from war_env.experiments.evaluation.tasks.task import Task

@@ -26,7 +26,7 @@ def command(
     as_json: options.AsJson = False,
 ) -> None:
     """Solve a small deck exactly, or show one deal's winning line."""
-    from war_env.agents.exact.space import without_early_cut
+    from war_env.agents.solver.space import without_early_cut
 
     without_early_cut(rules)
     if agents and deal:
@@ -90,7 +90,7 @@ def _print_deck(rules: Rules, deck: dict[str, Any]) -> None:
 
 
 def _solve_deal(rules: Rules, piles: list[list[int]]) -> dict[str, Any]:
-    from war_env.agents.exact.line import solve_deal
+    from war_env.agents.solver.line import solve_deal
 
     line = solve_deal(rules, piles)
     found = {name: getattr(line, name) for name in ("value", "battles", "period", "actions")}

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support import WITH_DECISIONS
 from war_env import agents
-from war_env.agents.network.network import SHIPPED
+from war_env.agents.networks.network import SHIPPED
 from war_env.experiments.evaluation.measures import comparison
 
 

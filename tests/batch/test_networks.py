@@ -9,7 +9,7 @@ import pytest
 import war_env
 from tests.support import random_legal
 from war_env import agents
-from war_env.agents.network.network import Network
+from war_env.agents.networks.network import Network
 from war_env.engine.drivers import networks
 from war_env.game.state_batch import StateBatch
 from war_env.observation import layout

@@ -11,8 +11,8 @@ import war_env
 import war_env.envs.openspiel
 from tests.support import python
 from war_env import agents
-from war_env.agents.exact.graph import find
-from war_env.agents.exact.lookup import read_nodes
+from war_env.agents.solver.graph import find
+from war_env.agents.solver.lookup import read_nodes
 from war_env.game.state_batch import FIRST_ROW
 
 

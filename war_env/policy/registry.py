@@ -23,10 +23,10 @@ AGENTS = {
         "war_env.agents.search.search:Search",
         "plays each choice out (rollouts=N, view=open)",
     ),
-    "trained": ("war_env.agents.network.network:trained", "the network shipped for the preset"),
+    "trained": ("war_env.agents.networks.network:trained", "the network shipped for the preset"),
     "expert": ("war_env.agents.master.players:Expert", "the network that master has taught"),
     "master": ("war_env.agents.master.players:Master", "a search that expert guides (rollouts=N)"),
-    "exact": ("war_env.agents.exact.players:Exact", "perfect play on small decks (view=open)"),
+    "exact": ("war_env.agents.solver.players:Exact", "perfect play on small decks (view=open)"),
 }
 # The files of an agent's folder.
 DESCRIPTION_FILE, WEIGHTS_FILE, GRAPH_FILE = "agent.json", "weights.npz", "network.onnx"

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from war_env.agents.exact.orders import next_order
+from war_env.agents.solver.orders import next_order
 from war_env.engine.compiler import kernel
 from war_env.engine.drivers.series import play_series
 from war_env.engine.state import CUT, Array, numbers

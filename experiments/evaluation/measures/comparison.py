@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from war_env import migrations, ruleset
-from war_env.agents.network.network import shipped_presets
+from war_env.agents.networks.network import shipped_presets
 from war_env.engine.state import Array
 from war_env.experiments.evaluation.measures import comparison_tables, population
 from war_env.experiments.evaluation.measures.match_up import MatchUp, match_ups_from_sums

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from war_env.agents import exploitability, solve
-from war_env.agents.exact.layout import TableLayout
-from war_env.agents.exact.response import check_analysable, require_room
-from war_env.agents.exact.solution import Solution
-from war_env.agents.exact.space import Space, fresh_deal, without_early_cut
-from war_env.agents.exact.stages import Progress
+from war_env.agents.solver.layout import TableLayout
+from war_env.agents.solver.response import check_analysable, require_room
+from war_env.agents.solver.solution import Solution
+from war_env.agents.solver.space import Space, fresh_deal, without_early_cut
+from war_env.agents.solver.stages import Progress
 from war_env.policy.agent import Agent
 from war_env.policy.names import AgentLike, load, load_seats
 from war_env.ruleset import Rules

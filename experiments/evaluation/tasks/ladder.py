@@ -13,7 +13,7 @@ from typing import Any
 import war_env
 from war_env import ruleset
 from war_env.agents.fingerprint import Participant, fingerprint
-from war_env.agents.network.base import NetworkAgent
+from war_env.agents.networks.base import NetworkAgent
 from war_env.agents.search.lookahead import Lookahead
 from war_env.experiments.evaluation.exploiting.exploit import ExploitPlan
 from war_env.experiments.evaluation.exploiting.match_log import MatchLog

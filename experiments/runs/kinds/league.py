@@ -14,17 +14,17 @@ from typing import Any, Protocol
 import numpy as np
 
 from war_env import ruleset
-from war_env.agents.exact.beliefs import MAX_SUSPECTS
-from war_env.agents.exact.response import (
+from war_env.agents.inputs import files_of_agent
+from war_env.agents.recipes.writing import has_recipe, save
+from war_env.agents.solver.beliefs import MAX_SUSPECTS
+from war_env.agents.solver.response import (
     Opposition,
     check_analysable,
     payoff_of,
     reply_to,
     require_room,
 )
-from war_env.agents.exact.space import Space, covered, fresh_deal, without_early_cut
-from war_env.agents.inputs import files_of_agent
-from war_env.agents.recipes.writing import has_recipe, save
+from war_env.agents.solver.space import Space, covered, fresh_deal, without_early_cut
 from war_env.agents.training.config import Training
 from war_env.engine.state import Array
 from war_env.experiments.evaluation.measures.match_up import match_ups_from_sums

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from war_env.agents.exact.space import covered
+from war_env.agents.solver.space import covered
 from war_env.experiments.evaluation.measures.solved_deck import SolvedDeckPlan
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
 from war_env.experiments.runs.config.sweeps import Point

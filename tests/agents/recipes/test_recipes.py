@@ -9,7 +9,7 @@ import pytest
 import war_env
 from tests.support import ROOT, Lowest, same_results
 from war_env.agents import load
-from war_env.agents.network.network import SHIPPED
+from war_env.agents.networks.network import SHIPPED
 from war_env.agents.recipes.writing import save
 from war_env.agents.search.lookahead import Lookahead
 

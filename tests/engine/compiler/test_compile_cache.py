@@ -17,8 +17,8 @@ import pytest
 
 import war_env
 from tests.support import python
-from war_env.agents.exact import tables
-from war_env.agents.exact.space import Space, covered, fresh_deal
+from war_env.agents.solver import tables
+from war_env.agents.solver.space import Space, covered, fresh_deal
 from war_env.engine import compiler
 from war_env.engine.compiler import keys
 from war_env.engine.compiler.kernel_cache import compile_lock

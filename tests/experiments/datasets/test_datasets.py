@@ -10,7 +10,7 @@ import pytest
 import war_env
 from tests.support import Lowest, war, war_json
 from war_env import agents
-from war_env.agents.network.network import SHIPPED
+from war_env.agents.networks.network import SHIPPED
 from war_env.experiments import write_dataset
 from war_env.experiments.datasets import episodes
 from war_env.support.checks import MissingExtraError, WarWarning

@@ -22,7 +22,7 @@ UNUSED_AND_UNCACHED_KERNELS = """if True:
         part()
     import war_env
     measures = "experiments.evaluation.measures"
-    for package in ("engine.drivers", "agents.exact", "agents.search", measures):
+    for package in ("engine.drivers", "agents.solver", "agents.search", measures):
         path = importlib.import_module(f"war_env.{package}").__path__
         for module in pkgutil.iter_modules(path, f"war_env.{package}."):
             if compiler.HAS_AVX2 or not module.name.endswith(".runs"):

@@ -14,7 +14,7 @@ import tomli_w
 from tests.experiments.watching import read_rows, shards_of
 from tests.support import ROOT, war
 from war_env import experiments
-from war_env.agents.network.network import SHIPPED
+from war_env.agents.networks.network import SHIPPED
 from war_env.experiments.runs.cluster import InputBundle, pack
 from war_env.experiments.runs.inputs import Inputs
 from war_env.experiments.runs.plan import planned

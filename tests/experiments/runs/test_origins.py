@@ -13,7 +13,7 @@ import pytest
 
 from tests.experiments.watching import read_rows, shards_of
 from war_env import experiments
-from war_env.agents.network.network import SHIPPED
+from war_env.agents.networks.network import SHIPPED
 
 SMALL = {"preset": "mini", "games": 200, "agents": ["high_first", "random"]}
 NOTEBOOK = """

@@ -10,7 +10,7 @@ import pytest
 from tests.experiments.watching import MANY_SHARDS, TINY_TRAINING, read_rows, shards_of, start_run
 from tests.support import war, war_json
 from war_env import agents, experiments
-from war_env.agents.network.network import SHIPPED
+from war_env.agents.networks.network import SHIPPED
 from war_env.experiments.runs.config.reading import study_names
 
 SMALL = {"preset": "mini", "games": 300, "agents": ["counter", "low_first", "random"]}

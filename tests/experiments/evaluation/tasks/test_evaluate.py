@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 import war_env
 from tests.support import Lowest
 from war_env import agents, experiments
-from war_env.agents.network.network import SHIPPED, Network
+from war_env.agents.networks.network import SHIPPED, Network
 from war_env.experiments.cli import app
 from war_env.experiments.evaluation.stats.intervals import mean_of_shares, share_interval
 from war_env.experiments.evaluation.tasks.ladder import admit

@@ -13,7 +13,7 @@ from tests.experiments.trainers import CONFIG, TRAINER, calls_in, write_trainer
 from tests.experiments.watching import read_rows, shards_of
 from tests.support import ROOT
 from war_env import agents, experiments
-from war_env.agents.network.network import SHIPPED
+from war_env.agents.networks.network import SHIPPED
 
 
 def run(out="out", workers=1, **keys):

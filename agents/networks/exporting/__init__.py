@@ -1,0 +1,109 @@
+"""`export`, which turns a model of SB3 or torch into an agent's folder. Only it loads torch."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from war_env.agents.networks import base, description
+from war_env.agents.networks.base import NetworkAgent
+from war_env.agents.networks.description import MAX_WEIGHT_BYTES
+from war_env.agents.networks.exported import Exported
+from war_env.agents.networks.exporting import inputs
+from war_env.agents.networks.network import load_network
+from war_env.observation import Layout
+from war_env.policy.registry import DESCRIPTION_FILE, GRAPH_FILE
+from war_env.ruleset import Rules
+from war_env.support import checks, files
+
+
+def export(
+    model: Any,
+    folder: files.PathLike,
+    rules: Rules | str | Sequence[Rules | str] | None = None,
+    view: str | None = None,
+    history: int | None = None,
+    *,
+    dtype: Any = None,
+    normalizer: Any = ...,
+    illegal: str | None = None,
+) -> NetworkAgent:
+    """Write a model as an agent's folder, which plays without torch and without your code.
+
+    The file is first checked against the model on real games. It needs the extras `onnx` and
+    `train`, and leaves the model as it was.
+
+    Args:
+        model: An SB3 model or its policy, or a torch module from observations of shape
+            (rows, size) to logits of shape (rows, actions), or to a tuple that starts with
+            them. Its `forward` may also take `masks` and `state`. With a state, it returns the
+            next one last, and has a method `initial_state(rows)`.
+        folder: It is made if need be. An earlier export for the same rules and view is replaced,
+            and no other file is.
+        rules, view, history, dtype: Those of the env that the model was trained in. An SB3 model
+            that has its env needs none of them, and any that differs from the env's is refused.
+            Other models need `rules`, or a list of rule sets; the rest have the envs' defaults.
+        normalizer: The `VecNormalize` that its observations went through, or None if they reached
+            it unchanged. It is required where an SB3 model cannot tell, as with a bare policy.
+        illegal: "masked" plays the legal action with the highest logit. "nearest" takes the highest
+            of all and plays the legal action nearest to it, as the envs do. By default it is
+            "nearest" for SB3's algorithms without masks, and otherwise "masked".
+
+    Returns:
+        The agent, loaded from the folder.
+
+    Example:
+        >>> import torch, war_env
+        >>> from war_env import agents
+        >>> model = torch.nn.Linear(war_env.Batch("mini", 1).observation_size, 5)
+        >>> agents.export(model, "linear", "mini")
+        <agent linear>
+        >>> len(war_env.simulate("mini", ["linear", "random"], games=10))
+        10
+    """
+    folder = Path(folder).expanduser()
+    if illegal is not None:
+        illegal = checks.one_of("value of illegal", illegal, base.ILLEGAL)
+    if isinstance(model, str | os.PathLike):
+        description.refuse_saved_model(Path(model))
+    checks.require_extra("torch", "train")
+    for module in ("onnx", "onnxruntime", "onnxscript"):
+        checks.require_extra(module, "onnx")
+    from war_env.agents.networks.exporting import conversion
+
+    try:
+        network = conversion.network_of(model)
+        shown = inputs.shown_to(model, network, rules, view, history, dtype, normalizer)
+        seen, step = shown.layouts[0], conversion.step_of(network, shown)
+        illegal = illegal or step.illegal
+        described = require_room(folder, seen, shown.rule_sets[1:], illegal)
+        graph = conversion.to_onnx(step)
+        agent = Exported(seen.rules, seen.view, seen.history, graph, illegal, seen.dtype.name)
+        conversion.require_same_play(step, agent.session, shown)
+    except ValueError as error:
+        cause = error.__cause__
+        raise ValueError(f"cannot export this {type(model).__name__}: {error}") from cause
+    # The description comes first and never changes, so a graph is never there without it.
+    folder.mkdir(parents=True, exist_ok=True)
+    if not (folder / DESCRIPTION_FILE).exists():
+        files.write_json(folder / DESCRIPTION_FILE, described)
+    with files.atomic(folder / GRAPH_FILE) as file:
+        file.write(graph)
+    return load_network(folder)
+
+
+def require_room(
+    folder: Path, seen: Layout, also_rules: Sequence[Rules], illegal: str
+) -> dict[str, Any]:
+    """An export's description. Raises if it would replace anything but an export with the same."""
+    from war_env.agents.networks.graph.reading import is_sealed
+
+    if folder.exists() and not folder.is_dir():
+        raise ValueError(f"{folder} is a file; choose a folder")
+    described = description.describe_onnx(seen, also_rules, illegal)
+    text, graph = folder / DESCRIPTION_FILE, folder / GRAPH_FILE
+    description.require_replaceable(text, lambda: description.read_description(folder) == described)
+    description.require_replaceable(
+        graph, lambda: text.exists() and is_sealed(files.read_bytes(graph, MAX_WEIGHT_BYTES))
+    )
+    return described

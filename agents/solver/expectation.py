@@ -1,0 +1,112 @@
+"""What given agents can expect of a game, worked out from their Markov chain."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph, linalg
+
+from war_env import migrations
+from war_env.agents.solver.chain import Chain, build_chain
+from war_env.agents.solver.nodes import DRAWN_NODE, FIRST_NODE, WON_NODE
+from war_env.agents.solver.space import Space, fresh_deal, without_early_cut
+from war_env.engine.state import Array
+from war_env.policy import asking
+from war_env.policy.composite import members_of
+from war_env.policy.names import AgentLike, load_each, load_seats
+from war_env.ruleset import Rules
+
+_BYTES_PER_NODE = 300
+_SAMPLE = "`war simulate` gives an estimate"
+_MOST_FACTORED = 30_000  # states; the factors of more would fill in too much
+_TOLERANCE = 1e-13
+_MAX_ROUNDS = 300
+
+
+@migrations.stored
+@dataclasses.dataclass(frozen=True)
+class Expectation:
+    """What `expectation` returns: means over all deals and random draws, with no cut.
+
+    Args:
+        payoffs: Of each seat. An endless game pays 0.
+        battles: The length of the games that end; None if none does.
+        wins: The chance of each seat.
+        draws, endless: The chances of a draw, and of a game that never ends.
+
+    Example:
+        >>> found = war_env.agents.expectation("mini", "random")
+        >>> round(sum(found.wins) + found.draws + found.endless, 9)
+        1.0
+    """
+
+    payoffs: list[float]
+    battles: float | None
+    wins: list[float]
+    draws: float
+    endless: float
+
+
+def expectation(rules: Rules | str, agents: AgentLike | Sequence[AgentLike]) -> Expectation:
+    """The exact payoffs and length of a game between agents, as an `Expectation`.
+
+    Args:
+        rules: As for `solve`, with about twelve cards at most.
+        agents: One for each seat, or the same for both: those that `best_response` takes, or
+            mixtures of them.
+
+    Example:
+        >>> found = war_env.agents.expectation("mini", ["counter", "random"])
+        >>> found.payoffs[0] > 0
+        True
+    """
+    rules = without_early_cut(rules)
+    space = Space(rules, fresh_deal(rules), _SAMPLE)
+    space.require_graph("the Markov chain of this deck", _BYTES_PER_NODE, _SAMPLE)
+    loaded = load_each(agents, 2)
+    for agent in loaded:
+        for member, _ in members_of(agent):
+            if reason := asking.why_not_analysable(member):
+                raise ValueError(f"{member.name} has no exact expectation: {reason}; {_SAMPLE}")
+
+    total = np.zeros(5)
+    tables = itertools.product(*map(members_of, load_seats(loaded, 2, rules)))
+    for (first, chance), (second, other_chance) in tables:
+        if chance * other_chance:
+            total += chance * other_chance * _absorb(build_chain(space, [first, second]))
+    won, lost, drawn, endless, battles = total.tolist()
+    ends = won + lost + drawn
+    length = battles / ends if ends else None
+    return Expectation([won - lost, lost - won], length, [won, lost], drawn, endless)
+
+
+def _absorb(chain: Chain) -> Array:
+    """The chances of seat 0's win, seat 1's, a draw and no end; and the mean number of battles,
+    with those of an endless game counted as none."""
+    states, is_end = chain.state_ids, chain.state_ids < 2 * FIRST_NODE
+    far = csgraph.dijkstra(chain.steps.T, indices=np.flatnonzero(is_end), min_only=True)
+    is_endless = np.isinf(far)
+    if is_endless[0]:
+        return np.array([0, 0, 0, 1.0, 0])
+    # From each of the other states there is a way out, so these equations have one solution.
+    passing = ~is_end & ~is_endless
+    onward = chain.steps[passing]
+    system = sparse.eye_array(passing.sum(), format="csr") - onward[:, passing]
+    visits = _solve(system.T, np.eye(1, passing.sum())[0])
+    arrivals = visits @ onward
+    ends = (states == 2 * WON_NODE, states == 2 * WON_NODE + 1, states >> 1 == DRAWN_NODE)
+    will_end = _solve(system, onward @ is_end.astype(float)) if is_endless.any() else 1.0
+    battles = (visits * will_end)[chain.is_battle[passing]].sum()
+    return np.array([*(arrivals[end].sum() for end in (*ends, is_endless)), battles])
+
+
+def _solve(system: Any, right: Array) -> Array:
+    if len(right) <= _MOST_FACTORED:
+        return np.atleast_1d(linalg.spsolve(system.tocsc(), right))
+    solution, failed = linalg.gmres(system, right, rtol=_TOLERANCE, maxiter=_MAX_ROUNDS)
+    if failed:
+        raise ValueError("the chain does not settle: these agents' smallest probabilities decide")
+    return np.asarray(solution)

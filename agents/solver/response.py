@@ -1,0 +1,239 @@
+"""Best responses and exploitability, of single agents and of a league's mixture."""
+
+import numpy as np
+
+from war_env import migrations
+from war_env.agents.solver.beliefs import MAX_BELIEFS, MAX_SUSPECTS, against_mixture
+from war_env.agents.solver.graph import Graph, build_graph, find, spans
+from war_env.agents.solver.iteration import UNREACHED, Process, respond
+from war_env.agents.solver.moves import load_nodes
+from war_env.agents.solver.nodes import FIRST_NODE
+from war_env.agents.solver.players import Exact
+from war_env.agents.solver.space import Space, covered, fresh_deal, without_early_cut
+from war_env.engine.baselines.strategies import EXTERNAL, RANDOM
+from war_env.engine.state import Array
+from war_env.game.state_batch import StateBatch
+from war_env.observation import layout
+from war_env.policy import asking
+from war_env.policy.agent import Agent, require_same_game
+from war_env.policy.composite import members_of
+from war_env.policy.names import AgentLike, load
+from war_env.ruleset import Rules
+from war_env.support import checks
+
+_BYTES_PER_NODE = 120
+_NODES_PER_CALL = 8192
+_ROUNDING = 1e-8
+
+
+@migrations.stored
+class BestResponse(Agent):
+    """The agent that gains most from one opponent. Off that opponent's paths it plays `exact`."""
+
+    thread_safe = False
+    seats_differ = True
+
+    def __init__(self, space: Space, opponent: str, by_seat: list[tuple[float, Array]]) -> None:
+        self.name = f"best response to {opponent}"
+        self.value = sum(value for value, _ in by_seat) / 2  # over all deals and both seats
+        self._space = space
+        self._choices = np.stack([choices for _, choices in by_seat])
+        self._exact = Exact()
+        self.seats_differ = not np.array_equal(*self._choices)
+
+    def to_table(self) -> tuple[Rules, Array]:
+        """By seat and node, which of the legal actions it takes."""
+        return self._space.rules, self._choices[:, ::2]
+
+    @classmethod
+    def from_table(cls, rules: Rules, table: Array, value: float) -> "BestResponse":
+        space = Space(covered(rules), fresh_deal(rules))
+        if table.shape != (2, space.size) or table.dtype != np.uint8:
+            raise ValueError("its table of choices is damaged, or of another deck")
+        return cls(space, "its opponent", [(value, choices.repeat(2)) for choices in table])
+
+    def _prepare(self, rules: Rules) -> None:
+        require_same_game(self.name, self._space.rules, rules)
+
+    def _choose(self, states: StateBatch, rows: Array) -> Array:
+        state_ids, edges = find(self._space, states, rows, "counting")
+        choices = self._choices[states.games["player"][rows], np.maximum(state_ids, 0)]
+        actions = (np.cumsum(edges >= 0, axis=1) > choices[:, None]).argmax(axis=1)
+        elsewhere = (state_ids < 0) | (choices >= (edges >= 0).sum(axis=1))  # as UNREACHED is
+        if elsewhere.any():
+            self._exact._prepare(states.rules)
+            actions[elsewhere] = self._exact._choose(states, rows[elsewhere])
+        return np.asarray(actions)
+
+
+class Opposition:
+    """An agent, or the members of a mixture, as a responder meets them."""
+
+    def __init__(self, space: Space, agent: Agent) -> None:
+        self.space, self.members = space, _playing(agent)
+        self.chances = [chance for _, chance in members_of(agent) if chance]
+        require_room(space, len(self.members))
+        asking.prepare(agent, space.rules)
+        differ = space.is_uneven or any(member.seats_differ for member in self.members)
+        self.seats = range(2 if differ else 1)
+
+    def processes(self, seat: int) -> list[Process]:
+        return [_process(self.space, member, seat) for member in self.members]
+
+    def exploitability(self) -> tuple[float, bool]:
+        """And whether that is exact. If not, it is an upper bound: the responder has been told
+        who plays, where it could not work that out in few enough steps."""
+        space, total = self.space, 0.0
+        is_exact = len(self.members) == 1 or all(each.deterministic for each in self.members)
+        for seat in self.seats:
+            processes, root = self.processes(seat), 2 * space.start + seat
+            if processes[1:] and (found := against_mixture(processes, self.chances, root, True)):
+                total += respond(found[0], FIRST_NODE, FIRST_NODE, side=0)[0]
+            else:
+                told = [
+                    respond(each, space.first_known, space.start, seat)[0] for each in processes
+                ]
+                total, is_exact = total + np.dot(told, self.chances), len(processes) == 1
+        value = float(total / len(self.seats))
+        return 0.0 if abs(value) < _ROUNDING else value, is_exact
+
+
+def _playing(agent: Agent) -> list[Agent]:
+    return [member for member, chance in members_of(agent) if chance]
+
+
+def require_room(space: Space, members: int = 1) -> None:
+    space.require_graph(f"a best response among {space.size:,} nodes", _BYTES_PER_NODE * members)
+
+
+def check_analysable(agent: Agent, value_only: bool = False) -> None:
+    """A best response to a mixture has a memory, so only its value is found."""
+    members = _playing(agent)
+    if members[1:] and not (value_only and all(member.deterministic for member in members)):
+        members = [agent]
+    checks.whole_number(f"the members of {agent.name}", len(members), 1, MAX_SUSPECTS)
+    if reason := next(filter(None, map(asking.why_not_analysable, members)), None):
+        raise ValueError(f"there is no exact best response to {agent.name}: {reason}")
+
+
+def best_response(rules: Rules | str, agent: AgentLike) -> BestResponse:
+    """The `Agent` that wins most from another, under the "counting" view.
+
+    Its `.value` is its expected payoff, over all deals and both seats.
+
+    Args:
+        rules: As for `solve`.
+        agent: The opponent. Its choices must follow from what it sees: a baseline, a network, or
+            a `Policy` that is `deterministic` or gives `probabilities`.
+
+    Example:
+        >>> round(war_env.agents.best_response("mini", "random").value, 4)
+        0.4225
+    """
+    rules, opponent = without_early_cut(rules), load(agent)
+    check_analysable(opponent)
+    space = Space(rules, fresh_deal(rules))
+    opposition = Opposition(space, opponent)
+    by_seat = [
+        respond(opposition.processes(seat)[0], space.first_known, space.start, side=seat)
+        for seat in opposition.seats
+    ]
+    return BestResponse(space, opponent.name, (by_seat * 2)[:2])
+
+
+def exploitability(rules: Rules | str, agent: AgentLike) -> float:
+    """What a best response wins from an agent, over all deals and both seats: 0 for perfect play.
+
+    Args:
+        rules: As for `solve`.
+        agent: As for `best_response`; or a mixture of deterministic agents, such as a league,
+            against which the response works out from each pot who may be playing.
+
+    Example:
+        >>> round(war_env.agents.exploitability("mini", "high_first"), 4)
+        0.4464
+    """
+    rules, opponent = without_early_cut(rules), load(agent)
+    check_analysable(opponent, value_only=True)
+    value, is_exact = Opposition(Space(rules, fresh_deal(rules)), opponent).exploitability()
+    if not is_exact:
+        raise ValueError(
+            f"telling the members of {opponent.name} apart takes more than {MAX_BELIEFS:,} nodes; "
+            f"its exploitability is at most {value:.6f}"
+        )
+    return value
+
+
+def _process(space: Space, opponent: Agent, seat: int) -> Process:
+    """The game as the responder in `seat` meets it."""
+    if opponent.strategy in (EXTERNAL, RANDOM):
+        graph = build_graph(space)
+        edges = np.stack([graph.edges, graph.edges])
+        weights = _weights(graph)
+        _weigh_choices(space, graph, opponent, 1 - seat, weights)
+    else:
+        # A fixed order reads the pot as it was laid, which only the battle before it knows.
+        graph, other = (
+            build_graph(space, first, (1 - seat, opponent)) for first in (seat, 1 - seat)
+        )
+        edges, weights = np.stack([graph.edges, other.edges]), _weights(graph)
+    return Process(graph.offsets, edges, weights, graph.between_battles)
+
+
+def _weights(graph: Graph) -> Array:
+    return np.pad(graph.chances, (0, len(graph.edges) - len(graph.chances)), constant_values=1)
+
+
+def _weigh_choices(space: Space, graph: Graph, agent: Agent, seat: int, weights: Array) -> None:
+    """Ask the agent at every decision that there is."""
+    decisions = np.flatnonzero(~graph.between_battles & (np.diff(graph.offsets) > 1))
+    states = StateBatch(space.rules, _NODES_PER_CALL)
+    for start, stop in spans(0, len(decisions), _NODES_PER_CALL):
+        nodes, rows = decisions[start:stop], np.arange(stop - start)
+        load_nodes(states.rule_record, states.games, states.cards, space.index, nodes, seat)
+        legal = states.observe(rows, layout(space.rules, "table"))[1] > 0
+        places = graph.offsets[nodes, None] + np.cumsum(legal, axis=1) - 1
+        weights[places[legal]] = asking.probabilities(agent, states, rows)[legal]
+
+
+def reply_to(space: Space, mixture: Agent) -> BestResponse:
+    """The best response to a mixture if its member were drawn anew for each pot.
+
+    A response that learnt who is playing would have a memory, and then none to it could be exact.
+    """
+    opposition, by_seat = Opposition(space, mixture), []
+    if len(opposition.members) == 1:
+        return best_response(space.rules, mixture)
+    for seat in opposition.seats:
+        processes, root = opposition.processes(seat), 2 * space.start + seat
+        if not (found := against_mixture(processes, opposition.chances, root, learns=False)):
+            raise ValueError(f"the response to this mixture has more than {MAX_BELIEFS:,} nodes")
+        process, state_ids = found
+        value, by_node = respond(process, FIRST_NODE, FIRST_NODE, side=0)
+        choices, own = np.full(2 * space.size, UNREACHED, np.uint8), ~process.between_battles
+        choices[state_ids[own]] = by_node[::2][own]
+        by_seat.append((value, choices))
+    return BestResponse(space, mixture.name, (by_seat * 2)[:2])
+
+
+def payoff_of(space: Space, agent: Agent, opponent: Agent) -> float:
+    """Over all deals and both seats, of an agent whose choice a position fixes."""
+    own, total = Opposition(space, agent), 0.0
+    for member, chance in members_of(opponent):
+        other = Opposition(space, member)
+        seats = max(own.seats, other.seats, key=len)
+        for seat in seats:
+            (process,), (plays,) = other.processes(seat), own.processes(1 - seat)
+            value, _ = respond(_bound(process, plays), space.first_known, space.start, seat)
+            total += chance * value / len(seats)
+    return total
+
+
+def _bound(process: Process, plays: Process) -> Process:
+    """Whatever the responder takes, it gets what the opponent in `plays` would choose there."""
+    degrees = np.diff(process.offsets)
+    in_pots = np.repeat(~process.between_battles, degrees)
+    chosen: Array = process.edges[0, in_pots & (plays.weights == 1)]
+    edges = process.edges.copy()
+    edges[0, in_pots] = np.repeat(chosen, degrees[~process.between_battles & (degrees > 0)])
+    return process._replace(edges=edges)
