@@ -71,6 +71,7 @@ _RENAMED = {
     "RunningGames": "VectorCore",
     "Slipping": "EpsilonGreedy",
 }
+_ATTRIBUTES = {"Narrator": {"positions": "states"}, "Node": {"positions": "states"}}
 # Classes that are no more. Their attributes are taken over by whatever held them.
 _DISSOLVED = {"Episode", "Learners", "ManyGames", "OneGame", "Session"}
 # Modules of release 0.1.0 that are no more.
@@ -79,6 +80,8 @@ _GONE = {
     for module in (
         *("batch", "envs.blind_game", "envs.learners", "envs.session", "positions", "protocol"),
         *("seating", "story", "experiments.comparison", "experiments.intervals"),
+        *("agents.network", "agents.exact", "agents.exact.nodes", "agents.exact.players"),
+        *(f"agents.exact.{name}" for name in ("response", "solution", "space", "tables")),
     )
 }
 _HOME_OF = {name: module for module, names in HOMES.items() for name in names}
@@ -125,6 +128,10 @@ def stored(kind: Kind) -> Kind:
     if f"war_env.{_HOME_OF.get(kind.__name__)}" != kind.__module__:
         raise TypeError(f"{kind.__name__} needs an entry in war_env.migrations.HOMES")
     copyreg.pickle(kind, _reduce)
+    if keys := _ATTRIBUTES.get(kind.__name__):
+        kind.__setstate__ = lambda thing, saved: vars(thing).update(  # type: ignore[attr-defined]
+            {keys.get(key, key): value for key, value in saved.items()}
+        )
     return kind
 
 
@@ -132,7 +139,9 @@ class _GoneModules:
     """An import hook of last resort."""
 
     def find_spec(self, name: str, *_where: Any) -> Any:
-        return importlib.machinery.ModuleSpec(name, self) if name in _GONE else None  # type: ignore[arg-type]
+        if name not in _GONE:
+            return None
+        return importlib.machinery.ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
 
     def create_module(self, _spec: Any) -> None:
         return None

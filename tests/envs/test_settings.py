@@ -129,7 +129,7 @@ def test_episode_ids_do_not_repeat_in_another_process_or_a_copy():
         batch = pickle.loads(path.read_bytes()) if path.exists() else batch
         for _ in range(4):
             batch.step(batch.observe()[1].argmax(axis=1))
-            ids = batch.games.positions.episodes[..., 0]
+            ids = batch.games.states.episodes[..., 0]
             assert len(set(ids[ids > 0])) == (ids > 0).sum() > 0
         path.write_bytes(pickle.dumps(batch))
         game, policy = war_env.Game(), Alternating()
