@@ -18,6 +18,7 @@ GROUPS = {
     "startup": "waiting.startup",
     "envs": "envs.loops",
     "vector": "envs.vector",
+    "task_envs": "envs.task_envs",
     "opponents": "envs.against_trained",
     "round_robin": "costs.round_robin",
     "replays": "costs.replays",
@@ -59,10 +60,10 @@ def benchmark(
     """Measure speed and memory, beside peers in the same run. Keep the machine idle.
 
     Args:
-        groups: Of "simulate", "startup", "envs", "vector", "opponents", "round_robin",
-            "replays", "agents", "master", "exported", "solve" and "training", which are the default
-            and take about five minutes; the slower "solve_large", "solve_sixteen", "census",
-            "exploit", "evaluate", "run", "round_robin_large" and "tuning"; or "all".
+        groups: Of "simulate", "startup", "envs", "vector", "task_envs", "opponents",
+            "round_robin", "replays", "agents", "master", "exported", "solve" and "training", which
+            are the default and take about five minutes; the slower "solve_large", "solve_sixteen",
+            "census", "exploit", "evaluate", "run", "round_robin_large" and "tuning"; or "all".
         c_baseline: A C program, as source or binary, for "simulate" to be compared with in place
             of ours. It gets a number of games, and prints its battles a second first.
         progress: Called before each group with the number done, that of all, and its name.

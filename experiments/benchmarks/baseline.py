@@ -1,4 +1,4 @@
-"""The C program that `simulate` is measured against."""
+"""The C programs that `simulate` and the vector env are measured against."""
 
 import contextlib
 import shutil
@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 SHIPPED = Path(__file__).with_name("war.c")
+VECTOR_STEP = Path(__file__).with_name("vector_step.c")
 _COMPILERS = ("cc", "gcc", "clang")
 _GAMES = 15_000
 
@@ -17,9 +18,10 @@ class Baseline(NamedTuple):
     program: Path | None
     why_missing: str = ""
 
-    def rate(self) -> float:
-        """The program takes a number of games, and prints its battles a second first."""
-        done = subprocess.run([str(self.program), str(_GAMES)], capture_output=True)
+    def rate(self, *arguments: int) -> float:
+        """Run the program, by default on a number of games. It prints its speed first."""
+        command = map(str, (self.program, *(arguments or [_GAMES])))
+        done = subprocess.run(list(command), capture_output=True)
         with contextlib.suppress(ValueError, IndexError):
             if not done.returncode and (battles := float(done.stdout.split()[0])) > 0:
                 return battles
@@ -27,14 +29,14 @@ class Baseline(NamedTuple):
 
 
 @contextlib.contextmanager
-def built(given: Path | None) -> Iterator[Baseline]:
+def built(given: Path | None, ours: Path = SHIPPED) -> Iterator[Baseline]:
     """A given program has to build. Ours is skipped where it cannot."""
     if given and given.suffix != ".c":
         yield Baseline(given.resolve())
         return
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "war")
-        failure = _compile(given or SHIPPED, program)
+        failure = _compile(given or ours, program)
         if failure and given:
             raise ValueError(f"cannot compile {given}: {failure}")
         yield Baseline(None, failure) if failure else Baseline(program)

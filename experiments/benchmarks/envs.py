@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium
 
 import war_env
-from war_env.experiments.benchmarks import peers
+from war_env.experiments.benchmarks import baseline, peers
 from war_env.experiments.benchmarks.timing import Figure, Work, in_new_process, rate, ratio
 
 _ID = "war/Classic-v0"
@@ -16,6 +16,18 @@ BATCH = 1024
 _HUGE_BATCH = 65_536
 _INTO_THE_GAME = 150  # steps before timing, so that games are at all stages
 _UINT8: dict[str, Any] = {"view": "cards", "dtype": "uint8"}
+_THREADED_BATCH = 8192
+_STEPS_OF_C = 1000  # in a round
+
+# The env of each task, with the share of the C program's speed that it should reach.
+_AGAINST_C: dict[str, tuple[dict[str, Any], float]] = {
+    "cards as bytes": (_UINT8, 0.6),
+    "cards as floats": ({"view": "cards"}, 0.65),
+    "counting": ({}, 0.45),
+    "table with history=32": ({"view": "table", "history": 32}, 0.5),
+    "prisoners": ({"preset": "prisoners"}, 0.2),
+    "secret": ({"preset": "secret"}, 0.25),
+}
 
 _AGAINST_PGX = """
 from war_env.experiments.benchmarks import envs, peers, timing
@@ -105,7 +117,7 @@ def _against_pgx(what: str, game: str, at_least: float, **options: Any) -> Figur
 
 def loops() -> Iterator[Figure]:
     aec = _aec_episode(war_env.env())
-    yield _against_tictactoe("AEC loop", aec, 11)
+    yield _against_tictactoe("AEC loop", aec, 14)
     yield _against_openspiel("AEC loop", aec, "leduc_poker")
     cart_pole = functools.partial(rate, _gymnasium_steps("CartPole-v1"))
     yield ratio(
@@ -130,6 +142,22 @@ def vector() -> Iterator[Figure]:
     yield _against_pgx("make_vec, 1,024 envs", "leduc_holdem", 2)
     yield _against_pgx("make_vec as uint8", "tic_tac_toe", 1, **_UINT8)
     yield _against_pgx("make_vec as uint8, copy=False", "tic_tac_toe", 1, **_UINT8, copy=False)
+
+
+def task_envs() -> Iterator[Figure]:
+    """The env in bytes is held against the C program's bytes, and all others against its floats."""
+    with baseline.built(None, baseline.VECTOR_STEP) as peer:
+        for name, (options, target) in _AGAINST_C.items():
+            what = f"make_vec, {name} / C"
+            if peer.program:
+                peer_rate = functools.partial(peer.rate, _STEPS_OF_C, int("dtype" not in options))
+                work = vector_step(copy=False, **options)
+                yield ratio(what, work, peer_rate, "steps", at_least=target)
+            else:
+                yield Figure(what, None, "x", target, detail=peer.why_missing)
+    one, two = (vector_step(_THREADED_BATCH, copy=False, threads=count) for count in (1, 2))
+    what = "make_vec, 8,192 envs, two threads / one"
+    yield ratio(what, two, functools.partial(rate, one), "steps", at_least=1.7)
 
 
 def against_trained() -> Iterator[Figure]:

@@ -91,3 +91,20 @@ def test_the_loops_are_measured_and_a_missing_peer_says_so(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     skipped = [figure.detail for figure in envs.loops() if figure.value is None]
     assert skipped == [f"the peer needs the {extra} extra" for extra in ("render", "openspiel")]
+
+
+@needs_a_compiler
+def test_the_c_vector_step_plays_games_about_as_long_as_ours():
+    with baseline.built(None, baseline.VECTOR_STEP) as peer:
+        battles = float(subprocess.check_output([peer.program, "3000", "0"]).split()[1])
+    ours = war_env.simulate("classic", ["low_first", "random"], 5000).battles.mean()
+    assert battles == pytest.approx(ours, rel=0.1)
+
+
+@needs_a_compiler
+def test_each_tasks_env_is_measured_against_c_or_says_why_not(monkeypatch):
+    monkeypatch.setattr(envs, "_STEPS_OF_C", 10)
+    assert [figure.value > 0 for figure in envs.task_envs()] == [True] * 7
+    monkeypatch.setenv("PATH", "")
+    skipped = next(envs.task_envs())
+    assert skipped.value is None and "no C compiler" in skipped.detail
