@@ -187,14 +187,21 @@ class Batch:
         """
         return self.games.reset(seed, deals)[:3]
 
-    def observe(self) -> tuple[Array, Array, Array]:
-        """The observations, masks and acting seats as they stand.
+    def observe(self, view: str | None = None) -> tuple[Array, Array, Array]:
+        """The observations, masks and acting seats as they stand, in new arrays.
+
+        Args:
+            view: A second view of the same rows, for a privileged critic or an auxiliary loss.
+                It is float32, and has the batch's `history`. Steps and agents never get it.
 
         Example:
-            >>> [part.shape for part in war_env.Batch("classic", size=4).observe()]
-            [(4, 235), (4, 14), (4,)]
+            >>> batch = war_env.Batch("classic", size=4, view="table")
+            >>> [part.shape for part in batch.observe()]
+            [(4, 27), (4, 14), (4,)]
+            >>> batch.observe(view="open")[0].shape
+            (4, 235)
         """
-        return self.games.observe()
+        return self.games.observe(view)
 
     def step(self, actions: Any) -> Step:
         """Take one action in every game; returns a `Step`.
@@ -210,12 +217,13 @@ class Batch:
         observations, masks, seats, _, rewards, flags, _, _ = self.games.step(actions)
         return Step(observations, masks, seats, rewards, flags[0], flags[1])
 
-    def final_observations(self, rows: Any, seats: Any = None) -> Array:
+    def final_observations(self, rows: Any, seats: Any = None, view: str | None = None) -> Array:
         """The last observations of the games that ended most recently: (rows, observation_size).
 
         Args:
             rows: Indices, or a mask of shape (size,).
             seats: Who looks: one seat, or one for each row. By default the learner, or seat 0.
+            view: As for `observe`.
 
         Example:
             >>> batch = war_env.Batch("classic", size=1)
@@ -223,4 +231,4 @@ class Batch:
             >>> batch.final_observations(batch.step([13]).terminated).shape
             (1, 235)
         """
-        return self.games.final_view(rows, seats)[0]
+        return self.games.final_view(rows, seats, view)[0]

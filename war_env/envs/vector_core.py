@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from war_env import migrations
-from war_env.choices import REWARD_NAMES
+from war_env.choices import REWARD_NAMES, VIEWS
 from war_env.engine.drivers import many_games
 from war_env.engine.drivers.learner import ANY_SEAT, OPTIONS, take_seats
 from war_env.engine.drivers.networks import run_rows_against
 from war_env.engine.state import BETWEEN, GAME, Array, encode_rules
-from war_env.envs.config import CurrentView, EnvConfig, share_rows
+from war_env.envs.config import Block, CurrentView, EnvConfig, share_rows
 from war_env.envs.threaded_step import NO_ACTIONS, RowSpan, ThreadedStep
 from war_env.game.deals import encode_deals
 from war_env.game.game_state import GameState
 from war_env.game.seeds import fresh_seed, key_for
 from war_env.game.state_batch import FIRST_ROW, StateBatch, by_field_name, observer_for
-from war_env.observation import Layout
+from war_env.observation import Layout, layout
 from war_env.policy import asking
 from war_env.policy.agent import Agent, check_actions
 from war_env.policy.names import AgentLike
@@ -283,7 +283,7 @@ class VectorCore:
     def _new_report(self, acted: Array, faced: Array) -> Report:
         size = self.size
         return Report(
-            *self._new_arrays(size),
+            *_new_arrays(self.layout, size),
             np.empty(size, np.int64),
             np.empty(size, np.int64),
             np.zeros((size, self.rules.players), np.float32),
@@ -346,22 +346,20 @@ class VectorCore:
 
     # Observing
 
-    def _new_arrays(self, size: int) -> tuple[Array, Array]:
-        seen = np.empty((size, self.layout.size), self.layout.dtype)
-        return seen, np.empty((size, self.layout.actions), np.int8)
-
-    def observe(self) -> tuple[Array, Array, Array]:
+    def observe(self, view: str | None = None) -> tuple[Array, Array, Array]:
         """The observations, masks and acting seats as they stand."""
         with self.lock:
             self.settle()
             seats = _acting_seats(self.states.games, slice(None))
-            return *self._observe(self.states, np.arange(self.size), seats), seats
+            return *self._observe(self.states, np.arange(self.size), seats, view), seats
 
     @property
     def current_view(self) -> CurrentView:
         return CurrentView([block.layout for block in self.blocks], list(self.observe()[0]))
 
-    def final_view(self, rows: Any, seats: Any = None) -> tuple[Array, Array]:
+    def final_view(
+        self, rows: Any, seats: Any = None, view: str | None = None
+    ) -> tuple[Array, Array]:
         """The last observations and masks of the games that ended most recently in `rows`."""
         rows = np.ascontiguousarray(np.arange(self.size)[rows])
         with self.lock:
@@ -373,22 +371,31 @@ class VectorCore:
             else:
                 seats = np.broadcast_to(seats, rows.shape)
                 seats = check_actions(seats, len(rows), self.rules.players - 1, "seats")
-            return self._observe(self._finals, rows, seats)
+            return self._observe(self._finals, rows, seats, view)
 
-    def by_rules(self, states: StateBatch, rows: Array) -> Iterator[tuple[StateBatch, Layout, Any]]:
+    def by_rules(
+        self, states: StateBatch, rows: Array, blocks: Sequence[Block] = ()
+    ) -> Iterator[tuple[StateBatch, Layout, Any]]:
         """For each rule set: the games as it reads them, and which of `rows` it is for."""
-        if len(self.blocks) == 1:
-            yield states, self.layout, slice(None)
+        blocks = blocks or self.blocks
+        if len(blocks) == 1:
+            yield states, blocks[0].layout, slice(None)
             return
-        for fields, start, stop in self.blocks:
+        for fields, start, stop in blocks:
             if (own := (start <= rows) & (rows < stop)).any():
                 yield states.under(fields.rules), fields, own
 
-    def _observe(self, states: StateBatch, rows: Array, seats: Array) -> tuple[Array, Array]:
-        if len(self.blocks) == 1:
-            return states.observe(rows, self.layout, seats)
-        seen, masks = self._new_arrays(len(rows))
-        for games, fields, own in self.by_rules(states, rows):
+    def _observe(
+        self, states: StateBatch, rows: Array, seats: Array, view: str | None
+    ) -> tuple[Array, Array]:
+        blocks = self.blocks
+        if view is not None and checks.one_of("view", view, VIEWS) != self.layout.view:
+            layouts = [layout(own.rules, view, own.history) for own, _, _ in blocks]
+            blocks = share_rows(layouts, self.size)
+        if len(blocks) == 1:
+            return states.observe(rows, blocks[0].layout, seats)
+        seen, masks = _new_arrays(blocks[0].layout, len(rows))
+        for games, fields, own in self.by_rules(states, rows, blocks):
             seen[own], masks[own] = games.observe(rows[own], fields, seats[own])
         return seen, masks
 
@@ -413,6 +420,10 @@ class VectorCore:
         with self.lock:
             self.settle()
             return np.flatnonzero(self._rows["stage"] == many_games.SPENT)
+
+
+def _new_arrays(fields: Layout, size: int) -> tuple[Array, Array]:
+    return np.empty((size, fields.size), fields.dtype), np.empty((size, fields.actions), np.int8)
 
 
 def _acting_seats(games: Array, rows: Array | slice) -> Array:
