@@ -19,7 +19,7 @@ from war_env.experiments.runs.config.reading import (
     read_config,
 )
 from war_env.experiments.runs.config.sweeps import Point, points
-from war_env.experiments.runs.kinds import KINDS, parse_config
+from war_env.experiments.runs.kinds.registry import KINDS, parse_config
 from war_env.support.modules import Module, importing, named_in, users_modules
 from war_env.support.reads import Reads, watching
 from war_env.support.rundir import read_record

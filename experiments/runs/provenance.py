@@ -21,7 +21,7 @@ from war_env.experiments.runs.config.reading import places_of, read_config
 from war_env.experiments.runs.config.sweeps import Point
 from war_env.experiments.runs.config.toml import flatten
 from war_env.experiments.runs.inputs import Inputs
-from war_env.experiments.runs.kinds import parse_config
+from war_env.experiments.runs.kinds.registry import parse_config
 from war_env.experiments.runs.kinds.trainers import REPORTS_LOG
 from war_env.experiments.runs.plan import Plan
 from war_env.experiments.runs.shards import write_config

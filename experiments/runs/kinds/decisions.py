@@ -7,10 +7,10 @@ from pathlib import Path
 from war_env.agents import exploitability
 from war_env.experiments.evaluation.measures import stakes
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
-from war_env.experiments.runs.config.kind_keys import DecisionsConfig
 from war_env.experiments.runs.config.sweeps import Point
 from war_env.experiments.runs.kinds.job import Job, Row, Stored, TableSpec, row
 from war_env.experiments.runs.kinds.league import is_quick
+from war_env.experiments.runs.kinds.registry import DecisionsConfig
 from war_env.experiments.runs.kinds.tournament import Tournament
 from war_env.policy.names import load
 from war_env.ruleset import Rules

@@ -6,9 +6,9 @@ from typing import cast
 
 from war_env.experiments.evaluation.measures.equilibrium import CFR, SmallGame
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
-from war_env.experiments.runs.config.kind_keys import EquilibriumConfig
 from war_env.experiments.runs.config.sweeps import Point
 from war_env.experiments.runs.kinds.job import Job, Row, Stored, TableSpec, row
+from war_env.experiments.runs.kinds.registry import EquilibriumConfig
 
 
 class Equilibrium(Job):

@@ -34,10 +34,10 @@ from war_env.experiments.evaluation.stats import equilibria
 from war_env.experiments.evaluation.stats.intervals import Estimate
 from war_env.experiments.evaluation.stats.sums import Sums
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
-from war_env.experiments.runs.config.kind_keys import AUTO, EXACT, OURS, LeagueConfig
 from war_env.experiments.runs.config.sweeps import Point
 from war_env.experiments.runs.kinds.job import Job, Row, Stored, TableSpec, row
 from war_env.experiments.runs.kinds.methods import HeldOutMatches
+from war_env.experiments.runs.kinds.registry import AUTO, EXACT, OURS, LeagueConfig
 from war_env.experiments.runs.kinds.tournament import MATCH_UPS, match_rows
 from war_env.experiments.runs.kinds.trainer_calls import UnknownSettingError
 from war_env.experiments.runs.kinds.trainers import blamed_on, make_trainer

@@ -12,9 +12,9 @@ from war_env.experiments.evaluation.stats.improvement import probability_of_impr
 from war_env.experiments.evaluation.stats.intervals import interquartile_mean
 from war_env.experiments.evaluation.stats.sums import Sums, payoff_bounds
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
-from war_env.experiments.runs.config.kind_keys import MethodsConfig
 from war_env.experiments.runs.config.sweeps import Point
 from war_env.experiments.runs.kinds.job import PERIODS, Job, Row, Stored, TableSpec, row
+from war_env.experiments.runs.kinds.registry import MethodsConfig
 from war_env.experiments.runs.kinds.tournament import MATCH_UPS, match_rows
 from war_env.policy.agent import Agent
 from war_env.policy.names import load_seats

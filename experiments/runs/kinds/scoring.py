@@ -15,10 +15,10 @@ from war_env.experiments.evaluation.tasks.ladder import LadderEvaluation, admit
 from war_env.experiments.evaluation.tasks.result import Evaluation
 from war_env.experiments.evaluation.tasks.task import Task, require_within_view
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
-from war_env.experiments.runs.config.kind_keys import OURS, TaskConfig
 from war_env.experiments.runs.config.sweeps import Point
 from war_env.experiments.runs.kinds.job import Job, Row, Stored, TableSpec, row
 from war_env.experiments.runs.kinds.methods import LEARNER, improvements
+from war_env.experiments.runs.kinds.registry import OURS, TaskConfig
 from war_env.experiments.runs.kinds.tournament import MATCH_UPS, match_rows
 from war_env.experiments.runs.kinds.trainer_calls import thinned
 from war_env.experiments.runs.kinds.trainers import OurTrainer, Trainer, UsersTrainer, blamed_on

@@ -23,8 +23,8 @@ from war_env.agents.training import train as training_run
 from war_env.agents.training.config import Training
 from war_env.agents.training.references import baselines, references
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
-from war_env.experiments.runs.config.kind_keys import OURS, with_helpers
 from war_env.experiments.runs.kinds.job import ShardError
+from war_env.experiments.runs.kinds.registry import OURS, with_helpers
 from war_env.experiments.runs.kinds.trainer_calls import (
     Curve,
     Report,

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
-from war_env.experiments.runs.config.kind_keys import TrainingConfig
 from war_env.experiments.runs.config.sweeps import Point
 from war_env.experiments.runs.kinds.job import Job, Row, Stored, row
 from war_env.experiments.runs.kinds.methods import LEARNER, HeldOutMatches, Methods
+from war_env.experiments.runs.kinds.registry import TrainingConfig
 from war_env.experiments.runs.kinds.trainer_calls import thinned
 from war_env.experiments.runs.kinds.trainers import blamed_on, make_trainer
 from war_env.policy.agent import Agent

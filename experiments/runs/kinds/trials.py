@@ -16,8 +16,8 @@ from typing import Any
 
 import numpy as np
 
-from war_env.experiments.runs.config.ranges import NumberRange, Range
 from war_env.experiments.runs.kinds.job import Stored
+from war_env.experiments.runs.kinds.ranges import NumberRange, Range
 from war_env.support import files
 
 Draw = dict[str, Any]  # for each range a number, or the place of a choice

@@ -15,12 +15,12 @@ from war_env.experiments.evaluation.stats.intervals import Estimate
 from war_env.experiments.evaluation.stats.sums import Sums
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
 from war_env.experiments.runs.config.keys import Config
-from war_env.experiments.runs.config.kind_keys import OURS, SCORES, TrainingConfig, TuningConfig
-from war_env.experiments.runs.config.ranges import NumberRange, Range, read_ranges, typed
 from war_env.experiments.runs.config.sweeps import Point, label_of
 from war_env.experiments.runs.config.toml import flatten, with_key
 from war_env.experiments.runs.kinds.job import Job, Row, ShardError, Stored, TableSpec, row
 from war_env.experiments.runs.kinds.methods import HeldOutMatches
+from war_env.experiments.runs.kinds.ranges import NumberRange, Range, read_ranges, typed
+from war_env.experiments.runs.kinds.registry import OURS, SCORES, TrainingConfig, TuningConfig
 from war_env.experiments.runs.kinds.trainer_calls import Curve, thinned
 from war_env.experiments.runs.kinds.trainers import Trainer, make_trainer
 from war_env.experiments.runs.kinds.training import play_held_out

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import jinja2
 
 from war_env.experiments.evaluation.tables import Table, interval_text, percent_text
-from war_env.experiments.runs.kinds import KINDS
 from war_env.experiments.runs.kinds.job import Row
+from war_env.experiments.runs.kinds.registry import KINDS
 from war_env.experiments.runs.report.files import PAGE_FILE, RESULTS_FILE, config_text, read_results
 from war_env.experiments.runs.report.plots import draw_all
 from war_env.experiments.runs.report.results import (

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import python, war
 from war_env.experiments.cli import COMMANDS
-from war_env.experiments.runs.kinds import KINDS
+from war_env.experiments.runs.kinds.registry import KINDS
 
 # All in one process: the first line that imports numba is named, and so is each one after it.
 RUN_LINES = """

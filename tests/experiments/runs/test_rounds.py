@@ -8,8 +8,8 @@ import pytest
 from tests.experiments.watching import read_rows, shards_of
 from war_env import experiments
 from war_env.experiments.runs.config.keys import Config
-from war_env.experiments.runs.kinds import KINDS, Kind
 from war_env.experiments.runs.kinds.job import Job, TableSpec, row
+from war_env.experiments.runs.kinds.registry import KINDS, Kind
 
 CONFIG = {"kind": "doubling", "goal": 10, "sweep": {"ranks": [2, 6]}}
 

@@ -1,8 +1,12 @@
-"""The keys of each kind of experiment. They lie apart from the kinds, which import the engine."""
+"""The kinds of experiment: each one's keys, and the `Job` that does its work.
+
+A job's file imports the engine, so the keys stand here, and a wrong one is refused at once.
+"""
 
 import itertools
+import pkgutil
 from collections.abc import Callable
-from typing import Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
@@ -18,11 +22,14 @@ from war_env.agents.training.config import Training
 from war_env.experiments.evaluation.tasks import registry
 from war_env.experiments.evaluation.tasks.task import BUDGETS
 from war_env.experiments.runs.config.keys import Config, Names, Rename, open_table, unused
-from war_env.experiments.runs.config.ranges import read_ranges
+from war_env.experiments.runs.kinds.ranges import read_ranges
 from war_env.ruleset import Rules
 from war_env.support import checks
 from war_env.support.modules import named_in
 from war_env.support.settings import Whole, as_list, choice
+
+if TYPE_CHECKING:
+    from war_env.experiments.runs.kinds.job import Job
 
 OURS = "ppo"
 SCORES = ("payoff", "win_rate")
@@ -245,3 +252,55 @@ class TaskConfig(TrainerConfig, MethodsConfig):
 
     def agent_names(self) -> list[str]:
         return super().agent_names() if self.seeds else self.contestants()
+
+
+class Kind(NamedTuple):
+    settings: type[Config]
+    job_path: str
+
+    @property
+    def job(self) -> type["Job"]:
+        found: type[Job] = pkgutil.resolve_name(self.job_path)
+        return found
+
+
+KINDS = {
+    "tournament": Kind(Config, f"{__package__}.tournament:Tournament"),
+    "decisions": Kind(DecisionsConfig, f"{__package__}.decisions:Decisions"),
+    "statistics": Kind(StatisticsConfig, f"{__package__}.statistics:Statistics"),
+    "solve": Kind(SolveConfig, f"{__package__}.solve:Solving"),
+    "equilibrium": Kind(EquilibriumConfig, f"{__package__}.equilibrium:Equilibrium"),
+    "training": Kind(TrainingConfig, f"{__package__}.training:Learning"),
+    "methods": Kind(MethodsConfig, f"{__package__}.methods:Methods"),
+    "tuning": Kind(TuningConfig, f"{__package__}.tuning:Tuning"),
+    "league": Kind(LeagueConfig, f"{__package__}.league:League"),
+    "task": Kind(TaskConfig, f"{__package__}.scoring:Scoring"),
+}
+_IMPLIED_BY = {
+    "task": "task",
+    "ranges": "tuning",
+    "rounds": "league",
+    "trainer": "training",
+    "methods": "methods",
+}
+
+
+def parse_config(data: dict[str, Any]) -> Config:
+    """The keys as the settings of their kind."""
+    implied = next((kind for key, kind in _IMPLIED_BY.items() if key in data), "tournament")
+    try:
+        kind = checks.one_of("kind", data.get("kind", implied), KINDS)
+    except ValueError as error:
+        raise ValueError(f"kind: {error}") from None
+    _refuse_keys_of_others(kind, list(data))
+    config = KINDS[kind].settings.parse(data | {"kind": kind})
+    _refuse_keys_of_others(kind, [key for table in (config.sweep, *config.cases) for key in table])
+    return config
+
+
+def _refuse_keys_of_others(kind: str, keys: list[str]) -> None:
+    for key in keys:
+        table = key.partition(".")[0]
+        owners = [name for name, own in KINDS.items() if table in own.settings.model_fields]
+        if owners and kind not in owners:
+            raise ValueError(f'{key} would need kind = "{owners[0]}", not "{kind}"')
