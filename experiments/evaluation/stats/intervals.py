@@ -179,6 +179,31 @@ def interquartile_mean(seeds: Sequence[Estimate], bounds: tuple[float, float]) -
     return Estimate(middle, max(middle - down, bounds[0]), min(middle + up, bounds[1]))
 
 
+def probability_of_improvement(ones: Sequence[float], others: Sequence[float]) -> Estimate:
+    """Return the Mann-Whitney share of all pairs of seeds, with a tie as half.
+
+    The measure is that of Agarwal et al., 2021, "Deep Reinforcement Learning at the Edge of the
+    Statistical Precipice". The interval is Newcombe's score interval, with Student's quantile for
+    few seeds. Unlike a bootstrap, it keeps its width when each of a few seeds beats all others.
+    """
+    from scipy import optimize
+
+    critical = _critical_t(len(ones) + len(others) - 1)
+    share = float((1 + np.sign(np.subtract.outer(ones, others))).mean() / 2)
+    extra_seeds = (len(ones) + len(others)) / 2 - 1
+
+    def excess(probability: float) -> float:
+        shape = (1 - probability) / (2 - probability) + probability / (1 + probability)
+        variance = (
+            probability * (1 - probability) * (1 + extra_seeds * shape) / (len(ones) * len(others))
+        )
+        return (share - probability) ** 2 - critical**2 * variance
+
+    inside = min(max(share, 1e-9), 1 - 1e-9)
+    low, high = (end if share == end else optimize.brentq(excess, end, inside) for end in (0, 1))
+    return Estimate(share, float(low), float(high))
+
+
 def payoff_by_elo(lead: float) -> float:
     """Return the expected payoff of an agent whose Elo rating is higher by `lead`."""
     return math.tanh(lead / _ELO_PER_LOGIT / 2)

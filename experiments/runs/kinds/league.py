@@ -39,8 +39,7 @@ from war_env.experiments.runs.kinds.job import Job, Row, Stored, TableSpec, row
 from war_env.experiments.runs.kinds.methods import HeldOutMatches
 from war_env.experiments.runs.kinds.registry import AUTO, EXACT, OURS, LeagueConfig
 from war_env.experiments.runs.kinds.tournament import MATCH_UPS, match_rows
-from war_env.experiments.runs.kinds.trainer_calls import UnknownSettingError
-from war_env.experiments.runs.kinds.trainers import blamed_on, make_trainer
+from war_env.experiments.runs.kinds.trainers import UnknownSettingError, blamed_on, make_trainer
 from war_env.policy.agent import Agent
 from war_env.policy.composite import Mixture, members_of
 from war_env.policy.names import load, load_seats

@@ -8,8 +8,10 @@ from typing import Any
 
 from war_env.experiments.evaluation.measures.match_up import match_ups_from_sums
 from war_env.experiments.evaluation.measures.matches import Matches
-from war_env.experiments.evaluation.stats.improvement import probability_of_improvement
-from war_env.experiments.evaluation.stats.intervals import interquartile_mean
+from war_env.experiments.evaluation.stats.intervals import (
+    interquartile_mean,
+    probability_of_improvement,
+)
 from war_env.experiments.evaluation.stats.sums import Sums, payoff_bounds
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
 from war_env.experiments.runs.config.sweeps import Point

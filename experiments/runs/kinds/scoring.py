@@ -20,8 +20,13 @@ from war_env.experiments.runs.kinds.job import Job, Row, Stored, TableSpec, row
 from war_env.experiments.runs.kinds.methods import LEARNER, improvements
 from war_env.experiments.runs.kinds.registry import OURS, TaskConfig
 from war_env.experiments.runs.kinds.tournament import MATCH_UPS, match_rows
-from war_env.experiments.runs.kinds.trainer_calls import thinned
-from war_env.experiments.runs.kinds.trainers import OurTrainer, Trainer, UsersTrainer, blamed_on
+from war_env.experiments.runs.kinds.trainers import (
+    OurTrainer,
+    Trainer,
+    UsersTrainer,
+    blamed_on,
+    thinned,
+)
 from war_env.experiments.runs.kinds.training import curve_rows
 from war_env.policy.agent import Agent
 from war_env.support import checks

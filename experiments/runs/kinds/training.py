@@ -8,8 +8,7 @@ from war_env.experiments.runs.config.sweeps import Point
 from war_env.experiments.runs.kinds.job import Job, Row, Stored, row
 from war_env.experiments.runs.kinds.methods import LEARNER, HeldOutMatches, Methods
 from war_env.experiments.runs.kinds.registry import TrainingConfig
-from war_env.experiments.runs.kinds.trainer_calls import thinned
-from war_env.experiments.runs.kinds.trainers import blamed_on, make_trainer
+from war_env.experiments.runs.kinds.trainers import blamed_on, make_trainer, thinned
 from war_env.policy.agent import Agent
 from war_env.policy.names import load_seats
 from war_env.ruleset import Rules

@@ -21,8 +21,7 @@ from war_env.experiments.runs.kinds.job import Job, Row, ShardError, Stored, Tab
 from war_env.experiments.runs.kinds.methods import HeldOutMatches
 from war_env.experiments.runs.kinds.ranges import NumberRange, Range, read_ranges, typed
 from war_env.experiments.runs.kinds.registry import OURS, SCORES, TrainingConfig, TuningConfig
-from war_env.experiments.runs.kinds.trainer_calls import Curve, thinned
-from war_env.experiments.runs.kinds.trainers import Trainer, make_trainer
+from war_env.experiments.runs.kinds.trainers import Curve, Trainer, make_trainer, thinned
 from war_env.experiments.runs.kinds.training import play_held_out
 from war_env.experiments.runs.kinds.trials import Draw, MedianPruner, Search, TrialLog
 from war_env.policy.agent import Agent

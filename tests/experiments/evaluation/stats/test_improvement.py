@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from war_env.experiments.evaluation.stats.improvement import probability_of_improvement
+from war_env.experiments.evaluation.stats.intervals import probability_of_improvement
 
 
 def test_the_probability_of_improvement_is_the_mann_whitney_share():
