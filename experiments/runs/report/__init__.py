@@ -20,10 +20,10 @@ def write_report(run: files.PathLike, vector: bool = True) -> Path:
         'report.html'
     """
     from war_env.experiments.runs.config.places import RUN
-    from war_env.experiments.runs.report.files import read_results
+    from war_env.experiments.runs.report.files import require_results
     from war_env.experiments.runs.report.page import write_page  # matplotlib is slow to import
     from war_env.support.rundir import RunDir
 
-    read_results(Path(run))  # raises with advice if the folder has no results
+    require_results(Path(run))
     with RunDir.open(Path(run), RUN) as folder:
         return write_page(folder, vector)

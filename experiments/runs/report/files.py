@@ -53,10 +53,12 @@ def write_results(
     run.write(RESULTS_FILE, json.dumps(json_ready(stored), separators=(",", ":")).encode())
 
 
-def read_results(folder: Path) -> dict[str, Any]:
-    """Read results.json, or raise with advice if the run has none."""
+def require_results(folder: Path) -> None:
     if not (folder / RESULTS_FILE).is_file():
         unfinished = (folder / RUN.marker).is_file()
         advice = f"finish it with: war run {folder}" if unfinished else "it is no run folder"
         raise ValueError(f"{folder} has no {RESULTS_FILE}; {advice}")
+
+
+def read_results(folder: Path) -> dict[str, Any]:
     return files.read_versioned_json(folder / RESULTS_FILE, _KIND, FORMAT, MAX_STORED_BYTES)
