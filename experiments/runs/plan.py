@@ -94,7 +94,7 @@ def _job(point: Point, resolver: AgentResolver) -> "Job":
         return kind(point, resolver)
     except ValueError as error:
         at = "".join(f" at {name} = {value}" for name, value in point.labels.items())
-        raise ValueError(f"{kind.blames}{at}: {error}") from None
+        raise ValueError(f"{kind.blames or point.config.kind}{at}: {error}") from None
 
 
 def dry_run(config: Source, *, overrides: Overrides = ()) -> dict[str, Any]:

@@ -14,6 +14,8 @@ from war_env.experiments.runs.config.sweeps import Point
 Stored = dict[str, Any]  # a shard's result, as JSON holds it
 Row = dict[str, Any]
 
+LEARNER = "learner"  # the method that a run trains itself
+
 
 class ShardError(Exception):
     """Fails one shard, and lets the others finish. It has a line for people, then a traceback."""
@@ -38,8 +40,8 @@ class Job(abc.ABC):
 
     tables: ClassVar[Sequence[TableSpec]] = ()
     ranks: ClassVar[bool] = False  # the report opens with a ranking, else with the first table
-    blames: ClassVar[str] = "agents"  # the key that is named if the work is refused
-    shard_word: ClassVar[str] = "from"  # stands before a shard's number in its name
+    blames: ClassVar[str] = ""  # the key that is named if the work is refused; else the kind
+    shard_word: str = "from"  # stands before a shard's number in its name
     trains: bool = False  # it seeds global generators, so threads cannot share it
     shards_to_come: int = 0  # at most, in the rounds after this one, if that is known
 

@@ -35,10 +35,10 @@ from war_env.experiments.evaluation.stats.intervals import Estimate
 from war_env.experiments.evaluation.stats.sums import Sums
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
 from war_env.experiments.runs.config.sweeps import Point
+from war_env.experiments.runs.kinds.evaluators import HeldOutMatches
 from war_env.experiments.runs.kinds.job import Job, Row, Stored, TableSpec, row
-from war_env.experiments.runs.kinds.methods import HeldOutMatches
 from war_env.experiments.runs.kinds.registry import AUTO, EXACT, OURS, LeagueConfig
-from war_env.experiments.runs.kinds.tournament import MATCH_UPS, match_rows
+from war_env.experiments.runs.kinds.tournament import MATCH_UPS
 from war_env.experiments.runs.kinds.trainers import UnknownSettingError, blamed_on, make_trainer
 from war_env.policy.agent import Agent
 from war_env.policy.composite import Mixture, members_of
@@ -242,7 +242,6 @@ class League(Job):
         TableSpec("Rounds", "", ["mixture", *_BOUNDS, "response_payoff"]),
         TableSpec("Members", "", ["nash", "alpha_rank"]),
     )
-    blames = LEAGUE
 
     def __init__(self, point: Point, resolver: AgentResolver) -> None:
         rules, config = point.rules, point.config
@@ -318,11 +317,8 @@ class _Round(_Later):
         self.trains = setup.responder.trains
 
     def run(self, shard: int, threads: int, folder: Path) -> Stored:
-        responder, config, mixture = (
-            self.setup.responder,
-            self.setup.config,
-            self.standings.mixture(),
-        )
+        responder, config = self.setup.responder, self.setup.config
+        mixture = self.standings.mixture()
         known = responder.measure(mixture)
         if any(bound <= config.target for bound in known.values()):
             return {"known": known}
@@ -392,20 +388,15 @@ class _Result(_Later):
 
     def run(self, shard: int, threads: int, folder: Path) -> Stored:
         mixture = self.standings.mixture()
-        sums = self.setup.held_out_matches.matches(mixture, LEAGUE).play_all(threads)
-        return {"known": self.setup.responder.measure(mixture), "sums": sums.to_json()}
+        sums = self.setup.held_out_matches.play(mixture, threads, folder)
+        return {"known": self.setup.responder.measure(mixture), "sums": sums}
 
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
         (result,), standings = results, self.standings
         for measure, value in {"result": standings.in_words(), **result["known"]}.items():
             yield row(measure, value, None, LEAGUE, after=self.number)
         yield from standings.rows()
-        sums, matches = (
-            Sums.from_json(result["sums"]),
-            self.setup.held_out_matches.matches(Agent(), LEAGUE),
-        )
-        for match, tally in zip(match_ups_from_sums(matches, sums), sums.tallies, strict=True):
-            yield from match_rows(match, tally)
+        yield from self.setup.held_out_matches.rows({}, [(LEAGUE, result["sums"])])
 
     def leave_agent(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)

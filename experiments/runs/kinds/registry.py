@@ -200,7 +200,7 @@ def _pinned(name: Any) -> str:
     return registry.task(name).id
 
 
-class TaskConfig(TrainerConfig, MethodsConfig):
+class TaskConfig(TrainingConfig):
     swept_keys: ClassVar = ("trainer", "task", "budget")
     open_training: ClassVar = True  # the task fills in what the table leaves out
 
@@ -270,11 +270,11 @@ KINDS = {
     "statistics": Kind(StatisticsConfig, f"{__package__}.statistics:Statistics"),
     "solve": Kind(SolveConfig, f"{__package__}.solve:Solving"),
     "equilibrium": Kind(EquilibriumConfig, f"{__package__}.equilibrium:Equilibrium"),
-    "training": Kind(TrainingConfig, f"{__package__}.training:Learning"),
-    "methods": Kind(MethodsConfig, f"{__package__}.methods:Methods"),
+    "training": Kind(TrainingConfig, f"{__package__}.training:TrainAndEvaluate"),
+    "methods": Kind(MethodsConfig, f"{__package__}.training:TrainAndEvaluate"),
     "tuning": Kind(TuningConfig, f"{__package__}.tuning:Tuning"),
     "league": Kind(LeagueConfig, f"{__package__}.league:League"),
-    "task": Kind(TaskConfig, f"{__package__}.scoring:Scoring"),
+    "task": Kind(TaskConfig, f"{__package__}.training:TrainAndScore"),
 }
 _IMPLIED_BY = {
     "task": "task",

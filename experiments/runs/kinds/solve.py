@@ -19,7 +19,6 @@ class Solving(Job):
         TableSpec("Perfect play", "", _DECK),
         TableSpec("Exploitability", "", ["exploitability"]),
     )
-    blames = "solve"
 
     def __init__(self, point: Point, resolver: AgentResolver) -> None:
         rules = covered(point.rules) if point.solves_without_limit else point.rules

@@ -30,6 +30,7 @@ class Statistics(Job):
         TableSpec("Lengths", "finished games", _LENGTHS),
         PERIODS,
     )
+    blames = "agents"
 
     def __init__(self, point: Point, resolver: AgentResolver) -> None:
         config = point.config

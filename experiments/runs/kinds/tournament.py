@@ -12,7 +12,6 @@ from war_env.experiments.evaluation.measures.matches import Matches
 from war_env.experiments.evaluation.measures.ranking import MatchSummary, both_ways, ranking
 from war_env.experiments.evaluation.stats.intervals import Estimate
 from war_env.experiments.evaluation.stats.sums import Sums
-from war_env.experiments.evaluation.stats.tallies import Tally
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
 from war_env.experiments.runs.config.sweeps import Point
 from war_env.experiments.runs.kinds.job import (
@@ -35,12 +34,13 @@ _TOTALS = ["mean_payoff", "all_cut"]
 _DIFFERENCES = ["win_rate_difference", "payoff_difference", "cut_difference"]
 
 
-def match_rows(match: MatchUp, tally: Tally, **more: Any) -> Iterator[Row]:
-    measures = {k: v for k, v in vars(match).items() if k not in ("agent", "against", "games")}
-    measures |= {f"period_{name}": value for name, value in tally.period_quantiles().items()}
-    for name, value in measures.items():
-        games = match.finished if name == "battles" else match.games
-        yield row(name, value, games, match.agent, match.against, **more)
+def match_rows(matches: list[MatchUp], sums: Sums, **more: Any) -> Iterator[Row]:
+    for match, tally in zip(matches, sums.tallies, strict=True):
+        measures = {k: v for k, v in vars(match).items() if k not in ("agent", "against", "games")}
+        measures |= {f"period_{name}": value for name, value in tally.period_quantiles().items()}
+        for name, value in measures.items():
+            games = match.finished if name == "battles" else match.games
+            yield row(name, value, games, match.agent, match.against, **more)
 
 
 def _total_rows(matches: list[MatchUp]) -> Iterator[Row]:
@@ -74,7 +74,7 @@ class Tournament(Job):
         TableSpec("Differences on the same deals", "games", _DIFFERENCES),
         PERIODS,
     )
-    ranks = True
+    blames, ranks = "agents", True
 
     def __init__(self, point: Point, resolver: AgentResolver) -> None:
         rules, config = point.rules, point.config
@@ -102,8 +102,7 @@ class Tournament(Job):
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
         sums = functools.reduce(Sums.add, map(Sums.from_json, results))
         found = comparison.read_comparison(self.matches, sums)
-        for match, tally in zip(found.matches, sums.tallies, strict=True):
-            yield from match_rows(match, tally)
+        yield from match_rows(found.matches, sums)
         for match, tally in zip(found.matches, sums.tallies, strict=True):
             yield from histogram_rows(tally, match.agent, match.against)
         for (one, own), (two, other) in itertools.combinations(enumerate(found.matches), 2):

@@ -1,79 +1,143 @@
-"""kind = "training": one agent for each seed, which then meets `against`."""
+"""The kinds "training", "methods" and "task": seeds are trained, and agents are evaluated.
 
+A method is a group of agents that differ by their training seed. The seeds that the run trains
+itself are the method "learner".
+"""
+
+import dataclasses
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, ClassVar
 
+from war_env.experiments.evaluation.stats.intervals import probability_of_improvement
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
 from war_env.experiments.runs.config.sweeps import Point
-from war_env.experiments.runs.kinds.job import Job, Row, Stored, row
-from war_env.experiments.runs.kinds.methods import LEARNER, HeldOutMatches, Methods
-from war_env.experiments.runs.kinds.registry import TrainingConfig
-from war_env.experiments.runs.kinds.trainers import blamed_on, make_trainer, thinned
-from war_env.policy.agent import Agent
-from war_env.policy.names import load_seats
-from war_env.ruleset import Rules
+from war_env.experiments.runs.kinds.evaluators import Evaluator, HeldOutMatches, TaskLadder
+from war_env.experiments.runs.kinds.job import LEARNER, PERIODS, Job, Row, Stored, TableSpec, row
+from war_env.experiments.runs.kinds.registry import MethodsConfig, TrainingConfig
+from war_env.experiments.runs.kinds.tournament import MATCH_UPS
+from war_env.experiments.runs.kinds.trainers import blamed_on, thinned
+
+_ALL_PAIRS = 16  # more methods than this are each set against the first only
+_OVER_SEEDS = ["win_rate_iqm", "payoff_iqm", "mean_cut_rate"]
+_IMPROVEMENT = TableSpec("One method over another", "seeds of both", ["probability_of_improvement"])
 
 
-def play_held_out(
-    held_out_matches: HeldOutMatches, agent: Agent, rules: Rules, threads: int
-) -> Stored:
-    with blamed_on("the trained agent"):
-        return held_out_matches.matches(load_seats(agent, 1, rules)[0]).play_all(threads).to_json()
+class TrainAndEvaluate(Job):
+    """A shard is the evaluation of one agent. The first ones are seeds, which train first."""
 
-
-def curve_rows(result: Stored, eval_opponent: str) -> Iterator[Row]:
-    """Of one seed: its "curve", and what its trainer's `references` gave."""
-    if curve := result["curve"]:
-        start = [result["start"]] if "start" in result else []
-        yield row("learning_curve", start + curve, None, LEARNER, eval_opponent)
-    for name, point in result.get("baselines", {}).items():
-        yield row("learning_baseline", [point], None, name, eval_opponent)
-
-
-class Learning(Job):
-    """A shard is one seed: its training, then its matches on deals that it has not met. Any
-    `methods` follow in a second round."""
-
-    tables, ranks = Methods.tables, True
-    blames, shard_word, trains = "training", "seed", True
+    tables: ClassVar[Sequence[TableSpec]] = (
+        TableSpec("Over training seeds", "seeds", _OVER_SEEDS),
+        _IMPROVEMENT,
+        MATCH_UPS,
+        PERIODS,
+    )
+    ranks = True
+    evaluator_type: ClassVar[type[Evaluator]] = HeldOutMatches
 
     def __init__(self, point: Point, resolver: AgentResolver) -> None:
-        assert isinstance(point.config, TrainingConfig)
-        self.rules, self.config = point.rules, point.config
-        self.trainer = make_trainer(self.config.trainer, self.rules, self.config.training, resolver)
-        self.held_out_matches = HeldOutMatches(point, resolver)
-        if LEARNER in self.config.methods:
-            raise ValueError(f"{LEARNER} is what this run trains; give the method another name")
-        self.methods = Methods(point, resolver) if self.config.methods else None
+        config = point.config
+        assert isinstance(config, MethodsConfig)
+        self.evaluator = self.evaluator_type(point, resolver)
+        self.seeds, self.trainer = range(0), None
+        if isinstance(config, TrainingConfig) and config.seeds:
+            if LEARNER in config.methods:
+                raise ValueError(f"{LEARNER} is what this run trains; give the method another name")
+            self.seeds, self.trains = range(config.seed, config.seed + config.seeds), True
+            self.trainer = self.evaluator.make_trainer(resolver)
+        elif not (config.methods or config.agents):
+            raise ValueError('list each one\'s agents, as in ppo = ["runs/ppo0", "runs/ppo1"]')
+        # Stored runs fix the shards' names. Outside a task, given agents have a round of their own.
+        self.shard_word = "seed" if self.trainer or config.kind == "task" else "agent"
+        self.methods, self.later = config.methods, None
+        if self.trainer and self.methods and config.kind != "task":
+            untrained = dataclasses.replace(point, config=config.model_copy(update={"seeds": 0}))
+            self.methods, self.later = {}, TrainAndEvaluate(untrained, resolver)
+        given = resolver.load([*itertools.chain(*self.methods.values()), *config.agents])
+        self.given = self.evaluator.admit(given)
 
     def shards(self) -> range:
-        return range(self.config.seed, self.config.seed + self.config.seeds)
+        return range(self.seeds.start, self.seeds.stop + len(self.given))
 
     def describe(self) -> str:
-        listed = f"; {self.methods.describe()}" if self.methods else ""
-        seeds, games = self.config.seeds, self.config.games
-        return (
-            f"{seeds} seeds of {self.trainer.describe()}, then {games:,} games a match-up{listed}"
-        )
+        given = len((self.later or self).given)
+        who = [f"{len(self.seeds)} seeds of {self.trainer.describe()}"] if self.trainer else []
+        who += [f"{given} agents"] if given else []
+        return f"{' and '.join(who)}, {'then ' if self.trainer else ''}{self.evaluator.describe()}"
 
     def run(self, shard: int, threads: int, folder: Path) -> Stored:
+        if not (self.trainer and shard in self.seeds):
+            return self.evaluator.play(self.given[shard - self.seeds.stop], threads, folder)
         agent, curve = self.trainer.train_once(shard, folder)
-        sums = play_held_out(self.held_out_matches, agent, self.rules, threads)
-        return {"sums": sums, "curve": thinned(curve), **self.trainer.references(shard, curve)}
+        with blamed_on("the trained agent"):
+            result = self.evaluator.play_trained(agent, curve, threads, folder)
+        return result | {"curve": thinned(curve), **self.trainer.references(shard, curve)}
 
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
-        by_seed = dict(zip(self.shards(), results, strict=True))
-        yield from self.held_out_matches.rows(
-            LEARNER, {seed: each["sums"] for seed, each in by_seed.items()}
-        )
-        for seed, result in by_seed.items():
-            yield from (
-                {**own, "seed": seed} for own in curve_rows(result, self.trainer.eval_opponent)
-            )
+        results = iter(results)
+        trained = dict(zip(self.seeds, results, strict=False))
+        methods = {LEARNER: trained} if trained else {}
+        for method, agents in self.methods.items():
+            methods[method] = dict(enumerate(itertools.islice(results, len(agents))))
+        lone = self.given[sum(map(len, self.methods.values())) :]
+        named = [(agent.name, result) for agent, result in zip(lone, results, strict=True)]
+        yield from self.evaluator.rows(methods, named)
+        for seed, result in trained.items():
+            yield from self._curve_rows(seed, result)
+
+    def _curve_rows(self, seed: int, result: Stored) -> Iterator[Row]:
+        """The learning curve of a seed, and the baselines that it is read against."""
+        assert self.trainer
+        against = self.trainer.eval_opponent
+        if curve := result["curve"]:
+            start = [result["start"]] if "start" in result else []
+            yield row("learning_curve", start + curve, None, LEARNER, against, seed=seed)
+        for name, point in result.get("baselines", {}).items():
+            yield row("learning_baseline", [point], None, name, against, seed=seed)
 
     def next_round(self, results: Iterable[Stored], folders: Sequence[Path]) -> Job | None:
-        return self.methods
+        return self.later
 
     @classmethod
     def across(cls, points: Sequence[Point], rows: Sequence[Row]) -> Iterator[Row]:
-        return Methods.across(points, rows)
+        """Every two methods that met the same opponent under the same rules. The learner of each
+        point is a method of its own."""
+        fields: dict[Any, dict[tuple[str, int], list[float]]] = {}
+        first_met: dict[Any, int] = {}
+        for each in rows:
+            if each["measure"] != cls.evaluator_type.measure or "seed" not in each:
+                continue
+            point, name = each["point"], each["agent"]
+            field = (points[point].rules, each["against"])
+            if first_met.setdefault((field, name), point) == point or name == LEARNER:
+                fields.setdefault(field, {}).setdefault((name, point), []).append(each["value"])
+        for (_, against), methods in fields.items():
+            several = sum(name == LEARNER for name, _ in methods) > 1
+            shown = {
+                (name, point): points[point].name if several and name == LEARNER else name
+                for name, point in methods
+            }
+            pairs = list(itertools.combinations(methods, 2))
+            for one, other in pairs if len(methods) <= _ALL_PAIRS else pairs[: len(methods) - 1]:
+                chance = probability_of_improvement(methods[one], methods[other])
+                who = f"{shown[one]} over {shown[other]}"
+                seeds = len(methods[one]) + len(methods[other])
+                yield row("probability_of_improvement", chance, seeds, who, against, point=one[1])
+
+
+class TrainAndScore(TrainAndEvaluate):
+    """The same job on a task, whose report opens with the scores."""
+
+    tables = (
+        TableSpec("Scores over seeds", "seeds", ["score_mean", "score_iqm"]),
+        TableSpec("Scores", "games", ["worst_rung", "score", "worst_win_rate", "steps"]),
+        TableSpec("Under each rule set", "games", ["score_by_rules"]),
+        TableSpec(
+            "Won by the best exploiter", "games", ["exploit_by", "exploit_payoff", "exploit_cut"]
+        ),
+        _IMPROVEMENT,
+        TableSpec("Rungs over seeds", "seeds", _OVER_SEEDS),
+        MATCH_UPS,
+    )
+    ranks, evaluator_type = False, TaskLadder

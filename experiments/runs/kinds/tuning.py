@@ -10,21 +10,18 @@ import numpy as np
 
 from war_env import ruleset
 from war_env.agents.training.config import Training
-from war_env.experiments.evaluation.measures.match_up import match_ups_from_sums
 from war_env.experiments.evaluation.stats.intervals import Estimate
 from war_env.experiments.evaluation.stats.sums import Sums
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
 from war_env.experiments.runs.config.keys import Config
 from war_env.experiments.runs.config.sweeps import Point, label_of
 from war_env.experiments.runs.config.toml import flatten, with_key
+from war_env.experiments.runs.kinds.evaluators import HeldOutMatches
 from war_env.experiments.runs.kinds.job import Job, Row, ShardError, Stored, TableSpec, row
-from war_env.experiments.runs.kinds.methods import HeldOutMatches
 from war_env.experiments.runs.kinds.ranges import NumberRange, Range, read_ranges, typed
 from war_env.experiments.runs.kinds.registry import OURS, SCORES, TrainingConfig, TuningConfig
-from war_env.experiments.runs.kinds.trainers import Curve, Trainer, make_trainer, thinned
-from war_env.experiments.runs.kinds.training import play_held_out
+from war_env.experiments.runs.kinds.trainers import Curve, Trainer, blamed_on, make_trainer, thinned
 from war_env.experiments.runs.kinds.trials import Draw, MedianPruner, Search, TrialLog
-from war_env.policy.agent import Agent
 from war_env.support import checks
 
 _COLUMNS = [f"validation_{measure}" for measure in (*SCORES, "cut_rate")]
@@ -75,7 +72,7 @@ class Tuning(Job):
         TableSpec("Best trial", "", ["best_settings", "best_score"]),
         TableSpec("Trials, on validation deals", "games", ["state", "settings", *_COLUMNS]),
     )
-    blames, shard_word, trains = "tuning", "trial", True
+    shard_word, trains = "trial", True
 
     def __init__(self, point: Point, resolver: AgentResolver) -> None:
         assert isinstance(point.config, TuningConfig)
@@ -94,7 +91,7 @@ class Tuning(Job):
         for key in ends:
             for end in ends[key]:
                 self._trainer({other: own[0] for other, own in ends.items()} | {key: end})
-        self.held_out_matches = HeldOutMatches(point, resolver, "validation")
+        self.validation = HeldOutMatches(point, resolver, "validation")
         self.search = Search(self.ranges, self.config.seed)  # shared by all rounds
         self._plan()
 
@@ -154,7 +151,8 @@ class Tuning(Job):
             for seed in range(first, first + self.config.seeds):
                 report = reports.add if seed == first else lambda steps, value: None
                 agent, curve = trainer.train(seed, folder / f"seed{seed}", report)
-                sums.append(play_held_out(self.held_out_matches, agent, self.rules, threads))
+                with blamed_on("the trained agent"):
+                    sums.append(self.validation.play_trained(agent, curve, threads, folder)["sums"])
                 curves.append([point for point in curve if "value" in point])
         except _Pruned:
             return {"state": "pruned", "draw": draw, "curve": thinned(reports.curve)}
@@ -172,10 +170,7 @@ class Tuning(Job):
 
     def _mean(self, sums: list[Stored], measure: str) -> Estimate:
         """Over seeds and opponents. They share their deals, so the ends are averaged too."""
-        matches = self.held_out_matches.matches(Agent())
-        played = [
-            match for each in sums for match in match_ups_from_sums(matches, Sums.from_json(each))
-        ]
+        played = [m for own in sums for m in self.validation.match_ups("", Sums.from_json(own))]
         return Estimate(*np.mean([getattr(match, measure) for match in played], axis=0).tolist())
 
     def _in_words(self, draw: Draw) -> str:
@@ -186,7 +181,7 @@ class Tuning(Job):
 
     def rows(self, results: Iterable[Stored]) -> Iterator[Row]:
         trials = [*self.search.trials[: self.first], *results]
-        games = self.config.games * self.config.seeds * len(self.held_out_matches.opponents)
+        games = self.config.games * self.config.seeds * len(self.validation.opponents)
         for number in self.shards():
             trial, name = trials[number], f"trial {number}"
             yield row("state", trial["state"], games * ("sums" in trial), name)

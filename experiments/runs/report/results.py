@@ -15,8 +15,7 @@ from war_env.experiments.evaluation.measures.ranking import (
 from war_env.experiments.evaluation.stats.intervals import UNKNOWN, Estimate
 from war_env.experiments.evaluation.stats.sums import OUTCOME_COLUMNS
 from war_env.experiments.evaluation.tables import Table
-from war_env.experiments.runs.kinds.job import Row
-from war_env.experiments.runs.kinds.methods import LEARNER
+from war_env.experiments.runs.kinds.job import LEARNER, Row
 
 _NUMBER_OR_FLAG = re.compile(r"-?\d[\d.e -]*|true|false")
 _RATES = ("win_rate", "loss_rate", "payoff")

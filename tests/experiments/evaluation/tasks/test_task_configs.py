@@ -139,7 +139,7 @@ def test_our_ppo_is_never_rounded_past_the_budget(training, steps):
     (job,) = make_plan({"task": "transfer", "training": training}).jobs
     planned = job.trainer.training
     assert sum(segments * size for _, segments, size in plan_segments(planned)) == steps
-    assert tuple(planned.rule_sets(job.trainer.rules)) == job.task.training_rules
+    assert tuple(planned.rule_sets(job.trainer.rules)) == job.evaluator.task.training_rules
 
 
 @pytest.mark.parametrize(
