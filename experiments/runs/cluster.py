@@ -55,6 +55,9 @@ def pack(shard: Shard, inputs: Inputs) -> bytes:
 
 @dataclasses.dataclass(frozen=True)
 class InputBundle:
+    """A run's inputs, which travel through Ray's object store. `runtime_env` can upload them only
+    in `ray.init`, which the user may have called already, and only up to 512 MiB."""
+
     contents: dict[str, bytes]  # by the place of the copy
     modules: dict[str, Module]
 

@@ -1,4 +1,8 @@
-"""Worker processes that end with their parent, and do not import the user's main script again."""
+"""Worker processes that end with their parent, and do not import the user's main script again.
+
+This is loky itself. joblib's copy of it replaces a worker that has grown by 300 MB, as by importing
+torch, and keeps idle workers for minutes after the run.
+"""
 
 import contextlib
 import importlib

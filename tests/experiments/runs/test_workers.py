@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from tests.experiments.watching import TINY_TRAINING, read_rows
+from war_env.experiments.runs.workers import worker_pool
 
 SESSION = f"""
 import sys
@@ -75,3 +76,15 @@ def test_workers_end_with_their_parent(ending):
     assert "Traceback" not in complaints
     assert session.returncode == (-9 if ending == "kill" else 130)
     assert not [w for w in workers if w.is_running() and w.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_a_worker_that_grows_is_kept_and_ends_with_its_pool():
+    def grow():
+        os.held = b"x" * 320_000_000
+        time.sleep(1.1)  # loky looks at a worker's memory once a second
+        return os.getpid()
+
+    with worker_pool(1, "it died") as pool:
+        worker = pool.submit(grow).result()
+        assert pool.submit(os.getpid).result() == worker
+    assert not psutil.pid_exists(worker)
