@@ -4,8 +4,10 @@ from typing import Annotated
 
 import typer
 
+from war_env.casino.defaults import DECKS, TIE_PAYS
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
+from war_env.experiments.evaluation.measures.sizes import CASINO_HANDS
 from war_env.experiments.evaluation.tables import Table, interval_text, print_blocks
 
 _NAMES = {
@@ -18,9 +20,9 @@ _NAMES = {
 
 def command(
     context: typer.Context,
-    decks: Annotated[int, options.count_option("In the shoe.")] = 6,
-    tie_pays: Annotated[int, options.count_option("The tie bet pays this to 1.")] = 10,
-    hands: Annotated[int, options.count_option("Simulated for each row.")] = 2_000_000,
+    decks: Annotated[int, options.count_option("In the shoe.")] = DECKS,
+    tie_pays: Annotated[int, options.count_option("The tie bet pays this to 1.")] = TIE_PAYS,
+    hands: Annotated[int, options.count_option("Simulated for each row.")] = CASINO_HANDS,
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
     play: Annotated[

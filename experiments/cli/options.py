@@ -34,6 +34,7 @@ Seed = Annotated[int, count_option("The seed of the deals and of all random choi
 Threads = Annotated[
     int | None, count_option("One for each core by default; results do not change.")
 ]
+Workers = Annotated[int | None, count_option("Cores to use; by default all.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
 DealText = Annotated[
     str | None,

@@ -17,7 +17,7 @@ def command(
     out: Annotated[
         Path | None, typer.Option(help="By default runs/NAME, or the given run folder.")
     ] = None,
-    workers: Annotated[int | None, options.count_option("Cores to use; by default all.")] = None,
+    workers: options.Workers = None,
     overrides: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the config."),

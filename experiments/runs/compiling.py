@@ -115,7 +115,7 @@ def compile_all(
     """
     if not HAS_SIMD:
         raise ValueError("nothing is compiled while NUMBA_DISABLE_JIT is set; unset it")
-    workers, folder = check_threads(workers), files.cache_folder()
+    workers, folder = check_threads(workers, "workers"), files.cache_folder()
     try:
         (folder / "kernels").mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder / "kernels").close()

@@ -6,7 +6,7 @@ from pathlib import Path
 from war_env.experiments.runs.config.reading import Overrides, Source
 from war_env.experiments.runs.plan import planned
 from war_env.support import checks, files
-from war_env.support.threads import MAX_THREADS
+from war_env.support.threads import check_threads
 
 
 def run(
@@ -46,7 +46,7 @@ def run(
         'face_down,agent,against,seed,measure,value,low,high,n'
     """
     if workers is not None:
-        checks.whole_number("workers", workers, 1, MAX_THREADS)
+        check_threads(workers, "workers")
     if ray is not None:
         checks.require_extra("ray", "cluster")
     whole_path, here = Path(out).absolute(), Path.cwd()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from war_env.casino import shoe
+from war_env.casino.defaults import DECKS, TIE_PAYS
 from war_env.casino.table import Table
 from war_env.engine.state import Array
 from war_env.game.seeds import key_for
@@ -30,7 +31,7 @@ def tie_bet_value(unseen: Array, tie_pays: int) -> Any:
     return tie_chance(unseen) * (tie_pays + 1) - 1
 
 
-def house_edges(decks: int = 6, tie_pays: int = 10) -> dict[str, float]:
+def house_edges(decks: int = DECKS, tie_pays: int = TIE_PAYS) -> dict[str, float]:
     """The exact expected loss on the first hand of a shoe, in percent of the first bet.
 
     The keys are "war_with_bonus", "war", "surrender" and "tie_bet".

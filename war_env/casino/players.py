@@ -4,6 +4,7 @@ import numpy as np
 
 from war_env import migrations
 from war_env.casino import shoe
+from war_env.casino.defaults import DECKS, TIE_PAYS
 from war_env.casino.edges import tie_bet_value, war_value
 from war_env.casino.table import AT_TIE, RANKS_LEFT, Table
 from war_env.engine.state import Array
@@ -58,7 +59,9 @@ class BestChoice:
         1
     """
 
-    def __init__(self, decks: int = 6, tie_pays: int = 10, tie_bonus: bool = False) -> None:
+    def __init__(
+        self, decks: int = DECKS, tie_pays: int = TIE_PAYS, tie_bonus: bool = False
+    ) -> None:
         self._table = Table(decks, tie_pays, tie_bonus)
 
     def act(self, observations: Array, masks: Array | None = None) -> Array:

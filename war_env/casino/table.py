@@ -5,6 +5,7 @@ import dataclasses
 import numpy as np
 
 from war_env import migrations
+from war_env.casino.defaults import DECKS, TIE_PAYS
 from war_env.casino.shoe import LONGEST_HAND, RANKS, SHOE
 from war_env.engine.state import Array
 from war_env.support import checks
@@ -20,8 +21,8 @@ RANKS_LEFT = slice(TIED_RANK.stop, TIED_RANK.stop + RANKS)
 @migrations.stored
 @dataclasses.dataclass(frozen=True)
 class Table:
-    decks: int = 6
-    tie_pays: int = 10
+    decks: int = DECKS
+    tie_pays: int = TIE_PAYS
     tie_bonus: bool = False
     penetration: float = 0.75  # the share of the shoe that lies before the cut card
 

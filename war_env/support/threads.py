@@ -19,10 +19,10 @@ MAX_THREADS = 256
 _WAKE_SECONDS = 0.1  # on Windows, Ctrl-C does not end a wait, and is only noticed after it
 
 
-def check_threads(threads: int | None) -> int:
+def check_threads(threads: int | None, name: str = "threads") -> int:
     """A number of threads; None stands for every core that this process may use."""
     if threads is not None:
-        return checks.whole_number("threads", threads, 1, MAX_THREADS)
+        return checks.whole_number(name, threads, 1, MAX_THREADS)
     from loky import cpu_count  # which knows a container's quota, and is slow to import
 
     return min(int(cpu_count()), MAX_THREADS)

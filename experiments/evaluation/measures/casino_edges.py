@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 
+from war_env.casino.defaults import DECKS, TIE_PAYS
 from war_env.casino.edges import house_edges, simulate_bet
-from war_env.experiments.evaluation.measures.sizes import MAX_GAMES
+from war_env.experiments.evaluation.measures.sizes import CASINO_HANDS, MAX_GAMES
 from war_env.experiments.evaluation.stats.intervals import Estimate, mean_of_sums
 from war_env.support import checks
 
 
 def casino_edges(
-    decks: int = 6,
-    tie_pays: int = 10,
-    hands: int = 2_000_000,
+    decks: int = DECKS,
+    tie_pays: int = TIE_PAYS,
+    hands: int = CASINO_HANDS,
     seed: int = 0,
     *,
     progress: Callable[[int, int], None] | None = None,

@@ -239,9 +239,9 @@ class TaskConfig(TrainingConfig):
     def _require_no_training(self, changed: list[str]) -> None:
         if not (self.agents or self.methods):
             raise ValueError("seeds is 0 and there are no agents or methods, so nothing is scored")
-        usual = {"trainer": OURS, "training": {}, "budget": "small", "seed": 0}
         for key in _OF_TRAINING:
-            if key in changed or getattr(self, key) != usual[key]:
+            default = TaskConfig.model_fields[key].get_default(call_default_factory=True)
+            if key in changed or getattr(self, key) != default:
                 raise ValueError(f"{key} is for training, and nothing is trained; set seeds")
 
     def resolved(self) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """Help and refusals come without the engine. New commands and kinds are held to this too."""
 
+import inspect
 import json
+import pkgutil
 from pathlib import Path
 
 import pytest
@@ -46,6 +48,7 @@ def test_help_and_bad_flags_import_no_numba():
             "train --view blind": "unknown view",
             "play --seat 2": "seat must be",
             "evaluate random --task crds": "Did you mean 'cards'",
+            "compile --workers 0": "workers must be",
             "list": "Presets",
         }
     )
@@ -92,3 +95,22 @@ from war_env.experiments.cli import app
 print(len(dict(typer.main.get_command(app).commands)), "numpy" in sys.modules)
 """
     assert python(code).split() == [str(len(COMMANDS)), "False"]
+
+
+@pytest.mark.parametrize(
+    ("command", "function"),
+    [
+        ("dataset", "war_env.experiments:write_dataset"),
+        ("evaluate", "war_env.experiments:evaluate"),
+        ("iterate", "war_env.agents:iterate"),
+    ],
+)
+def test_a_command_that_cannot_import_its_function_has_the_same_defaults(command, function):
+    def defaults(name):
+        found = inspect.signature(pkgutil.resolve_name(name)).parameters
+        return {key: own.default for key, own in found.items() if own.default is not own.empty}
+
+    ours, theirs = defaults(f"war_env.experiments.cli.{command}:command"), defaults(function)
+    shared = [key for key in ours if key in theirs and ours[key] is not None]
+    assert len(shared) >= 3
+    assert [ours[key] for key in shared] == [theirs[key] for key in shared]
