@@ -11,8 +11,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.utils import ConstantSchedule, update_learning_rate
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
-from war_env.agents.learners.network import Actor, ActorAndCritic, FeatureExtractor
 from war_env.agents.training import imitation
+from war_env.agents.training.aligned import Actor, ActorAndCritic, FeatureExtractor
 from war_env.agents.training.config import Training
 from war_env.engine.state import Array
 from war_env.envs.sb3 import WarVecEnv

@@ -53,7 +53,8 @@ def run_training(
         rule_sets, training.n_envs, opponent, seed, reward=training.reward, **shown
     )
 
-    from war_env.agents.learners import fitting, network
+    from war_env.agents.learners import fitting
+    from war_env.agents.training import aligned as network
 
     curve: Curve = []
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import war_env
-from war_env.agents.learners.network import (
+from war_env.agents.training.aligned import (
     AHEAD,
     BEHIND,
     PLACES,

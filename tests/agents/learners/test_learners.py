@@ -4,7 +4,7 @@ import torch
 import war_env
 from war_env import agents
 from war_env.agents.learners import convolutional, fitting, recurrent, train
-from war_env.agents.learners.network import Actor, FeatureExtractor
+from war_env.agents.training.aligned import Actor, FeatureExtractor
 from war_env.agents.training.config import Training
 from war_env.observation import layout
 
