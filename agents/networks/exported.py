@@ -55,7 +55,7 @@ class Exported(NetworkAgent):
         return Session(self.graph, self._layout)
 
     def __copy__(self) -> "Exported":
-        twin = Exported.__new__(Exported)
+        twin = type(self).__new__(type(self))
         vars(twin).update(vars(self), _memories=dict(self._memories))
         return twin
 

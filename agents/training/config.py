@@ -3,9 +3,9 @@
 import math
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import BeforeValidator, Field, model_serializer
+from pydantic import BeforeValidator, Field, StrictBool, model_serializer, model_validator
 
 from war_env import ruleset
 from war_env.choices import MAX_HISTORY, REWARD_NAMES, VIEWS
@@ -16,7 +16,28 @@ from war_env.support.settings import Listed, Settings, Whole, choice
 
 SELF = "self"
 
-_LATER_FIELDS = ("also_rules", "keep_checkpoints", "extended_from")
+# For each trainer, the defaults that differ from those which `Training` declares.
+TRAINERS: dict[str, dict[str, Any]] = {
+    "ppo": {},
+    "fast_ppo": {
+        "reward": "cards",
+        "n_envs": 1024,
+        "n_steps": 32,
+        "n_epochs": 1,
+        "learning_rate": 3e-3,
+        "gamma": 0.99,
+        "gae_lambda": 0.9,
+        "checkpoint_steps": 1 << 20,  # games start anew after each checkpoint
+    },
+}
+PPO_NETWORKS = ("mlp", "convolutional", "recurrent")
+FAST_PPO_FIELDS = ("self_play", "magnet", "magnet_rate", "final_ent_coef", "vf_coef", "device")
+
+# A run of "ppo" stores these only if it uses them, so that earlier releases read its agent.
+_LATER_FIELDS = (
+    *("trainer", "network", "keep", "also_rules", "keep_checkpoints", "extended_from"),
+    *FAST_PPO_FIELDS,
+)
 
 
 def _as_text(agent: Any) -> Any:
@@ -39,6 +60,9 @@ Name = Annotated[str, BeforeValidator(_as_text)]
 class Training(Settings):
     """How to train. Each field is also an option of `war train` and a key under [training]."""
 
+    trainer: Annotated[str, choice("trainer", TRAINERS)] = Field(
+        "ppo", description="ppo, which is sb3-contrib's MaskablePPO, or fast_ppo."
+    )
     steps: Whole = Field(2_000_000, ge=0, le=10**12, description="Decisions to learn from by PPO.")
     opponents: Annotated[tuple[Name, ...], Listed] = Field(
         ("random",),
@@ -50,6 +74,11 @@ class Training(Settings):
     history: Whole = Field(0, ge=0, le=MAX_HISTORY, description="Cards put under that it sees.")
     reward: Annotated[str, choice("reward", REWARD_NAMES)] = Field(
         "sparse", description="sparse or cards."
+    )
+    network: str = Field(
+        "mlp",
+        description="mlp; for ppo also convolutional or recurrent; for fast_ppo also conv, "
+        "attention, gru, or your own as module:name.",
     )
     layers: Annotated[tuple[Annotated[Whole, Field(ge=1, le=2048)], ...], Listed] = Field(
         (64, 64), min_length=1, max_length=8, description="Widths of the hidden layers."
@@ -70,11 +99,27 @@ class Training(Settings):
     clip_range: float = Field(0.2, gt=0, le=10, description="PPO: clipping.")
     ent_coef: float = Field(0.0, ge=0, le=10, description="PPO: weight of the entropy bonus.")
 
+    self_play: StrictBool = Field(False, description="fast_ppo: one network learns in every seat.")
+    magnet: float = Field(
+        0.0, ge=0, le=10, description="fast_ppo: weight of the KL divergence from the magnet."
+    )
+    magnet_rate: float = Field(
+        0.0, ge=0, le=1, description="fast_ppo: how far each update moves the magnet to the policy."
+    )
+    final_ent_coef: float | None = Field(
+        None, ge=0, le=10, description="fast_ppo: the entropy bonus goes from ent_coef to this."
+    )
+    vf_coef: float = Field(5.0, ge=0, le=100, description="fast_ppo: weight of the value loss.")
+    device: str = Field("cpu", description="fast_ppo: where it learns: cpu, cuda or cuda:N.")
+
     checkpoint_steps: Whole = Field(
-        131_072, ge=1, le=1 << 24, description="Decisions between evaluations and checkpoints."
+        131_072, ge=1, le=1 << 26, description="Decisions between evaluations and checkpoints."
     )
     eval_opponent: Name = Field("random", description="Whom the best network is chosen against.")
     eval_games: Whole = Field(1000, ge=1, le=10**7, description="Games of each evaluation.")
+    keep: Annotated[str, choice("value of keep", ("best", "last"))] = Field(
+        "best", description="The checkpoint that becomes the agent: best, or in self-play last."
+    )
     threads: Whole = Field(1, ge=1, le=256, description="Torch's threads; they affect rounding.")
 
     also_rules: Annotated[tuple[str, ...], Listed] = Field(
@@ -85,10 +130,45 @@ class Training(Settings):
         (), description="Earlier values of steps, at which the learning rate starts anew."
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_trainers_defaults(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        given = {checks.plain_name(str(key)): value for key, value in data.items()}
+        defaults = TRAINERS.get(checks.plain_name(str(given.get("trainer"))), {})
+        if given.get("self_play"):
+            defaults = defaults | {"keep": "last"}
+        return {key: value for key, value in defaults.items() if key not in given} | data
+
+    @model_validator(mode="after")
+    def _fit_the_trainer(self) -> Self:
+        if self.trainer == "ppo":
+            for name in FAST_PPO_FIELDS:
+                if not self._is_default(name):
+                    raise ValueError(f"{name} is a setting of the trainer fast_ppo, not of ppo")
+            if self.network not in PPO_NETWORKS:
+                raise ValueError(
+                    f"the trainer ppo has no network {checks.shown(self.network)}, only "
+                    f"{', '.join(PPO_NETWORKS)}; the trainer fast_ppo has others"
+                )
+        if self.self_play and not self._is_default("opponents"):
+            raise ValueError("with self_play the network plays every seat, so give no opponents")
+        return self
+
+    def _is_default(self, name: str) -> bool:
+        return bool(getattr(self, name) == type(self).model_fields[name].default)
+
     @model_serializer(mode="wrap")
     def _without_later_defaults(self, dump: Any) -> dict[str, Any]:
-        """So that a run which does not use them is stored as it always was."""
-        return {key: own for key, own in dump(self).items() if own or key not in _LATER_FIELDS}
+        left_out = set(filter(self._is_default, _LATER_FIELDS if self.trainer == "ppo" else ()))
+        return {key: own for key, own in dump(self).items() if key not in left_out}
+
+    def chosen(self) -> dict[str, Any]:
+        """The settings that must be given to get this training: those that are no defaults."""
+        basis = {key: own for key, own in self if key in ("trainer", "self_play")}
+        defaults = dict(Training.parse(basis)) | {"trainer": "ppo", "self_play": False}
+        return {key: own for key, own in self if own != defaults[key]}
 
     def rule_sets(self, first: Rules) -> list[Rules]:
         """A line of `also_rules` takes the `max_battles` of the first, unless it names its own."""
@@ -103,21 +183,71 @@ class Training(Settings):
         return list(dict.fromkeys(spelt([part]) for part in parts if part.base != SELF))
 
 
-def plan_segments(training: Training) -> list[tuple[str, int, int]]:
-    """For each stage its name, its number of segments and the decisions in one."""
-    stages, done = [], 0
+class Stage(NamedTuple):
+    """A part of a training over which the learning rate falls to zero."""
 
-    def add(stage: str, total: int, unit: int) -> int:
-        if total <= 0:
+    name: str  # "imitation" or "ppo"
+    decisions: int
+    segment: int  # the decisions between two checkpoints
+
+
+class Segment(NamedTuple):
+    """The work between two checkpoints. `start` and `end` count the run's decisions."""
+
+    stage: str
+    start: int
+    end: int
+    seed: int
+    stage_start: int
+    stage_end: int
+
+    @property
+    def decisions(self) -> int:
+        return self.end - self.start
+
+    def remaining(self, taken: int = 0) -> float:
+        """The share of its stage that is left once `taken` of its own decisions are made."""
+        return 1 - (self.start + taken - self.stage_start) / (self.stage_end - self.stage_start)
+
+
+def _round_up(number: int, unit: int) -> int:
+    return -(-number // unit) * unit
+
+
+def plan_stages(training: Training) -> list[Stage]:
+    """Each is rounded up to whole updates, and under ppo with an mlp to whole segments."""
+    stages, done = [], 0
+    has_equal_segments = (training.trainer, training.network) == ("ppo", "mlp")
+
+    def add(name: str, decisions: int, update: int) -> int:
+        if decisions <= 0:
             return 0
-        segment = -(-min(training.checkpoint_steps, total) // unit) * unit
-        stages.append((stage, -(-total // segment), segment))
-        return stages[-1][1] * segment
+        segment = _round_up(min(training.checkpoint_steps, decisions), update)
+        decisions = _round_up(decisions, segment if has_equal_segments else update)
+        stages.append(Stage(name, decisions, segment))
+        return decisions
 
     add("imitation", training.imitate, training.n_envs)
     for steps in (*training.extended_from, training.steps):
         done += add("ppo", steps - done, training.n_envs * training.n_steps)
     return stages
+
+
+def planned_steps(training: Training) -> int:
+    return sum(stage.decisions for stage in plan_stages(training))
+
+
+def within_budget(training: Training, budget: int) -> Training:
+    """With its last stage shortened until rounding up does not take it past `budget` decisions."""
+    while (planned := planned_steps(training)) > budget:
+        last = plan_stages(training)[-1]
+        key, steps = ("steps", training.n_steps) if last.name == "ppo" else ("imitate", 1)
+        shorter = (
+            training.model_copy(update={key: last.decisions - fewer})
+            for fewer in (steps * training.n_envs, last.segment)
+        )
+        training = next(own for own in shorter if planned_steps(own) < planned)
+    return training
 
 
 def with_rule_sets(rule_sets: list[Rules], training: Training) -> Training:

@@ -29,3 +29,8 @@ def evaluate(agent: Agent, rule_sets: list[Rules], opponent: Agent, games: int) 
         "win_rate": wins / len(payoff),
         "payoff": float(payoff.mean()),
     }
+
+
+def kept_point(curve: list[dict[str, Any]], keep: str) -> dict[str, Any]:
+    """That of the checkpoint which becomes the agent. Of equally good ones, it is the latest."""
+    return curve[-1] if keep == "last" else max(reversed(curve), key=lambda point: point["payoff"])

@@ -1,9 +1,11 @@
-"""Learning from a teacher's values, in the positions that the student's own play leads to."""
+"""Learning from a teacher's values, in the positions that the student's own play leads to, as in
+DAgger (Ross, Gordon and Bagnell, 2011)."""
+
+from collections.abc import Callable
 
 import numpy as np
 import torch
 
-from war_env.agents.networks.network import Network
 from war_env.engine.state import Array
 from war_env.envs.vector_core import VectorCore
 from war_env.policy import asking
@@ -13,33 +15,34 @@ _BATCH_SIZE = 512
 _EXPLORATION = 0.05
 _ILLEGAL = -1e9
 
+# From observations, masks and the rows in which a game has just ended, to what the student's
+# network reads and its logits.
+Student = Callable[[Array, Array, Array], tuple[Array, Array]]
+
+
+def gains_of(batch: VectorCore, teacher: Agent, masks: Array) -> Array:
+    """How much better than the average legal action the teacher finds each one, if it does."""
+    values = np.zeros(masks.shape)
+    batch.ask(teacher, asking.values, values)
+    return np.maximum(values - values.mean(axis=1, where=masks != 0, keepdims=True), 0)
+
 
 def collect(
-    batch: VectorCore,
-    student: Network,
-    teacher: Agent,
-    decisions: int,
-    rng: np.random.Generator,
+    batch: VectorCore, student: Student, teacher: Agent, decisions: int, rng: np.random.Generator
 ) -> tuple[Array, Array, Array]:
-    """Observations, masks, and how much better than the average each action is, if it is."""
-    steps = -(-decisions // batch.size)
-    observations, masks, _ = batch.observe()
-    seen = np.empty((steps, *observations.shape), np.float32)
-    legal = np.empty((steps, *masks.shape), bool)
-    gains = np.zeros((steps, *masks.shape), np.float32)
-    for step in range(steps):
-        seen[step], legal[step] = observations, masks
-        values = np.zeros(masks.shape)
-        batch.ask(teacher, asking.values, values)
-        mean = values.mean(axis=1, where=legal[step], keepdims=True)
-        gains[step] = np.maximum(values - mean, 0)
+    """Demonstrations: the student's inputs, the masks and the gains, wherever a choice matters."""
+    steps, (observations, masks, _) = [], batch.observe()
+    for _ in range(-(-decisions // batch.size)):
+        legal, gains = masks != 0, gains_of(batch, teacher, masks).astype(np.float32)
+        inputs, logits = student(observations, masks, batch.last.terminated | batch.last.truncated)
+        matters = gains.any(axis=1)
+        steps.append((inputs[matters], legal[matters], gains[matters]))
 
         explores = rng.random((batch.size, 1)) < _EXPLORATION
-        scores = np.where(explores & legal[step], rng.random(masks.shape), -np.inf)
-        scores = np.where(explores, scores, student.scores(observations, masks))
-        observations, masks, *_ = batch.step(scores.argmax(axis=1))
-    matters = gains.any(axis=2)
-    return seen[matters], legal[matters], gains[matters]
+        scores = np.where(explores, rng.random(legal.shape), logits)
+        observations, masks, *_ = batch.step(np.where(legal, scores, -np.inf).argmax(axis=1))
+    inputs, legal, gains = map(np.concatenate, zip(*steps, strict=True))
+    return inputs, legal, gains
 
 
 def imitate(

@@ -1,24 +1,23 @@
 """The training loop. It runs in segments, each seeded anew and ended by an evaluation and a
 checkpoint, so a run that is killed and resumed gives the weights of one that never stopped."""
 
+import itertools
 import json
-from collections import deque
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from torch.utils.tensorboard import SummaryWriter
 
 from war_env.agents.networks.description import MAX_WEIGHT_BYTES
-from war_env.agents.networks.network import Network
-from war_env.agents.training import imitation, provenance
-from war_env.agents.training.config import Training, plan_segments
-from war_env.agents.training.evaluation import evaluate
-from war_env.agents.training.learner import Learner
+from war_env.agents.training import provenance, snapshots
+from war_env.agents.training.config import Segment, Training, plan_stages, planned_steps
+from war_env.agents.training.evaluation import evaluate, kept_point
+from war_env.agents.training.learner import Learner, Log
 from war_env.agents.training.opponents import Opponents
-from war_env.agents.training.ppo import PPOLearner
-from war_env.envs.sb3 import WarVecEnv
 from war_env.policy.agent import Agent
 from war_env.ruleset import Rules
 from war_env.support import files
@@ -27,7 +26,36 @@ from war_env.support.rundir import RunDir
 CHECKPOINT_FILE = "checkpoint.npz"
 
 
+def make_learner(rule_sets: list[Rules], training: Training, seed: int) -> Learner:
+    """Only the chosen one is imported, since SB3 takes seconds to load."""
+    if training.trainer == "fast_ppo":
+        from war_env.agents.training.fast_ppo import FastPPO
+
+        return FastPPO(rule_sets, training, seed)
+    from war_env.agents.training.ppo import AlignedPPOLearner, PPOLearner
+
+    return (PPOLearner if training.network == "mlp" else AlignedPPOLearner)(
+        rule_sets, training, seed
+    )
+
+
+def segment_seed(seed: int, index: int) -> int:
+    """Index 0 draws the first weights, and the segments count from 1."""
+    return int(np.random.SeedSequence([seed, index]).generate_state(1)[0])
+
+
+def plan_segments(training: Training, seed: int) -> Iterator[Segment]:
+    seeds, first = (segment_seed(seed, index) for index in itertools.count(1)), 0
+    for name, decisions, size in plan_stages(training):
+        last = first + decisions
+        for start in range(first, last, size):
+            yield Segment(name, start, min(start + size, last), next(seeds), first, last)
+        first = last
+
+
 class TrainingLoop:
+    """`kept` is the snapshot that becomes the agent, and `past` are those that it plays against."""
+
     def __init__(
         self,
         rules: Rules,
@@ -40,82 +68,84 @@ class TrainingLoop:
         self.rules, self.training, self.seed = rules, training, seed
         self.teacher, self.eval_opponent = teacher, eval_opponent
         self.curve: list[dict[str, Any]] = []
-        # The learner is made first, as past selves need it before any game starts.
-        self.learner: Learner = PPOLearner(self._env("random"), training, self._segment_seed(0))
-        self.best = self.learner.network()
-        self.past = deque([self.best], maxlen=opponents.kept)
-        self.env = self._env(opponents.agent(self.past))
+        self.learner = make_learner(training.rule_sets(rules), training, segment_seed(seed, 0))
+        self.kept = snapshots.take(self.learner)
+        self.past = [self.kept] if opponents.include_self else []
+        self.opponent = opponents.agent(self.past)
 
-    def _env(self, opponent: Agent | str) -> WarVecEnv:
-        shown = self.training.model_dump(include={"view", "history", "reward"})
-        rule_sets = self.training.rule_sets(self.rules)
-        return WarVecEnv(rule_sets, self.training.n_envs, opponent, 0, **shown)
-
-    def _segment_seed(self, segment: int) -> int:
-        return int(np.random.SeedSequence([self.seed, segment]).generate_state(1)[0])
-
-    def run(self, run: RunDir, after_segment: Callable[[int, int], None], within: str = "") -> None:
+    def run(
+        self,
+        run: RunDir,
+        after_segment: Callable[[int, int], None],
+        within: str = "",
+        log_folder: Path | None = None,
+    ) -> None:
         """Train to the end, from the checkpoint if there is one. `within` is a subfolder."""
         checkpoint = Path(within, CHECKPOINT_FILE).as_posix()
         if (run.path / checkpoint).exists():
             self._restore(run, checkpoint)
-        stages = plan_segments(self.training)
-        total = sum(segments * size for _, segments, size in stages)
-        self.learner.open_log(run.path / within)
-        threads = torch.get_num_threads()
+        writer = SummaryWriter(str((log_folder or run.path / within) / "tensorboard"))
+
+        def log(steps: int, numbers: dict[str, float]) -> None:
+            for name, number in numbers.items():
+                writer.add_scalar(name, number, steps)
+
+        segments, threads = plan_segments(self.training, self.seed), torch.get_num_threads()
         torch.set_num_threads(self.training.threads)
         try:
-            done = 0
-            for stage, segments, size in stages:
-                for segment in range(segments):
-                    done += size
-                    if self.curve and done <= self.curve[-1]["steps"]:
-                        continue
-                    self._train_segment(stage, done - size, size, 1 - segment / segments)
-                    network = self._evaluate(stage, done)
-                    with run.staged() as stage_folder:
-                        self._save(stage_folder / within, network, done)
-                    after_segment(done, total)
+            for segment in itertools.islice(segments, len(self.curve), None):
+                self._train(segment, log)
+                snapshot = self._evaluate(segment, log)
+                with run.staged() as stage:
+                    self._save(stage / within, snapshot)
+                writer.flush()
+                after_segment(segment.end, planned_steps(self.training))
+        except FloatingPointError as error:
+            last = f"the checkpoint of step {segment.start:,} is kept" if self.curve else ""
+            raise ValueError(
+                f"the training diverged between steps {segment.start:,} and {segment.end:,}: "
+                f"{error}; {last or 'there was no checkpoint yet'}. A lower learning_rate may help"
+            ) from error
         finally:
             torch.set_num_threads(threads)
-            self.learner.close_log()
+            writer.close()
 
-    def _save(self, folder: Path, network: Network, done: int) -> None:
+    def _train(self, segment: Segment, log: Log) -> None:
+        began = time.perf_counter()
+        self.learner.begin_segment(segment, self.opponent)
+        if self.teacher and segment.stage == "imitation":
+            self.learner.imitate(segment, self.teacher, log)
+        else:
+            self.learner.reinforce(segment, log)
+        if not all(weight.isfinite().all() for weight in self.learner.model.parameters()):
+            raise FloatingPointError("some weights are not finite")
+        speed = segment.decisions / (time.perf_counter() - began)
+        log(segment.end, {"time/steps_per_second": speed})
+
+    def _evaluate(self, segment: Segment, log: Log) -> snapshots.Snapshot:
+        snapshot, training = snapshots.take(self.learner), self.training
+        result = evaluate(snapshot, self.learner.rule_sets, self.eval_opponent, training.eval_games)
+        self.curve.append({"steps": segment.end, "stage": segment.stage, **result})
+        if kept_point(self.curve, training.keep) is self.curve[-1]:
+            self.kept = snapshot
+        if self.past:
+            self.past[:] = [*self.past, snapshot][-training.pool_size :]
+        log(segment.end, {f"eval/{name}": result[name] for name in ("win_rate", "payoff")})
+        return snapshot
+
+    def _save(self, folder: Path, snapshot: snapshots.Snapshot) -> None:
         folder.mkdir(exist_ok=True)
         if self.training.keep_checkpoints:
-            (own := folder / "checkpoints" / str(done)).mkdir(parents=True)
-            settings = self.training.model_dump(mode="json")
-            network.save(
-                own, {"seed": self.seed, "settings": settings, "validation": self.curve[-1]}
-            )
+            point, settings = self.curve[-1], self.training.model_dump(mode="json")
+            (own := folder / "checkpoints" / str(point["steps"])).mkdir(parents=True)
+            snapshot.save(own, {"seed": self.seed, "settings": settings, "validation": point})
         files.write_arrays(folder / CHECKPOINT_FILE, self._checkpoint())
-
-    def _train_segment(self, stage: str, done: int, size: int, remaining: float) -> None:
-        seed = self._segment_seed(1 + len(self.curve))
-        self.learner.begin_segment(self.env, seed, self.training.learning_rate * remaining)
-        if self.teacher and stage == "imitation":
-            self.env.reset()
-            student, rng = self.learner.network(), np.random.default_rng(seed)
-            self.learner.imitate(
-                imitation.collect(self.env.games, student, self.teacher, size, rng)
-            )
-        else:
-            self.learner.reinforce(done, size)
-
-    def _evaluate(self, stage: str, steps: int) -> Network:
-        network, rule_sets = self.learner.network(), self.training.rule_sets(self.rules)
-        result = evaluate(network, rule_sets, self.eval_opponent, self.training.eval_games)
-        if all(result["payoff"] >= point["payoff"] for point in self.curve):
-            self.best = network
-        self.curve.append({"steps": steps, "stage": stage, **result})
-        self.past.append(network)
-        self.learner.log(steps, {f"eval/{name}": result[name] for name in ("win_rate", "payoff")})
-        return network
 
     def _checkpoint(self) -> dict[str, Any]:
         arrays = self.learner.to_arrays()
-        for index, network in enumerate([self.best, *self.past]):
-            arrays |= {f"network/{index}/{at}": layer for at, layer in enumerate(network.layers)}
+        for index, snapshot in enumerate([self.kept, *self.past]):
+            own = snapshots.to_arrays(snapshot)
+            arrays |= {f"network/{index}/{name}": array for name, array in own.items()}
         setup = provenance.setup_to_json(self.rules, self.training, self.seed)
         for name, data in (("curve", self.curve), ("terms", setup)):
             arrays[name] = np.frombuffer(json.dumps(data).encode(), np.uint8)
@@ -141,13 +171,11 @@ class TrainingLoop:
             setup = provenance.setup_from_json(json.loads(arrays["terms"].tobytes()))
             if changes := provenance.changes(setup, (self.rules, self.training, self.seed)):
                 raise ValueError(changes)
-        stored: dict[str, list[Any]] = {}
-        for key, layer in arrays.items():
+        stored: dict[str, dict[str, Any]] = {}
+        for key, array in arrays.items():
             if key.startswith("network/"):
-                stored.setdefault(key.split("/")[1], []).append(layer)
-        view, history = self.training.view, self.training.history
+                _, index, name = key.split("/")
+                stored.setdefault(index, {})[name] = array
         self.learner.from_arrays(arrays)
         self.curve = json.loads(arrays["curve"].tobytes())
-        self.best, *past = (Network(self.rules, view, history, own) for own in stored.values())
-        self.past.clear()
-        self.past.extend(past)
+        self.kept, *self.past[:] = (snapshots.take(self.learner, own) for own in stored.values())

@@ -21,7 +21,7 @@ def references(
 
     trainer = TrainingLoop(rules, training, seed, *other_agents)
     rule_sets = training.rule_sets(rules)
-    start = evaluate(trainer.best, rule_sets, trainer.eval_opponent, training.eval_games)
+    start = evaluate(trainer.kept, rule_sets, trainer.eval_opponent, training.eval_games)
     others = baselines(rule_sets, trainer.eval_opponent, training.eval_games)
     return {"start": {"steps": 0, **start}, "baselines": others}
 

@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from war_env import ruleset
+from war_env.agents.networks.base import NetworkAgent
 from war_env.agents.networks.network import Network, load_network
 from war_env.agents.training import provenance
 from war_env.agents.training.config import SELF, Training, with_rule_sets
+from war_env.agents.training.evaluation import kept_point
 from war_env.agents.training.opponents import Opponents
 from war_env.engine.baselines.strategies import RANDOM
 from war_env.envs.config import rule_sets_of, share_rows
@@ -85,13 +87,9 @@ def read_record(folder: Path) -> TrainingRecord:
         raise ValueError(f"{folder / RECORD_FILE} is damaged ({error}); {ADVICE}") from None
 
 
-def best_point(curve: list[dict[str, Any]]) -> dict[str, Any]:
-    return max(reversed(curve), key=lambda point: point["payoff"])
-
-
 def command_for(rules: Rules, training: Training, seed: int) -> str:
     """The `war train` that makes this run."""
-    return command_line("train", rules, seed=seed, **training.model_dump(exclude_defaults=True))
+    return command_line("train", rules, seed=seed, **training.chosen())
 
 
 def command_line(command: str, rules: Rules, arguments: Sequence[str] = (), **options: Any) -> str:
@@ -122,8 +120,12 @@ def prepare(rules: Rules, training: Training) -> OtherAgents:
         raise ValueError("extended_from must rise, and stay below steps")
     if not (training.steps or training.imitate):
         raise ValueError("steps and imitate are both 0, so there is nothing to do")
-    for module in ("sb3_contrib", "tensorboard"):
+    if training.trainer == "ppo" and training.network != "mlp":
+        _require_two_piles(rule_sets, training)
+    for module in ("sb3_contrib" if training.trainer == "ppo" else "torch", "tensorboard"):
         checks.require_extra(module, "train")
+    for module in ("onnx", "onnxruntime", "onnxscript") if training.network != "mlp" else ():
+        checks.require_extra(module, "onnx")
     require_room(rules, training)
     teacher = load_for(training.teacher, rule_sets) if training.imitate else None
     if teacher is not None and teacher.strategy == RANDOM:
@@ -134,7 +136,31 @@ def prepare(rules: Rules, training: Training) -> OtherAgents:
         )
     if teacher is not None and teacher.history > training.history:
         raise ValueError(f"this teacher needs history={teacher.history}")
-    return Opponents(rule_sets, training), teacher, load_for(training.eval_opponent, rule_sets)
+    opponents = Opponents.named(rule_sets, training)
+    other_agents = opponents, teacher, load_for(training.eval_opponent, rule_sets)
+    if training.trainer == "fast_ppo":
+        from war_env.agents.training.loop import TrainingLoop  # which imports torch
+
+        TrainingLoop(rules, training, 0, *other_agents)  # its learner checks the network and device
+    return other_agents
+
+
+def _require_two_piles(rule_sets: list[Rules], training: Training) -> None:
+    """What the networks of `aligned.py` need, checked here so as not to wait for torch."""
+    name, remembers = f"the network {training.network}", training.network == "recurrent"
+    for rules in rule_sets:
+        if rules.players != 2 or rules.prisoners or rules.winnings != "bottom":
+            raise ValueError(
+                f"{name} lines up two piles: it needs players=2, winnings=bottom and no prisoners"
+            )
+        if remembers and rules.secret_order:
+            raise ValueError(f"{name} remembers the rival's order, which secret_order hides")
+    if remembers and not training.history:
+        raise ValueError(f"{name} remembers what `history` shows, so that must be at least 1")
+    if not remembers and training.view == "table":
+        raise ValueError("the view table shows no piles; with a history, `recurrent` learns there")
+    if len(training.layers) != 1:
+        raise ValueError(f"layers: {name} has one dense layer, so give one width")
 
 
 def _listing_settings(function: Function) -> Function:
@@ -155,8 +181,8 @@ def train(
     *,
     progress: Progress | None = None,
     **settings: Any,
-) -> Network:
-    """Train a network with MaskablePPO, and return the best one. Needs the `train` extra.
+) -> NetworkAgent:
+    """Train a network, and return it as an agent. Needs the `train` extra.
 
     Args:
         rules: `Rules`, or a preset's name; under view="cards" also a list of one shape.
@@ -190,10 +216,12 @@ def run_training(
     folder: Path,
     progress: Progress | None,
     reads: Reads,
-) -> Network:
+    agent_folder: Path | None = None,
+) -> NetworkAgent:
+    """An `agent_folder` gets the agent and the log, and then `folder` is deleted at the end."""
     from war_env.agents.training.loop import CHECKPOINT_FILE, TrainingLoop
 
-    with RunDir.open(folder, TRAINING) as run:
+    with RunDir.open(folder, TRAINING, temporary=bool(agent_folder)) as run:
         curve: list[dict[str, Any]] = []
         if run.record:
             old_rules, old_training, old_seed, curve = read_record(folder)
@@ -211,23 +239,27 @@ def run_training(
         has_work = bool(curve) or (folder / CHECKPOINT_FILE).exists()
         migrate = functools.partial(provenance.old_fingerprint, rules=rules, now=now)
         run.begin(record | {"curve": curve}, now, reads, has_work, migrate)
-        trainer = TrainingLoop(rules, training, seed, *other_agents)
+        loop = TrainingLoop(rules, training, seed, *other_agents)
 
-        def store() -> None:
+        def store_agent() -> None:
+            account = {**made_by, "validation": kept_point(loop.curve, training.keep)}
+            if agent_folder:
+                loop.kept.save(agent_folder, account)
+                return
             with run.staged() as stage:
-                trainer.best.save(stage, {**made_by, "validation": best_point(trainer.curve)})
-            run.save_record(record | {"curve": trainer.curve})
+                loop.kept.save(stage, account)
 
         def after_segment(done: int, total: int) -> None:
             # A run that has lost its checkpoint keeps its agent until it has caught up.
-            if len(trainer.curve) >= len(curve):
-                store()
+            if len(loop.curve) >= len(curve):
+                if isinstance(loop.kept, Network):  # an export would take seconds
+                    store_agent()
+                run.save_record(record | {"curve": loop.curve})
             if progress:
-                progress(done, total, trainer.curve)
+                progress(done, total, loop.curve)
 
-        trainer.run(run, after_segment)
+        loop.run(run, after_segment, log_folder=agent_folder)
         run.require_steady_inputs()
-        store()  # a kill may have come between the last checkpoint and its agent
-    network = load_network(folder)
-    assert isinstance(network, Network)
-    return network
+        store_agent()
+        run.save_record(record | {"curve": loop.curve})  # a kill may have come just before it
+    return load_network(agent_folder or folder)

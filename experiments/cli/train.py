@@ -19,7 +19,7 @@ from war_env.support import checks
 def _setting_options() -> list[Any]:
     made = []
     for name, field in Training.model_fields.items():
-        kind: Any = type(field.default)
+        kind: Any = float if field.default is None else type(field.default)
         default = field.default
         if kind is tuple:
             is_text = name in ("opponents", "also_rules")
@@ -51,6 +51,7 @@ def command(
     """Train an agent with MaskablePPO. The same command goes on with a run that was stopped."""
     first, training = rules[0], with_rule_sets(rules, Training.parse(settings))
     from war_env.agents.training import train
+    from war_env.agents.training.evaluation import kept_point
     from war_env.experiments.evaluation.stats.intervals import share_interval
 
     if resume:
@@ -71,7 +72,7 @@ def command(
         agents.train(first, folder, seed, progress=progress, **training.model_dump())
         curve = train.read_record(folder).curve
         _draw_curve(folder)
-    best = train.best_point(curve)
+    best = kept_point(curve, training.keep)
     if as_json:
         print_json({"agent": str(folder), "validation": best, "curve": curve})
         return

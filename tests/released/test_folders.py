@@ -13,6 +13,7 @@ import war_env
 from tests.released import folders
 from tests.support import ROOT
 from war_env import experiments
+from war_env.agents.training.train import read_record
 
 STORED = ROOT / "tests" / "stored" / "release_0.2.0" / "folders"
 
@@ -136,8 +137,11 @@ def test_a_released_training_goes_on_from_its_checkpoint(name):
     folders.train(name, lambda *report: reports.append(report))
     assert [done for done, _, _ in reports] == [768, 1024]
     assert reports[-1][2][:2] == finished(name)[:2]
-    # Torch rounds differently on other processors.
-    assert np.linalg.norm(weights_in("out/weights.npz") - goal) < way_to_go / 10
+    # Torch rounds differently on other processors, and 0.2.0 drew from a list of opponents with
+    # other random numbers.
+    share = 1 if len(read_record(Path("out")).training.opponents) > 1 else 0.1
+    left = np.linalg.norm(weights_in("out/weights.npz") - goal)
+    assert left < share * way_to_go
 
 
 def counts_of(match):

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Protocol
 
 from war_env import ruleset
 from war_env.agents.fingerprint import Participant, fingerprint
-from war_env.agents.training.config import Training, plan_segments, with_rule_sets
+from war_env.agents.training.config import Training, with_rule_sets, within_budget
 from war_env.experiments.evaluation.measures.match_up import MatchUp, match_ups_from_sums
 from war_env.experiments.evaluation.measures.matches import Matches
 from war_env.experiments.evaluation.stats.intervals import interquartile_mean, mean_over_seeds
@@ -173,13 +173,7 @@ class TaskLadder:
                 raise ValueError(f"the task {task.id} does not train on {ruleset.describe(rules)}")
         if "also_rules" not in training.model_fields_set:
             training = with_rule_sets(list(task.training_rules), training)
-        # A run rounds up to whole checkpoints, so those that would overdraw are left out.
-        while sum(segments * size for _, segments, size in plan_segments(training)) > self.budget:
-            stage, segments, size = plan_segments(training)[-1]
-            key, unit = ("steps", training.n_steps) if stage == "ppo" else ("imitate", 1)
-            fewer = (segments - 1) * size or size - unit * training.n_envs
-            training = training.model_copy(update={key: fewer})
-        return training
+        return within_budget(training, self.budget)
 
     def admit(self, agents: list[Agent]) -> list[Agent]:
         return [admit(agent, self.task) for agent in agents]

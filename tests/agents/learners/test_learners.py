@@ -1,46 +1,84 @@
+import numpy as np
 import pytest
 import torch
 
 import war_env
 from war_env import agents
-from war_env.agents.learners import convolutional, fitting, recurrent, train
+from war_env.agents.learners import convolutional, recurrent
 from war_env.agents.training.aligned import Actor, FeatureExtractor
-from war_env.agents.training.config import Training
 from war_env.observation import layout
 
 TINY = {"steps": 600, "n_envs": 8}
 
 
-def fitted(seed, **settings):
-    training = Training.parse(train.DEFAULTS | settings)
-    env = war_env.sb3_vec_env("mini", training.n_envs, view="cards", reward="cards")
-    curve, extractor = [], FeatureExtractor(layout(env.rules, "cards"))
-    teacher = agents.load(training.teacher) if training.imitate else None
-    actor = fitting.fit(env, extractor, training, teacher, seed, lambda *point: curve.append(point))
-    return torch.nn.utils.parameters_to_vector(actor.parameters()), curve
-
-
-def test_a_seed_gives_the_same_weights_and_never_overdraws_its_steps():
-    (first, curve), (again, _), (other, _) = (fitted(seed, **TINY) for seed in (0, 0, 2**40))
-    assert first.equal(again) and not first.equal(other)
-    assert [steps for steps, _ in curve] == [512]
+def last_weights(folder):
+    return np.load(folder / "checkpoint.npz")["model/mlp_extractor.forward_actor.worths.weight"]
 
 
 @pytest.mark.parametrize(
     "stage", [{"steps": 32_768}, {"steps": 0, "imitate": 32_768, "teacher": "counter"}]
 )
-def test_it_learns(stage):
-    _, curve = fitted(0, n_envs=128, n_steps=16, batch_size=256, learning_rate=0.01, **stage)
-    assert curve[-1][1] > 0.08  # chance gives 0, within about 0.02
+def test_the_convolutional_network_learns(stage, tmp_path):
+    settings = {"n_envs": 128, "n_steps": 16, "batch_size": 256, "learning_rate": 0.01}
+    settings |= {"network": "convolutional", "view": "cards", "reward": "cards", "layers": 32}
+    curve = stopped_after(1, agents.train, "mini", tmp_path / "a", **settings, **stage)
+    assert curve[-1]["payoff"] > 0.1  # chance gives 0, within about 0.03
+
+
+def stopped_after(checkpoints, train, *arguments, **settings):
+    """The curve of a training that is stopped there, before its slow export."""
+
+    def progress(done, total, curve):
+        if len(curve) == checkpoints:
+            raise KeyboardInterrupt(curve)
+
+    with pytest.raises(KeyboardInterrupt) as stop:
+        train(*arguments, progress=progress, **settings)
+    return stop.value.args[0]
+
+
+def test_a_recurrent_network_that_meets_its_past_selves_resumes_to_the_same_weights(tmp_path):
+    settings = {"network": "recurrent", "view": "table", "history": 8, "layers": 8, "n_envs": 8}
+    settings |= {"opponents": "self", "imitate": 256, "teacher": "counter", "n_steps": 16}
+    settings |= {"steps": 600, "checkpoint_steps": 256, "eval_games": 20}
+    stopped_after(2, agents.train, "mini", tmp_path / "stopped", **settings)
+    curves = [
+        stopped_after(4, agents.train, "mini", tmp_path / name, seed, **settings)
+        for name, seed in (("stopped", 0), ("whole", 0), ("other", 2**40))
+    ]
+    assert curves[0] == curves[1]
+    assert [point["steps"] for point in curves[0]] == [256, 512, 768, 896]
+    assert np.array_equal(last_weights(tmp_path / "stopped"), last_weights(tmp_path / "whole"))
+    assert not np.array_equal(last_weights(tmp_path / "other"), last_weights(tmp_path / "whole"))
+
+
+def test_a_stopped_learner_goes_on_in_a_folder_with_other_files_and_leaves_no_checkpoint(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    settings = {"steps": 1100, "n_envs": 8, "n_steps": 8}
+
+    def stop(point):
+        if point["steps"]:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        recurrent("mini", 0, tmp_path, settings, stop)
+    with pytest.raises(ValueError, match="seed=0, not 1"):
+        recurrent("mini", 1, tmp_path, settings)
+    _, curve = recurrent("mini", 0, tmp_path, settings)
+    assert [point["steps"] for point in curve] == [0, 512, 1024, 1088]
+    left = {path.name for path in tmp_path.iterdir()}
+    assert left == {"notes.txt", "agent.json", "network.onnx", "tensorboard"}
 
 
 def test_the_convolutional_one_trains_on_several_rule_sets_and_plays_another(tmp_path):
     told, rule_sets = [], ["mini", war_env.rules("mini", low_wins=True)]
-    folder, curve = convolutional(rule_sets, 0, tmp_path / "a", TINY, told.append)
+    opponent = agents.load("random")  # an object, where other tests give names
+    settings = TINY | {"opponent": opponent}
+    folder, curve = convolutional(rule_sets, 0, tmp_path / "a", settings, told.append)
     assert told == curve
     assert [(point["steps"], point["against"]) for point in curve] == [
-        (0, "random"),
-        (512, "random"),
+        (0, opponent),
+        (512, opponent),
     ]
     assert len(war_env.simulate(war_env.rules("mini", face_down=0), [folder, "random"], 8)) == 8
 
@@ -49,7 +87,7 @@ def test_the_convolutional_one_trains_on_several_rule_sets_and_plays_another(tmp
     ("trainer", "rules", "settings", "cause"),
     [
         (convolutional, "three_player", {}, "players=2"),
-        (convolutional, "bettelmann", {}, "winnings=bottom"),
+        (convolutional, war_env.rules("prisoners", players=2), {}, "winnings=bottom"),
         (convolutional, [], {}, "empty"),
         (convolutional, "classic", {"view": "table"}, "shows no piles"),
         (convolutional, "classic", {"pool_size": 5}, "pool_size"),

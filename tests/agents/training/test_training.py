@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 import war_env
 from tests.support import WAR, war, war_json
 from war_env import agents, experiments
+from war_env.agents.training import snapshots
 from war_env.agents.training.config import Training
 from war_env.agents.training.loop import TrainingLoop
 from war_env.agents.training.train import prepare
@@ -50,10 +51,10 @@ def test_the_export_picks_the_models_actions_and_past_selves_stay_frozen(tmp_pat
     frozen = [layer.copy() for layer in snapshot.layers]
     with RunDir.open(tmp_path / "out", FolderKind("test.json", "test", 1)) as run:
         trainer.run(run, lambda done, total: None)
-    network = trainer.learner.network()
+    network = snapshots.take(trainer.learner)
     assert all(map(np.array_equal, snapshot.layers, frozen))
     assert not same_weights(network, snapshot)
-    batch, model = war_env.Batch(rules, 100, history=3), trainer.learner._model
+    batch, model = war_env.Batch(rules, 100, history=3), trainer.learner._ppo
     for _ in range(30):
         observations, masks, _ = batch.observe()
         expected = model.predict(observations, deterministic=True, action_masks=masks > 0)

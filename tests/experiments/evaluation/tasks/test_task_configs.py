@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from war_env import experiments
-from war_env.agents.training.config import plan_segments
+from war_env.agents.training.config import planned_steps
 from war_env.experiments.evaluation.measures.matches import Matches
 from war_env.experiments.runs.plan import make_plan
 
@@ -138,7 +138,7 @@ def test_our_ppo_trains_on_the_task():
 def test_our_ppo_is_never_rounded_past_the_budget(training, steps):
     (job,) = make_plan({"task": "transfer", "training": training}).jobs
     planned = job.trainer.training
-    assert sum(segments * size for _, segments, size in plan_segments(planned)) == steps
+    assert planned_steps(planned) == steps
     assert tuple(planned.rule_sets(job.trainer.rules)) == job.evaluator.task.training_rules
 
 
