@@ -48,7 +48,7 @@ def command(
             config, folder, overrides=overrides or [], workers=workers, ray=ray, progress=report
         )
     from war_env.experiments.runs.execution import BEST
-    from war_env.experiments.runs.report.files import PAGE_FILE
+    from war_env.experiments.runs.report.results import PAGE_FILE
     from war_env.experiments.runs.shards import RESULT
     from war_env.policy.registry import DESCRIPTION_FILE
 

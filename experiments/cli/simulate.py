@@ -31,10 +31,10 @@ def command(
     """Play in fixed seats, and show lengths, wars and cycles."""
     options.check_replay_options(save_replay, index)
     from war_env.experiments.evaluation.measures.game_statistics import (
+        Series,
         game_statistics,
         statistics_blocks,
     )
-    from war_env.experiments.evaluation.measures.series import Series
 
     piles = options.given_deal(deal, rules)
     if save_replay:

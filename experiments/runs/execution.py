@@ -14,8 +14,8 @@ from war_env.experiments.runs.config.places import INPUTS, MODULES, RUN
 from war_env.experiments.runs.inputs import Inputs
 from war_env.experiments.runs.kinds.job import Row, Stored
 from war_env.experiments.runs.plan import Plan
-from war_env.experiments.runs.report.files import write_results
 from war_env.experiments.runs.report.page import write_page
+from war_env.experiments.runs.report.results import write_results
 from war_env.experiments.runs.shards import (
     Done,
     Failure,

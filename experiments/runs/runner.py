@@ -53,7 +53,7 @@ def run(
     with planned(config, overrides, whole_path) as plan:
         # Not before the config is checked, as these import the engine.
         from war_env.experiments.runs.execution import execute
-        from war_env.experiments.runs.report.files import CSV_FILE
+        from war_env.experiments.runs.report.results import CSV_FILE
 
         moves = plan.places.copies or Path.cwd() != here
         execute(plan, whole_path if moves else Path(out), workers, ray, progress)

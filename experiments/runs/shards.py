@@ -16,7 +16,7 @@ from war_env.experiments.runs.config.agent_resolver import with_folders
 from war_env.experiments.runs.config.keys import Config
 from war_env.experiments.runs.inputs import relative
 from war_env.experiments.runs.kinds.job import Job, Row, ShardError, Stored
-from war_env.experiments.runs.report.files import MAX_STORED_BYTES
+from war_env.experiments.runs.report.results import MAX_STORED_BYTES
 from war_env.support import checks, files
 from war_env.support.rundir import RunDir
 

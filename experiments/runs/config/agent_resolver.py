@@ -5,13 +5,38 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from war_env.agents.inputs import texts_in
-from war_env.experiments.runs.config.agent_names import bases_of, respelt
 from war_env.experiments.runs.config.keys import Config
 from war_env.experiments.runs.config.places import Places
 from war_env.policy.registry import origin_of
+from war_env.policy.spec import Part, parts_of, spelt
 
 if TYPE_CHECKING:
     from war_env.policy.agent import Agent
+
+
+def bases_of(name: str) -> list[str]:
+    return [part.base for part in parts_of(name)]
+
+
+def with_parts(name: str, change: Callable[[Part], Part]) -> str:
+    """It keeps its spelling if nothing changes."""
+    parts = parts_of(name)
+    changed = list(map(change, parts))
+    return name if changed == parts else spelt(changed)
+
+
+def respelt(
+    name: str,
+    base: Callable[[str], str],
+    setting: Callable[[str, Any], Any] = lambda key, value: value,
+) -> str:
+    """With a change to the base of each member, and to the value of each of its settings."""
+
+    def change(part: Part) -> Part:
+        settings = {key: setting(key, value) for key, value in part.settings.items()}
+        return Part(part.weight, base(part.base), settings)
+
+    return with_parts(name, change)
 
 
 def with_folders(config: Config, move: Callable[[str], str]) -> Config:

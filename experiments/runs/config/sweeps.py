@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from war_env import ruleset
-from war_env.experiments.runs.config.agent_names import bases_of, with_parts
+from war_env.experiments.runs.config.agent_resolver import bases_of, with_parts
 from war_env.experiments.runs.config.keys import Config
 from war_env.experiments.runs.config.toml import with_key
 from war_env.policy.registry import AGENTS

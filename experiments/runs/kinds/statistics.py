@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from war_env.experiments.evaluation.measures.game_statistics import statistics_from_tally
-from war_env.experiments.evaluation.measures.series import Series
+from war_env.experiments.evaluation.measures.game_statistics import Series, statistics_from_tally
 from war_env.experiments.evaluation.stats.tallies import Tally
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
 from war_env.experiments.runs.config.sweeps import Point

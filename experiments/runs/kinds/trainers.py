@@ -24,8 +24,7 @@ from war_env.agents.recipes.writing import has_recipe, save
 from war_env.agents.training import train as training_run
 from war_env.agents.training.config import Training
 from war_env.agents.training.references import baselines, references
-from war_env.experiments.runs.config.agent_names import respelt
-from war_env.experiments.runs.config.agent_resolver import AgentResolver
+from war_env.experiments.runs.config.agent_resolver import AgentResolver, respelt
 from war_env.experiments.runs.config.keys import plain_value
 from war_env.experiments.runs.kinds.job import ShardError
 from war_env.experiments.runs.kinds.registry import OURS, with_helpers

@@ -20,8 +20,8 @@ def write_report(run: files.PathLike, vector: bool = True) -> Path:
         'report.html'
     """
     from war_env.experiments.runs.config.places import RUN
-    from war_env.experiments.runs.report.files import require_results
     from war_env.experiments.runs.report.page import write_page  # matplotlib is slow to import
+    from war_env.experiments.runs.report.results import require_results
     from war_env.support.rundir import RunDir
 
     require_results(Path(run))

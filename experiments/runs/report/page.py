@@ -12,13 +12,16 @@ import jinja2
 from war_env.experiments.evaluation.tables import Table, interval_text, percent_text
 from war_env.experiments.runs.kinds.job import Row
 from war_env.experiments.runs.kinds.registry import KINDS
-from war_env.experiments.runs.report.files import PAGE_FILE, RESULTS_FILE, config_text, read_results
 from war_env.experiments.runs.report.plots import draw_all
 from war_env.experiments.runs.report.results import (
+    PAGE_FILE,
+    RESULTS_FILE,
     StoredResults,
+    config_text,
     distinct,
     estimate_of,
     overall_ranking,
+    read_results,
     summaries_at,
 )
 from war_env.support import checks
