@@ -198,9 +198,8 @@ def print_blocks(*blocks: Block) -> None:
 
 def json_ready(data: Any) -> Any:
     """Convert estimates to dicts, and NaN and infinities to None, at any depth."""
-    from war_env.experiments.evaluation.stats.intervals import (
-        Estimate,  # and numpy, which help does without
-    )
+    # Here, since it imports numpy, which help does without.
+    from war_env.experiments.evaluation.stats.intervals import Estimate
 
     if isinstance(data, Estimate):
         data = data._asdict()

@@ -139,17 +139,13 @@ def _title(comparison: Comparison, rules: str) -> str:
 
 
 def _whole_tables(comparison: Comparison, match_ups: bool) -> list[Table]:
-    title, summaries = (
-        _title(comparison, ruleset.describe(comparison.rules)),
-        _summaries(comparison),
-    )
+    title = _title(comparison, ruleset.describe(comparison.rules))
+    matches, summaries = comparison.matches, _summaries(comparison)
     tables = comparison_tables.whole_tables(title, summaries, comparison.elo)
     if match_ups:
         if len(comparison.elo) > 2:
-            tables.append(
-                comparison_tables.population_table(comparison.matches, ranking(summaries))
-            )
-        tables.append(comparison_tables.match_up_table(comparison.matches))
+            tables.append(comparison_tables.population_table(matches, ranking(summaries)))
+        tables.append(comparison_tables.match_up_table(matches))
     return tables
 
 

@@ -19,9 +19,7 @@ from war_env.experiments.evaluation.tables import (
 )
 
 SCREEN_LINES, SCREEN_COLUMNS = 36, 100
-_TABLE_OVERHEAD = (
-    4  # lines of a table besides its rows: a blank one, its title, its header and a rule
-)
+_TABLE_OVERHEAD = 4  # lines besides a table's rows: a blank one, its title, its header and a rule
 _AGENT = 1  # the column of the names in the ranking and the matrix
 _MIN_NAME_WIDTH, _MAX_NAME_IN_REMARK = 14, 24
 
@@ -89,11 +87,9 @@ def _in_games(summary: MatchSummary) -> str:
 def _whole_matrix(summaries: Sequence[MatchSummary], totals: Sequence[MatchSummary]) -> Table:
     """Return the matrix in games if that fits across the screen, and else in percent."""
     full = _matrix(summaries, totals, len(totals), in_full=True)
-    return (
-        full
-        if full.width <= SCREEN_COLUMNS
-        else _matrix(summaries, totals, len(totals), in_full=False)
-    )
+    if full.width <= SCREEN_COLUMNS:
+        return full
+    return _matrix(summaries, totals, len(totals), in_full=False)
 
 
 def _fitted_matrix(

@@ -105,10 +105,8 @@ def elo_misfit(matches: Sequence[MatchUp], elo: Mapping[str, Estimate]) -> Misfi
     for match in matches if elo else ():
         predicted = payoff_by_elo(elo[match.agent].value - elo[match.against].value)
         value, low, high = match.payoff
-        error, half_width = (
-            abs(predicted - value),
-            high - value if predicted > value else value - low,
-        )
+        error = abs(predicted - value)
+        half_width = high - value if predicted > value else value - low
         if error > max(_HALF_WIDTHS * half_width, _MIN_ERROR):
             errors[Misfit(match.agent, match.against, match.payoff, predicted)] = error
     return max(errors, key=errors.__getitem__, default=None)

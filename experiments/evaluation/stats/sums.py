@@ -132,12 +132,8 @@ class Sums:
             ]
         else:
             product = self.within[one, at[own, own]]
-        first, second, count = (
-            self.totals[one, own],
-            self.totals[other, own],
-            self.totals[one, unit],
-        )
-        with_unit = self.within[:, at[own, unit]]
+        first, second = self.totals[one, own], self.totals[other, own]
+        count, with_unit = self.totals[one, unit], self.within[:, at[own, unit]]
         residuals = (
             product * count**2
             - (first * with_unit[other] + second * with_unit[one]) * count

@@ -44,14 +44,13 @@ def learning_curve_png(
     """Plot the learning curve of one `war train`."""
     with plot_style() as render:
         name = f"{curve[0]['games']:,} games a point,\nwith 95% interval"
-        return render(learning_curves({name: TrainingRun([curve], baselines or {})}, opponent), ())[
-            "png"
-        ]
+        figure = learning_curves({name: TrainingRun([curve], baselines or {})}, opponent)
+        return render(figure, ())["png"]
 
 
 def _figures(results: StoredResults) -> Iterator[tuple[str, str, Figure | None]]:
     """Yield each plot's section, file name and figure, which is None if it has no data."""
-    points = range(len(results.points))
+    points = range(len(results.points))[:_MAX_PANELS]
     curves = results.rows("learning_curve")
     for index, opponent in enumerate(distinct(row["against"] for row in curves)[:_MAX_PANELS]):
         name = f"learning_curves_{index}" if index else "learning_curves"
@@ -65,19 +64,19 @@ def _figures(results: StoredResults) -> Iterator[tuple[str, str, Figure | None]]
         groups = [[r for r in rows if r["against"] == each] for each in opponents]
         for index, group in enumerate(groups if len(groups) <= 3 else [rows]):
             yield "Over the sweep", f"sweep_{measure}_{index}", sweep_plot(results, group, measure)
-    for point in points[:_MAX_PANELS]:
+    for point in points:
         yield "Methods", f"methods_{point}", methods_plot(results, point)
-    for point in points[:_MAX_PANELS]:
+    for point in points:
         yield "Trials", f"trials_{point}", trials_plot(results, point)
         yield "Trials", f"settings_{point}", settings_plot(results, point)
-    for point in points[:_MAX_PANELS]:
+    for point in points:
         yield "The league", f"league_{point}", league_plot(results, point)
-    for point in points[:_MAX_PANELS]:
+    for point in points:
         yield "Who beats whom", f"win_rates_{point}", heat_map(results, point)
-    for point in points[:_MAX_PANELS]:
+    for point in points:
         yield "Payoffs", f"payoffs_{point}", league_map(results, point)
     for what, heading in (("battles", "Length of games"), ("periods", "Periods of endless games")):
-        for point in points[:_MAX_PANELS]:
+        for point in points:
             yield heading, f"{what}_{point}", length_plot(results, point, what)
 
 

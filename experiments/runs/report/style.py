@@ -39,6 +39,7 @@ _COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#
 MARKERS = "osD^vPX*"
 _LINE_STYLES = ["-", "--", ":", "-."]
 MAX_LINES = 14
+NOTABLE_CUT_RATE = 0.01  # from this share on, cut games are plotted too
 
 
 @contextlib.contextmanager

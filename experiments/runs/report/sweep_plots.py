@@ -18,6 +18,7 @@ from war_env.experiments.runs.report.results import (
 from war_env.experiments.runs.report.style import (
     MARKERS,
     MAX_LINES,
+    NOTABLE_CUT_RATE,
     add_legend,
     error_bars,
     line_style,
@@ -36,12 +37,12 @@ SWEPT = {
     "battles": ("mean length (battles)", 1),
     "exploitability": ("exploitability (payoff)", 1),
 }
-_ONLY_IF_CUT, _NOTABLE_CUT_RATE = ("payoff", "payoff_iqm", "cut_rate"), 0.01
+_ONLY_IF_CUT = ("payoff", "payoff_iqm", "cut_rate")
 
 
 def swept_measures(results: StoredResults) -> list[str]:
     """Return the measures to plot. Payoffs add to win rates only where games are cut."""
-    is_cut = any(row["value"] >= _NOTABLE_CUT_RATE for row in results.rows("cut_rate"))
+    is_cut = any(row["value"] >= NOTABLE_CUT_RATE for row in results.rows("cut_rate"))
     wanted = [measure for measure in SWEPT if is_cut or measure not in _ONLY_IF_CUT]
     return wanted if len(results.points) > 1 else []
 
@@ -74,9 +75,7 @@ def sweep_plot(results: StoredResults, rows: list[Row], measure: str) -> Figure:
     shown = list(series.items())[:MAX_LINES]
     for index, (name, own) in enumerate(shown):
         own = sorted(own, key=lambda row: float(points[row["point"]][key]) if key else 0)
-        values = scale * np.array(
-            [[row[part] for part in ("value", "low", "high")] for row in own], float
-        )
+        values = scale * np.array([estimate_of(row) for row in own])
         errors = error_bars(*values.T)
         marks = {**line_style(index), "marker": MARKERS[index % len(MARKERS)], "markersize": 4.5}
         if key:
@@ -130,7 +129,7 @@ def stakes_plot(results: StoredResults) -> Figure | None:
     for index, name in enumerate(distinct(row["agent"] for row in payoffs)[:MAX_LINES]):
         own = [row for row in payoffs if row["agent"] == name]
         handles[short_label(name)] = draw(
-            whole, own, 1, marker=MARKERS[index % 8], **line_style(index)
+            whole, own, 1, marker=MARKERS[index % len(MARKERS)], **line_style(index)
         )
     if best := results.rows("exact_payoff"):
         marks = {"color": "black", "marker": "*", "markersize": 11, "linestyle": "", "zorder": 0}

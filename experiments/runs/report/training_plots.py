@@ -9,10 +9,11 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from war_env.engine.state import Array
 from war_env.experiments.evaluation.stats.intervals import share_interval, student_interval
-from war_env.experiments.runs.report.results import StoredResults, distinct
+from war_env.experiments.runs.report.results import StoredResults, distinct, estimate_of
 from war_env.experiments.runs.report.style import (
     MARKERS,
     MAX_LINES,
+    NOTABLE_CUT_RATE,
     add_legend,
     error_bars,
     line_style,
@@ -22,7 +23,6 @@ from war_env.experiments.runs.report.style import (
 Curve = list[dict[str, Any]]
 
 _MAX_POINTS, _MAX_MARKERS = 2000, 100
-_NOTABLE_CUT_RATE = 0.01  # from this share on, cut games get a panel
 _DASHES = ((6, 3), (6, 2, 1, 2), (1, 2))
 _MAX_NAMES = 25
 _LEAGUE_LINES = {
@@ -102,7 +102,7 @@ def learning_curves(runs: dict[str, TrainingRun], opponent: str) -> Figure:
     labels = {"value": _y_label(points)}
     if opponent:
         labels = {"wins": f"validation games won against {short_label(opponent)} (%)"}
-        if any(point.get("cut", 0) >= _NOTABLE_CUT_RATE * point["games"] for point in points):
+        if any(point.get("cut", 0) >= NOTABLE_CUT_RATE * point["games"] for point in points):
             labels["cut"] = "cut (%)"
     figure = Figure((8, 2.8 + 1.2 * len(labels)), layout="constrained")
     ratios, handles = [3, 1][: len(labels)], {}
@@ -153,7 +153,7 @@ def methods_plot(results: StoredResults, point: int) -> Figure | None:
         seeds = [100 * row["value"] for row in rows if (row["agent"], row["against"]) == pair]
         colour = line_style(index)["color"]
         axes.plot(seeds, [at] * len(seeds), "|", color=colour, alpha=0.6, markersize=12)
-        value, *ends = 100 * np.array([mean[part] for part in ("value", "low", "high")], float)
+        value, *ends = 100 * np.array(estimate_of(mean))
         errors = error_bars(value, *ends)[:, None]
         handles[f"against {mean['against']}"] = axes.errorbar(
             value, at, xerr=errors, color=colour, marker=MARKERS[index % len(MARKERS)]
@@ -176,7 +176,7 @@ def league_plot(results: StoredResults, point: int) -> Figure | None:
     for index, (measure, (label, marker)) in enumerate(_LEAGUE_LINES.items()):
         if rows := results.rows(measure, point):
             at = [row.get("round", last) for row in rows]
-            value, *ends = np.array([[r["value"], r["low"], r["high"]] for r in rows], float).T
+            value, *ends = np.array([estimate_of(row) for row in rows]).T
             errors = error_bars(value, *ends)
             line = line_style(index) | {"marker": marker, "linestyle": "" if marker == "v" else "-"}
             handles[label] = gains.errorbar(at, value, errors, **line)

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from war_env.experiments.runs.kinds.job import Row
-from war_env.experiments.runs.report.results import StoredResults, distinct
-from war_env.experiments.runs.report.style import add_legend, line_style, short_label
+from war_env.experiments.runs.report.results import StoredResults, distinct, estimate_of
+from war_env.experiments.runs.report.style import add_legend, error_bars, line_style, short_label
 
 _COLOURS = {
     "complete": line_style(0)["color"],
@@ -28,7 +28,7 @@ class _Trials:
         self.states = {row["agent"]: row["value"] for row in results.rows("state", point)}
         self.states[best["agent"]] = "best"
         scored = results.rows(f"validation_{best['score']}", point)
-        self.scores = {row["agent"]: [row["value"], row["low"], row["high"]] for row in scored}
+        self.scores = {row["agent"]: estimate_of(row) for row in scored}
 
     def scatter(self, axes: Axes, positions: dict[str, Any]) -> dict[str, Any]:
         """Draw the scores with their intervals, and trials without one along the bottom."""
@@ -38,7 +38,7 @@ class _Trials:
             at = [positions[name] for name in names]
             if names and names[0] in self.scores:
                 value, low, high = np.array([self.scores[name] for name in names]).T
-                errors, marker = abs(np.array([low, high]) - value), "D" if state == "best" else "o"
+                errors, marker = error_bars(value, low, high), "D" if state == "best" else "o"
                 marks: dict[str, Any] = {"color": colour, "markersize": 4, "elinewidth": 0.8}
                 handles[state] = axes.errorbar(at, value, errors, fmt=marker, **marks)
             elif names:
