@@ -39,7 +39,7 @@ def begin(run: RunDir, inputs: Inputs) -> None:
     """Record what is run, and copy its inputs. Refuses a folder whose work has another origin."""
     plan, folder = inputs.plan, run.path
     config = anywhere(plan.config)
-    keys = config.model_dump(mode="json", exclude_defaults=True, exclude={"title", "description"})
+    keys = config.chosen()
     left = (path for path in folder.glob("agents/**/*") if path.name != REPORTS_LOG)
     has_work = any(folder.glob("shards/*.json")) or any(map(Path.is_file, left))
     if (path := folder / CONFIG_FILE).is_file():

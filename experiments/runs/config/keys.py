@@ -123,7 +123,11 @@ class Config(Settings):
 
     def resolved(self) -> dict[str, Any]:
         """Every key, defaults included, as TOML can hold it."""
-        return self.model_dump(mode="json")
+        return self.model_dump(mode="json", exclude_none=True)
+
+    def chosen(self) -> dict[str, Any]:
+        """The keys that decide the work and are no defaults, as run.json holds them."""
+        return self.model_dump(mode="json", exclude_defaults=True, exclude={"title", "description"})
 
     def frozen_rules(self) -> ruleset.Rules | None:
         """Those that its kind puts in place of `preset` and [rules]."""

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Protocol
 
 from war_env import ruleset
 from war_env.agents.fingerprint import Participant, fingerprint
-from war_env.agents.training.config import Training, with_rule_sets, within_budget
+from war_env.agents.training.config import TRAINERS, Training, with_rule_sets, within_budget
 from war_env.experiments.evaluation.measures.match_up import MatchUp, match_ups_from_sums
 from war_env.experiments.evaluation.measures.matches import Matches
 from war_env.experiments.evaluation.stats.intervals import interquartile_mean, mean_over_seeds
@@ -20,7 +20,7 @@ from war_env.experiments.evaluation.tasks.task import require_within_view
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
 from war_env.experiments.runs.config.sweeps import Point
 from war_env.experiments.runs.kinds.job import LEARNER, Row, Stored, row
-from war_env.experiments.runs.kinds.registry import OURS, TaskConfig, TrainingConfig
+from war_env.experiments.runs.kinds.registry import TaskConfig, TrainingConfig, with_trainer
 from war_env.experiments.runs.kinds.tournament import match_rows
 from war_env.experiments.runs.kinds.trainers import (
     Curve,
@@ -157,8 +157,8 @@ class TaskLadder:
         offered = {"view": task.view, "history": task.history, "steps": budget - spent}
         own = offered | asked
         require_within_view(task, "it", own["view"], own["history"])
-        if config.trainer == OURS:
-            training = self._fitted(Training.parse(others | own))
+        if config.trainer in TRAINERS:
+            training = self._fitted(Training.parse(with_trainer(others | own, config.trainer)))
             return OurTrainer(task.training_rules[0], training, resolver)
         settings, rules = resolver.locate_settings(others) | asked, task.env_settings["preset"]
         return UsersTrainer(config.trainer, rules, settings, offered, {"task": task})

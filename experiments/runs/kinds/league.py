@@ -25,7 +25,7 @@ from war_env.agents.solver.response import (
     require_room,
 )
 from war_env.agents.solver.space import Space, covered, fresh_deal, without_early_cut
-from war_env.agents.training.config import Training
+from war_env.agents.training.config import TRAINERS, Training
 from war_env.engine.state import Array
 from war_env.experiments.evaluation.measures.match_up import match_ups_from_sums
 from war_env.experiments.evaluation.measures.matches import Matches, round_robin
@@ -37,7 +37,7 @@ from war_env.experiments.runs.config.agent_resolver import AgentResolver
 from war_env.experiments.runs.config.sweeps import Point
 from war_env.experiments.runs.kinds.evaluators import HeldOutMatches
 from war_env.experiments.runs.kinds.job import Job, Row, Stored, TableSpec, row
-from war_env.experiments.runs.kinds.registry import AUTO, EXACT, OURS, LeagueConfig
+from war_env.experiments.runs.kinds.registry import AUTO, DEFAULT_TRAINER, EXACT, LeagueConfig
 from war_env.experiments.runs.kinds.tournament import MATCH_UPS
 from war_env.experiments.runs.kinds.trainers import UnknownSettingError, blamed_on, make_trainer
 from war_env.policy.agent import Agent
@@ -120,7 +120,7 @@ def make_responder(point: Point, members: list[Agent], resolver: AgentResolver) 
         return ExactResponder(solved, config, members)
     except ValueError as error:
         cause = error.cause if isinstance(error, checks.TooLargeError) else error
-        raise ValueError(f'{cause}; for trained responses, set trainer = "{OURS}"') from None
+        raise ValueError(f'{cause}; for trained responses, set trainer = "ppo"') from None
 
 
 def is_quick(rules: Rules, members: list[Agent]) -> bool:
@@ -170,21 +170,23 @@ class TrainedResponder:
         self, rules: Rules, config: LeagueConfig, members: list[Agent], resolver: AgentResolver
     ) -> None:
         self.rules, self.config, settings = rules, config, config.training
-        self.name = OURS if config.trainer == AUTO else config.trainer
+        self.name = DEFAULT_TRAINER if config.trainer == AUTO else config.trainer
         if isinstance(settings, Training):
             if (steps := config.rounds * (settings.steps + settings.imitate)) > _MAX_STEPS:
                 raise ValueError(
                     f"its {config.rounds} rounds would train for {steps:,} steps, one after "
                     f"another, past the limit of {_MAX_STEPS:,}; lower rounds or training.steps"
                 )
-            settings = settings.model_dump(exclude_defaults=True)
+            settings = settings.chosen()
+        if any(checks.plain_name(key) == "self_play" and own for key, own in settings.items()):
+            raise ValueError("training.self_play cannot be set, as a round responds to the mixture")
         for key in _SET_BY_A_LEAGUE & {*map(checks.plain_name, settings)}:
             raise ValueError(f"training.{key} cannot be set, as each round's is the Nash mixture")
         typed = zip(members, config.agents, strict=True)
         # A folder holds no code, so a member that is code has to be named beside it.
         self.codes = [(agent, resolver.locate(n)) for agent, n in typed if not has_recipe(agent)]
         try:
-            stand_in = {} if self.name == OURS else {"opponent": "random"}
+            stand_in = {} if self.name in TRAINERS else {"opponent": "random"}
             self.trainer = make_trainer(self.name, rules, settings | stand_in, resolver)
         except UnknownSettingError as error:
             if error.key != "opponent":

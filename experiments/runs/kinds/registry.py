@@ -18,7 +18,7 @@ from pydantic import (
 )
 
 from war_env import ruleset
-from war_env.agents.training.config import Training
+from war_env.agents.training.config import TRAINERS, Training
 from war_env.experiments.evaluation.tasks import registry
 from war_env.experiments.evaluation.tasks.task import BUDGETS
 from war_env.experiments.runs.config.keys import Config, Names, Rename, open_table, unused
@@ -31,7 +31,7 @@ from war_env.support.settings import Whole, as_list, choice
 if TYPE_CHECKING:
     from war_env.experiments.runs.kinds.job import Job
 
-OURS = "ppo"
+DEFAULT_TRAINER = "ppo"
 SCORES = ("payoff", "win_rate")
 
 AUTO, EXACT = "auto", "exact"
@@ -107,12 +107,26 @@ def with_helpers(training: Training, rename: Callable[[str], str]) -> Training:
 
 def trainer_name(given: Any) -> str:
     name = f"{given.__module__}:{given.__qualname__}" if hasattr(given, "__qualname__") else given
-    if isinstance(name, str) and checks.plain_name(name) == OURS:
-        return OURS
+    if isinstance(name, str) and checks.plain_name(name) in TRAINERS:
+        return checks.plain_name(name)
     name = "".join(name.split()) if isinstance(name, str) else ""
     if name.count(":") == 1 and "<" not in name and named_in(name):
         return name
-    raise ValueError(f'must be "{OURS}" or "module:function", not {checks.shown(given)}')
+    ours = ", ".join(f'"{own}"' for own in TRAINERS)
+    raise ValueError(f'must be {ours} or "module:function", not {checks.shown(given)}')
+
+
+def with_trainer(table: Any, trainer: str) -> Any:
+    """[training] as `Training` takes it. A config names its trainer beside that table."""
+    if not isinstance(table, dict):
+        return table
+    named = [value for key, value in table.items() if checks.plain_name(str(key)) == "trainer"]
+    if named and checks.plain_name(str(named[0])) != trainer:
+        raise ValueError(
+            f"trainer belongs at the top of the config, where it is {checks.shown(trainer)}, "
+            "and not under [training]"
+        )
+    return table if named else table | {"trainer": trainer}
 
 
 class TrainerConfig(Config):
@@ -120,26 +134,35 @@ class TrainerConfig(Config):
     open_training: ClassVar[bool] = False  # whether [training] stays a table under ours, too
 
     agents: Annotated[Names, unused("with this kind, name the opponents in `against`")] = ()
-    trainer: Annotated[str, BeforeValidator(trainer_name)] = OURS
-    # A `Training` if ours is the only trainer, and else the table as it was given.
+    trainer: Annotated[str, BeforeValidator(trainer_name)] = DEFAULT_TRAINER
+    # A `Training` if all points share one of our trainers and its defaults. Else the given table.
     training: Any = Training.parse({})
 
     @field_validator("training")
     @classmethod
     def _settings(cls, table: Any, info: ValidationInfo) -> Any:
         tables = [info.data.get("sweep", {}), *info.data.get("cases", ())]
-        varies = any("trainer" in changes for changes in tables)
-        if info.data.get("trainer") == OURS and not varies and not cls.open_training:
-            return Training.model_validate(table)
-        return {} if isinstance(table, Training) else open_table(table)
+        changed = {checks.plain_name(key) for changes in tables for key in changes}
+        varies = changed & {"trainer", "training.trainer", "training.self_play"}
+        table, trainer = {} if isinstance(table, Training) else table, info.data.get("trainer")
+        if trainer in TRAINERS and not varies and not cls.open_training:
+            return Training.model_validate(with_trainer(table, trainer))
+        return open_table(table)
+
+    def chosen(self) -> dict[str, Any]:
+        keys = super().chosen()
+        if isinstance(self.training, Training) and self.trainer != DEFAULT_TRAINER:
+            keys["training"] = self.resolved()["training"]  # its defaults are not those declared
+        return keys
 
     def open_tables(self) -> list[str]:
         return ["training"] if isinstance(self.training, dict) else []
 
     def agent_names(self) -> list[str]:
-        if self.trainer != OURS:
+        if self.trainer not in TRAINERS:
             return super().agent_names()
-        return [*super().agent_names(), *Training.parse(self.training).agent_names()]
+        training = Training.parse(with_trainer(self.training, self.trainer))
+        return [*super().agent_names(), *training.agent_names()]
 
     def renamed(self, rename: Rename) -> Self:
         config = super().renamed(rename)
@@ -191,7 +214,7 @@ class LeagueConfig(TrainerConfig):
     @classmethod
     def _settings_mean_training(cls, data: Any) -> Any:
         if data.get("training") and data.get("trainer", AUTO) == AUTO:
-            return data | {"trainer": OURS}
+            return data | {"trainer": DEFAULT_TRAINER}
         return data
 
 

@@ -1,4 +1,4 @@
-"""Who trains: our PPO, or a function of the user's. Both are called alike."""
+"""Who trains: one of our PPOs, or a function of the user's. All are called alike."""
 
 import contextlib
 import copy
@@ -22,12 +22,12 @@ import threadpoolctl
 from war_env.agents.inputs import is_agent_folder
 from war_env.agents.recipes.writing import has_recipe, save
 from war_env.agents.training import train as training_run
-from war_env.agents.training.config import Training
+from war_env.agents.training.config import TRAINERS, Training
 from war_env.agents.training.references import baselines, references
 from war_env.experiments.runs.config.agent_resolver import AgentResolver, respelt
 from war_env.experiments.runs.config.keys import plain_value
 from war_env.experiments.runs.kinds.job import ShardError
-from war_env.experiments.runs.kinds.registry import OURS, with_helpers
+from war_env.experiments.runs.kinds.registry import with_helpers, with_trainer
 from war_env.policy.agent import Agent
 from war_env.policy.names import USERS_MODULES, AgentLike, load, load_for
 from war_env.ruleset import Rules
@@ -71,10 +71,9 @@ class Trainer(Protocol):
 
 def make_trainer(name: str, rules: Rules, settings: Any, resolver: AgentResolver) -> Trainer:
     """Raises if the settings would be refused."""
-    if name != OURS:
+    if name not in TRAINERS:
         return UsersTrainer(name, rules, resolver.locate_settings(settings))
-    training = settings if isinstance(settings, Training) else Training.parse(settings)
-    return OurTrainer(rules, training, resolver)
+    return OurTrainer(rules, Training.parse(with_trainer(settings, name)), resolver)
 
 
 class OurTrainer:
@@ -106,9 +105,14 @@ class OurTrainer:
 
         if (folder / training_run.RECORD_FILE).exists():
             progress(0, 0, training_run.read_record(folder).curve)
-        with watching() as reads:
-            setup = (self.rules, self.training, seed)
-            agent = training_run.run_training(*setup, self.other_agents, folder, progress, reads)
+        try:
+            with watching() as reads:
+                setup = (self.rules, self.training, seed, self.other_agents)
+                agent = training_run.run_training(*setup, folder, progress, reads)
+        except ValueError as error:
+            if isinstance(error.__cause__, FloatingPointError):  # the other seeds and trials go on
+                raise ShardError(str(error), "") from None
+            raise
         return agent, training_run.read_record(folder).curve
 
     def train_once(self, seed: int, folder: Path) -> tuple[Agent, Curve]:

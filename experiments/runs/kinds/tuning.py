@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from war_env import ruleset
-from war_env.agents.training.config import Training
+from war_env.agents.training.config import TRAINERS, Training
 from war_env.experiments.evaluation.stats.intervals import Estimate
 from war_env.experiments.evaluation.stats.sums import Sums
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
@@ -19,7 +19,7 @@ from war_env.experiments.runs.config.toml import flatten, with_key
 from war_env.experiments.runs.kinds.evaluators import HeldOutMatches
 from war_env.experiments.runs.kinds.job import Job, Row, ShardError, Stored, TableSpec, row
 from war_env.experiments.runs.kinds.ranges import NumberRange, Range, read_ranges, typed
-from war_env.experiments.runs.kinds.registry import OURS, SCORES, TrainingConfig, TuningConfig
+from war_env.experiments.runs.kinds.registry import SCORES, TrainingConfig, TuningConfig
 from war_env.experiments.runs.kinds.trainers import Curve, Trainer, blamed_on, make_trainer, thinned
 from war_env.experiments.runs.kinds.trials import Draw, MedianPruner, Search, TrialLog
 from war_env.support import checks
@@ -100,9 +100,10 @@ class Tuning(Job):
             raise ValueError(f"{key} has a range, and a value under [training] as well")
         if not isinstance(values, NumberRange):
             return values
-        ours = Training.model_fields.get(checks.plain_name(key))
+        declared = Training.model_fields if self.config.trainer in TRAINERS else {}
+        field = declared.get(checks.plain_name(key))
         try:
-            return typed(values, ours.annotation if ours and self.config.trainer == OURS else None)
+            return typed(values, field and field.annotation)
         except ValueError as error:
             raise ValueError(f"ranges.{key}: {error}") from None
 

@@ -157,7 +157,7 @@ def test_an_agent_and_a_curve_may_come_in_any_usual_form(answer):
         ("(rules, seed, folder, **k): 0", {"training": {"seed": 2}}, "unknown setting .*'seed'"),
         ("(rules): 0", {}, "cannot take rules, seed, folder"),
         ("(:", {}, "cannot load the trainer mine:train: SyntaxError"),
-        ("(*a): 0", {"trainer": "mine.train"}, 'must be "ppo" or "module:function"'),
+        ("(*a): 0", {"trainer": "mine.train"}, 'must be "ppo", "fast_ppo" or "module:function"'),
         ("(*a): 0", {"trainer": "absent:train"}, "No module named 'absent'"),
         ("(*a): 0", {"training": {"rate": None}}, "training: None is no finite number"),
         ("(*a): pass", {}, "gave no agent"),
