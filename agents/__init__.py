@@ -3,4 +3,4 @@
 import lazy_loader
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-__all__.remove("learners")  # a subpackage, which a star import leaves alone
+__all__.remove("learners")  # a module, which a star import leaves alone
