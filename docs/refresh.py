@@ -20,7 +20,7 @@ import war_env
 from war_env import agents, casino, experiments
 from war_env.agents.master import storage
 from war_env.agents.networks.network import SHIPPED
-from war_env.agents.training.config import Training
+from war_env.agents.training.config import Training, defaults_of
 from war_env.experiments.evaluation.measures.match_up import match_ups_from_sums
 from war_env.experiments.evaluation.measures.matches import Matches
 from war_env.experiments.evaluation.stats.sums import Sums
@@ -94,7 +94,11 @@ def reference_tables():
         table(
             ["setting", "default", "meaning"],
             [
-                [f"`{name}`", f"`{json.dumps(field.default)}`", field.description]
+                [
+                    f"`{name}`",
+                    defaults_of(name, lambda own: f"`{json.dumps(own)}`"),
+                    field.description,
+                ]
                 for name, field in Training.model_fields.items()
             ],
         ),

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, model_serializer, model_validator
@@ -181,6 +181,12 @@ class Training(Settings):
         names = [*self.opponents, self.eval_opponent, *([self.teacher] if self.imitate else [])]
         parts = (part._replace(weight=1) for name in names for part in parts_of(name))
         return list(dict.fromkeys(spelt([part]) for part in parts if part.base != SELF))
+
+
+def defaults_of(name: str, text: Callable[[Any], str]) -> str:
+    """A setting's default and any trainer's own, as in "256; for fast_ppo 1024"."""
+    others = [f"for {key} {text(own[name])}" for key, own in TRAINERS.items() if name in own]
+    return "; ".join([text(Training.model_fields[name].default), *others])
 
 
 class Stage(NamedTuple):

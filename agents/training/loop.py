@@ -18,6 +18,7 @@ from war_env.agents.training.config import Segment, Training, plan_stages, plann
 from war_env.agents.training.evaluation import evaluate, kept_point
 from war_env.agents.training.learner import Learner, Log
 from war_env.agents.training.opponents import Opponents
+from war_env.agents.training.progress import ProgressTable
 from war_env.policy.agent import Agent
 from war_env.ruleset import Rules
 from war_env.support import files
@@ -53,6 +54,10 @@ def plan_segments(training: Training, seed: int) -> Iterator[Segment]:
         first = last
 
 
+class DivergedError(ValueError):
+    """A loss, a gradient or a weight is not finite."""
+
+
 class TrainingLoop:
     """`kept` is the snapshot that becomes the agent, and `past` are those that it plays against."""
 
@@ -79,12 +84,17 @@ class TrainingLoop:
         after_segment: Callable[[int, int], None],
         within: str = "",
         log_folder: Path | None = None,
+        verbose: bool = False,
     ) -> None:
         """Train to the end, from the checkpoint if there is one. `within` is a subfolder."""
         checkpoint = Path(within, CHECKPOINT_FILE).as_posix()
         if (run.path / checkpoint).exists():
             self._restore(run, checkpoint)
-        writer = SummaryWriter(str((log_folder or run.path / within) / "tensorboard"))
+        done, total = self.curve[-1]["steps"] if self.curve else 0, planned_steps(self.training)
+        # What a killed run has logged past its checkpoint is purged.
+        logs = (log_folder or run.path / within) / "tensorboard"
+        writer = SummaryWriter(str(logs), purge_step=done + 1)
+        table = ProgressTable(self.training.eval_opponent, done)
 
         def log(steps: int, numbers: dict[str, float]) -> None:
             for name, number in numbers.items():
@@ -99,12 +109,14 @@ class TrainingLoop:
                 with run.staged() as stage:
                     self._save(stage / within, snapshot)
                 writer.flush()
-                after_segment(segment.end, planned_steps(self.training))
+                if verbose:
+                    table.add(total, self.curve[-1])
+                after_segment(segment.end, total)
         except FloatingPointError as error:
-            last = f"the checkpoint of step {segment.start:,} is kept" if self.curve else ""
-            raise ValueError(
+            kept = "its last checkpoint is kept" if self.curve else "it has no checkpoint yet"
+            raise DivergedError(
                 f"the training diverged between steps {segment.start:,} and {segment.end:,}: "
-                f"{error}; {last or 'there was no checkpoint yet'}. A lower learning_rate may help"
+                f"{error}; {kept}; try a lower learning_rate, in another folder"
             ) from error
         finally:
             torch.set_num_threads(threads)

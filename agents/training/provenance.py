@@ -56,7 +56,8 @@ def changes(before: Setup, after: Setup) -> str:
 
 def fingerprint_of(rules: Rules, training: Training) -> Fingerprint:
     names, rule_sets = sorted(training.agent_names()), training.rule_sets(rules)
-    return fingerprint({name: Participant(name, load(name), rule_sets) for name in names})
+    agents = {name: Participant(name, load(name), rule_sets) for name in names}
+    return fingerprint(agents, [training.network])  # which may be the user's "module:name"
 
 
 def old_fingerprint(record: Record, rules: Rules, now: Fingerprint) -> Fingerprint:

@@ -12,7 +12,7 @@ from war_env import ruleset
 from war_env.agents.networks.base import NetworkAgent
 from war_env.agents.networks.network import Network, load_network
 from war_env.agents.training import provenance
-from war_env.agents.training.config import SELF, Training, with_rule_sets
+from war_env.agents.training.config import SELF, Training, defaults_of, with_rule_sets
 from war_env.agents.training.evaluation import kept_point
 from war_env.agents.training.opponents import Opponents
 from war_env.engine.baselines.strategies import RANDOM
@@ -165,7 +165,7 @@ def _require_two_piles(rule_sets: list[Rules], training: Training) -> None:
 
 def _listing_settings(function: Function) -> Function:
     lines = (
-        f"{' ' * 8}{name}={field.default!r}: {field.description}\n"
+        f"{' ' * 8}{name}: {field.description} Default: {defaults_of(name, repr)}.\n"
         for name, field in Training.model_fields.items()
     )
     text = inspect.cleandoc(function.__doc__ or "")
@@ -180,9 +180,12 @@ def train(
     seed: int = 0,
     *,
     progress: Progress | None = None,
+    verbose: bool = False,
     **settings: Any,
 ) -> NetworkAgent:
-    """Train a network, and return it as an agent. Needs the `train` extra.
+    """Train a network with MaskablePPO or `fast_ppo`, and return it as an agent.
+
+    It needs the `train` extra, and for any network but `mlp` the `onnx` extra too.
 
     Args:
         rules: `Rules`, or a preset's name; under view="cards" also a list of one shape.
@@ -191,6 +194,7 @@ def train(
         seed: Which deals, and the first weights.
         progress: Called after each checkpoint with the decisions done, those planned, and the
             learning curve so far.
+        verbose: Print the speed, the time left and each validation result to standard error.
         **settings: Any of these:
 
     Example:
@@ -201,11 +205,10 @@ def train(
     """
     rule_sets = rule_sets_of(rules)
     rules, training = rule_sets[0], with_rule_sets(rule_sets, Training.parse(settings))
+    seed, verbose = check_seed(seed), checks.flag("verbose", verbose)
     with watching() as reads:
-        other_agents = prepare(rules, training)
-        return run_training(
-            rules, training, check_seed(seed), other_agents, Path(out), progress, reads
-        )
+        setup = rules, training, seed, prepare(rules, training)
+        return run_training(*setup, Path(out), progress, reads, verbose=verbose)
 
 
 def run_training(
@@ -217,9 +220,10 @@ def run_training(
     progress: Progress | None,
     reads: Reads,
     agent_folder: Path | None = None,
+    verbose: bool = False,
 ) -> NetworkAgent:
     """An `agent_folder` gets the agent and the log, and then `folder` is deleted at the end."""
-    from war_env.agents.training.loop import CHECKPOINT_FILE, TrainingLoop
+    from war_env.agents.training.loop import CHECKPOINT_FILE, DivergedError, TrainingLoop
 
     with RunDir.open(folder, TRAINING, temporary=bool(agent_folder)) as run:
         curve: list[dict[str, Any]] = []
@@ -258,7 +262,12 @@ def run_training(
             if progress:
                 progress(done, total, loop.curve)
 
-        loop.run(run, after_segment, log_folder=agent_folder)
+        try:
+            loop.run(run, after_segment, log_folder=agent_folder, verbose=verbose)
+        except DivergedError:
+            if len(loop.curve) >= max(len(curve), 1):
+                store_agent()
+            raise
         run.require_steady_inputs()
         store_agent()
         run.save_record(record | {"curve": loop.curve})  # a kill may have come just before it

@@ -43,7 +43,7 @@ COMMANDS = {
     ),
     "train": _Entry(
         "train:command",
-        "Train an agent with MaskablePPO.",
+        "Train an agent with PPO, against others or in self-play.",
         "--opponents self --opponents counter --out runs/mine",
     ),
     "iterate": _Entry(

@@ -1,34 +1,37 @@
 """`war train`"""
 
+import contextlib
 import hashlib
-import typing
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from war_env import agents, ruleset
-from war_env.agents.training.config import Training, with_rule_sets
+from war_env.agents.training.config import Training, defaults_of, with_rule_sets
 from war_env.experiments.cli import options
-from war_env.experiments.cli.output import print_json, working
+from war_env.experiments.cli.output import print_json
 from war_env.experiments.evaluation.tables import percent_text
 from war_env.ruleset import Rules
 from war_env.support import checks
+
+
+def _as_typed(default: Any) -> str:
+    words = default if isinstance(default, tuple) else () if default is None else (default,)
+    return " ".join(map(str, words)) or "none"
 
 
 def _setting_options() -> list[Any]:
     made = []
     for name, field in Training.model_fields.items():
         kind: Any = float if field.default is None else type(field.default)
-        default = field.default
+        text = field.description
         if kind is tuple:
-            is_text = name in ("opponents", "also_rules")
-            kind = list[str] if is_text else list[int]
-            default = " ".join(map(str, default)) or "none"
-        repeat = " Repeat it for several." if typing.get_origin(kind) is list else ""
-        made.append(
-            options.keyword_option(name, kind, f"{field.description}{repeat} [default: {default}]")
-        )
+            kind = list[str] if name in ("opponents", "also_rules") else list[int]
+            text = f"{text} Repeat it for several."
+        text = f"{text} [default: {defaults_of(name, _as_typed)}]"
+        made.append(options.keyword_option(name, kind, text))
     return made
 
 
@@ -48,7 +51,7 @@ def command(
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Train an agent with MaskablePPO. The same command goes on with a run that was stopped."""
+    """Train an agent with PPO. The same command goes on with a run that was stopped."""
     first, training = rules[0], with_rule_sets(rules, Training.parse(settings))
     from war_env.agents.training import train
     from war_env.agents.training.evaluation import kept_point
@@ -64,12 +67,8 @@ def command(
     digest = hashlib.sha256(train.command_for(first, training, seed).encode()).hexdigest()[:6]
     folder = out or Path("runs", f"{ruleset.nearest_preset(first)}-{digest}")
 
-    with working(f"training {folder}") as report:
-
-        def progress(done: int, total: int, curve: list[dict[str, Any]]) -> None:
-            report(done, total, f"({curve[-1]['win_rate']:.1%} against {training.eval_opponent})")
-
-        agents.train(first, folder, seed, progress=progress, **training.model_dump())
+    with contextlib.redirect_stdout(sys.stderr):  # for whatever a user's agent prints
+        agents.train(first, folder, seed, verbose=True, **training.model_dump())
         curve = train.read_record(folder).curve
         _draw_curve(folder)
     best = kept_point(curve, training.keep)
@@ -80,7 +79,7 @@ def command(
         f"Kept the network from step {best['steps']:,}: it won "
         f"{percent_text(share_interval(best['wins'], best['games']))}% of {best['games']:,} "
         f"validation games against {training.eval_opponent}, with {best['cut']} cut.\n"
-        f"It was chosen on those deals, so measure it on others:\n"
+        f"To measure it on deals that had no part in its training:\n"
         f"  {train.command_line('compare', first, [str(folder), 'counter', 'random'])}"
     )
     print(checks.printable(summary))

@@ -1,17 +1,21 @@
+import contextlib
 import json
 import shlex
 import subprocess
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from typer.testing import CliRunner
 
 import war_env
 from tests.support import WAR, war, war_json
 from war_env import agents, experiments
-from war_env.agents.training import snapshots
+from war_env.agents.training import progress, snapshots
 from war_env.agents.training.config import Training
 from war_env.agents.training.loop import TrainingLoop
 from war_env.agents.training.train import prepare
@@ -89,6 +93,12 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path):
         ("mini", {"learning_rate": -1}, "learning_rate"),
         ("mini", {"opponents": ["countr"]}, "Did you mean 'counter'"),
         ("mini", {"imitate": 5, "teacher": "random"}, "teacher must be"),
+        ("mini", {"trainer": "fastppo"}, "Did you mean 'fast_ppo'"),
+        ("mini", {"self_play": True}, "self_play is a setting of the trainer fast_ppo"),
+        ("mini", {"device": "cuda"}, "device is a setting of the trainer fast_ppo"),
+        ("mini", {"network": "gru"}, "ppo has no network 'gru'"),
+        ("mini", {"trainer": "fast_ppo", "self_play": True, "opponents": "self"}, "no opponents"),
+        ("mini", {"network": "convolutional", "view": "table"}, "shows no piles"),
         ("classic", {"n_envs": 65_536, "n_steps": 65_536}, "would need"),
     ],
 )
@@ -147,3 +157,63 @@ def test_one_network_trains_on_some_rule_sets_and_plays_others():
     assert "view='cards'" in str(CliRunner().invoke(app, ["train", *presets]).exception)
     with pytest.raises(ValueError, match="differ in ranks"):
         agents.train(["mini", "classic"], "c", view="cards")
+
+
+def test_the_command_shows_its_speed_the_time_left_and_the_curve_apart_from_its_result():
+    options = [f"--{name.replace('_', '-')}={value}" for name, value in TINY.items()]
+    done = CliRunner().invoke(app, ["train", "--preset", "mini", "--out", "a", "--json", *options])
+    first, *_, last = json.loads(done.stdout)["curve"]
+    header, *rows = (line.split() for line in done.stderr.splitlines() if "compiling" not in line)
+    assert header[:6] == ["steps", "steps/s", "left", "payoff", "cut", "won"]
+    assert " ".join(header[6:]) == "of 20 validation games against random"
+    for row, point in ((rows[0], first), (rows[-1], last)):
+        assert [row[0], row[5]] == [f"{point['steps']:,}", str(point["wins"])]
+        assert row[6].count("#") == point["wins"]  # the whole bar has 20 places
+    assert rows[-1][2] == "0:00:00"
+
+
+def test_the_time_left_of_a_resumed_run_follows_from_its_own_steps(monkeypatch, capsys):
+    monkeypatch.setattr(progress, "time", mock.Mock(monotonic=iter([0, 10, 10.5, 30]).__next__))
+    table = progress.ProgressTable("random", done=5000)
+    for steps in (6000, 7000, 8000):
+        point = {"steps": steps, "games": 4, "wins": 1, "cut": 0, "win_rate": 0.25, "payoff": -0.5}
+        table.add(20_000, point)
+    rows = [line.split()[:3] for line in capsys.readouterr().err.splitlines()[1:]]
+    assert rows == [["6,000", "100", "0:02:20"], ["8,000", "100", "0:02:00"]]
+
+
+@pytest.mark.parametrize("trainer", ["ppo"])
+def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_its_last_checkpoint(trainer):
+    def spoil(module, inputs, output):
+        if isinstance(module, torch.nn.Linear) and output.requires_grad:
+            output.register_hook(lambda grad: grad * torch.nan)
+
+    settings = TINY | {"trainer": trainer}
+    with contextlib.ExitStack() as hooks, pytest.raises(ValueError) as error:
+
+        def after_a_checkpoint(*_):
+            hooks.enter_context(torch.nn.modules.module.register_module_forward_hook(spoil))
+
+        agents.train("mini", "a", progress=after_a_checkpoint, **settings)
+    error.match("diverged between steps 512 and 1,024: .* finite.* last checkpoint is kept")
+    assert len(war_env.simulate("mini", "a", 4)) == 4
+    assert same_weights(*(agents.train("mini", name, **settings) for name in "ab"))
+
+
+@pytest.mark.parametrize("trainer", ["ppo"])
+def test_tensorboard_gets_the_losses_the_speed_and_each_evaluation(trainer):
+    agents.train("mini", "a", trainer=trainer, **TINY)
+    log = EventAccumulator("a/tensorboard").Reload()
+    curve = json.loads(Path("a/training.json").read_text())["curve"]
+    logged = [(event.step, pytest.approx(event.value)) for event in log.Scalars("eval/payoff")]
+    assert logged == [(point["steps"], point["payoff"]) for point in curve]
+    assert len(log.Scalars("time/steps_per_second")) == len(curve)
+    assert any("loss" in tag for tag in log.Tags()["scalars"])
+
+
+def test_a_trainer_has_its_own_defaults_which_its_command_leaves_out():
+    training = Training.parse({"Trainer": "fast-ppo", "self-play": True, "n_envs": 256})
+    assert (training.n_envs, training.keep) == (256, "last")
+    assert training.checkpoint_steps > Training().checkpoint_steps
+    assert training.chosen() == {"trainer": "fast_ppo", "n_envs": 256, "self_play": True}
+    assert Training.parse(training.model_dump()) == training
