@@ -1,4 +1,4 @@
-"""The network of `expert` and `master`, and the softmax policy over its scores.
+"""The network of `expert` and `master`.
 
 It is a perceptron with two hidden ReLU layers, run once for each legal action. Its two outputs are
 on the scale of the payoffs:
@@ -24,6 +24,7 @@ from war_env.agents.master.features import (
     VALUES_SIZE,
     encode,
 )
+from war_env.agents.search.rollouts import sample_softmax
 from war_env.engine.compiler import HAS_SIMD, inline, kernel, shared, stack_array
 from war_env.engine.rng import fraction
 from war_env.engine.state import Array, Record, aligned_zeros
@@ -147,44 +148,6 @@ def score_actions(
 
 
 @inline
-def _softmax_weight(gap: float, temperature: float) -> float:
-    """Approximate exp(-x) by (1 - x / 16) ** 16, where x is `gap` / `temperature`.
-
-    Unlike `exp`, this rounds alike on all machines. It is exactly 0 from x = 16 on.
-    """
-    if gap <= 0 or gap >= 16 * temperature:
-        return 1.0 * (gap <= 0)
-    weight = 1 - gap / (16 * temperature)
-    for _ in range(4):
-        weight *= weight
-    return weight
-
-
-@kernel
-def softmax(values: Array, temperature: float, probabilities: Array) -> None:
-    """Fill `probabilities` with the softmax of each row of `values`."""
-    for row in range(len(values)):
-        best, total = -np.inf, 0.0
-        for action in range(values.shape[1]):
-            best = max(best, values[row, action])
-        for action in range(values.shape[1]):
-            probabilities[row, action] = _softmax_weight(best - values[row, action], temperature)
-            total += probabilities[row, action]
-        for action in range(values.shape[1]):
-            probabilities[row, action] /= total
-
-
-@inline
 def sample_option(legal: Array, outputs: Array, temperature: float, key: np.uint64) -> int:
-    """Sample from the softmax of the scores that `forward` gave."""
-    best, total, num_options = 0, 0.0, legal[NUM_OPTIONS]
-    for option in range(num_options):
-        best = option if outputs[SCORE + option] > outputs[SCORE + best] else best
-    for option in range(num_options):
-        total += _softmax_weight(outputs[SCORE + best] - outputs[SCORE + option], temperature)
-    left = fraction(key) * total
-    for option in range(num_options):
-        left -= _softmax_weight(outputs[SCORE + best] - outputs[SCORE + option], temperature)
-        if left < 0:
-            return option
-    return best
+    """Sample from the softmax of the scores that `forward` gave, which are its first outputs."""
+    return sample_softmax(outputs, legal[NUM_OPTIONS], temperature, fraction(key))

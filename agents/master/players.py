@@ -7,9 +7,10 @@ import numpy as np
 
 from war_env import migrations, ruleset
 from war_env.agents.master import storage
-from war_env.agents.master.network import score_actions, softmax
+from war_env.agents.master.network import score_actions
 from war_env.agents.master.search import playing_config, policy_temperature, run_search
-from war_env.agents.networks import base
+from war_env.agents.networks.base import uniform_draws
+from war_env.agents.search.rollouts import sample_rows, softmax
 from war_env.engine.state import Array
 from war_env.game.state_batch import StateBatch
 from war_env.policy.agent import Valuer
@@ -29,6 +30,13 @@ def _shipped_weights(name: str, rules: Rules, any_rules: bool) -> Array:
             "and `war iterate` makes one"
         )
     return storage.of_preset(preset).weights
+
+
+def sample_actions(states: StateBatch, rows: Array, values: Array) -> Array:
+    """An action for each of `rows`, from the softmax of its `values` and its game's RNG."""
+    actions = np.empty(len(rows), np.int64)
+    sample_rows(values, policy_temperature(states.rules), uniform_draws(states, rows), actions)
+    return actions
 
 
 @migrations.stored
@@ -77,7 +85,7 @@ class Expert(Valuer):
         return probabilities
 
     def _choose(self, states: StateBatch, rows: Array) -> Array:
-        return base.draw(self._probabilities(states, rows), base.uniform_draws(states, rows))
+        return sample_actions(states, rows, self._values(states, rows))
 
     def _why_not_analysable(self) -> str | None:
         return None

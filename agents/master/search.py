@@ -11,7 +11,13 @@ import numpy as np
 
 from war_env.agents.master.features import ACTION, CARDS, LEGAL_SIZE, NUM_OPTIONS
 from war_env.agents.master.network import OUTPUTS_SIZE, SCORE, VALUE, forward, sample_option
-from war_env.agents.search.rollouts import begin_rollout
+from war_env.agents.search.rollouts import (
+    PLAYED,
+    SAMPLE,
+    begin_rollout,
+    determinize_row,
+    search_rows,
+)
 from war_env.engine.baselines.strategies import EXTERNAL
 from war_env.engine.compiler import inline, inner, kernel, stack_array
 from war_env.engine.drivers.play import WAITING, play_on
@@ -20,7 +26,7 @@ from war_env.engine.rules.blanks import copy_game
 from war_env.engine.rules.payoffs import cards_of, payoff
 from war_env.engine.rules.phases import apply
 from war_env.engine.rules.seats import at_most_one, has
-from war_env.engine.rules.secrets import determinize
+from war_env.engine.rules.secrets import ALL_SECRETS
 from war_env.engine.state import PLAY, Array, Record
 from war_env.game.state_batch import StateBatch
 from war_env.ruleset import Rules
@@ -86,43 +92,32 @@ def run_search(
     states: StateBatch, rows: Array, weights: Array, config: SearchConfig, batch_size: int
 ) -> SearchResult:
     """Search the decision of each of `rows`, `batch_size` of them in one compiled call."""
-    # These keep no history or landmarks, which lie at the end of a row, and so take the fast path.
-    sample, rollout = StateBatch(states.rules, 1), StateBatch(states.rules, 1)
-    scratch = (sample.games, sample.cards, rollout.games, rollout.cards)
-    configs = np.array([config], _CONFIG_RECORD)
     shape = (len(rows), states.rules.top_rank + 1)
-    scores, returns = np.full(shape, -np.inf), np.full(shape, np.nan)
-    for start in range(0, len(rows), batch_size):
-        part = slice(start, start + batch_size)
-        games = (states.games, states.cards, rows[part])
-        _search(sample.rule_sets, configs, *games, weights, *scratch, scores[part], returns[part])
-    return SearchResult(scores, returns)
+    found = SearchResult(np.full(shape, -np.inf), np.full(shape, np.nan))
+    settings = (np.array([config], _CONFIG_RECORD), weights)
+    search_rows(_search, states, rows, batch_size, settings, found)
+    return found
 
 
 @kernel
 def _search(
     rule_sets: Array,
-    configs: Array,
+    roots: Array,
+    root_cards: Array,
+    rows: Array,
     games: Array,
     cards: Array,
-    rows: Array,
+    configs: Array,
     weights: Array,
-    sample_games: Array,
-    sample_cards: Array,
-    rollout_games: Array,
-    rollout_cards: Array,
     scores: Array,
     returns: Array,
 ) -> None:
-    """Fill in a `SearchResult`. A lone candidate needs no rollouts, and its return is its value.
-
-    The `sample_` arrays hold one determinization, and the `rollout_` arrays a copy to play in.
-    """
+    """Fill in a `SearchResult`. A lone candidate needs no rollouts, and its return is its value."""
     rules, config = rule_sets[0], configs[0]
     legal, outputs = stack_array(LEGAL_SIZE, np.int64), stack_array(OUTPUTS_SIZE, np.float64)
     for index in range(len(rows)):
-        row, key = rows[index], decision_key(games[rows[index]])
-        forward(rules, games[row], cards[row], weights, legal, outputs)
+        row, key = rows[index], decision_key(roots[rows[index]])
+        forward(rules, roots[row], root_cards[row], weights, legal, outputs)
         candidates = _pick_candidates(config, legal[NUM_OPTIONS], outputs, key)
         for option in range(legal[NUM_OPTIONS]):
             action = legal[ACTION + option]
@@ -130,16 +125,17 @@ def _search(
             if has(candidates, option):
                 returns[index, action] = outputs[VALUE + option] * at_most_one(candidates)
         for sample in range(0 if at_most_one(candidates) else config.rollouts):
-            copy_game(rules, games, cards, row, sample_games, sample_cards, 0)
             # The indices below CARDS have served the exploration.
             sample_key = fold_in(key, CARDS + sample)
-            _determinize_game(rules, config, sample_games[0], sample_cards[0], weights, sample_key)
-            # Common random numbers: all candidates start from the same cards and random state.
+            determinize_row(
+                rules, roots, root_cards, row, games, cards, SAMPLE, sample_key, 0, ALL_SECRETS
+            )
+            _seat_the_network(rules, config, games[SAMPLE], cards[SAMPLE], weights)
             for option in range(legal[NUM_OPTIONS]):
                 if has(candidates, option):
-                    copy_game(rules, sample_games, sample_cards, 0, rollout_games, rollout_cards, 0)
-                    game, action = rollout_games[0], legal[ACTION + option]
-                    result = _rollout(rules, config, game, rollout_cards[0], weights, action)
+                    copy_game(rules, games, cards, SAMPLE, games, cards, PLAYED)
+                    action = legal[ACTION + option]
+                    result = _rollout(rules, config, games[PLAYED], cards[PLAYED], weights, action)
                     returns[index, action] += result / config.rollouts
 
 
@@ -162,14 +158,12 @@ def _pick_candidates(config: Record, num_options: int, outputs: Array, key: np.u
 
 
 @inner
-def _determinize_game(
-    rules: Record, config: Record, game: Record, cards: Array, weights: Array, key: np.uint64
+def _seat_the_network(
+    rules: Record, config: Record, game: Record, cards: Array, weights: Array
 ) -> None:
-    """Resample all that the deciding seat does not know, and hand every seat to the network."""
+    """Hand every seat of a determinized game to the network."""
     legal, outputs = stack_array(LEGAL_SIZE, np.int64), stack_array(OUTPUTS_SIZE, np.float64)
     me = game.player
-    determinize(rules, game, cards, me, fold_in(key, 0))
-    game.strategy_key = fold_in(key, 1)
     for seat in range(rules.players):
         game.strategy[seat] = EXTERNAL
     begin_rollout(rules, game, me)

@@ -3,7 +3,7 @@
 A determinization is a copy of the game in which all that the deciding seat does not know has been
 resampled. The choice by rollouts follows Tesauro and Galperin (1996), "On-line Policy Improvement
 using Monte-Carlo Search". `Search` plays its rollouts with baselines, and `Lookahead` with any
-agents. The compiled code of both is in `rollouts`.
+agents. `rollouts` has the determinizer and the sampler, which they share with `master`.
 """
 
 from war_env.agents.search.search import Search

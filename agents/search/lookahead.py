@@ -6,18 +6,29 @@ import numpy as np
 
 from war_env import migrations
 from war_env.agents.search.rollouts import (
-    ROLLOUT,
-    hash_information_states,
-    init_rollouts,
-    step_rollouts,
+    begin_rollout,
+    determinize_row,
+    heuristic_value,
+    replan_rest_of_pot,
 )
-from war_env.engine.state import Array
+from war_env.engine.baselines.strategies import EXTERNAL
+from war_env.engine.compiler import inline, kernel, stack_array, widen
+from war_env.engine.drivers.learner import take_seats
+from war_env.engine.drivers.play import PAUSED, WAITING, play_on
+from war_env.engine.rng import fold_in
+from war_env.engine.rules.knowledge import is_joined, recall_put
+from war_env.engine.rules.payoffs import payoff
+from war_env.engine.rules.phases import apply
+from war_env.engine.rules.piles import card_at, held, prisoner_at
+from war_env.engine.rules.seats import clockwise
+from war_env.engine.rules.secrets import ALL_SECRETS, pick_for_earlier_seats
+from war_env.engine.state import MOST_CARDS, NOBODY, ORDER, SEES_ALL, Array, Record, numbers
 from war_env.game.state_batch import StateBatch
 from war_env.policy import asking
 from war_env.policy.agent import Agent, Valuer
 from war_env.policy.composite import members_of
 from war_env.policy.seating import Seating
-from war_env.ruleset import Rules
+from war_env.ruleset import MAX_PLAYERS, Rules
 from war_env.support import checks
 
 MAX_ROLLOUTS = 10_000
@@ -69,7 +80,7 @@ class Lookahead(Valuer):
     def _values(self, states: StateBatch, rows: Array) -> Array:
         keys, scratch = np.empty(len(rows), np.uint64), states.scratch(1)
         games = (states.rule_sets, states.games, states.cards, rows)
-        hash_information_states(*games, self.history, scratch.games, scratch.cards, keys)
+        _hash_information_states(*games, scratch.games, scratch.cards, self.history, keys)
 
         # Small decks and endless games bring up the same information states again and again.
         cache, key_list = self._kept.get(states.rules), keys.tolist()
@@ -91,7 +102,7 @@ class Lookahead(Valuer):
         ends, totals = np.cumsum(counts), np.zeros(len(row))
         for start in range(0, int(counts.sum()), _BATCH_SIZE):
             numbers = np.arange(start, min(start + _BATCH_SIZE, ends[-1]))
-            pair, batch = np.searchsorted(ends, numbers, "right"), np.zeros(len(numbers), ROLLOUT)
+            pair, batch = np.searchsorted(ends, numbers, "right"), np.zeros(len(numbers), _ROLLOUT)
             batch["row"], batch["action"] = row[pair], action[pair]
             batch["sample"] = ends[pair] - 1 - numbers
             self._play(roots, keys, batch)
@@ -113,10 +124,10 @@ class Lookahead(Valuer):
         seating = self._seatings[roots.rules.players]
         samples, rule_sets = roots.scratch(len(batch)), roots.rule_sets
         state, sources = (batch, samples.games, samples.cards), (roots.games, roots.cards, keys)
-        init_rollouts(rule_sets, seating.settings, *sources, self.further, *state)
+        _init_rollouts(rule_sets, seating.settings, *sources, self.further, *state)
         active, actions = np.arange(len(batch)), np.full(len(batch), -1)
         try:
-            while num_waiting := step_rollouts(rule_sets, *state, active, actions):
+            while num_waiting := _step_rollouts(rule_sets, *state, active, actions):
                 active = active[:num_waiting]
                 seating.answer(samples, active, actions)
         finally:
@@ -124,3 +135,156 @@ class Lookahead(Valuer):
 
     def _why_not_analysable(self) -> str:
         return "its choices rest on rollouts, which read more than a node of the solver holds"
+
+
+# The rollouts run side by side, and pause whenever an agent in Python must act.
+
+_ROLLOUT = np.dtype(
+    [
+        *numbers("row"),  # of the decision that it serves
+        *numbers("sample"),  # the number of its determinization
+        *numbers("action"),  # that it tries, or _ACTION_TAKEN once it has
+        *numbers("strategy"),  # of the searching seat after that action
+        *numbers("first_battle", "last_battle"),
+        ("result", np.float64),
+    ],
+    align=True,
+)
+_ACTION_TAKEN = -1
+
+# Payoffs are discounted, or a search that is sure to win might put the win off for ever.
+_DISCOUNT_RATE = 1e-4  # for each battle
+
+
+@kernel
+def _init_rollouts(
+    rule_sets: Array,
+    all_settings: Array,
+    roots: Array,
+    root_cards: Array,
+    keys: Array,
+    further: int,
+    rollouts: Array,
+    games: Array,
+    cards: Array,
+) -> None:
+    """Fill a row of `games` for each of `rollouts`, with a determinization of its root."""
+    rules = rule_sets[0]
+    for index in range(len(rollouts)):
+        rollout, game = rollouts[index], games[index]
+        row, key = rollout.row, fold_in(keys[rollout.row], rollout.sample)
+        determinize_row(rules, roots, root_cards, row, games, cards, index, key, 0, ALL_SECRETS)
+        pick_for_earlier_seats(rules, game, cards[index])
+        seat = game.player
+        take_seats(rules, game, all_settings[0])
+        _rotate_seats(rules, game.strategy, seat)
+        _rotate_seats(rules, game.memory, seat)
+        _rotate_seats(rules, game.agent, seat)
+        begin_rollout(rules, game, seat)
+        rollout.first_battle = game.battles
+        rollout.last_battle = game.battles + held(rules, game, seat) + game.pot_left + further
+        # The engine must stop at the searching seat, so that the rollout's action can be taken.
+        rollout.strategy, game.strategy[seat] = game.strategy[seat], EXTERNAL
+
+
+@inline
+def _rotate_seats(rules: Record, by_seat: Array, first: int) -> None:
+    """Move each seat's entry clockwise, so that the entry of seat 0 comes to seat `first`."""
+    before = stack_array(MAX_PLAYERS, np.int64)
+    for seat in range(rules.players):
+        before[seat] = by_seat[seat]
+    for seat in range(rules.players):
+        by_seat[clockwise(rules, first, seat)] = before[seat]
+
+
+@kernel
+def _step_rollouts(
+    rule_sets: Array, rollouts: Array, games: Array, cards: Array, active: Array, actions: Array
+) -> int:
+    """Play on in the `active` rows, each after its entry in `actions` unless that is -1.
+
+    A row that ends gets its `result`. The rows that wait for an agent in Python move to the front
+    of `active`, and their number is returned.
+    """
+    rules, num_waiting = rule_sets[0], 0
+    for place in range(len(active)):
+        index = active[place]
+        rollout, game, own_cards = rollouts[index], games[index], cards[index]
+        if actions[index] >= 0:
+            apply(rules, game, own_cards, actions[index])
+        while True:
+            status = play_on(rules, game, own_cards, rollout.last_battle - game.battles)
+            if status != WAITING or game.player != game.learner or rollout.action == _ACTION_TAKEN:
+                break
+            _take_first_action(rules, game, own_cards, rollout)
+        if status == WAITING:
+            active[num_waiting] = index
+            num_waiting += 1
+        elif status == PAUSED:
+            rollout.result = heuristic_value(rules, game, own_cards, game.learner)
+        else:
+            battles = game.battles - rollout.first_battle
+            rollout.result = payoff(rules, game, game.learner) / (1 + _DISCOUNT_RATE * battles)
+    return num_waiting
+
+
+@inline
+def _take_first_action(rules: Record, game: Record, cards: Array, rollout: Record) -> None:
+    """Take the action that the rollout tries, and give the seat back to its own strategy."""
+    apply(rules, game, cards, rollout.action)
+    rollout.action, game.strategy[game.learner] = _ACTION_TAKEN, rollout.strategy
+    if game.phase == ORDER and rollout.strategy != EXTERNAL:
+        replan_rest_of_pot(rules, game, cards)
+
+
+# The keys that seed the rollouts, and by which their values are cached.
+
+
+@kernel
+def _hash_information_states(
+    rule_sets: Array,
+    roots: Array,
+    root_cards: Array,
+    rows: Array,
+    games: Array,
+    cards: Array,
+    history: int,
+    keys: Array,
+) -> None:
+    """Fill `keys` with a hash of all that each row's deciding seat knows, and of nothing else.
+
+    Each game is determinized with one fixed key, so games that look alike to the seat hash alike.
+    """
+    rules, key = rule_sets[0], np.uint64(0)
+    for index in range(len(rows)):
+        determinize_row(rules, roots, root_cards, rows[index], games, cards, 0, key, 0, ALL_SECRETS)
+        keys[index] = _hash_game(rules, games[0], cards[0], history)
+
+
+@inline
+def _hash_game(rules: Record, game: Record, cards: Array, history: int) -> np.uint64:
+    key = fold_in(np.uint64(game.phase), game.battles * (rules.at_limit == MOST_CARDS))
+    for number in (game.player, game.known_mix, game.underdog_won, game.pot_size):
+        key = fold_in(key, number)
+    for seat in range(rules.players):
+        key = _hash_seat(rules, game, cards, seat, key)
+    for index in range(game.pot_size):
+        for section in (rules.pot_ranks_at, rules.pot_seats_at, rules.pot_marks_at):
+            key = fold_in(key, cards[section + index])
+    for age in range(min(history, rules.history)):
+        owner, rank = recall_put(rules, game, cards, SEES_ALL, age)
+        _owner, public_rank = recall_put(rules, game, cards, NOBODY, age)
+        key = fold_in(fold_in(fold_in(key, owner), rank), public_rank)
+    return key
+
+
+@inline
+def _hash_seat(rules: Record, game: Record, cards: Array, seat: int, key: np.uint64) -> np.uint64:
+    for count in (game.size[seat], game.unseen[seat], game.won[seat], game.prisoners[seat]):
+        key = fold_in(key, count)
+    for place in range(game.size[seat] + game.won[seat]):
+        joined = is_joined(rules, game, cards, seat, place)
+        key = fold_in(key, 2 * card_at(rules, game, cards, seat, place) + widen(joined))
+    for index in range(game.prisoners[seat]):
+        key = fold_in(key, prisoner_at(rules, cards, seat, index))
+    return key

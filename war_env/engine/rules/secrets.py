@@ -11,6 +11,9 @@ from war_env.engine.rules.piles import card_at, slot
 from war_env.engine.state import PLAY, PUT_IN_SECRET, Array, Record
 from war_env.ruleset import MAX_ACTIONS
 
+# What is hidden from a seat. The secrets are the unseen cards, the picks and the rivals' orders.
+NOTHING, ALL_SECRETS = range(2)
+
 
 @inner
 def _rearrange_packets(
@@ -61,12 +64,17 @@ def forget_orders(rules: Record, game: Record, cards: Array, seat: int, shuffled
 
 
 @inner
-def determinize(rules: Record, game: Record, cards: Array, seat: int, key: np.uint64) -> None:
-    """Sample anew the cards whose places `seat` does not know, and erase all secret picks."""
-    blank_unseen(rules, game, cards)
-    game.shuffle_key = key
-    fill_blanks(rules, game, cards)
-    forget_orders(rules, game, cards, seat, True)
+def determinize(
+    rules: Record, game: Record, cards: Array, seat: int, key: np.uint64, number: int, hidden: int
+) -> None:
+    """Make a game the determinization `number` of `key`: what is `hidden` from `seat` is sampled
+    anew, and so are the game's RNG keys."""
+    if hidden != NOTHING:
+        blank_unseen(rules, game, cards)
+    game.shuffle_key, game.strategy_key = fold_in(key, 2 * number), fold_in(key, 2 * number + 1)
+    if hidden != NOTHING:
+        fill_blanks(rules, game, cards)
+        forget_orders(rules, game, cards, seat, True)
 
 
 @inline
@@ -81,6 +89,14 @@ def _pick_at_random(rules: Record, game: Record, cards: Array, seat: int) -> int
         if mask[action] and next_below(game, count) == 0:
             picked = action
     return picked
+
+
+@inner
+def pick_for_earlier_seats(rules: Record, game: Record, cards: Array) -> None:
+    """In a determinized game, give a random pick to each seat that has made its own."""
+    for earlier in range(game.player if game.phase == PLAY else 0):
+        if game.prisoners[earlier]:
+            game.choice[earlier] = _pick_at_random(rules, game, cards, earlier)
 
 
 @inline
@@ -105,10 +121,7 @@ def _wipe_scratch(rules: Record, game: Record, cards: Array) -> None:
 def resample(rules: Record, game: Record, cards: Array, seat: int, key: np.uint64) -> None:
     """Determinize a game for `seat`, with new RNG keys and random picks for earlier seats."""
     own_pick = game.choice[seat]
-    determinize(rules, game, cards, seat, fold_in(key, 0))
-    game.strategy_key = fold_in(key, 1)
-    for earlier in range(game.player if game.phase == PLAY else 0):
-        if game.prisoners[earlier]:
-            game.choice[earlier] = _pick_at_random(rules, game, cards, earlier)
+    determinize(rules, game, cards, seat, key, 0, ALL_SECRETS)
+    pick_for_earlier_seats(rules, game, cards)
     game.choice[seat] = own_pick
     _wipe_scratch(rules, game, cards)
