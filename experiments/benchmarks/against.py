@@ -18,12 +18,11 @@ TOLERANCE = 0.05
 # The targets that are a multiple of what a release measures.
 _GAINS = {"0.1.0": {"search v random, one core": 2}}
 
-_LIST_GROUPS = """
-import json
+_DESCRIBE = """
+import json, war_env
 from war_env.experiments.benchmarks import GROUPS
-print(json.dumps(list(GROUPS)))
+print(json.dumps([war_env.__version__, list(GROUPS)]))
 """
-_TELL_VERSION = "import json, war_env; print(json.dumps(war_env.__version__))"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -65,11 +64,8 @@ class Copy:
             )
         return json.loads(done.stdout)
 
-    def groups(self) -> list[str]:
-        return list(self._ask("-c", _LIST_GROUPS))
-
-    def version(self) -> str:
-        return str(self._ask("-c", _TELL_VERSION))
+    def version_and_groups(self) -> Any:
+        return self._ask("-c", _DESCRIBE)
 
     def measure(self, group: str, c_baseline: Path | None) -> dict[str, Figure]:
         peer = ["--c-baseline", str(c_baseline.absolute())] if c_baseline else []
@@ -137,14 +133,12 @@ def take_turns(
     """
     own: list[dict[str, Figure]] = []
     other: list[dict[str, Figure]] = []
-    sides = [(ours, own)]
-    if group in theirs.groups():
-        sides.append((theirs, other))
-    gains = _GAINS.get(theirs.version(), {})
+    version, groups = theirs.version_and_groups()
+    sides = [(ours, own), (theirs, other)] if group in groups else [(ours, own)]
     for _ in range(rounds):
         for copy, found in sides:
             found.append(copy.measure(group, c_baseline))
         sides.reverse()
     for what in own[0]:
         mine, others = ([each[what] for each in side if what in each] for side in (own, other))
-        yield contest_of(mine, others, gains.get(what))
+        yield contest_of(mine, others, _GAINS.get(version, {}).get(what))
