@@ -31,7 +31,6 @@ _KEYS = (
     *("batch_size", "n_epochs", "gamma", "gae_lambda", "clip_range", "ent_coef", "threads"),
 )
 _UPDATES_A_SEGMENT = 8
-_EVAL_GAMES = 200
 _UNTRAINED = "random:epsilon=1"  # the network's first logits are all zero
 
 
@@ -57,8 +56,8 @@ def convolutional(
         report: Is told each point of the curve.
 
     Returns:
-        The folder, and a curve: dicts of "steps", the mean "payoff" of validation games, and whom
-        they were "against".
+        The folder, and a curve: dicts of "steps", the mean "payoff" of the latest training games,
+        and whom they were "against".
 
     Example:
         >>> from war_env.agents.learners import convolutional
@@ -86,8 +85,8 @@ def recurrent(
         settings: The same, but `view` is "table" and `history` 32 unless they are given.
 
     Returns:
-        The folder, and a curve: dicts of "steps", the mean "payoff" of validation games, and whom
-        they were "against".
+        The folder, and a curve: dicts of "steps", the mean "payoff" of the latest training games,
+        and whom they were "against".
 
     Example:
         >>> from war_env.agents.learners import recurrent
@@ -113,12 +112,12 @@ def _train(
     opponent = given.pop("opponent", "random")
     # A checkpoint is tied to its opponent's name, so against an object it cannot be resumed.
     is_named = isinstance(opponent, str | Path)
-    names = {"opponents": opponent, "eval_opponent": opponent} if is_named else {}
+    names = {"opponents": opponent} if is_named else {}
     training = with_rule_sets(rule_sets, _training(defaults | given | names))
     curve: list[Point] = []
 
     def note(done: int, total: int, points: list[Point]) -> None:
-        for point in [start, *points][len(curve) :]:
+        for point in [own for own in (start, *points) if own["games"]][len(curve) :]:
             curve.append({"steps": point["steps"], "payoff": point["payoff"], "against": opponent})
             if report:
                 report(curve[-1])
@@ -130,7 +129,8 @@ def _train(
         require_room(home, seen, rule_sets[1:], "masked")
         start = {"steps": 0, **evaluate(untrained, rule_sets, rival, training.eval_games)}
         note(0, 0, [])
-        setup = rule_sets[0], training, check_seed(seed), (Opponents([(rival, 1)]), teacher, rival)
+        # No eval_opponent: the last weights are kept, and validating would double the time.
+        setup = rule_sets[0], training, check_seed(seed), (Opponents([(rival, 1)]), teacher, None)
         work = (home if is_named else Path(scratch)) / "training.work"
         run_training(*setup, work, note, reads, agent_folder=home)
     return Path(folder), curve
@@ -138,7 +138,7 @@ def _train(
 
 def _training(settings: dict[str, Any]) -> Training:
     """With the steps rounded down to whole updates."""
-    training = Training.parse(_DEFAULTS | settings | {"keep": "last", "eval_games": _EVAL_GAMES})
+    training = Training.parse(_DEFAULTS | settings | {"keep": "last"})
     update = training.n_envs * training.n_steps
     if min({training.steps, training.imitate} - {0}, default=0) < update:
         raise ValueError(f"steps or imitate is less than one update: n_envs * n_steps = {update:,}")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from war_env.engine.state import Array
 from war_env.policy.agent import Agent
 from war_env.ruleset import Rules
 from war_env.simulation import simulate
@@ -21,13 +22,18 @@ def evaluate(agent: Agent, rule_sets: list[Rules], opponent: Agent, games: int) 
         payoffs.append(results.payoffs[:, seat])
         outcomes.append(results.outcome)
     payoff, outcome = np.concatenate(payoffs), np.concatenate(outcomes)
-    wins = int(np.count_nonzero((outcome == "won") & (payoff > 0)))
+    return summarize(payoff, np.isin(outcome, ("cut", "cycle")))
+
+
+def summarize(payoffs: Array, are_cut: Array) -> dict[str, Any]:
+    """A point of a learning curve, from one seat's payoff in each of some games."""
+    games, wins = len(payoffs), int(np.count_nonzero((payoffs > 0) & ~are_cut))
     return {
-        "games": len(payoff),
+        "games": games,
         "wins": wins,
-        "cut": int(np.isin(outcome, ("cut", "cycle")).sum()),
-        "win_rate": wins / len(payoff),
-        "payoff": float(payoff.mean()),
+        "cut": int(are_cut.sum()),
+        "win_rate": wins / games if games else 0.0,
+        "payoff": float(payoffs.mean()) if games else 0.0,
     }
 
 

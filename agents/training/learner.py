@@ -44,6 +44,10 @@ class Learner(abc.ABC):
     def imitate(self, segment: Segment, teacher: Agent, log: Log) -> None:
         """Learn the teacher's values for the segment's decisions."""
 
+    def training_results(self) -> dict[str, Any]:
+        """A summary of the games that have ended in this segment, if it keeps count of them."""
+        raise NotImplementedError
+
     def to_arrays(self) -> dict[str, Array]:
         """Its part of a checkpoint."""
         tensors = {f"model/{name}": own for name, own in self.model.state_dict().items()}

@@ -68,8 +68,9 @@ class TrainingLoop:
         seed: int,
         opponents: Opponents,
         teacher: Agent | None,
-        eval_opponent: Agent,
+        eval_opponent: Agent | None,
     ) -> None:
+        """Without an `eval_opponent`, the curve is that of the training games."""
         self.rules, self.training, self.seed = rules, training, seed
         self.teacher, self.eval_opponent = teacher, eval_opponent
         self.curve: list[dict[str, Any]] = []
@@ -136,7 +137,11 @@ class TrainingLoop:
 
     def _evaluate(self, segment: Segment, log: Log) -> snapshots.Snapshot:
         snapshot, training = snapshots.take(self.learner), self.training
-        result = evaluate(snapshot, self.learner.rule_sets, self.eval_opponent, training.eval_games)
+        if self.eval_opponent:
+            rule_sets = self.learner.rule_sets
+            result = evaluate(snapshot, rule_sets, self.eval_opponent, training.eval_games)
+        else:
+            result = self.learner.training_results()
         self.curve.append({"steps": segment.end, "stage": segment.stage, **result})
         if kept_point(self.curve, training.keep) is self.curve[-1]:
             self.kept = snapshot

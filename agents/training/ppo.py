@@ -13,6 +13,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 
 from war_env.agents.training import aligned, imitation, snapshots
 from war_env.agents.training.config import Segment, Training
+from war_env.agents.training.evaluation import summarize
 from war_env.agents.training.learner import Learner, Log
 from war_env.engine.state import Array
 from war_env.envs.sb3 import WarVecEnv
@@ -121,7 +122,7 @@ class AlignedPPOLearner(PPOLearner):
         """It learns after each update's worth of decisions, so its play improves meanwhile."""
         env, rng = self._env, np.random.default_rng(segment.seed)
         env.venv.reset()
-        env.state.zero_()
+        env.start()
 
         @torch.no_grad()
         def student(observations: Array, masks: Array, ended: Array) -> tuple[Array, Array]:
@@ -131,24 +132,39 @@ class AlignedPPOLearner(PPOLearner):
         update = self.training.n_envs * self.training.n_steps
         for done in range(0, segment.decisions, update):
             decisions = min(update, segment.decisions - done)
-            shown = imitation.collect(env.venv.games, student, teacher, decisions, rng)
+            shown = imitation.collect(env.games, student, teacher, decisions, rng)
             imitation.imitate(self._head, self.optimizer, shown, self.training.n_epochs)
+
+    def training_results(self) -> dict[str, Any]:
+        return summarize(np.array(self._env.payoffs), np.array(self._env.are_cut, bool))
 
 
 class _FeatureEnv(VecEnvWrapper):
-    """Shows the extractor's features in place of the observations."""
+    """Shows the extractor's features in place of the observations, and notes how games end."""
 
-    def __init__(self, env: VecEnv, extractor: aligned.FeatureExtractor) -> None:
+    def __init__(self, env: Any, extractor: aligned.FeatureExtractor) -> None:
         super().__init__(env, spaces.Box(0, np.inf, (extractor.size,), np.float32))
-        self.extractor, self.state = extractor, extractor.initial_state(env.num_envs)
+        self.extractor, self.games = extractor, env.games
 
-    def features(self, observations: Any, are_first: Array) -> Array:
-        self.state[torch.from_numpy(are_first)] = 0
-        features, self.state = self.extractor(torch.from_numpy(observations), self.state)
+    def start(self) -> None:
+        self._state = self.extractor.initial_state(self.num_envs)
+        self._returns = np.zeros(self.num_envs)
+        self.payoffs: list[float] = []
+        self.are_cut: list[bool] = []
+
+    def features(self, observations: Any, ended: Array) -> Array:
+        """To be called once after each step."""
+        step = self.games.last
+        self._returns += step.rewards[np.arange(self.num_envs), step.acted]
+        self.payoffs += self._returns[ended].tolist()
+        self.are_cut += step.cut[ended].tolist()
+        self._returns[ended], self._state[torch.from_numpy(ended)] = 0, 0
+        features, self._state = self.extractor(torch.from_numpy(observations), self._state)
         return features.numpy()
 
     def reset(self) -> Array:
-        return self.features(self.venv.reset(), np.ones(self.num_envs, bool))
+        self.start()
+        return self.features(self.venv.reset(), np.zeros(self.num_envs, bool))
 
     def step_wait(self) -> Any:
         observations, rewards, dones, infos = self.venv.step_wait()

@@ -19,10 +19,10 @@ def references(
     deals and against the opponent of its curve. They are played apart from the training."""
     from war_env.agents.training.loop import TrainingLoop  # imports torch
 
-    trainer = TrainingLoop(rules, training, seed, *other_agents)
-    rule_sets = training.rule_sets(rules)
-    start = evaluate(trainer.kept, rule_sets, trainer.eval_opponent, training.eval_games)
-    others = baselines(rule_sets, trainer.eval_opponent, training.eval_games)
+    untrained = TrainingLoop(rules, training, seed, *other_agents).kept
+    rule_sets, (*_, eval_opponent) = training.rule_sets(rules), other_agents
+    start = evaluate(untrained, rule_sets, eval_opponent, training.eval_games)
+    others = baselines(rule_sets, eval_opponent, training.eval_games)
     return {"start": {"steps": 0, **start}, "baselines": others}
 
 

@@ -215,7 +215,7 @@ def run_training(
     rules: Rules,
     training: Training,
     seed: int,
-    other_agents: OtherAgents,
+    other_agents: tuple[Opponents, Agent | None, Agent | None],
     folder: Path,
     progress: Progress | None,
     reads: Reads,

@@ -66,6 +66,7 @@ def test_a_stopped_learner_goes_on_in_a_folder_with_other_files_and_leaves_no_ch
         recurrent("mini", 1, tmp_path, settings)
     _, curve = recurrent("mini", 0, tmp_path, settings)
     assert [point["steps"] for point in curve] == [0, 512, 1024, 1088]
+    assert all(abs(point["payoff"]) < 0.9 for point in curve) and curve[1]["payoff"]
     left = {path.name for path in tmp_path.iterdir()}
     assert left == {"notes.txt", "agent.json", "network.onnx", "tensorboard"}
 
