@@ -8,4 +8,5 @@ from .solver.solution import Solution as Solution, solve as solve
 from .loading import Agent as Agent, load as load
 from .master.iterate import iterate as iterate
 from .networks.exporting import export as export
+from .readers.reader import reader as reader
 from .training.train import train as train

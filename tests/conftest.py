@@ -17,7 +17,12 @@ QUICK = (
     *("engine/rules/test_against_reference", "engine/rules/test_playthroughs", "engine/views/"),
     *("game/", "policy/", "batch/", "support/", "test_layout", "test_pickles", "test_simulation"),
     *("envs/test_aec", "envs/test_gymnasium", "envs/test_parallel", "envs/test_settings"),
-    *("agents/search/", "agents/recipes/", "agents/training/test_training_folder"),
+    *(
+        "agents/search/",
+        "agents/readers/",
+        "agents/recipes/",
+        "agents/training/test_training_folder",
+    ),
     *("experiments/evaluation/stats/", "experiments/evaluation/tasks/test_evaluate"),
     *("experiments/runs/config/", "experiments/runs/test_inputs"),
     "released/test_release.py::test_a_pickle",

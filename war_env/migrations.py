@@ -24,6 +24,7 @@ HOMES = {
     "agents.master.players": ["Expert", "Master"],
     "agents.networks.exported": ["Exported"],
     "agents.networks.network": ["Network", "Trained"],
+    "agents.readers.reader": ["Reader"],
     "agents.search.lookahead": ["Lookahead"],
     "agents.search.search": ["Search"],
     "agents.solver.expectation": ["Expectation"],

@@ -21,7 +21,7 @@ from war_env.engine.rules.payoffs import payoff
 from war_env.engine.rules.phases import apply
 from war_env.engine.rules.piles import card_at, held, prisoner_at
 from war_env.engine.rules.seats import clockwise
-from war_env.engine.rules.secrets import ALL_SECRETS, pick_for_earlier_seats
+from war_env.engine.rules.secrets import ALL_BUT_ORDERS, ALL_SECRETS, pick_for_earlier_seats
 from war_env.engine.state import MOST_CARDS, NOBODY, ORDER, SEES_ALL, Array, Record, numbers
 from war_env.game.state_batch import StateBatch
 from war_env.policy import asking
@@ -47,11 +47,23 @@ class Lookahead(Valuer):
     in Python is asked about many at once, and baselines never leave the engine.
 
     Its random numbers are seeded by the seat's information state, so it reads neither the hidden
-    cards nor the game's random state.
+    cards nor the game's random state. With `trusts_orders` it leaves the rivals' packets as they
+    lie, which is fair only in a reader's worlds and in rollouts. So it then counts as seeing all.
     """
 
-    def __init__(self, own: Agent, opponent: Agent, rollouts: int = 1, further: int = 24) -> None:
+    trusts_orders = False
+
+    def __init__(
+        self,
+        own: Agent,
+        opponent: Agent,
+        rollouts: int = 1,
+        further: int = 24,
+        trusts_orders: bool = False,
+    ) -> None:
         self.own, self.opponent = own, opponent
+        self.trusts_orders = checks.flag("trusts_orders", trusts_orders)
+        self.view = "open" if trusts_orders else "counting"
         self.rollouts = checks.whole_number("rollouts", rollouts, 1, MAX_ROLLOUTS)
         self.further = checks.whole_number("further", further, 0, _MAX_FURTHER)
         self.name = f"lookahead as {own.name}"
@@ -70,6 +82,10 @@ class Lookahead(Valuer):
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_kept": {}}
 
+    @property
+    def _hidden(self) -> int:
+        return ALL_BUT_ORDERS if self.trusts_orders else ALL_SECRETS
+
     def _prepare(self, rules: Rules) -> None:
         for agent in (self.own, self.opponent):
             asking.prepare(agent, rules)
@@ -80,7 +96,9 @@ class Lookahead(Valuer):
     def _values(self, states: StateBatch, rows: Array) -> Array:
         keys, scratch = np.empty(len(rows), np.uint64), states.scratch(1)
         games = (states.rule_sets, states.games, states.cards, rows)
-        _hash_information_states(*games, scratch.games, scratch.cards, self.history, keys)
+        _hash_information_states(
+            *games, scratch.games, scratch.cards, self._hidden, self.history, keys
+        )
 
         # Small decks and endless games bring up the same information states again and again.
         cache, key_list = self._kept.get(states.rules), keys.tolist()
@@ -117,14 +135,15 @@ class Lookahead(Valuer):
         shuffles = rules.winnings == "reshuffle" or rules.out_of_cards == "restart"
         mixes = not all(agent.deterministic and len(members_of(agent)) == 1 for agent in agents)
         all_seen = ~states.games["unseen"][:, : rules.players].any(axis=1)
-        return np.asarray(all_seen & (not (shuffles or mixes or rules.secret_order)))
+        has_packets = rules.secret_order and not self.trusts_orders
+        return np.asarray(all_seen & (not (shuffles or mixes or has_packets)))
 
     def _play(self, roots: StateBatch, keys: Array, batch: Array) -> None:
         """Play a batch of rollouts to their ends, which fills in the `result` of each."""
         seating = self._seatings[roots.rules.players]
         samples, rule_sets = roots.scratch(len(batch)), roots.rule_sets
         state, sources = (batch, samples.games, samples.cards), (roots.games, roots.cards, keys)
-        _init_rollouts(rule_sets, seating.settings, *sources, self.further, *state)
+        _init_rollouts(rule_sets, seating.settings, *sources, self._hidden, self.further, *state)
         active, actions = np.arange(len(batch)), np.full(len(batch), -1)
         try:
             while num_waiting := _step_rollouts(rule_sets, *state, active, actions):
@@ -163,6 +182,7 @@ def _init_rollouts(
     roots: Array,
     root_cards: Array,
     keys: Array,
+    hidden: int,
     further: int,
     rollouts: Array,
     games: Array,
@@ -173,7 +193,7 @@ def _init_rollouts(
     for index in range(len(rollouts)):
         rollout, game = rollouts[index], games[index]
         row, key = rollout.row, fold_in(keys[rollout.row], rollout.sample)
-        determinize_row(rules, roots, root_cards, row, games, cards, index, key, 0, ALL_SECRETS)
+        determinize_row(rules, roots, root_cards, row, games, cards, index, key, 0, hidden)
         pick_for_earlier_seats(rules, game, cards[index])
         seat = game.player
         take_seats(rules, game, all_settings[0])
@@ -248,6 +268,7 @@ def _hash_information_states(
     rows: Array,
     games: Array,
     cards: Array,
+    hidden: int,
     history: int,
     keys: Array,
 ) -> None:
@@ -257,7 +278,7 @@ def _hash_information_states(
     """
     rules, key = rule_sets[0], np.uint64(0)
     for index in range(len(rows)):
-        determinize_row(rules, roots, root_cards, rows[index], games, cards, 0, key, 0, ALL_SECRETS)
+        determinize_row(rules, roots, root_cards, rows[index], games, cards, 0, key, 0, hidden)
         keys[index] = _hash_game(rules, games[0], cards[0], history)
 
 

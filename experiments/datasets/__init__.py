@@ -73,6 +73,8 @@ def write_dataset(
     rules, games = ruleset.rules(rules), checks.whole_number("games", games, 1, MAX_GAMES)
     seen, seed = layout(rules, view, history), check_seed(seed)
     (player,) = load_seats([agent], 1, rules)
+    if player.watches:
+        raise ValueError(f"{player.name} follows its rivals' moves, so it can only be the opponent")
     if opponent is None:
         raise ValueError("opponent must be an agent, since a dataset holds one seat's episodes")
     options: dict[str, Any] = {"seat": seat, "reward": reward, "stream": stream}

@@ -336,6 +336,7 @@ class VectorCore:
     def _ask_opponents(self) -> None:
         rows = self._rows
         self._forget(np.flatnonzero(rows["games_ended"] != rows["games_forgotten"]))
+        self._seating.watch(self.states)  # the learners' decisions too
         waiting = np.flatnonzero(rows["stage"] < many_games.READY)
         for states, _, own in self.by_rules(self.states, waiting):
             self._seating.answer(states, waiting[own], rows["opponent_action"])

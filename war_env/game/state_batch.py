@@ -187,9 +187,10 @@ class StateBatch:
         """Those `random_bits` as a number from 0 to below 1."""
         return np.asarray((self.random_bits(rows, index) >> 11) / 2**53)
 
-    def episode_ids(self, rows: Array) -> Array:
-        """An id for each row's game and deciding seat that no other has."""
-        seats = self.games["player"][rows]
+    def episode_ids(self, rows: Array, seats: Array | None = None) -> Array:
+        """An id that no other has for each row's game and seat, by default the deciding one."""
+        if seats is None:
+            seats = self.games["player"][rows]
         ids: Array = self.episodes[rows, seats, 0]
         ids[ids == 0] = list(itertools.islice(_episode_ids, int((ids == 0).sum())))
         self.episodes[rows, seats] = np.stack([ids, self.games["agent"][rows, seats]], axis=1)

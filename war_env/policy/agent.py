@@ -1,5 +1,6 @@
 """What every agent is, and the hooks that a kind of agent fills in."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -7,9 +8,11 @@ import numpy as np
 
 from war_env.engine.baselines import strategies
 from war_env.engine.drivers.networks import Networks
+from war_env.engine.drivers.one_game import NO_ACTION, take_turn
 from war_env.engine.state import Array
 from war_env.game.game import Game
 from war_env.game.state_batch import FIRST_ROW, StateBatch
+from war_env.game.story import Narrator
 from war_env.ruleset import MAX_CARDS, Rules, describe, same_game
 from war_env.ruleset import rules as make_rules
 from war_env.support import checks
@@ -38,6 +41,7 @@ class Agent:
     dtype = "float32"
     deterministic = True
     stateful = False
+    watches = False  # whether it is shown the decisions of all seats; it is then stateful too
     strategy = strategies.EXTERNAL
     memory = MAX_CARDS
     thread_safe = True
@@ -70,8 +74,7 @@ class Agent:
         with game.state.lock:
             if game.over:
                 return 0
-            self._prepare(game.rules)
-            return int(self._choose(game.state.states, FIRST_ROW)[0])
+            return int(self._answer(self._choose, game))
 
     def values(self, game: Any) -> Any:
         """What this agent thinks of each legal action, as {action: value}; more is better.
@@ -96,9 +99,25 @@ class Agent:
         with game.state.lock:
             if game.over:
                 return {}
-            self._prepare(game.rules)
-            own = self._values(game.state.states, FIRST_ROW)[0]
+            own = self._answer(self._values, game)
             return {action: float(own[action]) for action in game.legal_actions()}
+
+    def _answer(self, question: Callable[[StateBatch, Array], Array], game: Game) -> Any:
+        """Ask about one game. An agent that watches is first shown all of it, as a new episode."""
+        self._prepare(game.rules)
+        if not self.watches:
+            return question(game.state.states, FIRST_ROW)[0]
+        narrator, seats = Narrator(game.state.start), np.array([game.player])
+        decisions = np.concatenate(list(narrator.decisions(game.state.actions))).tolist()
+        states = game.state.start.copy()
+        states.games["strategy"], states.episodes[:] = strategies.EXTERNAL, 0
+        try:
+            for action in [NO_ACTION, *decisions]:
+                take_turn(states.rule_sets, states.games, states.cards, action, False)
+                self._watch(states, FIRST_ROW, seats)
+            return question(states, FIRST_ROW)[0]
+        finally:
+            self._forget(states.episode_ids(FIRST_ROW, seats))
 
     def _prepare(self, rules: Rules) -> None:
         """Get ready to play under `rules`, or raise a ValueError that says why not."""
@@ -130,6 +149,12 @@ class Agent:
     def _network(self, rules: Rules) -> Networks | None:
         """Its network, if its choice is always the best action of one that the engine can run."""
         return None
+
+    def _watch(self, states: StateBatch, rows: Array, seats: Array) -> None:
+        """If it `watches`: it has `seats` in `rows`, each of which waits for anyone's decision.
+
+        It may be shown a position more than once.
+        """
 
     def _forget(self, episodes: Array) -> None:
         """These episodes have ended."""

@@ -37,6 +37,7 @@ class CompositeAgent(Agent):
         self.deterministic = all(agent.deterministic for agent in agents)
         self.thread_safe = all(agent.thread_safe for agent in agents)
         self.stateful = any(agent.stateful for agent in agents)
+        self.watches = any(agent.watches for agent in agents)
         self.solves = any(agent.solves for agent in agents)
         self.origin = next((agent.origin for agent in agents if agent.origin), None)
 
@@ -59,6 +60,10 @@ class CompositeAgent(Agent):
     def _values(self, states: StateBatch, rows: Array) -> Array:
         values = np.empty((len(rows), states.rules.top_rank + 1))
         return self._gather(asking.values, states, rows, values)
+
+    def _watch(self, states: StateBatch, rows: Array, seats: Array) -> None:
+        for agent in set(self._agents):
+            agent._watch(states, rows, seats)
 
     def _forget(self, episodes: Array) -> None:
         for agent in set(self._agents):

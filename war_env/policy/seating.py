@@ -10,11 +10,11 @@ from war_env import migrations
 from war_env.engine.baselines.strategies import EXTERNAL
 from war_env.engine.drivers.learner import ANY_SEAT, EVERY_SEAT, MAX_MEMBERS, SETTINGS
 from war_env.engine.drivers.networks import Networks
-from war_env.engine.state import BETWEEN, Array
+from war_env.engine.state import BETWEEN, PHASE_NAMES, Array
 from war_env.game.game_state import GameState
 from war_env.game.state_batch import FIRST_ROW, StateBatch
 from war_env.policy.agent import Agent
-from war_env.policy.composite import chances_up_to, members_of
+from war_env.policy.composite import ByPhase, chances_up_to, members_of
 from war_env.policy.names import AgentLike, load_seats
 from war_env.ruleset import Rules
 from war_env.support import checks
@@ -39,6 +39,11 @@ class Seating:
         checks.whole_number("the members of all mixtures at a table", count, 0, MAX_MEMBERS)
         free = (number for number in itertools.count() if number not in self._staying)
         seated = {next(free): member for own in members for member, _ in own}
+        if any(agent.watches for agent in agents):
+            # The engine must stop at every decision, so baselines are asked in Python too.
+            compiled = [agent for agent in seated.values() if agent.strategy != EXTERNAL]
+            stand_ins = {agent: ByPhase([agent] * len(PHASE_NAMES)) for agent in compiled}
+            seated = {number: stand_ins.get(agent, agent) for number, agent in seated.items()}
         self.settings = self._settings_for(members, seated)
         self._index_agents(seated)
 
@@ -47,6 +52,7 @@ class Seating:
         outside = [agent for agent in self._by_number.values() if agent.strategy == EXTERNAL]
         self.choosers = list({id(agent): agent for agent in outside}.values())
         places = {id(agent): place for place, agent in enumerate(self.choosers)}
+        self._watchers = [place for place, agent in enumerate(self.choosers) if agent.watches]
         # For each number, its place among the choosers. The last entry is for NOBODY.
         self._chooser_of = np.full(max(self._by_number, default=0) + 2, -1)
         for number, agent in self._by_number.items():
@@ -146,7 +152,11 @@ class Seating:
     def play_opponents(self, state: GameState) -> None:
         """Play one game on until its learner is to decide, or it is over."""
         learner = int(state.record["learner"])
-        while state.turn >= 0 and state.turn != learner:
+        while state.turn >= 0:
+            if self._watchers:
+                self.watch(state.states)
+            if state.turn == learner:
+                break
             agent = self._by_number[int(state.record["agent"][state.turn])]
             state.submit(agent._choose(state.states, FIRST_ROW)[0], strict=True)
         if state.over:
@@ -155,8 +165,17 @@ class Seating:
     def forget_game(self, state: GameState) -> None:
         self.forget(state.states, FIRST_ROW)
 
+    def watch(self, states: StateBatch) -> None:
+        """Show every game that waits for a decision to those of its agents that watch."""
+        for place in self._watchers:
+            is_seated = self._chooser_of[states.games["agent"][:, : states.rules.players]] == place
+            rows, seats = np.nonzero(is_seated & (states.games["phase"] < BETWEEN)[:, None])
+            if len(rows):
+                self.choosers[place]._watch(states, rows, seats)
+
     def answer(self, states: StateBatch, rows: Array, actions: Array) -> None:
         """Write to `actions` what the choosers do in those of `rows` that wait for one."""
+        self.watch(states)
         games = states.games
         rows = rows[games["phase"][rows] < BETWEEN]
         places = self._chooser_of[games["agent"][rows, games["player"][rows]]]

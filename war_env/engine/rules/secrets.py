@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from war_env.engine.compiler import inline, inner, kernel, stack_array
+from war_env.engine.compiler import inline, inner, kernel, stack_array, widen
 from war_env.engine.rng import fold_in, next_below, shuffle
 from war_env.engine.rules.blanks import blank_unseen, fill_blanks
-from war_env.engine.rules.knowledge import clear_tally, conceal_order, packet_at
+from war_env.engine.rules.knowledge import clear_tally, conceal_order, is_joined, packet_at
 from war_env.engine.rules.phases import write_mask
 from war_env.engine.rules.piles import card_at, slot
 from war_env.engine.state import PLAY, PUT_IN_SECRET, Array, Record
 from war_env.ruleset import MAX_ACTIONS
 
 # What is hidden from a seat. The secrets are the unseen cards, the picks and the rivals' orders.
-NOTHING, ALL_SECRETS = range(2)
+NOTHING, ALL_BUT_ORDERS, ALL_SECRETS = range(3)
 
 
 @inner
@@ -74,6 +74,7 @@ def determinize(
     game.shuffle_key, game.strategy_key = fold_in(key, 2 * number), fold_in(key, 2 * number + 1)
     if hidden != NOTHING:
         fill_blanks(rules, game, cards)
+    if hidden == ALL_SECRETS:
         forget_orders(rules, game, cards, seat, True)
 
 
@@ -125,3 +126,45 @@ def resample(rules: Record, game: Record, cards: Array, seat: int, key: np.uint6
     pick_for_earlier_seats(rules, game, cards)
     game.choice[seat] = own_pick
     _wipe_scratch(rules, game, cards)
+
+
+# For a seat that infers its rivals' orders.
+
+
+@inner
+def arrange_packets(rules: Record, game: Record, cards: Array, seat: int, orders: Array) -> None:
+    """Bring the rank `orders[owner, place]` to each place of the packets of the rivals of `seat`.
+
+    Cards only change places within their packet. A rank that is not left there is passed over.
+    """
+    for owner in range(rules.players):
+        for place in range(game.unseen[owner], game.size[owner] * (owner != seat)):
+            rank, other = orders[owner, place], place
+            while card_at(rules, game, cards, owner, other) != rank and is_joined(
+                rules, game, cards, owner, other + 1
+            ):
+                other += 1
+            here, there = slot(rules, game, owner, place), slot(rules, game, owner, other)
+            if cards[there] == rank:
+                cards[here], cards[there] = cards[there], cards[here]
+    _match_history_to_piles(rules, game, cards)
+
+
+@inner
+def reveal_packets(rules: Record, game: Record, cards: Array, seat: int) -> None:
+    """Split the packets of the rivals of `seat` into single cards, whose places are then known."""
+    for owner in range(rules.players):
+        for place in range(game.size[owner] * (owner != seat) * rules.secret_order):
+            cards[rules.joined_at + slot(rules, game, owner, place)] = 0
+
+
+@inline
+def drawn_since(rules: Record, earlier: Record, later: Record, owner: int) -> int:
+    """How many cards have left a pile from one decision of a game to the next."""
+    return widen(later.top[owner] - earlier.top[owner]) & (rules.ring - 1)
+
+
+@inline
+def card_put_since(rules: Record, earlier: Record, later_cards: Array, owner: int) -> int:
+    """The first card that went under a pile from one decision to the next, even if it was drawn."""
+    return card_at(rules, earlier, later_cards, owner, earlier.size[owner])

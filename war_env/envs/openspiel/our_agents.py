@@ -29,7 +29,7 @@ def as_policy(game: Any, agent: AgentLike, *, samples: int = 16) -> "AgentPolicy
 
     Args:
         game: One of War's games, from `pyspiel.load_game`, or its cached tree.
-        agent: Whatever `war_env.agents.load` takes, but for a mixture or an `open` view.
+        agent: Whatever `war_env.agents.load` takes, but for a mixture, a reader or an `open` view.
         samples: An agent whose probabilities are unknown, as those of `search` are, is asked so
             many times with different random keys. The policy is the share of each answer.
 
@@ -45,6 +45,8 @@ def as_policy(game: Any, agent: AgentLike, *, samples: int = 16) -> "AgentPolicy
     loaded = load_for(agent, [rules_of(game)])
     if loaded.view == "open":
         raise ValueError(f"{loaded.name} sees unseen cards, and in OpenSpiel they have no rank yet")
+    if loaded.watches:
+        raise ValueError(f"{loaded.name} follows its rivals' moves, which a policy is not shown")
     if len(members_of(loaded)) > 1:
         raise ValueError(
             f"{loaded.name} draws a member for a whole game, which no state tells; "
