@@ -38,7 +38,9 @@ class Baseline(Agent):
         return actions
 
     def _probabilities(self, states: StateBatch, rows: Array) -> Array:
-        # Only `random` is asked. Each card is as likely to be next, as is each pick or capture.
+        if self.deterministic:
+            return super()._probabilities(states, rows)
+        # Each card is as likely to be next, as is each pick or capture.
         observations, masks = states.observe(rows, layout(states.rules, "table"))
         pot = np.pad(decode(observations, states.rules, "table").pot, ((0, 0), (1, 0)))
         weights = np.where(states.games["phase"][rows, None] == ORDER, pot, masks)

@@ -77,6 +77,10 @@ class ByPhase(CompositeAgent):
     def _who_decides(self, states: StateBatch, rows: Array) -> Array:
         return np.asarray(states.games["phase"][rows])
 
+    def _probabilities(self, states: StateBatch, rows: Array) -> Array:
+        chances = np.empty((len(rows), states.rules.top_rank + 1))
+        return self._gather(asking.probabilities, states, rows, chances)
+
     def _why_not_analysable(self) -> str:
         return "it is made of several agents; analyse the one that orders the pots"
 
