@@ -58,7 +58,8 @@ def _fight(rules: Record, games: Array, cards: Array, depth: int) -> int:
 
 
 @kernel
-def _set_table(rules: Record, games: Array, cards: Array, first: int, second: int) -> None:
+def set_table(rules: Record, games: Array, cards: Array, first: int, second: int) -> None:
+    """Make row 0 a battle between piles of so many blank cards."""
     game = games[0]
     clear_table(rules, game)
     game.phase, game.blind, game.known_mix = FIGHT, True, 0
@@ -70,7 +71,7 @@ def _set_table(rules: Record, games: Array, cards: Array, first: int, second: in
 
 
 @kernel
-def _fight_forks(
+def fight_forks(
     rules: Record, games: Array, cards: Array, most: Array, paths: Array, forks: Array
 ) -> None:
     """Turn one more card after each of `paths`. A battle that is not over gets a 1 for its fork."""
@@ -102,7 +103,7 @@ def list_battles(space: Space) -> tuple[Battles, Wins]:
     roots, count = np.zeros(space.cards, np.int64), 1  # no fork has the number of STALEMATE
     levels, keys, laid = [np.zeros((1, len(space.most)), np.int32)], [], []
     for split in range(1, space.cards):
-        _set_table(*state, space.cards - split, split)
+        set_table(*state, space.cards - split, split)
         roots[split] = count
         paths = seats = np.zeros((1, 0), np.uint8)  # the cards turned so far, and whose they are
         while len(paths):
@@ -110,7 +111,7 @@ def list_battles(space: Space) -> tuple[Battles, Wins]:
             forks = np.zeros((len(paths), len(space.most)), np.int32)
             for start in range(0, len(paths), _FORKS_PER_CALL):
                 part = slice(start, start + _FORKS_PER_CALL)
-                _fight_forks(*state, space.most, paths[part], forks[part])
+                fight_forks(*state, space.most, paths[part], forks[part])
             levels.append(forks)
             count += len(forks)
 

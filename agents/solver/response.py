@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from war_env import migrations
+from war_env import migrations, ruleset
 from war_env.agents.solver.beliefs import MAX_BELIEFS, MAX_SUSPECTS, against_mixture
 from war_env.agents.solver.graph import Graph, build_graph, find, spans
 from war_env.agents.solver.iteration import UNREACHED, Process, respond
@@ -10,6 +10,8 @@ from war_env.agents.solver.moves import load_nodes
 from war_env.agents.solver.nodes import FIRST_NODE
 from war_env.agents.solver.players import Exact
 from war_env.agents.solver.space import Space, covered, fresh_deal, without_early_cut
+from war_env.agents.solver.stages import Progress
+from war_env.agents.solver.tree.response import exploitability_on_tree
 from war_env.engine.baselines.strategies import EXTERNAL, RANDOM
 from war_env.engine.state import Array
 from war_env.game.state_batch import StateBatch
@@ -141,18 +143,28 @@ def best_response(rules: Rules | str, agent: AgentLike) -> BestResponse:
     return BestResponse(space, opponent.name, (by_seat * 2)[:2])
 
 
-def exploitability(rules: Rules | str, agent: AgentLike) -> float:
+def exploitability(
+    rules: Rules | str, agent: AgentLike, *, progress: Progress | None = None
+) -> float:
     """What a best response wins from an agent, over all deals and both seats: 0 for perfect play.
 
     Args:
-        rules: As for `solve`.
+        rules: As for `solve`; or rules with `secret_order` and a small `max_battles`, under which
+            the response has perfect recall.
         agent: As for `best_response`; or a mixture of deterministic agents, such as a league,
-            against which the response works out from each pot who may be playing.
+            against which the response works out from each pot who may be playing. Under
+            `secret_order`, also an agent with a `history`, a recurrent network, or any mixture.
+        progress: Under `secret_order`, called with how much is done, of how much, and of what.
 
     Example:
         >>> round(war_env.agents.exploitability("mini", "high_first"), 4)
         0.4464
+        >>> secret = war_env.rules(ranks=3, suits=2, secret_order=True, max_battles=6)
+        >>> round(war_env.agents.exploitability(secret, "random"), 4)
+        0.1194
     """
+    if (rules := ruleset.rules(rules)).secret_order:
+        return exploitability_on_tree(rules, load(agent), progress)
     rules, opponent = without_early_cut(rules), load(agent)
     check_analysable(opponent, value_only=True)
     value, is_exact = Opposition(Space(rules, fresh_deal(rules)), opponent).exploitability()

@@ -7,7 +7,7 @@ import typer
 from war_env import ruleset
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json, working
-from war_env.experiments.evaluation.tables import Table, print_blocks
+from war_env.experiments.evaluation.tables import Table, interval_text, print_blocks
 from war_env.game.cards import spell
 from war_env.ruleset import Rules
 
@@ -28,16 +28,17 @@ def command(
     """Solve a small deck exactly, or show one deal's winning line."""
     from war_env.agents.solver.space import without_early_cut
 
-    without_early_cut(rules)
+    if deal or not rules.secret_order:
+        without_early_cut(rules)
     if agents and deal:
         raise ValueError("exploitability is over all deals, so give agents or --deal, not both")
-    piles = _given_deal(deal, rules)
+    piles, solve = _given_deal(deal, rules), _solve_tree if rules.secret_order else _solve_deck
     with working("solving") as report:
-        result = (
-            _solve_deck(rules, agents or [], report) if piles is None else _solve_deal(rules, piles)
-        )
+        result = solve(rules, agents or [], report) if piles is None else _solve_deal(rules, piles)
     if as_json:
         print_json({"rules": ruleset.to_fields(rules), **result})
+    elif rules.secret_order:
+        _print_tree(rules, result)
     elif piles is None:
         _print_deck(rules, result)
     else:
@@ -87,6 +88,43 @@ def _print_deck(rules: Rules, deck: dict[str, Any]) -> None:
     else:
         print("Name agents to have their exploitability found, which takes minutes and gigabytes.")
         print("`war exploit` gives a lower bound on any deck.")
+
+
+def _solve_tree(rules: Rules, names: list[str], report: Any) -> dict[str, Any]:
+    from war_env.agents.solver.tree import response
+    from war_env.agents.solver.tree.sequences import survey
+    from war_env.experiments.evaluation.exploiting.exploit import exploit
+    from war_env.experiments.evaluation.measures.comparison import default_agents
+    from war_env.policy.names import load_for
+
+    states = survey(rules, False)[1].information_states
+    agents = [load_for(name, [rules]) for name in names or default_agents(rules)]
+    if not names:
+        agents = [agent for agent in agents if not response.why_not_exact(rules, agent)]
+    known = [agent for agent in agents if not response.why_no_probabilities(agent)]
+    for agent in known:
+        response.require_exact(rules, agent)
+    exact = {agent.name: response.exploitability_on_tree(rules, agent, report) for agent in known}
+    matches = {
+        agent.name: exploit(rules, agent, progress=report).match
+        for agent in agents
+        if agent not in known
+    }
+    bounds = {name: vars(match) for name, match in matches.items()}
+    return {"information_states": states, "exploitability": exact, "lower_bounds": bounds}
+
+
+def _print_tree(rules: Rules, found: dict[str, Any]) -> None:
+    print(f"{ruleset.describe(rules)}: {found['information_states']:,} information states")
+    if rows := [[name, f"{value:.6f}"] for name, value in found["exploitability"].items()]:
+        title = "What a best response with perfect recall wins"
+        print_blocks("", Table(title, ["agent", "exploitability"], rows))
+    if rows := [
+        [name, match["agent"], f"{match['games']:,}", interval_text(match["payoff"], ".3f")]
+        for name, match in found["lower_bounds"].items()
+    ]:
+        title = "Lower bounds, as these agents give no probabilities"
+        print_blocks("", Table(title, ["agent", "exploiter", "games", "its payoff (95%)"], rows))
 
 
 def _solve_deal(rules: Rules, piles: list[list[int]]) -> dict[str, Any]:
