@@ -35,6 +35,7 @@ HOMES = {
     "agents.solver.solution": ["Solution"],
     "agents.solver.space": ["Root", "Space"],
     "agents.solver.tables": ["Tables"],
+    "agents.solver.tree.table": ["TabularAgent"],
     "casino.players": ["AlwaysSurrender", "AlwaysWar", "BestChoice"],
     "casino.table": ["Table"],
     "envs.batch": ["Batch", "Step"],

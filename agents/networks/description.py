@@ -17,6 +17,8 @@ from war_env.support import files
 OBSERVATION = 0  # the -vN of the envs whose observation a network reads
 RELU_FORMAT, ONNX_FORMAT, RECIPE_FORMAT = 1, 2, 3
 EXTENDED_ONNX_FORMAT = 4  # format 2 with `dtype` and `also_rules`
+EXTENDED_RECIPE_FORMAT = LATEST_FORMAT = 5  # format 3 with more kinds of recipe
+RECIPE_FORMATS = (RECIPE_FORMAT, EXTENDED_RECIPE_FORMAT)
 MAX_WEIGHT_BYTES = 256 << 20
 
 _KIND = "war-env agent"
@@ -82,7 +84,7 @@ def also_rules_in(stored: dict[str, Any], first: Rules) -> tuple[Rules, ...]:
 
 def read_description(folder: Path) -> dict[str, Any]:
     path = folder / DESCRIPTION_FILE
-    return files.read_versioned_json(path, _KIND, EXTENDED_ONNX_FORMAT, MAX_DESCRIPTION_BYTES)
+    return files.read_versioned_json(path, _KIND, LATEST_FORMAT, MAX_DESCRIPTION_BYTES)
 
 
 def require_replaceable(path: Path, is_ours: Callable[[], bool]) -> None:

@@ -10,11 +10,13 @@ from war_env.agents.networks import description
 from war_env.agents.networks.description import (
     EXTENDED_ONNX_FORMAT,
     MAX_WEIGHT_BYTES,
-    RECIPE_FORMAT,
+    RECIPE_FORMATS,
 )
 from war_env.agents.networks.network import load_network, read_network
 from war_env.agents.search.lookahead import Lookahead
 from war_env.agents.solver.response import BestResponse
+from war_env.agents.solver.tree.sequences import MAX_BYTES
+from war_env.agents.solver.tree.table import TabularAgent
 from war_env.engine.state import PHASE_NAMES
 from war_env.policy.agent import Agent
 from war_env.policy.composite import Mixture, by_phase, with_epsilon
@@ -26,6 +28,7 @@ from war_env.support import checks, files
 _MAX_DEPTH = 16
 _NETWORK_FILE = re.compile(r"network_\d{1,4}\.(npz|onnx)")
 _RESPONSE_FILE = re.compile(r"response_\d{1,4}\.npz")
+_TABLE_FILE = re.compile(r"table_\d{1,4}\.npz")
 
 
 def load_folder(
@@ -35,7 +38,7 @@ def load_folder(
     folder = path.parent if path.name == DESCRIPTION_FILE else path
     origin = folder / DESCRIPTION_FILE
     stored = description.read_description(folder) if origin.is_file() else {}
-    if stored.get("format") != RECIPE_FORMAT:
+    if stored.get("format") not in RECIPE_FORMATS:
         agent: Agent = load_network(path, temperature, any_rules)
         has_gap = False
     elif temperature or any_rules:
@@ -81,6 +84,9 @@ class _Reader:
                 return network
             case {"response": dict(fields), "file": str(name)} if _RESPONSE_FILE.fullmatch(name):
                 return self._response(fields, name, recipe.get("value"))
+            case {"table": dict(fields), "file": str(name)} if _TABLE_FILE.fullmatch(name):
+                table = self._arrays(name, MAX_BYTES, "keys", "probabilities")
+                return TabularAgent(ruleset.from_fields(fields), *table)
             case {"mixture": list(members)} if all(_is_pair(member) for member in members):
                 return Mixture([(self.agent(own, depth), chance) for chance, own in members])
             case {"by_phase": list(parts)} if len(parts) == len(PHASE_NAMES):
@@ -102,13 +108,18 @@ class _Reader:
             self._networks[key] = read_network(described, self._folder / name)
         return self._networks[key]
 
-    def _response(self, fields: dict[str, Any], name: str, value: Any) -> Agent:
+    def _arrays(self, name: str, limit: int, *keys: str) -> list[Any]:
         if not (self._folder / name).is_file():
             raise ValueError(f"it has no {name}")
         if name not in self._tables:
-            self._tables[name] = files.read_arrays(self._folder / name, MAX_WEIGHT_BYTES)
-        if (table := self._tables[name].get("choices")) is None:
-            raise ValueError(f"{name} is damaged: it has no choices")
+            self._tables[name] = files.read_arrays(self._folder / name, limit)
+        for key in keys:
+            if key not in self._tables[name]:
+                raise ValueError(f"{name} is damaged: it has no {key}")
+        return [self._tables[name][key] for key in keys]
+
+    def _response(self, fields: dict[str, Any], name: str, value: Any) -> Agent:
+        (table,) = self._arrays(name, MAX_WEIGHT_BYTES, "choices")
         rules, value = ruleset.from_fields(fields), checks.number("value", value, -1, 1)
         return BestResponse.from_table(rules, table, value)
 

@@ -12,13 +12,18 @@ import numpy as np
 from war_env import ruleset
 from war_env.agents.master.players import Expert, Master
 from war_env.agents.networks import description
-from war_env.agents.networks.description import RECIPE_FORMAT
+from war_env.agents.networks.description import (
+    EXTENDED_RECIPE_FORMAT,
+    RECIPE_FORMAT,
+    RECIPE_FORMATS,
+)
 from war_env.agents.networks.exported import Exported
 from war_env.agents.networks.network import Network, Trained, name_layers
 from war_env.agents.search.lookahead import Lookahead
 from war_env.agents.search.search import Search
 from war_env.agents.solver.players import Exact
 from war_env.agents.solver.response import BestResponse
+from war_env.agents.solver.tree.table import TabularAgent
 from war_env.observation import layout
 from war_env.policy.agent import Agent
 from war_env.policy.baselines import Baseline, Counter
@@ -27,7 +32,7 @@ from war_env.policy.registry import AGENTS, DESCRIPTION_FILE
 from war_env.policy.spec import Part, spelt
 from war_env.support import files
 
-Stored = Network | Exported | BestResponse  # the agents that have a file
+Stored = Network | Exported | BestResponse | TabularAgent  # the agents that have a file
 
 _TUNING = ("temperature", "any_rules")
 # The name of each built-in kind, and its settings.
@@ -54,7 +59,7 @@ def save(agent: Agent, folder: Path, left_out: Agent | None = None) -> bool:
     """
     description.require_replaceable(
         folder / DESCRIPTION_FILE,
-        lambda: description.read_description(folder)["format"] == RECIPE_FORMAT,
+        lambda: description.read_description(folder)["format"] in RECIPE_FORMATS,
     )
     names: dict[Stored, str] = {}
 
@@ -65,7 +70,8 @@ def save(agent: Agent, folder: Path, left_out: Agent | None = None) -> bool:
 
     _Recipe(left_out).of(agent)  # raises before anything is written
     recipe = _Recipe(left_out, file_of)
-    described = description.header(RECIPE_FORMAT) | {"recipe": recipe.of(agent)}
+    written = recipe.of(agent)
+    described = description.header(recipe.format) | {"recipe": written}
     files.write_json(folder / DESCRIPTION_FILE, described)  # last, as it makes the folder an agent
     return recipe.has_gap
 
@@ -77,6 +83,8 @@ def _contents(part: Stored) -> tuple[str, bytes]:
     arrays: dict[str, Any]
     if isinstance(part, Network):
         pattern, arrays = "network_{}.npz", name_layers(part.layers)
+    elif isinstance(part, TabularAgent):
+        pattern, arrays = "table_{}.npz", {"keys": part.keys, "probabilities": part.probabilities}
     else:
         pattern, arrays = "response_{}.npz", {"choices": part.to_table()[1]}
     np.savez(file := io.BytesIO(), **arrays)
@@ -107,6 +115,7 @@ class _Recipe:
         self, left_out: Agent | None, file_of: Callable[[Stored], str] = lambda _: ""
     ) -> None:
         self._file_of, self.has_gap = file_of, False
+        self.format = RECIPE_FORMAT  # the oldest that holds it
         self._left_out: Any = left_out if left_out and not has_recipe(left_out) else None
 
     def of(self, agent: Any) -> Any:
@@ -126,6 +135,9 @@ class _Recipe:
         if kind is BestResponse:
             rules, file = agent.to_table()[0], self._file_of(agent)
             return {"response": ruleset.to_fields(rules), "value": agent.value, "file": file}
+        if kind is TabularAgent:
+            self.format = EXTENDED_RECIPE_FORMAT
+            return {"table": ruleset.to_fields(agent.rules), "file": self._file_of(agent)}
         if kind is Mixture:
             return {"mixture": [[chance, self.of(own)] for own, chance in members_of(agent)]}
         if kind is ByPhase:

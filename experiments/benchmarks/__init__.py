@@ -29,6 +29,7 @@ GROUPS = {
     "training": "players.training_speed",
     "solve_large": "exact.solve_large",
     "solve_sixteen": "exact.solve_sixteen",
+    "secret_small": "exact.secret_small",
     "census": "exact.census_speed",
     "exploit": "players.exploit_speed",
     "evaluate": "scores.evaluate_speed",
@@ -39,6 +40,7 @@ GROUPS = {
 SLOW_GROUPS = (
     "solve_large",
     "solve_sixteen",
+    "secret_small",
     "census",
     "exploit",
     "evaluate",
@@ -63,7 +65,8 @@ def benchmark(
         groups: Of "simulate", "startup", "envs", "vector", "task_envs", "opponents",
             "round_robin", "replays", "agents", "master", "exported", "solve" and "training", which
             are the default and take about five minutes; the slower "solve_large", "solve_sixteen",
-            "census", "exploit", "evaluate", "run", "round_robin_large" and "tuning"; or "all".
+            "secret_small", "census", "exploit", "evaluate", "run", "round_robin_large" and
+            "tuning"; or "all".
         c_baseline: A C program, as source or binary, for "simulate" to be compared with in place
             of ours. It gets a number of games, and prints its battles a second first.
         progress: Called before each group with the number done, that of all, and its name.

@@ -21,6 +21,24 @@ import war_env
 found = war_env.experiments.census(war_env.rules(ranks={ranks}, face_down=0), "latest_first")
 result = found.deals, found.cycles
 """
+_EXPLOITABILITY = """
+import numpy as np, war_env
+from war_env.agents.networks.network import Network
+from war_env.observation import layout
+rules = war_env.rules("mini", secret_order=True, max_battles={battles}, at_limit="most_cards")
+sizes, rng = [layout(rules, "counting").size, 64, 64, rules.top_rank + 1], np.random.default_rng(0)
+layers = [rng.normal(0, 0.2, (inputs + 1, outputs)) for inputs, outputs in zip(sizes, sizes[1:])]
+agent = Network(rules, "counting", 0, layers).tuned(1, False)
+result = war_env.agents.exploitability(rules, agent)
+"""
+_EQUILIBRIUM = """
+import csv, tempfile, war_env
+rules = dict(secret_order=True, max_battles={battles}, at_limit="most_cards")
+config = dict(kind="equilibrium", preset="mini", rules=rules, iterations=30)
+with tempfile.TemporaryDirectory() as folder:
+    rows = csv.DictReader(war_env.experiments.run(config, folder).read_text().splitlines())
+result = next(float(row["value"]) for row in rows if row["agent"] == "cfr")
+"""
 
 
 def _solve(ranks: int, suits: int, seconds: float, gb: float | None = None) -> Iterator[Figure]:
@@ -44,6 +62,19 @@ def solve_large() -> Iterator[Figure]:
 
 def solve_sixteen() -> Iterator[Figure]:
     yield from _solve(4, 4, 15 * 60, 4)
+
+
+def secret_small() -> Iterator[Figure]:
+    in_new_process(_EXPLOITABILITY.format(battles=2))  # which may compile
+    took, peak, _ = in_new_process(_EXPLOITABILITY.format(battles=8))
+    what = "exploitability of a 64 x 64 network on secret_small"
+    yield Figure(what, took, " s", under=30)
+    yield Figure(f"{what}: peak memory", peak and peak / 1024, " GB", under=2)
+    in_new_process(_EQUILIBRIUM.format(battles=2))
+    took, _, found = in_new_process(_EQUILIBRIUM.format(battles=8))
+    what = "30 iterations of CFR+ on secret_small"
+    yield Figure(what, took, " s", under=5 * 60, detail="the whole run, with its agent and report")
+    yield Figure(f"{what}: exploitability, in thousandths", 1000 * found, "", under=5)
 
 
 def census_speed() -> Iterator[Figure]:

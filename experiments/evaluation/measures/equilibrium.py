@@ -1,4 +1,4 @@
-"""The Nash equilibrium of a small game with secrets, and the exploitability of other play.
+"""The Nash equilibrium of a small game that the public tree does not cover, as with prisoners.
 
 The solver is OpenSpiel's CFR+ (Tammelin, 2014, "Solving Large Imperfect Information Games Using
 CFR+").
@@ -21,13 +21,14 @@ from war_env.support import checks
 Probabilities = dict[int, float]  # by action
 Strategy = dict[str, Probabilities]  # by information state
 
-CFR = "cfr"
+CFR, LIKELIEST = "cfr", "cfr, likeliest action"
+OPTIMUM, OPTIMUM_AT_RANDOM = "public optimum", "public optimum, ties at random"
 MAX_STATES = 500_000
 MAX_VISITS = 10**9  # states times iterations: half an hour or so, which a stop would lose
 _MAX_MOVES = 200  # in one game
 _PROBES = 300
-_TIE_TOLERANCE = 1e-9
-_PURE_PROBABILITY = 0.95  # a decision is mixed if its likeliest action has less
+TIE_TOLERANCE = 1e-9
+PURE_PROBABILITY = 0.95  # a decision is mixed if its likeliest action has less
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,10 +78,10 @@ class SmallGame:
             solver.evaluate_and_update_policy()
         cfr = {k: dict(own) for k, own in solver.tabular_average_policy().policy_table().items()}
         strategies = [
-            ("public optimum", _greedy(induction.action_values, share_ties=False)),
-            ("public optimum, ties at random", _greedy(induction.action_values, share_ties=True)),
+            (OPTIMUM, _greedy(induction.action_values, share_ties=False)),
+            (OPTIMUM_AT_RANDOM, _greedy(induction.action_values, share_ties=True)),
             (CFR, cfr),
-            (f"{CFR}, likeliest action", _greedy(cfr, share_ties=False)),
+            (LIKELIEST, _greedy(cfr, share_ties=False)),
             *zip((agent.name for agent in self.agents), induction.strategies, strict=True),
         ]
 
@@ -103,8 +104,12 @@ class SmallGame:
                 node = tree.child(tree.child(root, own), other)
                 if (node.count("phase"), node.player, node.count("wars")) == (ORDER, 0, 0):
                     state = game.new_initial_state().child(own).child(other)
-                    pot = f"{face(self.rules, own)} over {face(self.rules, other)}"
+                    pot = first_pot(self.rules, own, other)
                     yield pot, strategy[state.information_state_string()][max(own, other)]
+
+
+def first_pot(rules: Rules, own: int, other: int) -> str:
+    return f"{face(rules, own)} over {face(rules, other)}"
 
 
 def _too_large(size: str) -> ValueError:
@@ -163,7 +168,7 @@ def _greedy(action_values: Strategy, share_ties: bool) -> Strategy:
     strategy = {}
     for key, own in action_values.items():
         best = [
-            action for action, value in own.items() if value > max(own.values()) - _TIE_TOLERANCE
+            action for action, value in own.items() if value > max(own.values()) - TIE_TOLERANCE
         ]
         chosen = best if share_ties else [max(best)]
         strategy[key] = {action: (action in chosen) / len(chosen) for action in own}
@@ -178,6 +183,6 @@ def _decisions(state: Any, strategy: Strategy, reach: float) -> Iterator[tuple[f
         return
     else:
         probabilities = strategy[state.information_state_string()]
-        yield reach, max(probabilities.values()) < _PURE_PROBABILITY
+        yield reach, max(probabilities.values()) < PURE_PROBABILITY
     for action, probability in probabilities.items():
         yield from _decisions(state.child(action), strategy, reach * probability)

@@ -36,7 +36,7 @@ def test_a_shipped_network_acts_on_bare_observations_once_its_preset_is_named():
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format": 5}, "from a later war-env"),
+        ({"format": 99}, "from a later war-env"),
         ({"format": None}, "no valid 'format'"),
         ({"kind": "other"}, "not a war-env agent file"),
         ({"observation": 1}, "another observation"),
