@@ -177,7 +177,7 @@ def test_a_deal_of_the_whole_game_can_be_solved_if_it_is_small():
         ({"prisoners": True}, "in secret"),
         ({"winnings": "reshuffle"}, "winnings='bottom'"),
         ({"out_of_cards": "restart"}, "shuffles in mid-game"),
-        ({"secret_order": True}, "use OpenSpiel"),
+        ({"secret_order": True}, "hides information"),
         ({"at_limit": "most_cards"}, "use at_limit='cut'"),
         ({"ranks": 13, "suits": 4}, r"would need about 10\^\d+ GB"),
         ({"ranks": 5, "suits": 4}, r"would need [\d,.]+ GB.*`war exploit`"),

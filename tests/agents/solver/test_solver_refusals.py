@@ -42,7 +42,7 @@ def test_a_deck_whose_last_card_is_dealt_is_solved_whole_and_without_a_warning()
 @pytest.mark.parametrize(
     ("agent", "rules", "instead"),
     [
-        ("exact", war_env.rules("mini", secret_order=True), "use OpenSpiel"),
+        ("exact", war_env.rules("mini", secret_order=True), "hides information"),
         ("exact", war_env.rules("mini", at_limit="most_cards"), "use at_limit='cut'"),
         ("trained", war_env.rules("secret", face_down=2), "war train"),
     ],
