@@ -2,9 +2,9 @@
 
 import dataclasses
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from war_env.game.game import Game, game_of, payoff_table
 from war_env.game.game_state import MAX_INDEX, GameState
 from war_env.game.seeds import key_for
 from war_env.game.state_batch import StateBatch
+from war_env.policy.agent import Agent
 from war_env.policy.names import AgentLike, load_seats
 from war_env.policy.seating import Seating
 from war_env.ruleset import Rules
@@ -35,6 +36,7 @@ _RESULT = np.dtype(
 # Games in flight when an agent is called from Python: enough to spread the cost of a call.
 _ROWS = 1024
 _SHARD, _LEAST_SHARD = 20_000, 1000
+_SHUFFLED = encode_deal(None)[None]
 
 
 @migrations.stored
@@ -128,7 +130,7 @@ def simulate(
     rules = make_rules(rules)
     games = checks.whole_number("games", games, 1)
     if deals is None:
-        given = encode_deal(None if deal is None else read_deal(deal, rules))[None]
+        given = _SHUFFLED if deal is None else encode_deal(read_deal(deal, rules))[None]
     else:
         given = encode_deals(deals, rules)
         if deal is not None or games not in (1, len(given)):
@@ -138,25 +140,43 @@ def simulate(
     first = checks.whole_number("first", first, 0, MAX_INDEX - games)
     key = key_for(seed, stream)
     threads = check_threads(threads)
-    seating = Seating(load_seats(agents, rules.players, rules))
-    threads = threads if seating.thread_safe else 1
+    series = Series(rules, load_seats(agents, rules.players, rules), games, key, first, given)
+    return simulate_together([series], threads)[0]
 
-    results, counts = np.zeros(games, _RESULT), np.zeros((games, rules.players), np.int16)
-    # Compiled strategies get several shards a thread, so that a slow core holds nobody up.
-    shard = min(-(-games // (threads * (1 if seating.choosers or threads == 1 else 16))), _SHARD)
-    shard = max(shard, min(-(-games // threads), _LEAST_SHARD))
+
+class Series(NamedTuple):
+    """Consecutive games between agents that are ready for the `rules`, one in each seat."""
+
+    rules: Rules
+    agents: list[Agent]
+    games: int
+    key: np.uint64
+    first: int
+    given: Array = _SHUFFLED  # a deal for each game, or one for all
+
+
+def simulate_together(all_series: Sequence[Series], threads: int) -> list[Results]:
+    """Play several series, with the same results as one after another.
+
+    Those whose agents are called from Python share a batch where they can. So an agent is asked
+    once for its games in all of them, and only the longest game of all is played alone.
+    """
+    groups: dict[Any, list[_Shard]] = {}
+    wholes = [_Shard.of(series) for series in all_series]
+    for index, whole in enumerate(wholes):
+        rules, seating = whole.series.rules, whole.seating
+        shares = seating.choosers and not seating.networks(rules) and _limit(seating) == _ROWS
+        kind = (rules, seating.history, seating.deterministic) if shares else index
+        groups.setdefault(kind, []).append(whole)
+    if not all(whole.seating.thread_safe for whole in wholes):
+        threads = 1
     stopped = threading.Event()
-
-    def play_shard(start: int) -> None:
-        part = slice(start, start + shard)
-        own = given[part] if len(given) > 1 else given
-        _play(rules, seating, key, own, first + start, results[part], counts[part], stopped.is_set)
-
+    jobs = [shards for group in groups.values() for shards in _split(group, threads)]
     try:
-        in_threads(play_shard, range(0, games, shard), threads)
+        in_threads(lambda shards: _play(shards, stopped.is_set), jobs, threads)
     finally:
         stopped.set()
-    return Results(rules, results, counts)
+    return [Results(whole.series.rules, whole.results, whole.counts) for whole in wholes]
 
 
 def play_game(
@@ -191,39 +211,99 @@ def play_game(
     return game_of(state)
 
 
-def _play(
-    rules: Rules,
-    seating: Seating,
-    key: np.uint64,
-    given: Array,
-    first: int,
-    results: Array,
-    counts: Array,
-    is_stopped: Callable[[], bool],
-) -> None:
-    size = min(len(results), _ROWS, *(agent.batch_limit for agent in seating.agents))
-    networks = seating.networks(rules)
-    size = size if seating.choosers and not networks else 1
-    detect_cycles = all(agent.deterministic for agent in seating.agents)
-    states, play = StateBatch(rules, size, seating.history, detect_cycles), play_series
-    aside = actions = np.full(size, -1)
-    in_kernel = HAS_AVX2 and not seating.choosers
-    if in_kernel and (faster := series_for(states.rule_record, seating.settings[0])):
-        states, (play, aside) = states.scratch(SIMD_WIDTH), faster
+@dataclasses.dataclass
+class _Shard:
+    """Some games of a series, and where their results go."""
+
+    series: Series
+    seating: Seating
+    results: Array
+    counts: Array
+    started: int = 0
+
+    @classmethod
+    def of(cls, series: Series) -> "_Shard":
+        counts = np.zeros((series.games, series.rules.players), np.int16)
+        return cls(series, Seating(series.agents), np.zeros(series.games, _RESULT), counts)
+
+    def part(self, index: int, parts: int) -> "_Shard":
+        series = self.series
+        start, stop = (series.games * end // parts for end in (index, index + 1))
+        given = series.given[start:stop] if len(series.given) > 1 else series.given
+        own = series._replace(games=stop - start, first=series.first + start, given=given)
+        return _Shard(own, self.seating, self.results[start:stop], self.counts[start:stop])
+
+    def arguments(self, states: StateBatch, rows: slice, playing: Array, aside: Array) -> Any:
+        """What the kernels take before `started`, if it plays in these rows."""
+        games = states.games[rows], states.cards[rows], playing[rows], aside[rows]
+        deals = self.series.key, self.series.given, self.series.first
+        return states.rule_sets, self.seating.settings, *games, *deals
+
+
+def _limit(seating: Seating) -> int:
+    return min(_ROWS, *(agent.batch_limit for agent in seating.agents))
+
+
+def _split(group: list[_Shard], threads: int) -> Iterator[list[_Shard]]:
+    """The work of one thread at a time: a like part of each series of the group."""
+    games = sum(whole.series.games for whole in group)
+    # Compiled strategies get several shards a thread, so that a slow core holds nobody up.
+    parts = threads * (1 if group[0].seating.choosers or threads == 1 else 16)
+    parts = max(min(parts, max(games // _LEAST_SHARD, threads)), -(-games // _SHARD))
+    for index in range(parts):
+        if shards := [own for whole in group if (own := whole.part(index, parts)).series.games]:
+            yield shards
+
+
+def _play(shards: list[_Shard], is_stopped: Callable[[], bool]) -> None:
+    rules, seating = shards[0].series.rules, shards[0].seating
+    if seating.choosers and not seating.networks(rules):
+        _play_asking(shards, is_stopped)
+    else:
+        _play_compiled(*shards, is_stopped=is_stopped)
+
+
+def _play_compiled(shard: _Shard, is_stopped: Callable[[], bool]) -> None:
+    rules, seating = shard.series.rules, shard.seating
+    states = StateBatch(rules, 1, seating.history, seating.deterministic)
+    play, aside, networks = play_series, np.full(1, -1), seating.networks(rules)
+    if HAS_AVX2 and not networks and (simd := series_for(states.rule_record, seating.settings[0])):
+        states, (play, aside) = states.scratch(SIMD_WIDTH), simd
     playing = np.full(len(states), -1)
-    state = states.rule_sets, seating.settings, states.games, states.cards, playing, aside
-    started = 0
-    while not is_stopped() and (started < len(results) or playing.max() >= 0):
-        if networks:
-            against: Any = (*networks, (*state, key, given, first), started, results, counts)
-            started = play_series_against(*against)
-            continue
+    arguments = shard.arguments(states, slice(None), playing, aside)
+    if networks:
+        play, arguments = play_series_against, (*networks, arguments)
+    while not is_stopped() and (shard.started < shard.series.games or playing.max() >= 0):
+        shard.started = play(*arguments, shard.started, shard.results, shard.counts)
+
+
+def _play_asking(shards: list[_Shard], is_stopped: Callable[[], bool]) -> None:
+    """Each shard has some rows of one batch, and each agent answers for all of them at once."""
+    rules, seating = shards[0].series.rules, shards[0].seating
+    for shard in shards[1:]:
+        seating = shard.seating = seating.beside(shard.series.agents)
+    games = np.array([shard.series.games for shard in shards])
+    sizes = np.maximum(np.minimum(games, games * _limit(seating) // games.sum()), 1)
+    states = StateBatch(rules, int(sizes.sum()), seating.history, seating.deterministic)
+    playing, actions = np.full((2, len(states)), -1)
+    starts = sizes.cumsum() - sizes
+    arguments = [
+        shard.arguments(states, slice(start, start + size), playing, actions)
+        for shard, start, size in zip(shards, starts, sizes, strict=True)
+    ]
+    unfinished = list(range(len(shards)))
+    while unfinished and not is_stopped():
         before = playing.copy()
-        started = play(*state, key, given, first, started, results, counts)
-        if seating.choosers:
-            ended = np.flatnonzero(playing != before)
-            seating.forget(states, ended)
-            seating.answer(states, np.flatnonzero(playing >= 0), actions)
+        for index in unfinished:
+            shard = shards[index]
+            shard.started = play_series(
+                *arguments[index], shard.started, shard.results, shard.counts
+            )
+        if len(changed := np.flatnonzero(playing != before)):
+            seating.forget(states, changed)
+        seating.answer(states, np.flatnonzero(playing >= 0), actions)
+        is_busy = np.maximum.reduceat(playing, starts) >= 0
+        unfinished = [i for i in unfinished if is_busy[i] or shards[i].started < games[i]]
 
 
 def records_of(results: Results) -> Array:

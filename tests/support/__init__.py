@@ -129,3 +129,17 @@ class Lowest:
 
     def act(self, observations, masks):
         return masks.argmax(axis=1)
+
+
+def series_played(monkeypatch):
+    """A list that gets each series of games that a match-up plays from here on."""
+    from war_env.simulation import simulate_together
+
+    played = []
+
+    def noting(all_series, threads):
+        played.extend(all_series)
+        return simulate_together(all_series, threads)
+
+    monkeypatch.setattr("war_env.experiments.evaluation.measures.matches.simulate_together", noting)
+    return played

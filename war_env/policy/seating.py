@@ -60,6 +60,7 @@ class Seating:
         self._networks: dict[Rules, tuple[Array, ...] | None] = {}
         self.history = max((agent.history for agent in self.agents), default=0)
         self.thread_safe = all(agent.thread_safe for agent in self.agents)
+        self.deterministic = all(agent.deterministic for agent in self.agents)
 
     def _settings_for(
         self, members: list[list[tuple[Agent, float]]], seated: dict[int, Agent]
@@ -131,6 +132,10 @@ class Seating:
         }
         seat = None if self.learner == ANY_SEAT else self.learner
         return self.against(opponent, seat, *rule_sets, staying=staying)
+
+    def beside(self, agents: list[Agent]) -> "Seating":
+        """Another table in the same batch. It can answer for the agents of this one too."""
+        return Seating(agents, self.learner, self._by_number)
 
     def without_leavers(self, states: StateBatch) -> "Seating":
         """Once the earlier opponents are done, so that they cost no more time or memory."""

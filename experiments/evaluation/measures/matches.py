@@ -15,10 +15,13 @@ from war_env.engine.baselines.strategies import COUNTER, EXTERNAL
 from war_env.engine.state import Array
 from war_env.experiments.evaluation.stats.sums import COLUMNS, Sums, add_games
 from war_env.experiments.evaluation.stats.tallies import Tally
+from war_env.game.seeds import key_for
 from war_env.policy.agent import Agent
 from war_env.policy.composite import members_of
+from war_env.policy.names import load_seats
 from war_env.ruleset import Rules
-from war_env.simulation import simulate
+from war_env.simulation import Results, Series, simulate_together
+from war_env.support.threads import check_threads
 
 MAX_MATCH_UPS = 240
 
@@ -125,6 +128,17 @@ class Matches:
         deal, seat = divmod(game, self.rules.players)
         return self.table(self.pairs[index], seat), deal
 
+    def series(self, pair: tuple[int, int], deals: range) -> list[Series]:
+        """Return one match-up's games on `deals`, for each seat of its first agent that has any."""
+        players, key = self.rules.players, key_for(self.seed, self.stream)
+        series = []
+        for seat in range(players):
+            count = min(deals.stop, -(-(self.games - seat) // players)) - deals.start
+            if count > 0:
+                table = load_seats(self.table(pair, seat), players, self.rules)
+                series.append(Series(self.rules, table, count, key, deals.start))
+        return series
+
     def _play_pair(
         self,
         pair: tuple[int, int],
@@ -132,22 +146,25 @@ class Matches:
         threads: int | None,
         played: Callable[[int], None],
     ) -> tuple[Array, Tally]:
-        """Play one match-up on `deals`. Return its columns for each deal, and its tally."""
-        players, columns, tally = self.rules.players, np.zeros((len(COLUMNS), len(deals))), Tally()
-        for seat in range(players):
-            count = min(deals.stop, -(-(self.games - seat) // players)) - deals.start
-            if count > 0:
-                table = self.table(pair, seat)
-                results = simulate(
-                    self.rules,
-                    table,
-                    count,
-                    self.seed,
-                    threads=threads,
-                    first=deals.start,
-                    stream=self.stream,
-                )
-                add_games(columns, results, seat)
-                tally.add(Tally.of(results))
-                played(count)
-        return columns, tally
+        by_seat = simulate_together(self.series(pair, deals), check_threads(threads))
+        played(sum(map(len, by_seat)))
+        return _columns(by_seat)
+
+
+def _columns(by_seat: Sequence[Results]) -> tuple[Array, Tally]:
+    """Return a match-up's columns for each deal, and its tally."""
+    columns, tally = np.zeros((len(COLUMNS), len(by_seat[0]))), Tally()
+    for seat, results in enumerate(by_seat):
+        add_games(columns, results, seat)
+        tally.add(Tally.of(results))
+    return columns, tally
+
+
+def play_together(plans: Sequence[Matches], threads: int) -> list[Sums]:
+    """Play small plans of one match-up each, with all their games in flight at once."""
+    series = [plan.series(plan.pairs[0], range(plan.deals)) for plan in plans]
+    results = iter(simulate_together([*itertools.chain(*series)], threads))
+    return [
+        Sums.of(plan.rules.players, [_columns([next(results) for _ in own])])
+        for plan, own in zip(plans, series, strict=True)
+    ]

@@ -37,6 +37,7 @@ from war_env.support.threads import check_threads
 Progress = Callable[[int, int, str], None]
 
 _EXPLOIT_GAMES = {False: 200, True: 16}  # by `quick`
+_GAMES_AT_ONCE = 2000
 _SCORING = FolderKind("scoring.json", "war-env scoring", 1)
 
 
@@ -97,6 +98,24 @@ class LadderEvaluation:
             for seed, rules in enumerate(self.task.test_rules, self.task.seed + place * count)
         ]
 
+    @functools.cached_property
+    def _opponents(self) -> list[Agent]:
+        return [load_for(rung.opponent, self.task.test_rules) for rung in self.task.ladder]
+
+    def _groups(self, agent: Agent) -> Iterator[list[int]]:
+        """The rungs that are played at once, so that the agent gets many rows in each call.
+
+        A rung with a slow agent goes alone, as a kill loses the group that is being played.
+        """
+        group: list[int] = []
+        for place, opponent in enumerate(self._opponents):
+            is_full = sum(self.games[at] for at in group) >= _GAMES_AT_ONCE
+            if group and (is_full or _is_slow(agent) or _is_slow(opponent)):
+                yield group
+                group = []
+            group.append(place)
+        yield group
+
     @contextlib.contextmanager
     def record(
         self, folder: Path | None, fingerprint: Fingerprint, reads: Reads
@@ -124,21 +143,23 @@ class LadderEvaluation:
     def play(
         self, agent: Agent, threads: int, record: MatchLog, progress: Progress | None = None
     ) -> dict[str, Any]:
-        rungs, done = [], 0
-        for place, rung in enumerate(self.task.ladder):
-            opponent = load_for(rung.opponent, self.task.test_rules)
-            played: list[dict[str, Any]] = []
-            for matches in self._matches(agent, place, opponent):
-                if progress:
-                    progress(done, sum(self.games), f"games (against {rung.opponent})")
-                key = f"rung {place}, rules {len(played)}"
-                played.append(record.play_whole(key, matches, threads).to_json())
-                done += matches.games
-            rungs.append(played)
+        rungs: list[list[dict[str, Any]]] = []
+        for places in self._groups(agent):
+            if progress:
+                opponent = self.task.ladder[places[0]].opponent
+                done = sum(self.games[: places[0]])
+                progress(done, sum(self.games), f"games (against {opponent})")
+            plans = {
+                f"rung {place}, rules {at}": matches
+                for place in places
+                for at, matches in enumerate(self._matches(agent, place, self._opponents[place]))
+            }
+            played = iter(record.play_whole(plans, threads).values())
+            rungs += [[next(played).to_json() for _ in self.task.test_rules] for _ in places]
         if not (self.exploit and self.task.exploited):
             return {"rungs": rungs}
         # A search that models a slow agent would take hours.
-        rollouts = 0 if agent.batch_limit < Agent.batch_limit else 1
+        rollouts = 0 if _is_slow(agent) else 1
         rules, games, seed = self.task.test_rules[0], _EXPLOIT_GAMES[self.quick], self.task.seed
         found = ExploitPlan.of(rules, agent, games, seed, rollouts, 0).play(
             record, threads, progress
@@ -164,6 +185,10 @@ class LadderEvaluation:
             rates = {k: Estimate(*v) for k, v in exploit.items() if isinstance(v, list | tuple)}
             bound = MatchUp(**exploit | rates | {"against": name})
         return Evaluation(self.task.id, name, self.quick, score, matches, by_rules, bound)
+
+
+def _is_slow(agent: Agent) -> bool:
+    return agent.batch_limit < Agent.batch_limit
 
 
 def _score(rungs: list[Sums]) -> Estimate:

@@ -11,7 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 import war_env
-from tests.support import Lowest
+from tests.support import Lowest, series_played
 from war_env import agents, experiments
 from war_env.agents.networks.network import SHIPPED, Network
 from war_env.experiments.cli import app
@@ -158,11 +158,7 @@ def test_the_command_prints_the_rungs_the_worst_and_the_score():
 
 
 def test_a_stopped_evaluation_keeps_its_games_unless_the_agent_has_changed(monkeypatch):
-    played = []
-
-    def simulate(rules, table, games, *arguments, **more):
-        played.append(games)
-        return war_env.simulate(rules, table, games, *arguments, **more)
+    played = series_played(monkeypatch)
 
     def stop(done, total, what):
         if "evaluation of" in what and done < total:
@@ -173,13 +169,12 @@ def test_a_stopped_evaluation_keeps_its_games_unless_the_agent_has_changed(monke
             experiments.evaluate("net", "secret", progress=stop)
         change()
         played.clear()
-        return experiments.evaluate("net", "secret"), sum(played)
+        return experiments.evaluate("net", "secret"), sum(series.games for series in played)
 
     def edit():
         Path("net/agent.json").write_text(Path("net/agent.json").read_text() + " ")
 
     shutil.copytree(SHIPPED / "secret", "net")
-    monkeypatch.setattr("war_env.experiments.evaluation.measures.matches.simulate", simulate)
     monkeypatch.setattr(
         "war_env.experiments.evaluation.exploiting.exploit.candidates",
         lambda *_: [agents.load("counter")],

@@ -7,7 +7,7 @@ import pytest
 
 from war_env import experiments
 from war_env.agents.training.config import planned_steps
-from war_env.experiments.evaluation.measures.matches import Matches
+from war_env.experiments.evaluation.measures.matches import play_together
 from war_env.experiments.runs.plan import make_plan
 
 pytestmark = pytest.mark.usefixtures("short_ladders")
@@ -64,15 +64,17 @@ def test_seeds_are_trained_within_the_task_and_scored_as_evaluate_does():
 
 @pytest.mark.parametrize("as_object", [False, True])
 def test_a_run_that_is_killed_while_scoring_keeps_its_seed_and_its_rungs(as_object, monkeypatch):
-    opponents, play_all = [], Matches.play_all
+    opponents = []
 
-    def play_or_stop(matches, threads):
-        opponents.append(matches.agents[1].name)
+    def play_or_stop(plans, threads):
+        opponents.extend(plan.agents[1].name for plan in plans)
         if len(opponents) == 3:
             raise KeyboardInterrupt
-        return play_all(matches, threads)
+        return play_together(plans, threads)
 
-    monkeypatch.setattr(Matches, "play_all", play_or_stop)
+    evaluation = "war_env.experiments.evaluation"
+    monkeypatch.setattr(f"{evaluation}.exploiting.match_log.play_together", play_or_stop)
+    monkeypatch.setattr(f"{evaluation}.tasks.ladder._GAMES_AT_ONCE", 1)
     keys = {"trainer": "on_task:counted", "seeds": 1, "training": {"as_object": as_object}}
     with pytest.raises(KeyboardInterrupt):
         run(task="classic", **keys)
