@@ -2,7 +2,8 @@
 
 A pickle names `war_env.restore`, a class's bare name and a format, and no inner module, so files
 can move. Those of release 0.1.0 name the modules of the time, which are served from the same table.
-Games and envs store explicit state, whose keys do not change with the names of their attributes.
+Whatever has attributes that the manual does not show stores them as explicit state, under keys
+that do not change with their names.
 `upgraded` makes that state from what formats 1 and 2 stored, which was their attributes.
 """
 
@@ -10,9 +11,12 @@ import copyreg
 import importlib
 import importlib.machinery
 import sys
+import warnings
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any, ClassVar, TypeVar
+
+from war_env.support import checks
 
 Kind = TypeVar("Kind", bound=type)
 State = dict[str, Any]
@@ -73,7 +77,6 @@ _RENAMED = {
     "RunningGames": "VectorCore",
     "Slipping": "EpsilonGreedy",
 }
-_ATTRIBUTES = {"Narrator": {"positions": "states"}, "Node": {"positions": "states"}}
 # Classes that are no more. Their attributes are taken over by whatever held them.
 _DISSOLVED = {"Episode", "Learners", "ManyGames", "OneGame", "Session"}
 # Modules of release 0.1.0 that are no more.
@@ -130,10 +133,6 @@ def stored(kind: Kind) -> Kind:
     if f"war_env.{_HOME_OF.get(kind.__name__)}" != kind.__module__:
         raise TypeError(f"{kind.__name__} needs an entry in war_env.migrations.HOMES")
     copyreg.pickle(kind, _reduce)
-    if keys := _ATTRIBUTES.get(kind.__name__):
-        kind.__setstate__ = lambda thing, saved: vars(thing).update(  # type: ignore[attr-defined]
-            {keys.get(key, key): value for key, value in saved.items()}
-        )
     return kind
 
 
@@ -157,10 +156,11 @@ def serve_gone_modules() -> None:
 
 
 class ExplicitState:
-    """An env whose own attributes are pickled under lasting keys.
+    """An object whose own attributes are pickled under lasting keys.
 
     Each class in its ancestry lists those in `_STATE`, by key, and in `_REBUILT` the ones that
-    `_restored` makes anew. All others belong to a library or a user, and are stored as they are.
+    `_restored` makes anew. All others are public, or belong to a library or a user, and are
+    stored as they are.
     """
 
     _STATE: ClassVar[dict[str, str]] = {}
@@ -192,8 +192,20 @@ def upgraded(thing: object, saved: State) -> State:
     if type(saved.get("format")) is int:
         _require_known(saved["format"])
         return saved
-    kinds = (kind.__name__ for kind in type(thing).__mro__)
-    return next(_UPGRADES[kind] for kind in kinds if kind in _UPGRADES)(dict(saved))
+    for kind in type(thing).__mro__:
+        if kind.__name__ in _UPGRADES:
+            return _UPGRADES[kind.__name__](dict(saved))
+    assert isinstance(thing, ExplicitState)
+    return _from_attributes(thing, dict(saved))
+
+
+def _from_attributes(thing: ExplicitState, old: State) -> State:
+    """Each key is the name that its attribute had, without an underscore."""
+    own = {
+        key: old.pop(f"_{key}" if f"_{key}" in old else key, getattr(type(thing), attribute, None))
+        for key, attribute in thing._own_attributes().items()
+    }
+    return own | {"attributes": old}
 
 
 def _made(name: str, old: State) -> Any:
@@ -291,6 +303,17 @@ def _casino_env(old: State) -> State:
     return _env(old, keys, stream="evaluation")
 
 
+def _match_up(old: State) -> State:
+    if "finished" not in old and old["cut"]:
+        warnings.warn(
+            "this comparison is from war-env 0.1.0, whose `battles` count cut games too; "
+            "play it again for the length of finished games",
+            checks.WarWarning,
+            stacklevel=4,
+        )
+    return {"attributes": old | {"finished": old["games"] - old["cut"]}}
+
+
 _UPGRADES: dict[str, Callable[[State], State]] = {
     "Game": lambda old: {"game": old.get("course") or _made("GameState", old)},
     "GameState": lambda old: {"before": [], "names": []} | old,
@@ -302,4 +325,5 @@ _UPGRADES: dict[str, Callable[[State], State]] = {
     "WarVectorEnv": _vector_env,
     "WarVecEnv": _sb3_env,
     "CasinoEnv": _casino_env,
+    "MatchUp": _match_up,
 }

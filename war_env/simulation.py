@@ -4,7 +4,7 @@ import dataclasses
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -41,7 +41,7 @@ _SHUFFLED = encode_deal(None)[None]
 
 @migrations.stored
 @dataclasses.dataclass(frozen=True, eq=False)
-class Results:
+class Results(migrations.ExplicitState):
     """How each game of a simulation ended. `simulate` makes them, and `len` counts the games.
 
     Args:
@@ -52,6 +52,8 @@ class Results:
         >>> len(results), results.payoffs.shape, results.battles.shape
         (10, (10, 2), (10,))
     """
+
+    _STATE: ClassVar = {"games": "_games", "cards": "_cards"}
 
     rules: Rules
     _games: Array = dataclasses.field(repr=False)

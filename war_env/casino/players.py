@@ -1,5 +1,7 @@
 """Baselines for Casino War. Each is a `Policy` on the env's observations."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from war_env import migrations
@@ -45,7 +47,7 @@ class AlwaysWar:
 
 
 @migrations.stored
-class BestChoice:
+class BestChoice(migrations.ExplicitState):
     """Takes what is worth most in the hand at issue, for the shoe as it stands.
 
     Args:
@@ -58,6 +60,8 @@ class BestChoice:
         >>> int(casino.BestChoice(tie_pays=20).act(observation))  # at 20 to 1 the tie bet gains
         1
     """
+
+    _STATE: ClassVar = {"table": "_table"}
 
     def __init__(
         self, decks: int = DECKS, tie_pays: int = TIE_PAYS, tie_bonus: bool = False

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from typing import ClassVar
 
 import numpy as np
 
@@ -68,12 +69,18 @@ def _puts(game: Record, seat: int, ranks: list[int]) -> list[Event]:
 
 
 @migrations.stored
-class Narrator:
+class Narrator(migrations.ExplicitState):
     """Follows a game from its deal. Each method goes on as far as the `actions` so far lead."""
+
+    _STATE: ClassVar = {"positions": "states"}
+    _REBUILT = ("_game",)
 
     def __init__(self, start: StateBatch) -> None:
         self.states = start.copy()
         self.used = 0  # how many of the actions it has followed
+        self._game = self.states.games[0]
+
+    def _restored(self, saved: migrations.State) -> None:
         self._game = self.states.games[0]
 
     def _take_steps(self, given: Array, until: int, decided: Array) -> tuple[int, int, int, int]:

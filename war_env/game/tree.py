@@ -2,6 +2,7 @@
 
 import dataclasses
 from functools import cached_property, lru_cache
+from typing import ClassVar
 
 import numpy as np
 
@@ -36,8 +37,10 @@ def _spell_piles(states: StateBatch) -> list[str]:
 
 @migrations.stored
 @dataclasses.dataclass(frozen=True, eq=False)
-class Node:
+class Node(migrations.ExplicitState):
     """A decision, a chance node or the end. It never changes, so copies can share it."""
+
+    _STATE: ClassVar = {"positions": "states"}
 
     states: StateBatch
     secret: tuple[int, ...]  # the openings chosen so far for the coming battle

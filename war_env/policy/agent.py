@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from war_env import migrations
 from war_env.engine.baselines import strategies
 from war_env.engine.drivers.networks import Networks
 from war_env.engine.drivers.one_game import NO_ACTION, take_turn
@@ -18,7 +19,7 @@ from war_env.ruleset import rules as make_rules
 from war_env.support import checks
 
 
-class Agent:
+class Agent(migrations.ExplicitState):
     """A player, as `war_env.agents.load` returns it. To write your own, see `Policy`.
 
     It is a strategy compiled into the kernel, or is called once for each batch of waiting games.

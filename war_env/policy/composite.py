@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -26,6 +26,7 @@ _EPSILON_INDEX = 1 << 32  # an RNG index past those of any search
 class CompositeAgent(Agent):
     """Each decision is handed to one of its agents."""
 
+    _STATE: ClassVar = {"agents": "_agents", "epsilons": "_epsilons"}
     _epsilons = 0  # the most that are nested in it, its own included
 
     def __init__(self, agents: Sequence[Agent]) -> None:

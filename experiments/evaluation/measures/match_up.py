@@ -1,20 +1,17 @@
 """The result of one match-up."""
 
 import dataclasses
-import warnings
-from typing import Any
 
 from war_env import migrations
 from war_env.engine.state import CYCLE
 from war_env.experiments.evaluation.measures.matches import Matches
 from war_env.experiments.evaluation.stats.intervals import Estimate
 from war_env.experiments.evaluation.stats.sums import Sums
-from war_env.support import checks
 
 
 @migrations.stored
 @dataclasses.dataclass(frozen=True)
-class MatchUp:
+class MatchUp(migrations.ExplicitState):
     """How one agent did against copies of another: an entry of `Comparison.matches`.
 
     Args:
@@ -51,16 +48,6 @@ class MatchUp:
     payoff: Estimate
     battles: Estimate
     finished: int
-
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        if "finished" not in stored and stored["cut"]:
-            warnings.warn(
-                "this comparison is from war-env 0.1.0, whose `battles` count cut games too; "
-                "play it again for the length of finished games",
-                checks.WarWarning,
-                stacklevel=2,
-            )
-        vars(self).update(stored, finished=stored["games"] - stored["cut"])
 
 
 def match_ups_from_sums(matches: Matches, sums: Sums) -> list[MatchUp]:

@@ -1,7 +1,7 @@
 """Agents as OpenSpiel's policies."""
 
 import functools
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from open_spiel.python import policy
@@ -56,7 +56,10 @@ def as_policy(game: Any, agent: AgentLike, *, samples: int = 16) -> "AgentPolicy
 
 
 @migrations.stored
-class AgentPolicy(policy.Policy):
+class AgentPolicy(migrations.ExplicitState, policy.Policy):
+    _STATE: ClassVar = {"samples": "_samples"}
+    _REBUILT = ("_rules",)
+
     def __init__(self, game: Any, agent: Agent, samples: int) -> None:
         super().__init__(game, list(range(game.num_players())))
         self.agent = agent

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import math
 import random
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyspiel
@@ -96,13 +96,15 @@ class OpenSpielAgent(Agent):
     stateful = seats_differ = True
     history = MAX_HISTORY
     batch_limit = 64
+    _STATE: ClassVar = {"policies": "_policies", "rules": "_rules"}
+    _REBUILT = ("_pasts",)
 
     def __init__(self, policies: list[Any], rules: Rules | None, name: str) -> None:
         self._policies, self._rules, self.name = policies, rules, name
         self._pasts: collections.OrderedDict[int, Past] = collections.OrderedDict()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_pasts": collections.OrderedDict()}
+    def _restored(self, saved: migrations.State) -> None:
+        self._pasts = collections.OrderedDict()
 
     def _prepare(self, rules: Rules) -> None:
         # Here `max_battles` counts too: a table ends there.
