@@ -18,7 +18,8 @@ _WIDTH = 128
 def evaluate_speed() -> Iterator[Figure]:
     for task in TASKS:
         with tempfile.TemporaryDirectory() as folder:
-            agent = "trained" if task.view == "counting" else _untrained(task, Path(folder))
+            has_trained = task.view == "counting" and not task.is_exact
+            agent = "trained" if has_trained else _untrained(task, Path(folder))
             detail = agent if agent == "trained" else "an untrained network"
             _evaluate(agent, task, "--quick")  # which may compile
             for flags, most in ((["--quick"], 30), ([], 300)):

@@ -26,7 +26,7 @@ def command(
     threads: options.Threads = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Score an agent on a frozen task. That is its mean win rate over a ladder of opponents."""
+    """Score an agent on a frozen task: by its wins against a ladder, or its exploitability."""
     chosen = registry.task(task)
     from war_env.experiments.evaluation.tasks.ladder import evaluate
     from war_env.experiments.evaluation.tasks.result import evaluation_blocks

@@ -1,6 +1,7 @@
 """The result of one match-up."""
 
 import dataclasses
+from typing import Any
 
 from war_env import migrations
 from war_env.engine.state import CYCLE
@@ -48,6 +49,12 @@ class MatchUp(migrations.ExplicitState):
     payoff: Estimate
     battles: Estimate
     finished: int
+
+
+def match_up_from_json(stored: dict[str, Any]) -> MatchUp:
+    """Return the match-up whose `vars` have been stored."""
+    rates = {key: Estimate(*own) for key, own in stored.items() if isinstance(own, list | tuple)}
+    return MatchUp(**stored | rates)
 
 
 def match_ups_from_sums(matches: Matches, sums: Sums) -> list[MatchUp]:

@@ -17,11 +17,16 @@ from war_env.agents.networks.base import NetworkAgent
 from war_env.agents.search.lookahead import Lookahead
 from war_env.experiments.evaluation.exploiting.exploit import ExploitPlan
 from war_env.experiments.evaluation.exploiting.match_log import MatchLog
-from war_env.experiments.evaluation.measures.match_up import MatchUp, match_ups_from_sums
+from war_env.experiments.evaluation.measures.match_up import (
+    MatchUp,
+    match_up_from_json,
+    match_ups_from_sums,
+)
 from war_env.experiments.evaluation.measures.matches import Matches
 from war_env.experiments.evaluation.stats.intervals import Estimate, mean_of_shares
 from war_env.experiments.evaluation.stats.sums import Sums
 from war_env.experiments.evaluation.tasks import registry
+from war_env.experiments.evaluation.tasks.exact import ExactEvaluation
 from war_env.experiments.evaluation.tasks.result import Evaluation
 from war_env.experiments.evaluation.tasks.task import Task, held_out, require_within_view
 from war_env.policy.agent import Agent
@@ -182,8 +187,7 @@ class LadderEvaluation:
         }
         score, bound = _score(self.sums(stored)), None
         if exploit := stored.get("exploit"):
-            rates = {k: Estimate(*v) for k, v in exploit.items() if isinstance(v, list | tuple)}
-            bound = MatchUp(**exploit | rates | {"against": name})
+            bound = match_up_from_json(exploit | {"against": name})
         return Evaluation(self.task.id, name, self.quick, score, matches, by_rules, bound)
 
 
@@ -209,11 +213,12 @@ def evaluate(
     It meets each rung of the task's ladder on the task's own deals, with the seats rotated. One
     that wants more than the task's view, or was made for other rules, is refused. If the
     scoring of an agent that is given by name is stopped, the same call goes on with it.
+    "secret_small" has no ladder: its score is the exact exploitability, and lower is better.
 
     Args:
         agent: Whatever `war_env.agents.load` takes.
-        task: "classic", "cards", "memory", "secret", "prisoners" or "transfer", for its latest
-            version; or with a version, as in "cards-v1".
+        task: "classic", "cards", "memory", "secret", "secret_small", "prisoners" or "transfer",
+            for its latest version; or with a version, as in "cards-v1".
         quick: Play only the first tenth of the games. That is a check, not a score to report.
         exploit: Whether "secret" also finds how much can be won from the agent, which takes longer
             than its score.
@@ -227,9 +232,11 @@ def evaluate(
         ('memory-v1', 'random', True)
     """
     task, threads = registry.task(task), check_threads(threads)
-    evaluation = LadderEvaluation(
-        task, checks.flag("quick", quick), checks.flag("exploit", exploit)
-    )
+    flags = checks.flag("quick", quick), checks.flag("exploit", exploit)
+    if task.is_exact:
+        entrant, exact = admit(agent, task), ExactEvaluation(task, *flags)
+        return exact.read(entrant.name, exact.play(entrant, threads, progress))
+    evaluation = LadderEvaluation(task, *flags)
     with watching() as reads:
         entrant, folder, known = admit(agent, task), None, Fingerprint()
         if isinstance(agent, str | os.PathLike) and not quick:

@@ -8,6 +8,7 @@ from war_env.ruleset import rules
 from war_env.support import checks
 
 _CLASSIC, _SECRET, _PRISONERS = ((rules(name),) for name in ("classic", "secret", "prisoners"))
+_SECRET_SMALL = (rules("mini", secret_order=True, max_battles=8, at_limit="most_cards"),)
 # Each held-out field occurs in training, but never with the same depth of war.
 _SEEN = (
     rules("classic"),
@@ -64,6 +65,8 @@ TASKS = (
          "table", 32, _CLASSIC, _CLASSIC, _LADDER, seed=101_000),
     Task("secret", 1, "not being read",
          "counting", 0, _SECRET, _SECRET, _SECRET_LADDER, seed=102_000, exploited=True),
+    Task("secret_small", 1, "mixing as an equilibrium does, by exact exploitability",
+         "counting", 0, _SECRET_SMALL, _SECRET_SMALL, (), seed=106_000),
     Task("prisoners", 1, "three players, and simultaneous picks",
          "counting", 0, _PRISONERS, _PRISONERS, _PRISONERS_LADDER, seed=103_000),
     Task("transfer", 1, "training on some rule sets, and playing others",
@@ -76,8 +79,8 @@ def task(name: str | Task) -> Task:
     """One of the frozen tasks, as a `Task`.
 
     Args:
-        name: "classic", "cards", "memory", "secret", "prisoners" or "transfer", for its latest
-            version; or with a version, as in "cards-v1".
+        name: "classic", "cards", "memory", "secret", "secret_small", "prisoners" or "transfer",
+            for its latest version; or with a version, as in "cards-v1".
 
     Example:
         >>> from war_env import experiments

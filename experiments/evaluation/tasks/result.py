@@ -27,7 +27,8 @@ class Evaluation:
         agent: The name of the agent that was scored.
         quick: Whether only a few of the games were played.
         score: The mean win rate over the rungs, in percent, as an `Estimate`. Cut games count as
-            not won.
+            not won. On "secret_small" it is the exact exploitability, with no width. An agent
+            without probabilities has only the bound of `exploit` there, and its interval ends at 1.
         matches: The `MatchUp` against each rung, from the weakest up.
         by_rules: The score under each of the task's rule sets, by its name.
         exploit: On "secret", the `MatchUp` of the best exploiter that was found against the agent,
@@ -51,14 +52,22 @@ class Evaluation:
     @property
     def worst(self) -> MatchUp:
         """The match-up with the lowest win rate; of equal ones, the highest rung's."""
+        if not self.matches:
+            raise AttributeError(f"{self.task} has no ladder, and so no worst rung")
         return min(reversed(self.matches), key=lambda match: match.win_rate.value)
+
+    @property
+    def exploitability(self) -> float | None:
+        """The exact exploitability, if that is the score; else None."""
+        return None if self.matches or self.exploit else self.score.value
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as plain data, with the keys of `war evaluate --json`."""
         bound = self.exploit
         return {
             **vars(self),
-            "worst": vars(self.worst),
+            "exploitability": self.exploitability,
+            "worst": vars(self.worst) if self.matches else None,
             "matches": [vars(match) for match in self.matches],
             "exploit": bound and {"payoff": bound.payoff, "by": bound.agent, "match": vars(bound)},
         }
@@ -69,6 +78,16 @@ class Evaluation:
 
 def evaluation_blocks(found: Evaluation) -> list[Block]:
     """Return the output of `war evaluate`."""
+    if not found.matches:
+        title = f"{found.agent} on {found.task}, where lower is better"
+        if found.exploit:
+            lines = [
+                _bound_text(found.exploit),
+                "That is a bound and no score, as the agent gives no probabilities.",
+            ]
+        else:
+            lines = [f"Exploitability: exactly {found.exploitability:.6f}"]
+        return [one_line(line) for line in (title, *lines)]
     header = ["rung", "games", *OUTCOME_COLUMNS, "payoff", "win % (95%)"]
     rows = [
         [
@@ -83,12 +102,16 @@ def evaluation_blocks(found: Evaluation) -> list[Block]:
     lines = [f"Worst rung: {found.worst.against}, {percent_text(found.worst.win_rate)}"]
     if len(found.by_rules) > 1:
         lines += [f"Under {k}: {interval_text(v, '.1f')}" for k, v in found.by_rules.items()]
-    if bound := found.exploit:
-        lines.append(
-            f"Exploitability: at least {max(bound.payoff.low, 0):.3f}; {bound.agent} gets a "
-            f"payoff of {interval_text(bound.payoff, '.3f')} in {bound.games:,} games, "
-            f"{bound.cut:,} cut"
-        )
+    if found.exploit:
+        lines.append(_bound_text(found.exploit))
     caveat = ", from the few games of a quick check" if found.quick else ""
     lines.append(f"Score on {found.task}: {interval_text(found.score, '.1f')}{caveat}")
     return [table, "", *map(one_line, lines)]
+
+
+def _bound_text(bound: MatchUp) -> str:
+    return (
+        f"Exploitability: at least {max(bound.payoff.low, 0):.3f}; {bound.agent} gets a "
+        f"payoff of {interval_text(bound.payoff, '.3f')} in {bound.games:,} games, "
+        f"{bound.cut:,} cut"
+    )

@@ -29,7 +29,8 @@ class Task:
         view, history: The most that an agent may be shown.
         training_rules: The `Rules` that a learner may train on.
         test_rules: Those that it is scored on. They are others only in "transfer".
-        ladder: From the weakest up, each rung's `opponent`, `games` and `quick_games`.
+        ladder: From the weakest up, each rung's `opponent`, `games` and `quick_games`. A task
+            without one `is_exact`.
         seed: That of the first rung's deals; each further match-up takes the next.
         exploited: Whether the bound of `exploit` stands beside the score.
 
@@ -55,6 +56,11 @@ class Task:
     def id(self) -> str:
         """Its name and version, which is what to quote with a score."""
         return f"{self.name}-v{self.version}"
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether its score is the exact exploitability, of which less is better."""
+        return not self.ladder
 
     @property
     def budgets(self) -> dict[str, int]:
@@ -86,7 +92,8 @@ def require_within_view(task: Task, who: str, view: str, history: int) -> None:
         raise ValueError(
             f"{who} wants the view {view}, and the task {task.id} shows no more than {task.view}"
         )
-    if history > task.history:
+    # The best response of an exact task remembers everything, so the agent may too.
+    if history > task.history and not task.is_exact:
         raise ValueError(
             f"{who} wants history={history}, and the task {task.id} shows no more than "
             f"history={task.history}"

@@ -4,7 +4,7 @@ import copy
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import Any, Protocol
 
 from war_env import ruleset
 from war_env.agents.fingerprint import Participant, fingerprint
@@ -14,6 +14,7 @@ from war_env.experiments.evaluation.measures.matches import Matches
 from war_env.experiments.evaluation.stats.intervals import interquartile_mean, mean_over_seeds
 from war_env.experiments.evaluation.stats.sums import Sums, payoff_bounds
 from war_env.experiments.evaluation.tasks import registry
+from war_env.experiments.evaluation.tasks.exact import ExactEvaluation
 from war_env.experiments.evaluation.tasks.ladder import LadderEvaluation, admit
 from war_env.experiments.evaluation.tasks.result import Evaluation
 from war_env.experiments.evaluation.tasks.task import require_within_view
@@ -43,8 +44,6 @@ _PERCENT = (0.0, 100.0)
 
 
 class Evaluator(Protocol):
-    measure: ClassVar[str]  # by which methods are compared
-
     def __init__(self, point: Point, resolver: AgentResolver) -> None: ...
 
     def describe(self) -> str: ...
@@ -76,8 +75,6 @@ def _rows_over_seeds(method: str, by_seed: Sequence[list[MatchUp]], players: int
 
 class HeldOutMatches:
     """Every agent meets `against` on the same deals, which no training has used."""
-
-    measure: ClassVar = "payoff"
 
     def __init__(self, point: Point, resolver: AgentResolver, stream: str = "evaluation") -> None:
         self.rules, self.config, self.stream = point.rules, point.config, stream
@@ -124,8 +121,6 @@ class HeldOutMatches:
 
 class TaskLadder:
     """Every agent gets the task's score, and a seed is trained within the task's budget."""
-
-    measure: ClassVar = "score"
 
     def __init__(self, point: Point, resolver: AgentResolver) -> None:
         assert isinstance(point.config, TaskConfig)
@@ -227,3 +222,43 @@ class TaskLadder:
             yield from match_rows([match], sums)
         if curve := stored.get("curve"):
             yield row("steps", max(point["steps"] for point in curve), None, *who)
+
+
+class ExactTask(TaskLadder):
+    """The same for a task whose score is the exact exploitability."""
+
+    def __init__(self, point: Point, resolver: AgentResolver) -> None:
+        super().__init__(point, resolver)
+        self.exact = ExactEvaluation(self.task, self.config.quick, self.config.exploit)
+
+    def describe(self) -> str:
+        return f"the exploitability of each on {self.task.id}"
+
+    def _score(self, agent: Agent, known: Fingerprint, threads: int, folder: Path) -> Stored:
+        return self.exact.play(agent, threads)
+
+    def rows(self, methods: Methods, lone: Named) -> Iterator[Row]:
+        for method, results in methods.items():
+            found = [self.exact.read(method, stored) for stored in results.values()]
+            if not any(own.exploit for own in found):  # a mean of bounds would flatter them
+                scores, who = [own.score for own in found], (len(found), method, self.task.id)
+                yield row("exploitability_mean", mean_over_seeds(scores, (0, 1)), *who)
+                yield row("exploitability_iqm", interquartile_mean(scores, (0, 1)), *who)
+            for seed, stored in results.items():
+                yield from ({**each, "seed": seed} for each in self._rows_of(method, stored))
+        for name, stored in lone:
+            yield from self._rows_of(name, stored)
+
+    def _rows_of(self, name: str, stored: Stored) -> Iterator[Row]:
+        found = self.exact.read(name, stored)
+        if bound := found.exploit:
+            yield row("exploitability_at_least", bound.payoff, bound.games, name, self.label)
+        else:
+            yield row("exploitability", found.exploitability, None, name, self.task.id)
+        if curve := stored.get("curve"):
+            yield row("steps", max(point["steps"] for point in curve), None, name, self.task.id)
+
+
+def evaluator_of_task(point: Point, resolver: AgentResolver) -> Evaluator:
+    assert isinstance(point.config, TaskConfig)
+    return (ExactTask if registry.task(point.config.task).is_exact else TaskLadder)(point, resolver)

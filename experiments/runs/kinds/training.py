@@ -13,7 +13,7 @@ from typing import Any, ClassVar
 from war_env.experiments.evaluation.stats.intervals import probability_of_improvement
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
 from war_env.experiments.runs.config.sweeps import Point
-from war_env.experiments.runs.kinds.evaluators import Evaluator, HeldOutMatches, TaskLadder
+from war_env.experiments.runs.kinds.evaluators import Evaluator, HeldOutMatches, evaluator_of_task
 from war_env.experiments.runs.kinds.job import LEARNER, PERIODS, Job, Row, Stored, TableSpec, row
 from war_env.experiments.runs.kinds.registry import MethodsConfig, TrainingConfig
 from war_env.experiments.runs.kinds.tournament import MATCH_UPS
@@ -34,12 +34,17 @@ class TrainAndEvaluate(Job):
         PERIODS,
     )
     ranks = True
-    evaluator_type: ClassVar[type[Evaluator]] = HeldOutMatches
+    # The measures by which methods are compared, with -1 if less is better.
+    signs: ClassVar[dict[str, int]] = {"payoff": 1}
+
+    @staticmethod
+    def make_evaluator(point: Point, resolver: AgentResolver) -> Evaluator:
+        return HeldOutMatches(point, resolver)
 
     def __init__(self, point: Point, resolver: AgentResolver) -> None:
         config = point.config
         assert isinstance(config, MethodsConfig)
-        self.evaluator = self.evaluator_type(point, resolver)
+        self.evaluator = self.make_evaluator(point, resolver)
         self.seeds, self.trainer = range(0), None
         if isinstance(config, TrainingConfig) and config.seeds:
             if LEARNER in config.methods:
@@ -106,12 +111,13 @@ class TrainAndEvaluate(Job):
         fields: dict[Any, dict[tuple[str, int], list[float]]] = {}
         first_met: dict[Any, int] = {}
         for each in rows:
-            if each["measure"] != cls.evaluator_type.measure or "seed" not in each:
+            if each["measure"] not in cls.signs or "seed" not in each:
                 continue
             point, name = each["point"], each["agent"]
             field = (points[point].rules, each["against"])
             if first_met.setdefault((field, name), point) == point or name == LEARNER:
-                fields.setdefault(field, {}).setdefault((name, point), []).append(each["value"])
+                value = cls.signs[each["measure"]] * each["value"]
+                fields.setdefault(field, {}).setdefault((name, point), []).append(value)
         for (_, against), methods in fields.items():
             several = sum(name == LEARNER for name, _ in methods) > 1
             shown = {
@@ -132,6 +138,11 @@ class TrainAndScore(TrainAndEvaluate):
     tables = (
         TableSpec("Scores over seeds", "seeds", ["score_mean", "score_iqm"]),
         TableSpec("Scores", "games", ["worst_rung", "score", "worst_win_rate", "steps"]),
+        TableSpec(
+            "Exploitability over seeds", "seeds", ["exploitability_mean", "exploitability_iqm"]
+        ),
+        TableSpec("Exploitability", "", ["exploitability", "steps"]),
+        TableSpec("Lower bounds on the exploitability", "games", ["exploitability_at_least"]),
         TableSpec("Under each rule set", "games", ["score_by_rules"]),
         TableSpec(
             "Won by the best exploiter", "games", ["exploit_by", "exploit_payoff", "exploit_cut"]
@@ -140,4 +151,5 @@ class TrainAndScore(TrainAndEvaluate):
         TableSpec("Rungs over seeds", "seeds", _OVER_SEEDS),
         MATCH_UPS,
     )
-    ranks, evaluator_type = False, TaskLadder
+    ranks, signs = False, {"score": 1, "exploitability": -1}
+    make_evaluator = staticmethod(evaluator_of_task)

@@ -74,7 +74,8 @@ def _cell(row: Row | None) -> str:
     if isinstance(row["value"], str):
         return row["value"]
     if row["measure"].startswith("exploitability"):
-        return f"{row['value']:.6f}"
+        is_exact = row.get("low") is None
+        return f"{row['value']:.6f}" if is_exact else interval_text(estimate_of(row), "z.4f")
     if isinstance(row["value"], int):
         return f"{row['value']:,}"
     if "rate" in row["measure"]:

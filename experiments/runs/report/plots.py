@@ -44,6 +44,7 @@ def learning_curve_png(
     """Plot the learning curve of one `war train`."""
     with plot_style() as render:
         name = f"{curve[0]['games']:,} games a point,\nwith 95% interval"
+        name = "the network" if "exploitability" in curve[0] else name
         figure = learning_curves({name: TrainingRun([curve], baselines or {})}, opponent)
         return render(figure, ())["png"]
 

@@ -36,6 +36,7 @@ SWEPT = {
     "cut_rate": ("games cut (%)", 100),
     "battles": ("mean length (battles)", 1),
     "exploitability": ("exploitability (payoff)", 1),
+    "exploitability_mean": ("exploitability (payoff), mean of seeds", 1),
 }
 _ONLY_IF_CUT = ("payoff", "payoff_iqm", "cut_rate")
 

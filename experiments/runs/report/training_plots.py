@@ -25,6 +25,7 @@ Curve = list[dict[str, Any]]
 _MAX_POINTS, _MAX_MARKERS = 2000, 100
 _DASHES = ((6, 3), (6, 2, 1, 2), (1, 2))
 _MAX_NAMES = 25
+_NO_SHARES = ("value", "exploitability")  # the other keys of a point count games
 _LEAGUE_LINES = {
     "exploitability": ("exploitability", "o"),
     "exploitability_at_most": ("exploitability, at most", "v"),
@@ -70,7 +71,7 @@ def mean_and_band(seeds: list[Curve], key: str) -> Band:
     Seeds may report at different steps. Each is interpolated between its first and its last.
     """
     steps = np.unique([point["steps"] for curve in seeds for point in curve])
-    if key != "value" and len(seeds) == 1:
+    if key not in _NO_SHARES and len(seeds) == 1:
         shares = [share_interval(point[key], point["games"]) for point in seeds[0]]
         mean, low, high = 100 * np.array(shares).T
         return Band(steps, mean, low, high)
@@ -80,12 +81,12 @@ def mean_and_band(seeds: list[Curve], key: str) -> Band:
         at, heights = zip(*own, strict=True)
         lines.append(np.interp(steps, at, heights, np.nan, np.nan))
     mean, low, high = student_interval(np.array(lines))
-    bounds = (-np.inf, np.inf) if key == "value" else (0, 100)
+    bounds = (-np.inf, np.inf) if key in _NO_SHARES else (0, 100)
     return Band(steps, mean, low.clip(*bounds), high.clip(*bounds))
 
 
 def _y_value(point: dict[str, Any], key: str) -> float:
-    return float(point[key] if key == "value" else 100 * point[key] / point["games"])
+    return float(point[key] if key in _NO_SHARES else 100 * point[key] / point["games"])
 
 
 def _y_label(points: Curve) -> str:
@@ -100,7 +101,9 @@ def learning_curves(runs: dict[str, TrainingRun], opponent: str) -> Figure:
     """Plot each run's mean and band. Without an `opponent`, plot a user's trainer's values."""
     points = [point for each in runs.values() for seed in each.seeds for point in seed]
     labels = {"value": _y_label(points)}
-    if opponent:
+    if all("exploitability" in point for point in points):
+        labels = {"exploitability": "exact exploitability (payoff)"}
+    elif opponent:
         labels = {"wins": f"validation games won against {short_label(opponent)} (%)"}
         if any(point.get("cut", 0) >= NOTABLE_CUT_RATE * point["games"] for point in points):
             labels["cut"] = "cut (%)"
@@ -118,7 +121,7 @@ def learning_curves(runs: dict[str, TrainingRun], opponent: str) -> Figure:
         )
         axes.xaxis.label.set_visible(axes is panels[-1])
     panels[-1].xaxis.set_major_formatter(EngFormatter(sep=""))
-    levels = _draw_baselines(panels[0], list(runs.values()), "wins" if opponent else "value")
+    levels = _draw_baselines(panels[0], list(runs.values()), next(iter(labels)))
     add_legend(figure, handles | levels)
     return figure
 

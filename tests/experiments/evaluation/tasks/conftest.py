@@ -10,7 +10,7 @@ from war_env.experiments.evaluation.tasks.task import Rung
 def short_ladders(monkeypatch):
     """The tasks with three cheap rungs, and a second version of `cards`."""
     ladder = (Rung("random", 96, 24), Rung("high_first", 48, 24), Rung("counter", 24, 24))
-    tasks = [dataclasses.replace(task, ladder=ladder) for task in registry.TASKS]
+    tasks = [dataclasses.replace(task, ladder=task.ladder and ladder) for task in registry.TASKS]
     later = dataclasses.replace(tasks[1], version=2, seed=7)
     monkeypatch.setattr(registry, "TASKS", (*tasks, later))
     monkeypatch.setattr(

@@ -14,6 +14,7 @@ PINNED = {
     "cards-v1": ("436ffbcd", "7bfba782", "13859c24"),
     "memory-v1": ("ae27c1a2", "6629b0d7", "13859c24"),
     "secret-v1": ("79511c43", "8bda0978", "c83db11f"),
+    "secret_small-v1": ("a7f8b431", "fc07324b", "00000000"),
     "prisoners-v1": ("8ffccb01", "0571ec11", "2b7b06d1"),
     "transfer-v1": ("8c2540b2", "4194722b", "194f43aa"),
 }
@@ -55,7 +56,7 @@ def test_a_task_is_as_it_was_frozen(name):
     assert pins(experiments.task(name)) == PINNED[name]
 
 
-@pytest.mark.parametrize("task", TASKS, ids=lambda task: task.id)
+@pytest.mark.parametrize("task", [task for task in TASKS if task.ladder], ids=lambda task: task.id)
 def test_a_ladder_goes_from_random_to_master_in_whole_deals(task):
     assert (task.ladder[0].opponent, task.ladder[-1].opponent) == ("random", "master")
     deal = len(task.test_rules) * task.test_rules[0].players
