@@ -3,6 +3,7 @@
 import sys
 import time
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
@@ -43,6 +44,8 @@ def _solve(space: Space) -> Tables:
 class Exact(Valuer):
     """Takes the action with the best expected payoff against perfect play, and of two wins the
     quicker. A given deal that no shuffle leads to is solved when it comes up."""
+
+    _STATE: ClassVar = {"tables": "_tables"}
 
     name = "exact"
     thread_safe = False
@@ -88,6 +91,8 @@ class Exact(Valuer):
 @migrations.stored
 class SolvedExact(Exact):
     """`exact` on tables that are at hand."""
+
+    _STATE: ClassVar = {"rules": "_rules"}
 
     def __init__(self, tables: Tables, view: str = "counting") -> None:
         super().__init__(view)

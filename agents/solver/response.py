@@ -1,5 +1,7 @@
 """Best responses and exploitability, of single agents and of a league's mixture."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from war_env import migrations, ruleset
@@ -31,6 +33,8 @@ _ROUNDING = 1e-8
 @migrations.stored
 class BestResponse(Agent):
     """The agent that gains most from one opponent. Off that opponent's paths it plays `exact`."""
+
+    _STATE: ClassVar = {"space": "_space", "choices": "_choices", "exact": "_exact"}
 
     thread_safe = False
     seats_differ = True

@@ -2,6 +2,7 @@
 
 import dataclasses
 from pathlib import Path
+from typing import ClassVar
 
 from war_env import migrations
 from war_env.agents.solver.line import Line, deal_result, line_of
@@ -17,7 +18,7 @@ from war_env.support import files
 
 @migrations.stored
 @dataclasses.dataclass(frozen=True)
-class Solution:
+class Solution(migrations.ExplicitState):
     """A solved deck, from `solve`. Its numbers are for perfect play with every card in sight.
 
     Args:
@@ -34,6 +35,8 @@ class Solution:
         >>> solution.deals, solution.won, solution.drawn, solution.lost
         (90, 29, 32, 29)
     """
+
+    _STATE: ClassVar = {"tables": "_tables"}
 
     rules: Rules
     positions: int
