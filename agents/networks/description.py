@@ -1,6 +1,7 @@
 """`agent.json`, which says what a folder's network reads, and what to say of other files."""
 
 import contextlib
+import math
 import os
 import zipfile
 from collections.abc import Callable, Sequence
@@ -12,13 +13,14 @@ from war_env.observation import FLOATS, Layout, layout
 from war_env.policy.registry import DESCRIPTION_FILE, MAX_DESCRIPTION_BYTES
 from war_env.policy.spec import parts_of, spelt_rules
 from war_env.ruleset import Rules
-from war_env.support import files
+from war_env.support import checks, files
 
 OBSERVATION = 0  # the -vN of the envs whose observation a network reads
 RELU_FORMAT, ONNX_FORMAT, RECIPE_FORMAT = 1, 2, 3
 EXTENDED_ONNX_FORMAT = 4  # format 2 with `dtype` and `also_rules`
-EXTENDED_RECIPE_FORMAT = LATEST_FORMAT = 5  # format 3 with more kinds of recipe
+EXTENDED_RECIPE_FORMAT = 5  # format 3 with more kinds of recipe
 RECIPE_FORMATS = (RECIPE_FORMAT, EXTENDED_RECIPE_FORMAT)
+SAMPLING_FORMAT = LATEST_FORMAT = 6  # format 1, 2 or 4, as its `base_format`, with a `temperature`
 MAX_WEIGHT_BYTES = 256 << 20
 
 _KIND = "war-env agent"
@@ -65,6 +67,22 @@ def describe_onnx(seen: Layout, also_rules: Sequence[Rules], illegal: str) -> di
         return _describe(ONNX_FORMAT, seen, illegal=illegal)
     more = {"dtype": seen.dtype.name, "also_rules": spelt_rules(also_rules, seen.rules)}
     return _describe(EXTENDED_ONNX_FORMAT, seen, illegal=illegal, **more)
+
+
+def with_temperature(described: dict[str, Any], temperature: float) -> dict[str, Any]:
+    """In a format of its own, since an earlier release would play the likeliest action."""
+    more = {"base_format": described["format"], "temperature": temperature}
+    return described | header(SAMPLING_FORMAT) | more if temperature else described
+
+
+def without_temperature(stored: dict[str, Any]) -> tuple[dict[str, Any], Any]:
+    """The description in its base format, and the temperature."""
+    if stored["format"] != SAMPLING_FORMAT:
+        return stored, 0
+    if stored.get("base_format") not in (RELU_FORMAT, ONNX_FORMAT, EXTENDED_ONNX_FORMAT):
+        raise ValueError("it is damaged: its base_format is that of no network")
+    temperature = checks.number("its temperature", stored.get("temperature"), 0, math.inf)
+    return stored | {"format": stored["base_format"]}, temperature
 
 
 def also_rules_in(stored: dict[str, Any], first: Rules) -> tuple[Rules, ...]:

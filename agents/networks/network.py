@@ -91,6 +91,7 @@ class Network(NetworkAgent):
         """Store it, with an account of the `training` that made it. It replaces only an
         earlier state of itself: a network that reads the same, with layers of the same shapes."""
         described = description.describe_relu(self._layout, self.also_rules, training)
+        described = description.with_temperature(described, self.temperature)
         shapes = [layer.shape for layer in self.layers]
         description.require_replaceable(
             folder / DESCRIPTION_FILE,
@@ -111,8 +112,11 @@ def name_layers(layers: list[Array]) -> dict[str, Array]:
     return {f"layer_{index}": layer for index, layer in enumerate(layers)}
 
 
-def load_network(path: Path, temperature: float = 0, any_rules: bool = False) -> NetworkAgent:
-    """The agent in a folder of either format, given as the folder or one of its two files."""
+def load_network(
+    path: Path, temperature: float | None = None, any_rules: bool = False
+) -> NetworkAgent:
+    """The agent in a folder of any format, given as the folder or one of its two files. Without a
+    `temperature`, it plays at the one that it was stored with."""
     description.refuse_saved_model(path)
     folder = path.parent if path.name in (DESCRIPTION_FILE, WEIGHTS_FILE, GRAPH_FILE) else path
 
@@ -124,13 +128,15 @@ def load_network(path: Path, temperature: float = 0, any_rules: bool = False) ->
 
     require(DESCRIPTION_FILE)
     stored = description.read_description(folder)
-    origin = require(WEIGHTS_FILE if stored["format"] == RELU_FORMAT else GRAPH_FILE)
+    is_relu = stored.get("base_format", stored["format"]) == RELU_FORMAT
+    origin = require(WEIGHTS_FILE if is_relu else GRAPH_FILE)
     try:
+        stored, own_temperature = description.without_temperature(stored)
         network = read_network(stored, origin)
     except ValueError as error:
         raise ValueError(f"cannot load the agent in {folder}: {error}") from None
     network.name, network.origin = str(path), origin
-    return network.tuned(temperature, any_rules)
+    return network.tuned(own_temperature if temperature is None else temperature, any_rules)
 
 
 def read_network(stored: dict[str, Any], path: Path) -> NetworkAgent:

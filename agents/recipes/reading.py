@@ -32,7 +32,10 @@ _TABLE_FILE = re.compile(r"table_\d{1,4}\.npz")
 
 
 def load_folder(
-    path: Path, temperature: float = 0, any_rules: bool = False, opponent: str | None = None
+    path: Path,
+    temperature: float | None = None,
+    any_rules: bool = False,
+    opponent: str | None = None,
 ) -> Agent:
     """The agent in a folder. `opponent` names the agent that a recipe has left out."""
     folder = path.parent if path.name == DESCRIPTION_FILE else path

@@ -60,7 +60,10 @@ class TorchNetwork(Exported):
     def save(self, folder: Path, training: dict[str, Any]) -> None:
         """An export has no place for an account of its `training`."""
         rule_sets = [self.rules, *self.also_rules]
-        export(self.module, folder, rule_sets, self.view, self.history, dtype="float32")
+        reads = self.view, self.history
+        export(
+            self.module, folder, rule_sets, *reads, dtype="float32", temperature=self.temperature
+        )
 
 
 Snapshot = Network | TorchNetwork

@@ -1,5 +1,6 @@
 """`export`, which turns a model of SB3 or torch into an agent's folder. Only it loads torch."""
 
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,6 +28,7 @@ def export(
     dtype: Any = None,
     normalizer: Any = ...,
     illegal: str | None = None,
+    temperature: float = 0,
 ) -> NetworkAgent:
     """Write a model as an agent's folder, which plays without torch and without your code.
 
@@ -48,6 +50,8 @@ def export(
         illegal: "masked" plays the legal action with the highest logit. "nearest" takes the highest
             of all and plays the legal action nearest to it, as the envs do. By default it is
             "nearest" for SB3's algorithms without masks, and otherwise "masked".
+        temperature: At 0 it plays its best action, and at 1 it samples from its policy. It is
+            stored, and `load("folder:temperature=0")` still overrides it.
 
     Returns:
         The agent, loaded from the folder.
@@ -64,6 +68,7 @@ def export(
     folder = Path(folder).expanduser()
     if illegal is not None:
         illegal = checks.one_of("value of illegal", illegal, base.ILLEGAL)
+    temperature = checks.number("temperature", temperature, 0, math.inf)
     if isinstance(model, str | os.PathLike):
         description.refuse_saved_model(Path(model))
     checks.require_extra("torch", "train")
@@ -76,7 +81,7 @@ def export(
         shown = inputs.shown_to(model, network, rules, view, history, dtype, normalizer)
         seen, step = shown.layouts[0], conversion.step_of(network, shown)
         illegal = illegal or step.illegal
-        described = require_room(folder, seen, shown.rule_sets[1:], illegal)
+        described = require_room(folder, seen, shown.rule_sets[1:], illegal, temperature)
         graph = conversion.to_onnx(step)
         agent = Exported(seen.rules, seen.view, seen.history, graph, illegal, seen.dtype.name)
         conversion.require_same_play(step, agent.session, shown)
@@ -93,7 +98,7 @@ def export(
 
 
 def require_room(
-    folder: Path, seen: Layout, also_rules: Sequence[Rules], illegal: str
+    folder: Path, seen: Layout, also_rules: Sequence[Rules], illegal: str, temperature: float = 0
 ) -> dict[str, Any]:
     """An export's description. Raises if it would replace anything but an export with the same."""
     from war_env.agents.networks.graph.reading import is_sealed
@@ -101,6 +106,7 @@ def require_room(
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file; choose a folder")
     described = description.describe_onnx(seen, also_rules, illegal)
+    described = description.with_temperature(described, temperature)
     text, graph = folder / DESCRIPTION_FILE, folder / GRAPH_FILE
     description.require_replaceable(text, lambda: description.read_description(folder) == described)
     description.require_replaceable(
