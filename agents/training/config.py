@@ -78,7 +78,7 @@ class Training(Settings):
     network: str = Field(
         "mlp",
         description="mlp; for ppo also convolutional or recurrent; for fast_ppo also conv, "
-        "attention, gru, or your own as module:name.",
+        "attention, gru, forecast, or your own as module:name.",
     )
     layers: Annotated[tuple[Annotated[Whole, Field(ge=1, le=2048)], ...], Listed] = Field(
         (64, 64), min_length=1, max_length=8, description="Widths of the hidden layers."
@@ -120,7 +120,9 @@ class Training(Settings):
     keep: Annotated[str, choice("value of keep", ("best", "last"))] = Field(
         "best", description="The checkpoint that becomes the agent: best, or in self-play last."
     )
-    threads: Whole = Field(1, ge=1, le=256, description="Torch's threads; they affect rounding.")
+    threads: Whole = Field(
+        1, ge=1, le=256, description="Cores to train on; they affect the weights."
+    )
 
     also_rules: Annotated[tuple[str, ...], Listed] = Field(
         (), max_length=64, description="More rule sets of the same shape, as in peace:face_down=3."
@@ -154,6 +156,8 @@ class Training(Settings):
                 )
         if self.self_play and not self._is_default("opponents"):
             raise ValueError("with self_play the network plays every seat, so give no opponents")
+        if self.magnet_rate and not self.magnet:
+            raise ValueError("magnet_rate moves the magnet, so it needs a magnet above 0")
         return self
 
     def _is_default(self, name: str) -> bool:

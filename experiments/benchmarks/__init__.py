@@ -27,6 +27,7 @@ GROUPS = {
     "exported": "exported.exported_speed",
     "solve": "exact.solve_speed",
     "training": "players.training_speed",
+    "fast_ppo": "learning.fast_ppo",
     "solve_large": "exact.solve_large",
     "solve_sixteen": "exact.solve_sixteen",
     "secret_small": "exact.secret_small",
@@ -38,6 +39,7 @@ GROUPS = {
     "tuning": "costs.tuning",
 }
 SLOW_GROUPS = (
+    "fast_ppo",
     "solve_large",
     "solve_sixteen",
     "secret_small",
@@ -64,9 +66,9 @@ def benchmark(
     Args:
         groups: Of "simulate", "startup", "envs", "vector", "task_envs", "opponents",
             "round_robin", "replays", "agents", "master", "exported", "solve" and "training", which
-            are the default and take about five minutes; the slower "solve_large", "solve_sixteen",
-            "secret_small", "census", "exploit", "evaluate", "run", "round_robin_large" and
-            "tuning"; or "all".
+            are the default and take about five minutes; the slower "fast_ppo", "solve_large",
+            "solve_sixteen", "secret_small", "census", "exploit", "evaluate", "run",
+            "round_robin_large" and "tuning"; or "all".
         c_baseline: A C program, as source or binary, for "simulate" to be compared with in place
             of ours. It gets a number of games, and prints its battles a second first.
         progress: Called before each group with the number done, that of all, and its name.

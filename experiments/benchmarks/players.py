@@ -18,7 +18,7 @@ from war_env import agents
 class Reached(Exception): pass
 def progress(done, total, curve):
     if curve[-1]["win_rate"] >= 0.92: raise Reached(done)
-try: agents.train("classic", {folder!r}, progress=progress)
+try: agents.train("classic", {folder!r}, progress=progress, **{settings!r})
 except Reached as reached: result = reached.args[0]
 """
 
@@ -66,18 +66,21 @@ def training_speed() -> Iterator[Figure]:
         yield Figure("training", None, "", detail="it needs the train extra")
         return
     yield Figure("sb3_vec_env's share of MaskablePPO's time", 100 * _env_share(), "%", under=10)
+    took, steps, wins = train_to_90("war train")
+    yield Figure("war train: time until stopped", took, " s", under=60, detail=f"{steps} steps")
+    yield wins
+
+
+def train_to_90(name: str, **settings: Any) -> tuple[float, int | str, Figure]:
+    """The seconds and steps until a training is stopped, two points above the target of 90% against
+    `random`, and its win rate on other deals."""
     simulate("classic", ["trained", "random"], 2)
     with tempfile.TemporaryDirectory() as folder:
-        # It is stopped two points above the target, which is then checked on other deals.
-        took, _, steps = in_new_process(_TRAIN_TO_90.format(folder=folder))
+        took, _, steps = in_new_process(_TRAIN_TO_90.format(folder=folder, settings=settings))
         rate = compare("classic", [folder, "random"], 10_000).matches[0].win_rate
-    yield Figure(
-        "war train: time until stopped", took, " s", under=60, detail=f"{steps or 'all'} steps"
-    )
     detail = f"10,000 games, {rate.low:.1%} to {rate.high:.1%}"
-    yield Figure(
-        "war train: wins against random by then", 100 * rate.value, "%", at_least=90, detail=detail
-    )
+    what = f"{name}: wins against random by then"
+    return took, steps or "all", Figure(what, 100 * rate.value, "%", at_least=90, detail=detail)
 
 
 def _env_share() -> float:

@@ -182,7 +182,7 @@ def test_the_time_left_of_a_resumed_run_follows_from_its_own_steps(monkeypatch, 
     assert rows == [["6,000", "100", "0:02:20"], ["8,000", "100", "0:02:00"]]
 
 
-@pytest.mark.parametrize("trainer", ["ppo"])
+@pytest.mark.parametrize("trainer", ["ppo", "fast_ppo"])
 def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_its_last_checkpoint(trainer):
     def spoil(module, inputs, output):
         if isinstance(module, torch.nn.Linear) and output.requires_grad:
@@ -200,7 +200,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_its_last_checkpoint(t
     assert same_weights(*(agents.train("mini", name, **settings) for name in "ab"))
 
 
-@pytest.mark.parametrize("trainer", ["ppo"])
+@pytest.mark.parametrize("trainer", ["ppo", "fast_ppo"])
 def test_tensorboard_gets_the_losses_the_speed_and_each_evaluation(trainer):
     agents.train("mini", "a", trainer=trainer, **TINY)
     log = EventAccumulator("a/tensorboard").Reload()

@@ -28,3 +28,10 @@ def test_the_baselines_of_a_task_train_and_are_scored(monkeypatch):
         ("recurrent", "memory-v1"),
     ]
     assert agents.load("out/agents/point1-seed0").stateful
+
+
+def test_the_self_play_baseline_has_five_seeds_of_the_large_budget_and_no_teacher():
+    config = read_toml(STUDIES / "baselines_self_play.toml")
+    assert (config["task"], config["budget"]) == ("classic-v1", "large")
+    assert "imitate" not in config["training"]
+    assert "5 seeds of" in str(experiments.dry_run("baselines_self_play")["work"])
