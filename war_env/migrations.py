@@ -28,6 +28,7 @@ HOMES = {
     "agents.master.players": ["Expert", "Master"],
     "agents.networks.exported": ["Exported"],
     "agents.networks.network": ["Network", "Trained"],
+    "agents.readers.game_log": ["GameLog"],
     "agents.readers.reader": ["Reader"],
     "agents.search.lookahead": ["Lookahead"],
     "agents.search.search": ["Search"],

@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
@@ -47,6 +48,7 @@ class Expert(Valuer):
     it also plays rules that the network was not trained for.
     """
 
+    _STATE: ClassVar = {"own": "_own"}
     name = "expert"
     deterministic = False
 

@@ -9,11 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from war_env import migrations
 from war_env.engine.state import GAME, PLAY, Array
 from war_env.game.state_batch import StateBatch
 from war_env.ruleset import MAX_CARDS, MAX_PLAYERS
 
+_STORED = ("shuffles", "followed", "belief")
 
+
+@migrations.stored
 class GameLog:
     """The position before each recent decision of any seat, and the belief at one of them."""
 
@@ -37,18 +41,16 @@ class GameLog:
         del self.positions[:count], self.moments[:count]
         self.followed -= count
 
-    def to_state(self) -> dict[str, Any]:
-        """For a pickle, in which a `StateBatch` outlasts changes of the engine's records."""
-        state = {key: getattr(self, key) for key in ("shuffles", "followed", "belief")}
-        return state | {"positions": unpack(self.template, [self])}
+    def __getstate__(self) -> dict[str, Any]:
+        """The positions go as a `StateBatch`, which outlasts changes of the engine's records."""
+        state = {key: getattr(self, key) for key in _STORED}
+        return state | {"format": migrations.FORMAT, "positions": unpack(self.template, [self])}
 
-    @classmethod
-    def from_state(cls, state: dict[str, Any]) -> "GameLog":
-        states = state["positions"]
-        log = cls(states.scratch(0), state["shuffles"])
-        log.positions, log.moments = pack(states, np.arange(len(states)))
-        log.followed, log.belief = state["followed"], state["belief"]
-        return log
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update({key: saved[key] for key in _STORED})
+        states = saved["positions"]
+        self.template = states.scratch(0)
+        self.positions, self.moments = pack(states, np.arange(len(states)))
 
 
 def _record_bytes(states: StateBatch) -> Array:

@@ -1,6 +1,6 @@
 """`reader`: an agent that plays in worlds drawn from the posterior of its rivals' packets."""
 
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
@@ -35,6 +35,8 @@ def is_read_exactly(agent: Agent) -> bool:
 class Reader(Valuer):
     """Takes the mean of the values of `base` over `worlds` samples of `agent`'s packets."""
 
+    _STATE: ClassVar = {"logs": "_logs"}
+    _REBUILT = ("_posterior",)
     deterministic = False
     stateful = watches = True
 
@@ -59,15 +61,8 @@ class Reader(Valuer):
         self._posterior = Posterior(agent, self.worlds)
         self._logs: dict[int, GameLog] = {}  # by episode
 
-    def __getstate__(self) -> dict[str, Any]:
-        logs = {episode: log.to_state() for episode, log in self._logs.copy().items()}
-        settings = {key: getattr(self, key) for key in ("agent", "base", "worlds", "name")}
-        return settings | {"format": migrations.FORMAT, "logs": logs}
-
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        Reader.__init__(self, saved["agent"], saved["base"], saved["worlds"])
-        self.name = saved["name"]
-        self._logs = {episode: GameLog.from_state(own) for episode, own in saved["logs"].items()}
+    def _restored(self, saved: migrations.State) -> None:
+        self._posterior = Posterior(self.agent, self.worlds)
 
     def _prepare(self, rules: Rules) -> None:
         if not rules.secret_order:
@@ -85,15 +80,14 @@ class Reader(Valuer):
         """Add the position of each of `rows` to the log of its seat, and return those logs."""
         episodes, logs = states.episode_ids(rows, seats).tolist(), []
         all_shuffles = states.games["shuffles"][rows].tolist()
-        for episode, shuffles, *entry in zip(
-            episodes, all_shuffles, *pack(states, rows), strict=True
-        ):
+        entries = zip(episodes, all_shuffles, *pack(states, rows), strict=True)
+        for episode, shuffles, position, moment in entries:
             log = self._logs.get(episode)
             # After a new deal, or a move to rows with a longer history, the old log is of no use.
             if not log or log.shuffles != shuffles or log.template.history != states.history:
                 self._posterior.forget([log] if log else [])
                 log = self._logs[episode] = GameLog(states.scratch(0), shuffles)
-            log.add(*entry)
+            log.add(position, moment)
             logs.append(log)
         return logs
 

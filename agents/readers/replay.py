@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from war_env.agents.readers.game_log import GameLog, unpack
-from war_env.engine.compiler import inline, inner, kernel
+from war_env.engine.compiler import inline, inner, kernel, widen
 from war_env.engine.rng import fold_in, fraction
 from war_env.engine.rules.blanks import copy_game
 from war_env.engine.rules.phases import REAL_CHOICE, apply, only_action
@@ -238,7 +238,7 @@ def _stratified(key: np.uint64, number: int, count: int) -> float:
     """One of `count` uniform numbers, of which each `count`th of [0, 1) holds one."""
     stratum, own = 0, fold_in(key, number)
     for other in range(count):
-        stratum += fold_in(key, other) < own
+        stratum += widen(fold_in(key, other) < own)
     return (stratum + fraction(fold_in(key, count + number))) / count
 
 

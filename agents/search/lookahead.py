@@ -1,6 +1,6 @@
 """`Lookahead`: determinized rollouts in which any agents model the seats."""
 
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
 
@@ -51,6 +51,8 @@ class Lookahead(Valuer):
     lie, which is fair only in a reader's worlds and in rollouts. So it then counts as seeing all.
     """
 
+    _STATE: ClassVar = {"seatings": "_seatings"}
+    _REBUILT = ("_kept",)
     trusts_orders = False
 
     def __init__(
@@ -79,8 +81,8 @@ class Lookahead(Valuer):
         self._seatings: dict[int, Seating] = {}
         self._kept: dict[Rules, dict[int, bytes]] = {}  # the cache of values, by key
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_kept": {}}
+    def _restored(self, saved: migrations.State) -> None:
+        self._kept = {}
 
     @property
     def _hidden(self) -> int:
