@@ -13,6 +13,7 @@ from war_env.agents.networks.description import (
     RECIPE_FORMATS,
 )
 from war_env.agents.networks.network import load_network, read_network
+from war_env.agents.readers.reader import Reader
 from war_env.agents.search.lookahead import Lookahead
 from war_env.agents.solver.response import BestResponse
 from war_env.agents.solver.tree.sequences import MAX_BYTES
@@ -47,18 +48,18 @@ def load_folder(
     elif temperature or any_rules:
         raise ValueError(f"{path} is no plain network, so it takes no temperature or any_rules")
     else:
-        reader = _Reader(folder, None if opponent is None else load(str(opponent)))
+        loader = _Loader(folder, None if opponent is None else load(str(opponent)))
         try:
-            agent = reader.agent(stored.get("recipe"), 0)
+            agent = loader.agent(stored.get("recipe"), 0)
         except ValueError as error:
             raise ValueError(f"cannot load the agent in {folder}: {error}") from None
-        agent.name, agent.origin, has_gap = str(path), origin, reader.has_gap
+        agent.name, agent.origin, has_gap = str(path), origin, loader.has_gap
     if opponent is not None and not has_gap:
         raise ValueError(f"{path} holds all that it needs, so it takes no opponent")
     return agent
 
 
-class _Reader:
+class _Loader:
     def __init__(self, folder: Path, left_out: Agent | None) -> None:
         self._folder, self._left_out, self.has_gap = folder, left_out, False
         self._made: dict[str, Agent] = {}
@@ -98,7 +99,9 @@ class _Reader:
                 return with_epsilon(self.agent(own, depth), checks.number("epsilon", epsilon, 0, 1))
             case {"lookahead": [own, opponent], "rollouts": rollouts, "further": further}:
                 models = self.agent(own, depth), self.agent(opponent, depth)
-                return Lookahead(*models, rollouts, further)
+                return Lookahead(*models, rollouts, further, recipe.get("trusts_orders", False))
+            case {"reader": [agent, base], "worlds": worlds}:
+                return Reader(self.agent(agent, depth), self.agent(base, depth), worlds)
             case {"left_out": str(name)}:
                 return self._fill_gap(name)
         raise ValueError(f"it is damaged: {checks.shown(recipe)} is no recipe")

@@ -19,6 +19,7 @@ from war_env.agents.networks.description import (
 )
 from war_env.agents.networks.exported import Exported
 from war_env.agents.networks.network import Network, Trained, name_layers
+from war_env.agents.readers.reader import Reader
 from war_env.agents.search.lookahead import Lookahead
 from war_env.agents.search.search import Search
 from war_env.agents.solver.players import Exact
@@ -146,7 +147,13 @@ class _Recipe:
             return {"slipping": self.of(agents_in(agent)[0]), "epsilon": agent.epsilon}
         if kind is Lookahead:
             models = [self.of(agent.own), self.of(agent.opponent)]
-            return {"lookahead": models, "rollouts": agent.rollouts, "further": agent.further}
+            recipe = {"lookahead": models, "rollouts": agent.rollouts, "further": agent.further}
+            if agent.trusts_orders:
+                self.format, recipe["trusts_orders"] = EXTENDED_RECIPE_FORMAT, True
+            return recipe
+        if kind is Reader:
+            self.format = EXTENDED_RECIPE_FORMAT
+            return {"reader": [self.of(agent.agent), self.of(agent.base)], "worlds": agent.worlds}
         raise _NoRecipeError(f"{agent.name} is no built-in agent or network, so it has no recipe")
 
     def _of_network(self, network: Network | Exported) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """A reader draws the rivals' packets from their posterior, and sees nothing that is hidden."""
 
 import collections
+import gzip
 import pickle
 import random
 
@@ -12,12 +13,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import war_env
-from tests.support import any_rules, same_results
+from tests.support import ROOT, any_rules, same_results
 from war_env import agents, experiments
 from war_env.agents.readers.reader import Reader
 from war_env.agents.search.lookahead import Lookahead
 from war_env.envs.openspiel import as_policy
 
+STORED = ROOT / "tests" / "stored"
 SHORT = war_env.rules("secret", max_battles=60)
 SMALL = war_env.rules("mini", secret_order=True, max_battles=30)
 
@@ -222,15 +224,21 @@ def test_a_reader_reads_the_learner_of_an_env():
     assert all(reader.right)
 
 
-def test_a_pickled_env_goes_on_with_its_readers_beliefs():
-    def go_on(envs, info):
-        for _ in range(15):
-            observations, *_, info = envs.step(info["action_mask"].argmax(axis=1))
-        return observations, info
+def go_on(envs, info, steps=15):
+    for _ in range(steps):
+        observations, *_, info = envs.step(info["action_mask"].argmax(axis=1))
+    return observations, info
 
+
+def envs_with_a_reader():
+    """By now it has found out that the learner plays as the unlikely member."""
     reader = agents.reader("low_first + 9*high_first", "counter")
-    envs = gymnasium.make_vec("war/Secret-v0", 4, opponent=reader)
-    info = go_on(envs, go_on(envs, envs.reset(seed=0)[1])[1])[1]
+    envs = gymnasium.make_vec("war/Secret-v0", 2, opponent=reader)
+    return envs, go_on(envs, envs.reset(seed=0)[1], 30)[1]
+
+
+def test_a_pickled_env_goes_on_with_its_readers_beliefs():
+    envs, info = envs_with_a_reader()
     twin = pickle.loads(pickle.dumps(envs))
     assert (go_on(envs, info)[0] == go_on(twin, info)[0]).all()
 
@@ -270,3 +278,23 @@ def test_a_reader_is_refused_where_it_could_not_follow_its_rivals():
         experiments.write_dataset(SMALL, reader, games=1)
     with pytest.raises(ValueError, match="a policy is not shown"):
         as_policy(pyspiel.load_game("war_mini", {"secret_order": True}), reader)
+
+
+def test_a_lookahead_that_trusts_the_true_orders_may_not_enter_a_task():
+    with pytest.raises(ValueError, match="wants the view open"):
+        experiments.evaluate(lookahead(), "secret", quick=True)
+
+
+def test_a_stored_reader_plays_as_the_one_that_was_saved():
+    stored = agents.load(STORED / "format_5" / "reader")
+    made = agents.reader("high_first:epsilon=0.2", lookahead(), 3)
+    assert same_results(
+        *(war_env.simulate(SMALL, [own, "high_first"], 30) for own in (stored, made))
+    )
+
+
+def test_a_stored_env_goes_on_with_its_readers_beliefs():
+    envs, info = pickle.loads(
+        gzip.decompress((STORED / "reader_log_1" / "envs.pickle.gz").read_bytes())
+    )
+    assert (go_on(envs, info)[0] == go_on(*envs_with_a_reader())[0]).all()
