@@ -262,13 +262,15 @@ def _play(shards: list[_Shard], is_stopped: Callable[[], bool]) -> None:
     if seating.choosers and not seating.networks(rules):
         _play_asking(shards, is_stopped)
     else:
-        _play_compiled(*shards, is_stopped=is_stopped)
+        (shard,) = shards
+        _play_compiled(shard, is_stopped)
 
 
 def _play_compiled(shard: _Shard, is_stopped: Callable[[], bool]) -> None:
     rules, seating = shard.series.rules, shard.seating
     states = StateBatch(rules, 1, seating.history, seating.deterministic)
-    play, aside, networks = play_series, np.full(1, -1), seating.networks(rules)
+    play: Callable[..., int] = play_series
+    aside, networks = np.full(1, -1), seating.networks(rules)
     if HAS_AVX2 and not networks and (simd := series_for(states.rule_record, seating.settings[0])):
         states, (play, aside) = states.scratch(SIMD_WIDTH), simd
     playing = np.full(len(states), -1)
