@@ -271,7 +271,8 @@ def _play_compiled(shard: _Shard, is_stopped: Callable[[], bool]) -> None:
     states = StateBatch(rules, 1, seating.history, seating.deterministic)
     play: Callable[..., int] = play_series
     aside, networks = np.full(1, -1), seating.networks(rules)
-    if HAS_AVX2 and not networks and (simd := series_for(states.rule_record, seating.settings[0])):
+    job = states.rule_record, seating.settings[0], shard.series.games
+    if HAS_AVX2 and not networks and (simd := series_for(*job)):
         states, (play, aside) = states.scratch(SIMD_WIDTH), simd
     playing = np.full(len(states), -1)
     arguments = shard.arguments(states, slice(None), playing, aside)

@@ -23,18 +23,21 @@ from war_env.support import files
 from war_env.support.threads import as_finished, check_threads
 
 _SMALL = war_env.rules(ranks=3, suits=2)
+_MANY = 100  # games, which `simulate` plays by other kernels than a few
 _DIED = "a compiling process died, perhaps for lack of memory; try fewer --workers"
 
 
 def _games() -> None:
     for preset in ("classic", "secret", "prisoners"):
-        war_env.simulate(preset, "random", 1)
+        war_env.simulate(preset, "random", _MANY, threads=1)
         played = war_env.play_game(preset, "random")
         _ = played.payoffs, list(war_env.tell(played))
         game = war_env.Game(preset)
         game.apply(game.legal_actions()[0])
         game.resample(0).observe(0)
         game.events_for(0)
+    war_env.simulate("three_player", "random", _MANY, threads=1)
+    war_env.simulate("classic", "counter + random", _MANY, threads=1)
     for agent in ("counter:epsilon=0.5 + random", "trained"):
         war_env.simulate("classic", agent, 1)
 

@@ -2,23 +2,47 @@
 
 The position is stored as a landmark after 0, 1, 3, 7, ... battles, and compared with the position
 after every battle (Brent, "An improved Monte Carlo factorization algorithm", 1980).
+
+Most games end long before they could repeat, so the first landmarks can be skipped. A landmark
+finds a cycle if it lies on it, and the period fits before the next one. If one does, so do all
+later ones. Skipping therefore changes only a game whose cycle is found by its first landmark, and
+that game has to be played again with all of them.
 """
 
-from war_env.engine.compiler import inline, inner, widen
+from war_env.engine.compiler import count_bits, inline, inner, lowest_bit, widen
 from war_env.engine.rules.knowledge import is_joined, recall_put
-from war_env.engine.rules.piles import card_at, prisoner_at
+from war_env.engine.rules.piles import card_at, holders, prisoner_at
 from war_env.engine.state import NOBODY, SEES_ALL, Array, Record
 
 
 @inline
 def sign(size: int, first_top: int, second_top: int) -> int:
-    """Pack seat 0's pile size and both top cards, as a cheap first test for the fast paths."""
+    """Pack a pile's size and two top cards, as a cheap first test for the fast paths."""
     return size << 16 | first_top << 8 | second_top
 
 
 @inline
+def sign_of(rules: Record, game: Record, cards: Array, first: int, second: int) -> int:
+    """Return the sign of a position, given the first two seats that are still in."""
+    tops = card_at(rules, game, cards, first, 0), card_at(rules, game, cards, second, 0)
+    return sign(game.size[first], tops[0], tops[1])
+
+
+@inline
 def next_landmark(game: Record) -> int:
-    return max(2 * game.landmark_battles + 1, 0)
+    return max(2 * game.landmark_battles + 1, ~game.landmark_battles)
+
+
+@inline
+def skip_landmarks(game: Record, first: int) -> None:
+    """Let a new game have no landmark before `first` battles, which is one less than 2^n."""
+    game.landmark_battles = ~first
+
+
+@inline
+def landmark_cards_at(rules: Record) -> int:
+    """Return where the landmark has its cards, seat after seat, behind their counts."""
+    return rules.landmark_at + 6 * rules.players
 
 
 @inline
@@ -69,6 +93,8 @@ def find_period(rules: Record, game: Record, cards: Array) -> int:
         _is_landmark(rules, game, cards, True)
         game.landmark_battles = game.battles
         game.landmark_shuffles = game.shuffles
-        tops = card_at(rules, game, cards, 0, 0), card_at(rules, game, cards, 1, 0)
-        game.landmark_sign = sign(game.size[0], tops[0], tops[1])
+        seats = holders(rules, game)
+        if count_bits(seats) > 1:
+            first, second = lowest_bit(seats), lowest_bit(seats & (seats - 1))
+            game.landmark_sign = sign_of(rules, game, cards, first, second)
     return 0

@@ -27,6 +27,7 @@ FOR_PLAY = 8  # plus the seat
 FOR_AGENT = 16  # plus whatever tells an agent's decisions apart
 FOR_MIXTURE = 16000  # plus a seat
 _PURPOSES = 16384
+_BATTLE_GAMMA = np.uint64(_PURPOSES * int(_GAMMA) % (1 << 64))
 
 COINS_PER_WORD = 64
 
@@ -67,9 +68,15 @@ def random_bits(key: np.uint64, battle: int, purpose: int) -> np.uint64:
 
 
 @inline
-def simd_random_bits(key: Any, battles: Any, purpose: int) -> Any:
-    """Return `random_bits` for vectors of keys and battles, with one game in each lane."""
-    return _splitmix64(key, battles * _PURPOSES + purpose)
+def simd_battle_keys(keys: Any, battles: Any) -> Any:
+    """Advance a vector of keys by a number of battles, which is work that all purposes share."""
+    return keys + battles * _BATTLE_GAMMA
+
+
+@inline
+def simd_random_bits(battle_keys: Any, purpose: Any) -> Any:
+    """Return `random_bits` with one game in each lane. The purpose is unsigned, or a vector."""
+    return _splitmix64(battle_keys, purpose)
 
 
 @inline

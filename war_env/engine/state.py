@@ -154,16 +154,16 @@ def _choose_fast_paths(rules: Rules, record: Record, allowed: bool) -> None:
         return
     record["quick"] = is_duel = has_fast_battles(rules)
     record["can_tabulate"] = is_duel and few_ranks and not rules.secret_order
-    record["crowd"] = not (is_duel or rules.prisoners or record["detect_cycles"])
+    record["crowd"] = not (is_duel or rules.prisoners)
     # In fast/prisoners.py, a rank and its count take four bits each, and only ranks decide a war.
     only_ranks = not (rules.automatic_war or rules.underdog or rules.weakest_beats_strongest)
     fits = max(rules.top_rank, rules.suits) < 15 and rules.face_down < 6
     all_fight = rules.war_players == "all" or rules.players == 2
     record["simd_prisoners"] = rules.prisoners and fits_vector and only_ranks and fits and all_fight
-    sees_cycles = is_duel and not rules.secret_order
-    record["simd_runs"] = (
-        fits_vector and not rules.prisoners and sees_cycles >= record["detect_cycles"]
-    )
+    # A landmark includes the packets, which fast/runs.py does not keep.
+    needs_packets = rules.secret_order and record["detect_cycles"]
+    is_long = NUMBER_LANES <= record["ring"] <= CARD_LANES  # smaller decks end too soon to gain
+    record["simd_runs"] = is_long and not (rules.prisoners or needs_packets)
 
 
 @lru_cache(maxsize=256)

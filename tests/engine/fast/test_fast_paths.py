@@ -31,7 +31,7 @@ needs_simd = pytest.mark.skipif(not compiler.HAS_SIMD, reason="there is no SIMD 
 
 @pytest.fixture
 def simd_calls(monkeypatch):
-    """How often `simulate` has called each SIMD kernel."""
+    """How often `simulate` has called each SIMD kernel, which it does for small decks too."""
     calls = collections.Counter()
 
     def count(name):
@@ -39,8 +39,9 @@ def simd_calls(monkeypatch):
         monkeypatch.setattr(runs, name, lambda *given: calls.update([name]) or kernel(*given))
 
     runs = importlib.import_module("war_env.engine.drivers.runs")
-    count("play_series_runs")
-    count("play_series_prisoners")
+    for name in ("runs", "crowds", "mixtures", "prisoners"):
+        count(f"play_series_{name}")
+    monkeypatch.setattr(runs, "_LEAST_GAMES_OF_A_SMALL_DECK", 1)
     return calls
 
 
@@ -51,7 +52,7 @@ def without_fast_paths(monkeypatch):
 
 
 def assert_same_games(cases, monkeypatch, games=30):
-    fast = [war_env.simulate(rules, seats, games) for rules, seats in cases]
+    fast = [war_env.simulate(rules, seats, games, threads=1) for rules, seats in cases]
     without_fast_paths(monkeypatch)
     for (rules, seats), got in zip(cases, fast, strict=True):
         expected = war_env.simulate(rules, seats, games)
@@ -96,15 +97,66 @@ def test_simd_runs_give_the_games_of_the_general_path(monkeypatch, simd_calls):
     cases = [(large_rules(rng), rng.choices(agents, k=2)) for _ in range(400)]
     assert flagged("simd_runs", cases) == len(cases)
     assert_same_games(cases, monkeypatch)
-    assert simd_calls["play_series_runs"] >= len(cases)
+    assert simd_calls["play_series_runs"] > 300 and simd_calls["play_series_mixtures"] > 30
+
+
+def cycling_cases(rng, count, players):
+    """Fixed orders on decks of 9 to 64 cards, most of them with few ties and so many cycles."""
+    decks = [(13, 4), (4, 4), (3, 3), (10, 1), (7, 2), (16, 1), (8, 4), (11, 2), (33, 1), (32, 2)]
+    for _ in range(count):
+        ranks, suits = rng.choice(decks)
+        fields = {"ranks": ranks, "suits": suits, "players": rng.choice(players), "at_limit": "cut"}
+        fields["max_battles"] = rng.choice([2, 3, 62, 63, 254, 255, 1022, 1023, 3000, 3000, 3000])
+        rules = random_rules(rng, **fields, **PLAIN)
+        yield rules, rng.choices(FIXED, k=rules.players)
+
+
+@needs_avx2
+def test_simd_runs_find_the_cycles_of_the_general_path(monkeypatch, simd_calls):
+    cases = list(cycling_cases(random.Random(6), 300, [2, 2, 2, 3, 4]))
+    assert_same_games(cases, monkeypatch)
+    assert min(simd_calls["play_series_runs"], simd_calls["play_series_crowds"]) > 50
+    assert sum(war_env.simulate(*case, 30).period.any() for case in cases[:100]) > 25
+
+
+def test_baselines_that_skip_landmarks_find_the_same_cycles_at_the_same_battle():
+    """A game with an agent in Python keeps every landmark, and `Lowest` plays as `low_first`."""
+    cycles = collections.Counter()
+    for rules, seats in cycling_cases(random.Random(7), 60, [2, 2, 3]):
+        got = war_env.simulate(rules, ["low_first", *seats[1:]], 40)
+        expected = war_env.simulate(rules, [Lowest(), *seats[1:]], 40)
+        assert same_results(got, expected), (rules, seats)
+        assert np.array_equal(got.cards, expected.cards), (rules, seats)
+        cycles.update((got.battles - got.period)[got.period > 0] < 6 * rules.deck_size)
+    assert min(cycles[True], cycles[False]) > 20  # found by a skipped landmark, and by a later one
+
+
+@needs_avx2
+def test_a_few_games_are_played_one_by_one(simd_calls):
+    war_env.simulate("classic", "random", 15, threads=1)
+    assert not simd_calls
+    war_env.simulate("classic", "random", 16, threads=1)
+    assert simd_calls
 
 
 @needs_avx2
 def test_simd_games_go_on_from_one_call_to_the_next(monkeypatch, simd_calls):
     endless = war_env.rules(ranks=40, suits=1, max_battles=30_000)
-    cases = [(endless, "random"), (war_env.rules(), FIXED[3:5]), (war_env.rules(), "counter")]
+    cases = [(endless, "random"), (war_env.rules(), FIXED[3:5]), (war_env.rules(), FIXED[:2])]
+    cases.append((war_env.rules(), "counter + random"))
     assert_same_games([*cases, (war_env.rules("prisoners"), "random")], monkeypatch, 2000)
     assert simd_calls["play_series_runs"] > len(cases) and simd_calls["play_series_prisoners"] > 1
+
+
+@needs_avx2
+def test_a_simd_game_may_last_longer_than_its_lane_can_count(monkeypatch, simd_calls):
+    """A lane hands its game back after 2^20 battles. These never end, and no cycle is sought."""
+    rules = war_env.rules(max_battles=1_100_000, at_limit="most_cards")
+    fast = war_env.simulate(rules, "seat_order", 16, threads=1)
+    assert simd_calls and fast.battles.max() == rules.max_battles
+    monkeypatch.setattr("war_env.simulation.HAS_AVX2", False)
+    scalar = war_env.simulate(rules, "seat_order", 16)
+    assert same_results(fast, scalar) and np.array_equal(fast.cards, scalar.cards)
 
 
 @needs_avx2
@@ -115,7 +167,7 @@ def test_simd_runs_give_the_same_games_from_uneven_deals(monkeypatch, simd_calls
         cards = rng.sample(deck, rng.randint(2, 52))
         deals.append([cards[: (cut := rng.randint(1, len(cards) - 1))], cards[cut:]])
     fast = [war_env.simulate("classic", seats, deals=deals) for seats in BASELINES]
-    assert simd_calls["play_series_runs"] >= len(BASELINES)
+    assert simd_calls["play_series_runs"] >= len(BASELINES) - 1  # all but `counter`
     without_fast_paths(monkeypatch)
     for seats, got in zip(BASELINES, fast, strict=True):
         assert same_results(got, war_env.simulate("classic", seats, deals=deals)), seats
@@ -138,6 +190,7 @@ def test_simd_prisoners_give_the_games_of_the_general_path(monkeypatch, simd_cal
         plain = dict.fromkeys(["automatic_war", "underdog", "weakest_beats_strongest"], False)
         fixed = plain if rng.random() < 0.8 else {}
         cases.append((large_rules(rng, players=players, prisoners=True, **fixed), "random"))
+    cases += [(war_env.rules("prisoners", ranks=14, face_down=down), "random") for down in range(6)]
     assert len(cases) > flagged("simd_prisoners", cases) > 50
     assert_same_games(cases, monkeypatch)
     assert simd_calls["play_series_prisoners"] >= flagged("simd_prisoners", cases)

@@ -63,8 +63,8 @@ def _has(context: Any, feature: str) -> bool:
 
 
 def _keeps_flags(context: Any, kind: _VectorType) -> bool:
-    """Whether LLVM handles these masks well: in mask registers, or as lanes of 64 bits."""
-    return _has(context, "avx512bw") or kind.dtype.bitwidth == 64
+    """Whether LLVM handles these masks well: in mask registers, or as lanes of whole games."""
+    return _has(context, "avx512bw") or kind.dtype == types.uint32 or kind.dtype.bitwidth == 64
 
 
 def _flags(context: Any, builder: Any, places: Any, kind: _VectorType) -> Any:
@@ -200,11 +200,12 @@ def zeros(_context: Any, dtype: Any) -> Any:
 
 @intrinsic
 def convert(_context: Any, lanes: Any, dtype: Any) -> Any:
-    """Convert a vector of integers to floats, or to wider integers."""
+    """Convert a vector of integers to floats, or to integers of another width."""
     kind = _VectorType(dtype.dtype, lanes.count)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         convert = builder.uitofp if isinstance(kind.dtype, types.Float) else builder.zext
+        convert = builder.trunc if kind.dtype.bitwidth < lanes.dtype.bitwidth else convert
         return convert(arguments[0], context.get_value_type(kind))
 
     return kind(lanes, dtype), generate
@@ -296,6 +297,20 @@ def _reduction(name: str) -> Any:
 
 
 reduce_add, reduce_max, reduce_min = map(_reduction, ("add", "umax", "umin"))
+
+
+def _extreme(name: str) -> Any:
+    def extreme(_context: Any, lanes: Any, _others: Any) -> Any:
+        def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            return _call(builder, name, arguments[0].type, *arguments)
+
+        return lanes(lanes, lanes), generate
+
+    extreme.__name__ = extreme.__qualname__ = name
+    return intrinsic(extreme)
+
+
+maximum, minimum = map(_extreme, ("umax", "umin"))  # of two vectors of integers, lane by lane
 
 
 @intrinsic

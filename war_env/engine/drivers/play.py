@@ -91,14 +91,20 @@ def play_general(rules: Record, game: Record, cards: Array, until: int) -> int:
 
 
 @inline
+def fast_limit(rules: Record, game: Record, until: int) -> int:
+    """Return the battle number, at most `until`, at which the general path has to take over."""
+    until = min(until, rules.max_battles)
+    return min(until, next_landmark(game)) if rules.detect_cycles else until
+
+
+@inline
 def play_fast(rules: Record, game: Record, cards: Array, until: int) -> None:
     """Between battles, play as far as a fast path goes, up to battle number `until`."""
-    until = min(until, rules.max_battles)
+    until = fast_limit(rules, game, until)
     if rules.crowd:
         crowd_battles(rules, game, cards, until)
     elif rules.quick and game.size[0] and game.size[1]:
-        stop = min(until, next_landmark(game)) if rules.detect_cycles else until
-        fast_battles(rules, game, cards, stop)
+        fast_battles(rules, game, cards, until)
 
 
 @shared

@@ -19,7 +19,7 @@ from war_env.engine.baselines.strategies import (
     arrange,
 )
 from war_env.engine.compiler import inline, inner, lowest_bit, shared, stack_array, unsigned, widen
-from war_env.engine.cycles import sign
+from war_env.engine.cycles import sign, sign_of
 from war_env.engine.fast.gains import lower_first, plan_against_one, row_for
 from war_env.engine.rng import COINS_PER_WORD, coins
 from war_env.engine.rules.contest import NO_CARDS, forces_war, is_war, leaders_of, turn_up
@@ -275,5 +275,9 @@ def crowd_battles(rules: Record, game: Record, cards: Array, until: int) -> None
             seats[count], count = seat, count + 1
     if count < 2 or game.learner >= 0:
         return
-    while game.battles < until and _plain_battle(rules, game, cards, seats, count):
-        pass
+    while game.battles < until:
+        watches = game.landmark_sign >= 0
+        if watches and sign_of(rules, game, cards, seats[0], seats[1]) == game.landmark_sign:
+            return
+        if not _plain_battle(rules, game, cards, seats, count):
+            return

@@ -5,32 +5,42 @@ It does not keep packets, so it serves only games that nobody observes.
 
 import numpy as np
 
-from war_env.engine.baselines.strategies import COUNTER, EXTERNAL
+from war_env.engine.baselines.strategies import COUNTER, EXTERNAL, RANDOM
 from war_env.engine.compiler import count_bits, inline, inner, lowest_bit, widen
 from war_env.engine.compiler.simd import Vector, interleave, load, rotate, store, where
-from war_env.engine.cycles import next_landmark
-from war_env.engine.fast.battles import plan_war, swaps_of
-from war_env.engine.fast.simd_games import PILE_ROOM, SIMD_WIDTH, per_game
-from war_env.engine.rules.piles import holders
+from war_env.engine.cycles import landmark_cards_at, next_landmark
+from war_env.engine.fast.battles import swaps_of
+from war_env.engine.fast.simd_games import (
+    COMMON_FIELDS,
+    SIMD_WIDTH,
+    leave_lane,
+    per_game,
+    take_lane,
+)
+from war_env.engine.rules.piles import card_at, holders, slot
 from war_env.engine.state import BETWEEN, CARD_LANES, Array, Record, numbers
+
+PILE_ROOM = 2 * CARD_LANES  # since whole vectors are stored behind a pile's last card
+COMPARED = CARD_LANES // 2  # the shorter pile has no more
 
 # A game's two sides are its last two seats, in seat order. A set of places has one bit for each.
 SIMD_GAMES = np.dtype(
     [
         ("piles", np.uint8, (SIMD_WIDTH * 2 * PILE_ROOM,)),
-        *per_game(1, "key"),  # the game's RNG key for strategies
-        *per_game(1, "battles", "wars", "drawn", "sign"),
-        *per_game(1, "limit"),  # the battles after which the general path must look at the game
-        *per_game(2, "seat", "size"),
+        ("landmarks", np.uint8, (SIMD_WIDTH * 2 * COMPARED,)),  # the tops of the piles there
+        *per_game(2, "seat", "strategy", "size"),
         *per_game(2, "tosses", "sorts", "flips"),  # a side's order of two cards, as bit masks
+        *per_game(1, "drawn"),  # from each pile, in this lane
         # The rest is for one run. Sets of places, as the two piles compare:
-        *per_game(1, "ties", "higher", "upsets", "stops"),
+        *per_game(1, "ties", "higher", "upsets"),
         *per_game(2, "jacks"),
+        *per_game(1, "first_tie", "stop"),  # places; the game may be at its landmark at `stop`
         *per_game(1, "run", "played"),  # places before the war, and with it
-        *per_game(1, "swaps", "shuffled", "order"),
+        *per_game(1, "swaps"),
         *per_game(2, "won", "kept"),
-        *numbers("seated"),  # a bit mask of the lanes that hold a game
-        *numbers("is_plain"),  # whether ties and ranks decide everything
+        *per_game(1, "order", dtype=np.uint64),  # of the war's pot
+        *COMMON_FIELDS,
+        *numbers("tossing", "watched"),  # the lanes with a `random` side, and with a landmark
     ],
     align=True,
 )
@@ -50,17 +60,14 @@ def pots_of(simd: Record, row: int) -> Vector:
     return interleave(where(swaps, second, first), where(swaps, first, second))
 
 
-@inline
-def ordered_war(
-    rules: Record, simd: Record, row: int, game: Record, cards: Array, pot: Vector
-) -> Vector:
-    """Order the pot of a run's war with scalar code, where the SIMD code could not."""
-    run, played = widen(simd.run[row]), widen(simd.played[row])
-    side = widen(simd.won[SIMD_WIDTH + row]) >> run & 1
-    game.battles = simd.battles[row]
-    store(pot, cards, rules.plan_at)
-    plan_war(rules, game, cards, simd.seat[side * SIMD_WIDTH + row], side, 2 * (played - run))
-    return load(cards, rules.plan_at, CARD_LANES)
+@inner
+def _load_landmark(rules: Record, simd: Record, row: int, game: Record, cards: Array) -> None:
+    for side in range(2):
+        first = side * (game.landmark_sign >> 16)  # the second pile follows the first
+        for place in range(min(COMPARED, rules.deck_size - first)):
+            rank = cards[landmark_cards_at(rules) + first + place]
+            simd.landmarks[(2 * row + side) * COMPARED + place] = rank
+    simd.watched |= 1 << row
 
 
 @inner
@@ -75,19 +82,22 @@ def load_game(rules: Record, simd: Record, row: int, game: Record, cards: Array)
             return
     for side in range(2):
         seat, own = pair[side], side * SIMD_WIDTH + row
-        pile = rotate(load(cards, seat * CARD_LANES, CARD_LANES), game.top[seat])
-        store(pile, simd.piles, pile_at(row, side))
+        if rules.ring == CARD_LANES:
+            pile = rotate(load(cards, seat * CARD_LANES, CARD_LANES), game.top[seat])
+            store(pile, simd.piles, pile_at(row, side))
+        else:
+            for place in range(game.size[seat]):
+                simd.piles[pile_at(row, side) + place] = card_at(rules, game, cards, seat, place)
         simd.seat[own], simd.size[own] = seat, game.size[seat]
+        simd.strategy[own] = game.strategy[seat]
+        simd.tossing |= (game.strategy[seat] == RANDOM) << row
         simd.flips[own] = flips = swaps_of(game.strategy[seat], side, 0, 0)
         simd.tosses[own] = flips ^ swaps_of(game.strategy[seat], side, -1, 0)
         simd.sorts[own] = flips ^ swaps_of(game.strategy[seat], side, 0, -1)
-    simd.key[row], simd.battles[row], simd.wars[row] = game.strategy_key, game.battles, game.wars
-    simd.drawn[row], simd.sign[row], simd.limit[row] = 0, game.landmark_sign, rules.max_battles
-    if rules.detect_cycles:
-        simd.limit[row] = max(min(next_landmark(game), rules.max_battles), game.battles)
-    special = rules.automatic_war | rules.weakest_beats_strongest | rules.underdog
-    simd.is_plain = not (special | rules.detect_cycles)
-    simd.seated |= 1 << row
+    simd.drawn[row], simd.stop[row], limit = 0, COMPARED, rules.max_battles
+    take_lane(simd, row, game, min(limit, next_landmark(game)) if rules.detect_cycles else limit)
+    if game.landmark_sign >= 0:
+        _load_landmark(rules, simd, row, game, cards)
 
 
 @inner
@@ -95,9 +105,14 @@ def store_game(rules: Record, simd: Record, row: int, game: Record, cards: Array
     """Copy the game in lane `row` back to its record and cards, and free the lane."""
     for side in range(2):
         own = side * SIMD_WIDTH + row
-        seat, pile = widen(simd.seat[own]), load(simd.piles, pile_at(row, side), CARD_LANES)
-        store(pile, cards, seat * CARD_LANES)
+        seat, at = widen(simd.seat[own]), pile_at(row, side)
         game.top[seat], game.size[seat], simd.size[own] = 0, simd.size[own], 0
+        if rules.ring == CARD_LANES:
+            store(load(simd.piles, at, CARD_LANES), cards, seat * CARD_LANES)
+        else:
+            for place in range(game.size[seat]):
+                cards[slot(rules, game, seat, place)] = simd.piles[at + place]
         game.unseen[seat] = max(game.unseen[seat] - widen(simd.drawn[row]), 0)
-    game.battles, game.wars = simd.battles[row], simd.wars[row]
-    simd.seated &= ~(1 << row)
+    leave_lane(simd, row, game)
+    simd.tossing &= simd.seated
+    simd.watched &= simd.seated

@@ -5,11 +5,9 @@ import numpy as np
 from war_env.engine.compiler import count_bits, inline, widen
 from war_env.engine.compiler.simd import Vector, extract, interleave, load, permute, store
 from war_env.engine.fast.places import before
-from war_env.engine.fast.run_games import ordered_war, pile_at, pots_of
+from war_env.engine.fast.run_games import pile_at, pots_of
 from war_env.engine.fast.simd_games import SIMD_WIDTH, unpacked
 from war_env.engine.state import CARD_LANES, NUMBER_LANES, Array, Record
-
-COMPARED = CARD_LANES // 2  # the shorter pile has no more
 
 # For each set of eight places: the bytes of the pairs in it, and then the others.
 _SETS = np.arange(256)[:, None] >> np.arange(NUMBER_LANES) // 2 & 1
@@ -36,18 +34,15 @@ def _renew(simd: Record, row: int, side: int, pots: Vector) -> int:
 
 
 @inline
-def settle(
-    rules: Record, simd: Record, row: int, game: Record, cards: Array, unordered: int
-) -> None:
+def settle(simd: Record, row: int) -> None:
     """Each pile loses the cards that were played, and gains the pots that it won."""
     pots, run = pots_of(simd, row), widen(simd.run[row])
     first, second = pile_at(row, 0) + run, pile_at(row, 1) + run
     # The war's pot goes under both piles, and only the winner's has grown to include it.
-    if unordered:
+    if widen(simd.played[row]) - run > NUMBER_LANES // 2:
         laid = interleave(load(simd.piles, first, CARD_LANES), load(simd.piles, second, CARD_LANES))
-        war = ordered_war(rules, simd, row, game, cards, laid)
-        store(war, simd.piles, _renew(simd, row, 0, pots))
-        store(war, simd.piles, _renew(simd, row, 1, pots))
+        store(laid, simd.piles, _renew(simd, row, 0, pots))
+        store(laid, simd.piles, _renew(simd, row, 1, pots))
         return
     few = interleave(load(simd.piles, first, NUMBER_LANES), load(simd.piles, second, NUMBER_LANES))
     shuffled = permute(few, unpacked(widen(simd.order[row])))

@@ -1,32 +1,66 @@
 """Operations on SIMD_WIDTH games at once, with one game in each SIMD lane. They need `HAS_AVX2`.
 
-A lane is a 64-bit word, which can pack sixteen cards or places of four bits each.
+A lane has 32 bits. A wide one, which takes twice the work, has 64: an RNG key, or a word that packs
+sixteen cards or places of four bits each.
 """
 
 import numpy as np
 
-from war_env.engine.compiler import inline, widen
+from war_env.engine.compiler import inline, unsigned, widen
 from war_env.engine.compiler.simd import (
     Vector,
     as_bytes,
+    convert,
     interleave,
     load,
-    popcount,
+    reduce_max,
     store,
     where,
     zeros,
 )
-from war_env.engine.rng import COINS_PER_WORD, FOR_COINS, FOR_ORDER, lcg_step, simd_random_bits
-from war_env.engine.state import CARD_LANES, NUMBER_LANES, Array
+from war_env.engine.rng import COINS_PER_WORD, lcg_step, simd_battle_keys
+from war_env.engine.state import NUMBER_LANES, Array, Record, numbers
 
 SIMD_WIDTH = NUMBER_LANES
 PLACES_IN_A_WORD = 16
-PILE_ROOM = 2 * CARD_LANES  # since whole vectors are stored behind a pile's last card
+_LONGEST_STAY = 1 << 20  # battles in a lane, so that its counters fit
 
 
-def per_game(seats: int, *names: str) -> list[tuple[str, type, tuple[int]]]:
-    """Return fields of a record dtype that hold a word per game for each of `seats` seats."""
-    return [(name, np.uint64, (seats * SIMD_WIDTH,)) for name in names]
+def per_game(
+    seats: int, *names: str, dtype: type = np.uint32
+) -> list[tuple[str, type, tuple[int]]]:
+    """Return fields of a record dtype that hold a lane per game for each of `seats` seats."""
+    return [(name, dtype, (seats * SIMD_WIDTH,)) for name in names]
+
+
+# The last fields of every record of games in lanes.
+COMMON_FIELDS = [
+    *per_game(1, "start", dtype=np.uint64),  # the battles before those that the lane counts
+    *per_game(1, "key", dtype=np.uint64),  # the RNG key for strategies, advanced to `start`
+    *per_game(1, "battles", "wars"),
+    *per_game(1, "limit"),  # the `battles` at which the general path has to look at the game
+    *numbers("seated"),  # a bit mask of the lanes that hold a game
+]
+
+
+@inline
+def take_lane(simd: Record, row: int, game: Record, limit: int) -> None:
+    start = game.battles & -COINS_PER_WORD
+    simd.start[row], simd.key[row] = start, simd_battle_keys(game.strategy_key, unsigned(start))
+    simd.battles[row], simd.wars[row] = game.battles - start, 0
+    simd.limit[row] = min(max(limit, game.battles) - start, _LONGEST_STAY)
+    simd.seated |= 1 << row
+
+
+@inline
+def battles_in(simd: Record, row: int) -> int:
+    return widen(simd.start[row]) + widen(simd.battles[row])
+
+
+@inline
+def leave_lane(simd: Record, row: int, game: Record) -> None:
+    game.battles, game.wars = battles_in(simd, row), game.wars + widen(simd.wars[row])
+    simd.seated &= ~(1 << row)
 
 
 @inline
@@ -35,53 +69,51 @@ def read(field: Array, seat: int) -> Vector:
 
 
 @inline
-def write(numbers: Vector, field: Array, seat: int) -> None:
-    store(numbers, field, seat * SIMD_WIDTH)
+def write(lanes: Vector, field: Array, seat: int) -> None:
+    store(lanes, field, seat * SIMD_WIDTH)
 
 
 @inline
 def broadcast(number: int) -> Vector:
-    return zeros(np.uint64) + number
+    return zeros(np.uint32) + number
+
+
+@inline
+def wide(lanes: Vector) -> Vector:
+    return convert(lanes, np.uint64)
+
+
+@inline
+def narrow(lanes: Vector) -> Vector:
+    return convert(lanes, np.uint32)
+
+
+@inline
+def keys_at(simd: Record, battles: Vector) -> Vector:
+    """Return each game's RNG key for the moment at which its lane has counted `battles`."""
+    return simd_battle_keys(read(simd.key, 0), wide(battles))
 
 
 @inline
 def each_before(places: Vector) -> Vector:
-    """Return, in each lane, the bit mask of the places before the given one."""
+    """Return, in each lane, the bit mask of the places before the given one, which is below 32."""
     return (broadcast(1) << places) - 1
 
 
 @inline
-def each_first(places: Vector) -> Vector:
-    """Return the index of each lane's lowest set bit, or 64 if it has none."""
-    return popcount((places - 1) & (places ^ -1))
-
-
-@inline
 def each_below(bits: Vector, limits: Vector) -> Vector:
-    """Map each lane's random bits to an integer below its limit, as `below` does."""
-    return (bits >> 32) * (limits & 0xFF) >> 32
+    """Map the upper halves of random bits to integers below small limits, as `below` does."""
+    return ((bits >> 16) * limits + ((bits & 0xFFFF) * limits >> 16)) >> 16
 
 
 @inline
-def next_coins(key: Vector, battles: Vector) -> Vector:
-    """Return, in each lane, a random bit for each of the 64 battles after `battles`."""
-    used = battles & (COINS_PER_WORD - 1)
-    these = simd_random_bits(key, battles - used, FOR_COINS)
-    later = simd_random_bits(key, battles - used + COINS_PER_WORD, FOR_COINS)
-    return (these >> used) | (later << 1 << (used ^ (COINS_PER_WORD - 1)))
-
-
-@inline
-def shuffled(words: Vector, counts: Vector, key: Vector, battles: Vector) -> Vector:
-    """Shuffle the first `counts` cards of each word, as `random` does with three or more."""
-    first, place = simd_random_bits(key, battles, FOR_ORDER), 1
-    # An LCG step is affine, so the steps from 0 and 1 give those from any start, without a chain.
-    zero, one = np.uint64(0), np.uint64(1)
-    while counts > place:
-        there = each_below(first * (one - zero) + zero, broadcast(place + 1)) << 2
-        change = where(counts > place, ((words >> there) ^ (words >> 4 * place)) & 15, 0)
+def shuffled(words: Vector, counts: Vector, bits: Vector) -> Vector:
+    """Shuffle the first `counts` cards of each word as `random` does, from its first `bits`."""
+    for place in range(1, reduce_max(counts)):
+        bits = lcg_step(bits) if place > 1 else bits
+        there = ((bits >> 32) * ((place + 1) & 31) >> 32) << 2
+        change = where(wide(counts) > place, ((words >> there) ^ (words >> 4 * place)) & 15, 0)
         words = words ^ (change << there) ^ (change << 4 * place)
-        zero, one, place = lcg_step(zero), lcg_step(one), place + 1
     return words
 
 
@@ -89,10 +121,3 @@ def shuffled(words: Vector, counts: Vector, key: Vector, battles: Vector) -> Vec
 def unpacked(word: int) -> Vector:
     """Unpack the sixteen cards or places of a word into a vector of bytes."""
     return interleave(as_bytes(word), as_bytes(word >> 4)) & 15
-
-
-@inline
-def renew_pile(piles: Array, at: int, drawn: int, kept: int, gained: Vector) -> None:
-    """Drop the `drawn` cards of a pile, and write `gained` behind the `kept` ones."""
-    store(load(piles, at + widen(drawn), CARD_LANES), piles, at)
-    store(gained, piles, at + widen(kept))
