@@ -14,16 +14,18 @@ from war_env.experiments.evaluation.measures.all_deals import AllDeals
 from war_env.experiments.evaluation.tables import Block, Table, blocks_text
 from war_env.game.cards import spell
 from war_env.game.game import Game
+from war_env.game.seeds import key_for
 from war_env.policy.composite import members_of
 from war_env.policy.names import AgentLike, load_each, load_seats
 from war_env.policy.seating import Seating
 from war_env.ruleset import Rules
-from war_env.simulation import play_game
+from war_env.simulation import Series, play_game, records_of, simulate_together
 from war_env.support.threads import check_threads, in_threads
 
 MAX_DEALS = 10**9
 MAX_DEALS_IN_PYTHON = 10**8  # if an agent is not one of the compiled baselines
 _DEALS_PER_CALL, _CALLS_PER_REPORT = 1 << 13, 16
+_LONG_CENSUS = 10**7  # deals
 _USE_SIMULATE = "`war simulate` plays a sample of them"
 _PERIODS_SHOWN = 12
 
@@ -132,12 +134,17 @@ def census(
     seating = _checked_seating(rules, agents, deals.count)
     threads = threads if seating.thread_safe else 1
 
+    # `simulate` takes SIMD for a small deck in larger calls, which repays only a long census.
+    per_call = _DEALS_PER_CALL * (2 if deals.count > _LONG_CENSUS else 1)
+    key = key_for(0, "evaluation")
+
     def play(start: int) -> _Counts:
-        stop = min(start + _DEALS_PER_CALL, deals.count)
-        return _Counts.of(deals.play(seating, start, stop), start)
+        given = deals.encoded(start, min(start + per_call, deals.count))
+        [results] = simulate_together([Series(rules, seating.agents, len(given), key, 0, given)], 1)
+        return _Counts.of(records_of(results), start)
 
     total = _Counts(np.zeros((4, 256), np.int64), collections.Counter(), 0, 0, 0)
-    starts = range(0, deals.count, _DEALS_PER_CALL)
+    starts = range(0, deals.count, per_call)
     step = threads * (1 if seating.choosers else _CALLS_PER_REPORT)
     for first in range(0, len(starts), step):
         for counts in in_threads(play, starts[first : first + step], threads):

@@ -85,6 +85,13 @@ def test_both_seatings_give_twice_the_cycles_of_mathieu_and_delahaye(ranks, deal
     assert experiments.census(rules, "high_first").cycles == 0
 
 
+def test_a_long_census_counts_the_same_in_its_larger_calls(monkeypatch):
+    rules = war_env.rules(ranks=3, face_down=0)
+    expected = experiments.census(rules, "latest_first").to_dict()
+    monkeypatch.setattr(census, "_LONG_CENSUS", 0)
+    assert experiments.census(rules, "latest_first").to_dict() == expected
+
+
 def test_a_census_is_the_same_on_any_threads_and_its_progress_reaches_the_end(monkeypatch):
     monkeypatch.setattr(census, "_DEALS_PER_CALL", 50)
     reports = []
