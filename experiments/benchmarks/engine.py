@@ -12,11 +12,13 @@ from war_env.simulation import simulate
 
 _LONG_RUN = 10**8
 _AGAINST_C = {"classic": 3.5, "peace": 3.5, "prisoners": 0.25, "pyanitsa": 0.3}
+# Fixed orders in `classic`: games that all end, and those of which four in five cycle.
+_FIXED_ORDERS = {"high_first": 2.0, "seat_order": 2.0}
 _GAMES, _SHORT_GAMES = 15_000, 100_000  # in a round; the C program plays the first number too
 
 
-def _battles(preset: str, games: int, threads: int = 1) -> Work:
-    return lambda: float(simulate(preset, "random", games, threads=threads).battles.sum())
+def _battles(preset: str, games: int, threads: int = 1, agent: str = "random") -> Work:
+    return lambda: float(simulate(preset, agent, games, threads=threads).battles.sum())
 
 
 def _target(preset: str) -> float:
@@ -25,15 +27,23 @@ def _target(preset: str) -> float:
     return _AGAINST_C.get(preset, with_a_full_deck if rules.deck_size == 52 else 0.1)
 
 
+def _rows() -> Iterator[tuple[str, Work, float]]:
+    """Each row's name, its work, and its target against C."""
+    for preset in (name for name, rules in PRESETS.items() if rules.has_decisions):
+        games = _SHORT_GAMES if preset == "mini" else _GAMES
+        yield f"simulate {preset}, one thread", _battles(preset, games), _target(preset)
+    for agent, target in _FIXED_ORDERS.items():
+        work = _battles("classic", _GAMES, agent=agent)
+        yield f"simulate classic with {agent}, one thread", work, target
+
+
 def against_c(c_baseline: Path | None) -> Iterator[Figure]:
     with baseline.built(c_baseline) as peer:
         if not peer.program:
             yield Figure("simulate / C", None, "x", detail=peer.why_missing)
-        for preset in (name for name, rules in PRESETS.items() if rules.has_decisions):
-            work = _battles(preset, _SHORT_GAMES if preset == "mini" else _GAMES)
-            what = f"simulate {preset}, one thread"
+        for what, work, target in _rows():
             if peer.program:
-                yield ratio(f"{what} / C", work, peer.rate, "battles", at_least=_target(preset))
+                yield ratio(f"{what} / C", work, peer.rate, "battles", at_least=target)
             else:
                 work()
                 yield Figure(what, rate(work) / 1e6, "M battles/s")

@@ -42,6 +42,8 @@ def test_each_preset_is_given_as_its_battles_a_second_over_those_of_the_peer(mon
     monkeypatch.setattr(engine, "_SHORT_GAMES", 20)
     figures = {figure.what: figure.value for figure in engine.against_c(peer)}
     battles = {name: war_env.simulate(name, "random", 20).battles.sum() for name in WITH_DECISIONS}
+    for agent in ("high_first", "seat_order"):
+        battles[f"classic with {agent}"] = war_env.simulate("classic", agent, 20).battles.sum()
     assert figures == {
         f"simulate {name}, one thread / C": count / 400 for name, count in battles.items()
     }
