@@ -2,7 +2,7 @@
 
 import copy
 import math
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -99,7 +99,8 @@ class NetworkAgent(Tunable):
     name = "network"
     illegal = "masked"  # one of `ILLEGAL`
     also_rules: tuple[Rules, ...] = ()  # those besides `rules` that it was made for
-    _dice: np.random.Generator | None = None
+    _rng: np.random.Generator | None = None
+    _STATE: ClassVar = {"layout": "_layout", "dice": "_rng"}
 
     def __init__(self, rules: Rules, view: str, history: int, dtype: str = "float32") -> None:
         self.rules = rules
@@ -153,8 +154,8 @@ class NetworkAgent(Tunable):
         if not self.temperature:
             return np.asarray(chances.argmax(axis=1))
         # There is no game to take random numbers from.
-        self._dice = self._dice or np.random.default_rng(0)
-        return draw(chances, self._dice.random(len(chances)))
+        self._rng = self._rng or np.random.default_rng(0)
+        return draw(chances, self._rng.random(len(chances)))
 
     # Other rules
 

@@ -1,6 +1,6 @@
 """Networks of any build, stored as ONNX: agent format 2."""
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -29,6 +29,9 @@ class _Memory(NamedTuple):
 @migrations.stored
 class Exported(NetworkAgent):
     """Plays the ONNX file `graph`. A recurrent one has a state for each game and seat."""
+
+    _STATE: ClassVar = {"memories": "_memories"}
+    _REBUILT = ("session",)
 
     def __init__(
         self,
@@ -61,11 +64,10 @@ class Exported(NetworkAgent):
 
     def __getstate__(self) -> dict[str, Any]:
         memories = {episode: tuple(memory) for episode, memory in self._memories.copy().items()}
-        return vars(self) | {"session": None, "_memories": memories}
+        return super().__getstate__() | {"memories": memories}
 
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update(saved)
-        self._memories = {episode: _Memory(*kept) for episode, kept in saved["_memories"].items()}
+    def _restored(self, saved: migrations.State) -> None:
+        self._memories = {episode: _Memory(*kept) for episode, kept in saved["memories"].items()}
         self.session = self._open()
 
     def _logits(self, observations: Array, masks: Array) -> Array:

@@ -27,6 +27,8 @@ class Network(NetworkAgent):
     """A ReLU network that plays its best legal action. It keeps a copy of its `layers`, each a
     matrix of shape (inputs + 1, outputs) whose last row is the bias."""
 
+    _REBUILT = ("_packed",)
+
     def __init__(self, rules: Rules, view: str, history: int, layers: list[Array]) -> None:
         super().__init__(rules, view, history)
         self.layers = [np.array(layer, np.float32) for layer in layers]
@@ -35,11 +37,7 @@ class Network(NetworkAgent):
             raise ValueError("its weights are damaged: not all are finite numbers")
         self._packed = Networks.of(self.layers, self._layout.view_layouts)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_packed"}
-
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update(saved)
+    def _restored(self, saved: migrations.State) -> None:
         self._packed = Networks.of(self.layers, self._layout.view_layouts)
 
     def __copy__(self) -> "Network":
