@@ -121,25 +121,32 @@ class GRU(ActorCritic):
         super().__init__()
         if len(layers) < 2:
             raise ValueError("it needs two layers or more, of which the last is its memory")
-        self.hidden, self.cell = _dense(seen.size, layers[:-1]), nn.GRUCell(*layers[-2:])
-        self.heads = _Heads(sum(layers[-2:]), seen.actions)
-        self.floats_per_row = (12 + 2 * seen.rules.players) * layers[-1]
+        self.hidden, width = _dense(seen.size, layers[:-1]), layers[-1]
+        # Not `nn.GRUCell`, so that the inputs of all steps can be multiplied at once.
+        self.from_input = nn.Linear(layers[-2], 3 * width)
+        self.from_state = nn.Linear(width, 3 * width, bias=False)
+        self.heads, self.parts = _Heads(sum(layers[-2:]), seen.actions), [2 * width, width]
+        self.floats_per_row = (16 + 2 * seen.rules.players) * width
 
     def initial_state(self, rows: int) -> Tensor:
-        return self.cell.weight_hh.new_zeros(rows, self.cell.hidden_size)
+        return self.from_state.weight.new_zeros(rows, self.from_state.in_features)
 
-    def _remember(self, hidden: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        state = self.cell(hidden, state)
+    def _cell(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        gates, candidate = inputs.split_with_sizes(self.parts, 1)
+        own_gates, own_candidate = self.from_state(state).split_with_sizes(self.parts, 1)
+        reset, update = (gates + own_gates).sigmoid().chunk(2, 1)
+        state = torch.lerp(state, candidate.addcmul(reset, own_candidate).tanh(), update)
         return state, state
 
     def evaluate(self, features: Tensor, recur: Any = None) -> tuple[Tensor, Tensor]:
         hidden = self.hidden(features)
-        logits, values = self.heads(torch.cat([hidden, recur(self._remember, hidden)], dim=1))
+        states = recur(self._cell, self.from_input(hidden))
+        logits, values = self.heads(torch.cat([hidden, states], dim=1))
         return logits, values
 
     def forward(self, observations: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
         hidden = self.hidden(observations)
-        state = self.cell(hidden, state)
+        state = self._cell(self.from_input(hidden), state)[0]
         return self.heads(torch.cat([hidden, state], dim=1))[0].T, state
 
 

@@ -24,7 +24,7 @@ TRAINERS: dict[str, dict[str, Any]] = {
         "n_envs": 1024,
         "n_steps": 32,
         "n_epochs": 1,
-        "learning_rate": 3e-3,
+        "learning_rate": 5e-3,
         "gamma": 0.99,
         "gae_lambda": 0.9,
         "checkpoint_steps": 1 << 20,  # games start anew after each checkpoint

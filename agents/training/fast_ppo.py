@@ -98,12 +98,19 @@ class Rollout:
     of the next rollout, whose first steps, one for each seat, are kept for those.
     """
 
+    steps: int  # that it holds, with those at the front
+    estimates: Advantages
+    # What the losses need of them: the values' targets, normalised advantages, and a mask.
+    returns: Tensor
+    advantages: Tensor
+    complete: Tensor
+
     def __init__(self, batch: Batch, network: ActorCritic, training: Training, seed: int) -> None:
         self.batch, self.network, self.training = batch, network, training
         self.rng, self.device = np.random.default_rng(seed), next(network.parameters()).device
         self.learners = batch.rules.players if training.self_play else 1
         self.games = games = batch.size
-        self.now, self.decisions = batch.observe(), 0
+        self.now, self.decisions = batch.reset(seed), 0
 
         steps = self.learners + training.n_steps
         self.seats, self.ended = np.full((steps, games), _NOBODY), np.zeros((steps, games), bool)
@@ -115,7 +122,8 @@ class Rollout:
 
         rows, actions = steps * games, batch.games.layout.actions
         self.features = zeros(rows, network.features(self._tensor(self.now[0])).shape[1])
-        self.barred, self.gains = zeros(actions, rows), zeros(actions, rows)
+        self.barred = zeros(actions, rows)  # 0 for the legal actions, else `_ILLEGAL`
+        self.gains = zeros(actions, rows)  # a teacher's
         self.actions, self.log_probs = zeros(rows).long(), zeros(rows)
         self.memory, self.states = None, zeros(rows, 0)
         if initial_state := getattr(network.actor(), "initial_state", None):
@@ -148,6 +156,7 @@ class Rollout:
             logits, values = self.network.evaluate(features, recur)
             chances = (barred + logits).softmax(0)
             totals = chances.cumsum(0)
+            # The action is the number of totals below a uniform draw.
             actions = (uniform[step] * totals[-1] - totals).sign().relu().sum(0)
             self.actions[rows] = actions = actions.nan_to_num().long()
             self.log_probs[rows] = chances.gather(0, actions[None])[0].log()
@@ -162,9 +171,14 @@ class Rollout:
                 self.states[rows] = self.memory.read
                 self.memory.forget(self.ended[step])
 
-        played = (
-            part[: self.steps] for part in (self.values, self.seats, self.rewards, self.ended)
-        )
+        self.entropy = torch.special.entr(chances).sum(0).mean().item()  # at the last step
+        if teacher:  # so that the stakes of a decision are 1 on average
+            self.gains /= self.gains[:, : rows.stop].sum() / rows.stop + 1e-8
+        self._estimate()
+
+    def _estimate(self) -> None:
+        parts = self.values, self.seats, self.rewards, self.ended
+        played = (part[: self.steps] for part in parts)
         self.estimates = estimate_advantages(*played, self.training.gamma, self.training.gae_lambda)
         advantages, complete = (part.ravel() for part in self.estimates[:2])
         self.returns = self._tensor(advantages + self.values[: self.steps].ravel())
@@ -172,9 +186,6 @@ class Rollout:
         count = max(np.count_nonzero(complete), 1)
         centred = (self._tensor(advantages) - float(advantages.sum() / count)) * self.complete
         self.advantages = centred / (centred.norm() / math.sqrt(count) + 1e-8)
-        self.entropy = torch.special.entr(chances).sum(0).mean().item()  # at the last step
-        if teacher:
-            self.gains /= self.gains[:, : len(complete)].sum() / len(complete) + 1e-8
 
     def minibatches(self) -> Iterator[tuple[Any, Callable[[], Any]]]:
         """The rows of each, and a function that makes a recurrent network's `recur` for them."""
@@ -210,6 +221,8 @@ class Rollout:
 
 
 class FastPPO(Learner):
+    """Collects a rollout, takes `n_epochs` passes of Adam over it, and repeats."""
+
     def __init__(self, rule_sets: list[Rules], training: Training, seed: int) -> None:
         super().__init__(rule_sets, training, seed)
         device, seen = (
@@ -227,6 +240,7 @@ class FastPPO(Learner):
         if training.magnet_rate:
             self.model["magnet"] = self.magnet = copy.deepcopy(self.network).requires_grad_(False)
         self.actor = self.network.actor()
+        self.batches: list[Batch] = []
         self.optimizer = torch.optim.Adam(self.network.parameters(), fused=True)
         # Where orders are secret, a rival can read any agent that does not mix them.
         self.temperature = float(rule_sets[0].secret_order)
@@ -238,17 +252,16 @@ class FastPPO(Learner):
         torch.manual_seed(segment.seed)  # for a user's network that has dropout
         torch.set_num_threads(max(training.threads // 2, 1))
         self.player = copy.deepcopy(self.network) if overlaps else self.network
-        self.rollouts = []
-        for seed in range(segment.seed, segment.seed + 1 + overlaps):
-            batch = Batch(
-                self.rule_sets,
-                training.n_envs,
-                seed,
-                opponent=None if training.self_play else opponent,
-                copy=False,
-                **training.model_dump(include={"view", "history", "reward"}),
-            )
-            self.rollouts.append(Rollout(batch, self.player, training, seed))
+        options = training.model_dump(include={"view", "history", "reward"})
+        options |= {"opponent": None if training.self_play else opponent, "copy": False}
+        # The batches stay, since a reset tells a recurrent opponent to forget the old games.
+        self.batches = self.batches or [
+            Batch(self.rule_sets, training.n_envs, **options) for _ in range(1 + overlaps)
+        ]
+        self.rollouts = [
+            Rollout(batch, self.player, training, segment.seed + index)
+            for index, batch in enumerate(self.batches)
+        ]
 
     def reinforce(self, segment: Segment, log: Log) -> None:
         training = self.training

@@ -258,6 +258,15 @@ def test_memory_does_not_grow_with_the_steps():
     assert not (rollout.memory.states.requires_grad or rollout.features.requires_grad)
 
 
+def test_a_recurrent_opponent_forgets_the_games_that_a_segment_leaves_unfinished():
+    opponent = snapshots.take(begun("classic", network="gru")[0])
+    learner, segment = begun("classic", opponent=opponent)
+    for seed in range(2, 6):
+        learner.reinforce(segment, lambda steps, numbers: None)
+        assert 0 < len(opponent._memories) <= 32
+        learner.begin_segment(segment._replace(seed=seed), opponent)
+
+
 def test_a_killed_run_resumes_to_the_same_weights():
     settings = TINY | {"steps": 8192, "imitate": 320, "teacher": "exact", "layers": 16}
     settings |= {"opponents": "self + counter", "magnet": 0.1, "magnet_rate": 0.1, "threads": 2}
