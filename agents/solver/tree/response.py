@@ -1,7 +1,10 @@
 """The exploitability of an agent, by a best response with perfect recall."""
 
 import copy
+import functools
 from collections.abc import Iterator
+
+import numpy as np
 
 from war_env.agents.networks.base import Tunable
 from war_env.agents.solver.stages import Progress
@@ -73,13 +76,14 @@ def exploitability_on_tree(rules: Rules, agent: Agent, progress: Progress | None
     tree = tree_of(rules, _reads_as_laid(agent))
     differ = tree.is_uneven or any(part.seats_differ for part in _parts(agent))
 
-    def plan(seat: int) -> Array | float:
+    def plan(seat: int) -> Array:
         def report(done: int, total: int) -> None:
             if progress:
                 progress(done, total, f"batches (asking {agent.name} in seat {seat})")
 
         # The plan of a mixture is the mixture of its members' plans.
         members = [(member, chance) for member, chance in members_of(agent) if chance]
-        return sum(chance * plan_of(tree, member, seat, report) for member, chance in members)
+        plans = (chance * plan_of(tree, member, seat, report) for member, chance in members)
+        return functools.reduce(np.add, plans)
 
     return exploitability_of_plans(tree, {seat: plan(seat) for seat in range(1 + differ)})

@@ -53,8 +53,10 @@ class MatchUp(migrations.ExplicitState):
 
 def match_up_from_json(stored: dict[str, Any]) -> MatchUp:
     """Return the match-up whose `vars` have been stored."""
-    rates = {key: Estimate(*own) for key, own in stored.items() if isinstance(own, list | tuple)}
-    return MatchUp(**stored | rates)
+    fields: dict[str, Any] = {
+        key: Estimate(*own) if isinstance(own, list | tuple) else own for key, own in stored.items()
+    }
+    return MatchUp(**fields)
 
 
 def match_ups_from_sums(matches: Matches, sums: Sums) -> list[MatchUp]:

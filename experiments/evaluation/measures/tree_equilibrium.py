@@ -72,7 +72,7 @@ def _public_optimum(
     own, alike, weights = tree.decisions[seat], tree.alike(seat), np.zeros(tree.sequences[seat])
     for decision in np.unique(alike):
         node, start = own.node[decision], own.start[decision]
-        matrix = values[tree.nodes.battles[node], tree.nodes.position[node]]
+        matrix = values[int(tree.nodes.battles[node]), int(tree.nodes.position[node])]
         means = (1 - 2 * seat) * matrix.mean(axis=1 - seat).reshape(own.hands[decision], -1)
         best = means > means.max(axis=1, keepdims=True) - TIE_TOLERANCE
         if not share_ties:
