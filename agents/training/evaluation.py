@@ -1,30 +1,21 @@
 """Evaluating a network in training, on deals that serve nothing else."""
 
-import functools
 import itertools
 from typing import Any
 
 import numpy as np
 
-from war_env.agents.solver.tree.response import (
-    exploitability_on_tree,
-    why_no_probabilities,
-    why_not_exact,
-)
+from war_env.agents.solver.tree.response import exploitability_if_quick
 from war_env.engine.state import Array
 from war_env.policy.agent import Agent
-from war_env.policy.baselines import Baseline
 from war_env.ruleset import Rules
 from war_env.simulation import simulate
-
-_MOST_CARDS = 12  # of a deck whose tree is worth the moment that it takes to size it
 
 
 def evaluate(agent: Agent, rule_sets: list[Rules], opponent: Agent, games: int) -> dict[str, Any]:
     """About `games` games against `opponent`, a share in each rule set and seat.
 
-    In a small game with secret orders the point also has the exact "exploitability", unless the
-    agent is recurrent, for which that takes minutes.
+    In a small game with secret orders the point also has the exact "exploitability".
     """
     players = rule_sets[0].players
     each = -(-games // (players * len(rule_sets)))
@@ -35,20 +26,8 @@ def evaluate(agent: Agent, rule_sets: list[Rules], opponent: Agent, games: int) 
         payoffs.append(results.payoffs[:, seat])
         outcomes.append(results.outcome)
     payoff, outcome = np.concatenate(payoffs), np.concatenate(outcomes)
-    point = summarize(payoff, np.isin(outcome, ("cut", "cycle")))
-    if (
-        len(rule_sets) == 1
-        and _has_small_tree(rule_sets[0])
-        and not (agent.stateful or why_no_probabilities(agent))
-    ):
-        point["exploitability"] = exploitability_on_tree(rule_sets[0], agent)
-    return point
-
-
-@functools.lru_cache(maxsize=16)
-def _has_small_tree(rules: Rules) -> bool:
-    is_small = rules.secret_order and rules.deck_size <= _MOST_CARDS
-    return is_small and not why_not_exact(rules, Baseline("random"))
+    exact = exploitability_if_quick(rule_sets[0], agent) if len(rule_sets) == 1 else {}
+    return summarize(payoff, np.isin(outcome, ("cut", "cycle"))) | exact
 
 
 def summarize(payoffs: Array, are_cut: Array) -> dict[str, Any]:

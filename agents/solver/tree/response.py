@@ -14,10 +14,12 @@ from war_env.engine.baselines.strategies import LATEST_FIRST, SEAT_ORDER
 from war_env.engine.state import Array
 from war_env.policy import asking
 from war_env.policy.agent import Agent
+from war_env.policy.baselines import Baseline
 from war_env.policy.composite import CompositeAgent, agents_in, members_of
 from war_env.ruleset import Rules
 
 _DIGITS = 12  # the sums' rounding errors lie beyond them
+_MOST_CARDS = 12  # of a deck whose tree is worth the second that it takes to size it
 
 
 def _parts(agent: Agent) -> Iterator[Agent]:
@@ -87,3 +89,16 @@ def exploitability_on_tree(rules: Rules, agent: Agent, progress: Progress | None
         return functools.reduce(np.add, plans)
 
     return exploitability_of_plans(tree, {seat: plan(seat) for seat in range(1 + differ)})
+
+
+@functools.lru_cache(maxsize=16)
+def _has_small_tree(rules: Rules) -> bool:
+    is_small = rules.secret_order and rules.deck_size <= _MOST_CARDS
+    return is_small and not why_not_exact(rules, Baseline("random"))
+
+
+def exploitability_if_quick(rules: Rules, agent: Agent) -> dict[str, float]:
+    """Return the "exploitability" for a curve, or nothing. A recurrent agent would take minutes."""
+    if not _has_small_tree(rules) or agent.stateful or why_not_exact(rules, agent):
+        return {}
+    return {"exploitability": exploitability_on_tree(rules, agent)}
