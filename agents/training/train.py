@@ -4,6 +4,7 @@ import functools
 import inspect
 import itertools
 import shlex
+import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -141,7 +142,11 @@ def prepare(rules: Rules, training: Training) -> OtherAgents:
     if training.trainer == "fast_ppo":
         from war_env.agents.training.loop import TrainingLoop  # which imports torch
 
-        TrainingLoop(rules, training, 0, *other_agents)  # its learner checks the network and device
+        # Its learner checks the network and the device.
+        untrained = TrainingLoop(rules, training, 0, *other_agents).kept
+        if ":" in training.network:  # the user's, which must not prove unfit for export at the end
+            with tempfile.TemporaryDirectory() as folder:
+                untrained.save(Path(folder), {})
     return other_agents
 
 
