@@ -147,7 +147,8 @@ class TrainingLoop:
             self.kept = snapshot
         if self.past:
             self.past[:] = [*self.past, snapshot][-training.pool_size :]
-        log(segment.end, {f"eval/{name}": result[name] for name in ("win_rate", "payoff")})
+        measures = result.keys() & {"win_rate", "payoff", "exploitability"}
+        log(segment.end, {f"eval/{name}": result[name] for name in measures})
         return snapshot
 
     def _save(self, folder: Path, snapshot: snapshots.Snapshot) -> None:

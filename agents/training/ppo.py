@@ -79,10 +79,11 @@ class PPOLearner(Learner):
 
     def imitate(self, segment: Segment, teacher: Agent, log: Log) -> None:
         self._env.reset()
-        network, rng = snapshots.take(self), np.random.default_rng(segment.seed)
+        network: Any = snapshots.take(self)  # which is dense
+        rng = np.random.default_rng(segment.seed)
 
         def student(observations: Array, masks: Array, ended: Array) -> tuple[Array, Array]:
-            return observations, network._logits(observations, masks)
+            return observations, network.scores(observations, masks)
 
         shown = imitation.collect(self._env.games, student, teacher, segment.decisions, rng)
         imitation.imitate(self.actor, self.optimizer, shown, self.training.n_epochs)

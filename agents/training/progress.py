@@ -31,7 +31,9 @@ class ProgressTable:
         left = datetime.timedelta(seconds=round((total - done) / speed))
         bar = "#" * round(_BAR_WIDTH * point["win_rate"])
         result = f"{point['payoff']:+.3f}", f"{point['cut']:,}", f"{point['wins']:,}"
-        _print_row(f"{done:,}", f"{speed:,.0f}", str(left), *result, f"|{bar:{_BAR_WIDTH}}|")
+        exploitability = point.get("exploitability")
+        exact = "" if exploitability is None else f" exploitability {exploitability:.4f}"
+        _print_row(f"{done:,}", f"{speed:,.0f}", str(left), *result, f"|{bar:{_BAR_WIDTH}}|{exact}")
         self._time, self._done, self._has_header = now, done, True
 
 

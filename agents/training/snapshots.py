@@ -16,7 +16,7 @@ from war_env.agents.networks.exporting.modules import Normalize, Step
 from war_env.agents.networks.network import Network
 from war_env.agents.training.learner import Learner
 from war_env.engine.state import Array
-from war_env.observation import Layout
+from war_env.observation import Layout, layout
 from war_env.ruleset import Rules
 
 _SAMPLE_ROWS = 4
@@ -55,7 +55,7 @@ class TorchNetwork(Exported):
         super().__init__(rules, view, history, b"", "masked")
 
     def _open(self) -> Any:
-        return _TorchSession(self.module, self._layout)
+        return _TorchSession(self.module, layout(self.rules, self.view, self.history))
 
     def save(self, folder: Path, training: dict[str, Any]) -> None:
         """An export has no place for an account of its `training`."""

@@ -2,6 +2,7 @@ import contextlib
 import json
 import shlex
 import subprocess
+import sys
 import time
 from pathlib import Path
 from unittest import mock
@@ -177,9 +178,10 @@ def test_the_time_left_of_a_resumed_run_follows_from_its_own_steps(monkeypatch, 
     table = progress.ProgressTable("random", done=5000)
     for steps in (6000, 7000, 8000):
         point = {"steps": steps, "games": 4, "wins": 1, "cut": 0, "win_rate": 0.25, "payoff": -0.5}
-        table.add(20_000, point)
-    rows = [line.split()[:3] for line in capsys.readouterr().err.splitlines()[1:]]
-    assert rows == [["6,000", "100", "0:02:20"], ["8,000", "100", "0:02:00"]]
+        table.add(20_000, point | {"exploitability": 0.125})
+    rows = [line.split() for line in capsys.readouterr().err.splitlines()[1:]]
+    assert [row[:3] for row in rows] == [["6,000", "100", "0:02:20"], ["8,000", "100", "0:02:00"]]
+    assert rows[0][-2:] == ["exploitability", "0.1250"]
 
 
 @pytest.mark.parametrize("trainer", ["ppo", "fast_ppo"])
@@ -217,3 +219,46 @@ def test_a_trainer_has_its_own_defaults_which_its_command_leaves_out():
     assert training.checkpoint_steps > Training().checkpoint_steps
     assert training.chosen() == {"trainer": "fast_ppo", "n_envs": 256, "self_play": True}
     assert Training.parse(training.model_dump()) == training
+
+
+OWN_NETWORK = """
+import torch
+
+class Net(torch.nn.Module):
+    def __init__(self, layout, layers):
+        super().__init__()
+        self.heads = torch.nn.Linear(layout.size, layout.actions + 1)
+
+    def forward(self, observations):
+        outputs = self.heads(observations)
+        return outputs[:, :-1], outputs[:, -1]
+
+class Branching(Net):
+    def forward(self, observations):
+        return super().forward(observations if observations.sum() > 0 else -observations)
+"""
+
+
+@pytest.fixture
+def own_network(monkeypatch):
+    Path("own_network.py").write_text(OWN_NETWORK)
+    monkeypatch.syspath_prepend(Path.cwd())
+    yield Path("own_network.py")
+    sys.modules.pop("own_network", None)
+
+
+@pytest.mark.usefixtures("own_network")
+def test_a_users_network_that_cannot_be_exported_is_refused_before_it_is_trained():
+    with pytest.raises(ValueError, match=r"cannot export .* use torch.where"):
+        agents.train("mini", "a", trainer="fast_ppo", network="own_network:Branching", **TINY)
+    assert not Path("a").exists()
+
+
+def test_a_run_does_not_go_on_once_the_code_of_its_network_has_changed(own_network, monkeypatch):
+    monkeypatch.setattr(snapshots.TorchNetwork, "save", lambda *_: None)  # which takes seconds
+    settings = TINY | {"trainer": "fast_ppo", "network": "own_network:Net"}
+    with pytest.raises(InterruptedError):
+        agents.train("mini", "a", progress=mock.Mock(side_effect=InterruptedError), **settings)
+    own_network.write_text(OWN_NETWORK.replace("(observations)", "(2 * observations)"))
+    with pytest.raises(ValueError, match=r"own_network.* has changed"):
+        agents.train("mini", "a", **settings)
