@@ -2,6 +2,7 @@
 DAgger (Ross, Gordon and Bagnell, 2011)."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,10 +16,6 @@ _BATCH_SIZE = 512
 _EXPLORATION = 0.05
 _ILLEGAL = -1e9
 
-# From observations, masks and the rows in which a game has just ended, to what the student's
-# network reads and its logits.
-Student = Callable[[Array, Array, Array], tuple[Array, Array]]
-
 
 def gains_of(batch: VectorCore, teacher: Agent, masks: Array) -> Array:
     """How much better than the average legal action the teacher finds each one, if it does."""
@@ -28,21 +25,26 @@ def gains_of(batch: VectorCore, teacher: Agent, masks: Array) -> Array:
 
 
 def collect(
-    batch: VectorCore, student: Student, teacher: Agent, decisions: int, rng: np.random.Generator
-) -> tuple[Array, Array, Array]:
-    """Demonstrations: the student's inputs, the masks and the gains, wherever a choice matters."""
-    steps, (observations, masks, _) = [], batch.observe()
-    for _ in range(-(-decisions // batch.size)):
-        legal, gains = masks != 0, gains_of(batch, teacher, masks).astype(np.float32)
-        inputs, logits = student(observations, masks, batch.last.terminated | batch.last.truncated)
+    env: Any,
+    observations: Array,
+    student: Callable[[Array, Array], Array],
+    teacher: Agent,
+    decisions: int,
+    rng: np.random.Generator,
+) -> tuple[Array, ...]:
+    """Observations, masks and gains, wherever a choice matters. `env` is an SB3 env of War that
+    stands at `observations`, and `student` gives logits for observations and masks."""
+    steps = []
+    for _ in range(-(-decisions // env.num_envs)):
+        masks = env.games.last.masks
+        legal, gains = masks != 0, gains_of(env.games, teacher, masks).astype(np.float32)
         matters = gains.any(axis=1)
-        steps.append((inputs[matters], legal[matters], gains[matters]))
+        steps.append((observations[matters], legal[matters], gains[matters]))
 
-        explores = rng.random((batch.size, 1)) < _EXPLORATION
-        scores = np.where(explores, rng.random(legal.shape), logits)
-        observations, masks, *_ = batch.step(np.where(legal, scores, -np.inf).argmax(axis=1))
-    inputs, legal, gains = map(np.concatenate, zip(*steps, strict=True))
-    return inputs, legal, gains
+        explores = rng.random((env.num_envs, 1)) < _EXPLORATION
+        scores = np.where(explores, rng.random(legal.shape), student(observations, masks))
+        observations, *_ = env.step(np.where(legal, scores, -np.inf).argmax(axis=1))
+    return tuple(map(np.concatenate, zip(*steps, strict=True)))
 
 
 def imitate(

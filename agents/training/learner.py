@@ -33,8 +33,8 @@ class Learner(abc.ABC):
 
     @abc.abstractmethod
     def begin_segment(self, segment: Segment, opponent: Agent) -> None:
-        """Start new games. Only the weights, the optimizer and `segment.seed` may bear on what
-        follows. The opponent is the same object in every segment."""
+        """Only `segment` and what `to_arrays` holds may bear on what follows. The plain way to that
+        is to start new games from `segment.seed`. The opponent is always the same object."""
 
     @abc.abstractmethod
     def reinforce(self, segment: Segment, log: Log) -> None:

@@ -1,5 +1,5 @@
-"""The training loop. It runs in segments, each seeded anew and ended by an evaluation and a
-checkpoint, so a run that is killed and resumed gives the weights of one that never stopped."""
+"""The training loop. It runs in segments, each ended by an evaluation and a checkpoint. A run that
+is killed and resumed gives the weights of one that never stopped."""
 
 import itertools
 import json
@@ -29,15 +29,17 @@ CHECKPOINT_FILE = "checkpoint.npz"
 
 def make_learner(rule_sets: list[Rules], training: Training, seed: int) -> Learner:
     """Only the chosen one is imported, since SB3 takes seconds to load."""
+    setup = rule_sets, training, segment_seed(seed, 0)
     if training.trainer == "fast_ppo":
         from war_env.agents.training.fast_ppo import FastPPO
 
-        return FastPPO(rule_sets, training, seed)
-    from war_env.agents.training.ppo import AlignedPPOLearner, PPOLearner
+        return FastPPO(*setup)
+    from war_env.agents.training.aligned_ppo import AlignedPPOLearner
+    from war_env.agents.training.ppo import PPOLearner
 
-    return (PPOLearner if training.network == "mlp" else AlignedPPOLearner)(
-        rule_sets, training, seed
-    )
+    if training.network == "mlp":
+        return PPOLearner(*setup)
+    return AlignedPPOLearner(*setup, np.random.default_rng(seed))
 
 
 def segment_seed(seed: int, index: int) -> int:
@@ -74,7 +76,7 @@ class TrainingLoop:
         self.rules, self.training, self.seed = rules, training, seed
         self.teacher, self.eval_opponent = teacher, eval_opponent
         self.curve: list[dict[str, Any]] = []
-        self.learner = make_learner(training.rule_sets(rules), training, segment_seed(seed, 0))
+        self.learner = make_learner(training.rule_sets(rules), training, seed)
         self.kept = snapshots.take(self.learner)
         self.past = [self.kept] if opponents.include_self else []
         self.opponent = opponents.agent(self.past)

@@ -29,6 +29,7 @@ def stopped_after(checkpoints, train, *arguments, **settings):
     """The curve of a training that is stopped there, before its slow export."""
 
     def progress(done, total, curve):
+        torch.rand(len(curve))  # which must not bear on the training
         if len(curve) == checkpoints:
             raise KeyboardInterrupt(curve)
 
@@ -37,11 +38,12 @@ def stopped_after(checkpoints, train, *arguments, **settings):
     return stop.value.args[0]
 
 
-def test_a_recurrent_network_that_meets_its_past_selves_resumes_to_the_same_weights(tmp_path):
+@pytest.mark.parametrize(("opponent", "checkpoints"), [("self", 3), ("random", 1), ("random", 3)])
+def test_a_recurrent_network_resumes_to_the_same_weights(opponent, checkpoints, tmp_path):
     settings = {"network": "recurrent", "view": "table", "history": 8, "layers": 8, "n_envs": 8}
-    settings |= {"opponents": "self", "imitate": 256, "teacher": "counter", "n_steps": 16}
-    settings |= {"steps": 600, "checkpoint_steps": 256, "eval_games": 20}
-    stopped_after(2, agents.train, "mini", tmp_path / "stopped", **settings)
+    settings |= {"opponents": opponent, "imitate": 512, "teacher": "counter", "n_steps": 16}
+    settings |= {"steps": 300, "checkpoint_steps": 256, "eval_games": 20}
+    stopped_after(checkpoints, agents.train, "mini", tmp_path / "stopped", **settings)
     curves = [
         stopped_after(4, agents.train, "mini", tmp_path / name, seed, **settings)
         for name, seed in (("stopped", 0), ("whole", 0), ("other", 2**40))
