@@ -157,6 +157,13 @@ TRAININGS = {
         TINY_PPO | {"steps": 1024, "opponents": [OWN_OPPONENT]},
     ),
 }
+# The settings of trainings of 0.3.0 whose checkpoints hold other networks than a dense one.
+SMALL_RUN = TINY_PPO | {"steps": 1024, "opponents": ["self"], "pool_size": 2}
+GRU = {"trainer": "fast_ppo", "network": "gru", "layers": [8, 8], "magnet": 0.1, "magnet_rate": 0.1}
+TORCH_TRAININGS = {
+    "training_of_gru": SMALL_RUN | GRU,
+    "training_of_convolutional": SMALL_RUN | {"network": "convolutional", "view": "cards"},
+}
 # For each exploit: what writes the user's files, its arguments, and the stage it is stopped in.
 EXPLOITS = {
     "exploit": (None, {"agent": "high_first", "rollouts": 1}, "games (evaluation"),

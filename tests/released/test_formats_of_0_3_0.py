@@ -5,6 +5,7 @@ import json
 import pickle
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -41,6 +42,17 @@ def test_a_training_of_format_2_goes_on_from_its_checkpoint():
     reports = []
     folders.train(name, lambda done, *_: reports.append(done))
     assert reports == [768, 1024]
+
+
+@pytest.mark.parametrize("name", folders.TORCH_TRAININGS)
+def test_a_training_of_a_torch_network_goes_on_from_its_checkpoint(name):
+    copy(name)
+    before = json.loads(Path("out/training.json").read_text())["curve"]
+    progress = mock.Mock(side_effect=InterruptedError)  # before the export, which takes seconds
+    with pytest.raises(InterruptedError):
+        agents.train("mini", "out", 1, progress=progress, **folders.TORCH_TRAININGS[name])
+    done, total, curve = progress.call_args.args
+    assert (done, total, curve[:2]) == (768, 1024, before)
 
 
 def test_an_exploit_of_format_2_is_finished():
