@@ -39,6 +39,39 @@ def test_a_pickle_names_only_lasting_paths_and_goes_on_as_the_original(name):
     assert pickles.go_on(name, copy) == pickles.go_on(name, thing)
 
 
+class Collecting(pickle.Pickler):
+    def __init__(self):
+        super().__init__(io.BytesIO())
+        self.ours = []
+
+    def reducer_override(self, thing):
+        if type(thing).__module__.startswith("war_env"):
+            self.ours.append(thing)
+        return NotImplemented
+
+
+OF_LIBRARIES = {
+    *("_np_random", "_np_random_seed", "_cumulative_rewards", "_skip_agent_selection"),
+    *("_options", "_seeds", "_random_state"),
+}
+
+
+def test_no_pickle_depends_on_the_name_of_a_private_attribute():
+    writer = Collecting()
+    for path in (ROOT / "tests" / "stored" / "release_0.2.0" / "pickles").glob("*.pickle.gz"):
+        writer.dump(pickle.loads(gzip.decompress(path.read_bytes())))
+    assert len({type(thing) for thing in writer.ours}) > 40
+    states = [(type(thing).__name__, thing.__getstate__()) for thing in writer.ours]
+    private = {
+        f"{kind}.{key}"
+        for kind, state in states
+        if isinstance(state, dict)
+        for key in [*state, *state.get("attributes", ())]
+        if key.startswith("_") and key not in OF_LIBRARIES
+    }
+    assert not private
+
+
 def test_a_pickle_of_a_later_format_is_refused(monkeypatch):
     with monkeypatch.context() as later:
         later.setattr(migrations, "FORMAT", migrations.FORMAT + 1)

@@ -25,13 +25,15 @@ def draw(scene: Scene | CasinoScene) -> Any:
 
 
 @migrations.stored
-class Display:
+class Display(migrations.ExplicitState):
+    _REBUILT = ("_window",)  # a copy opens a window of its own
+
     def __init__(self, mode: str | None) -> None:
         self.mode = None if mode is None else checks.one_of("render_mode", mode, RENDER_MODES)
         self._window: Any = None
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"mode": self.mode, "_window": None}  # a copy opens a window of its own
+    def _restored(self, saved: migrations.State) -> None:
+        self._window = None
 
     def show(self, scene: Callable[[], Scene | CasinoScene]) -> Any:
         if self.mode is None:
