@@ -21,7 +21,7 @@ def main() -> None:
         arguments.seed,
         steps=arguments.steps,
         opponents=["random", "counter"],
-        progress=lambda done, total, curve: print(f"{done:,} of {total:,} steps"),
+        verbose=True,
     )
     print(experiments.compare(rules, [agent, "counter", "random"]))
 

@@ -23,15 +23,16 @@ def test_the_python_of_a_page_runs_from_top_to_bottom(page):
     for block in blocks(page, "python"):
         exec(compile(block, page, "exec"), names)
     assert names.keys() - {"__builtins__"}
-    if page.endswith("tutorial.md"):  # here, so that its network is trained only once
-        assert_the_tutorials_network_beats_random(names["comparison"])
+    if page.endswith("tutorial.md"):  # here, so that its networks are trained only once
+        for network in ("runs/first", "runs/sb3"):
+            assert_it_beats_random(network, names["comparison"])
 
 
-def assert_the_tutorials_network_beats_random(comparison):
-    pair = ("runs/first", "random")
+def assert_it_beats_random(network, comparison):
+    pair = (network, "random")
     match = next(match for match in comparison.matches if (match.agent, match.against) == pair)
     assert match.win_rate.low > 0.6
-    assert comparison.elo["runs/first"].low > comparison.elo["random"].high
+    assert comparison.elo[network].low > comparison.elo["random"].high
 
 
 def test_the_sample_config_is_valid(tmp_path):
