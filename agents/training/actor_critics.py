@@ -359,7 +359,8 @@ def make_network(name: str, seen: Layout, layers: Sequence[int]) -> ActorCritic:
 
 
 def _try_users(module: Any, seen: Layout, rows: int = 3) -> None:
-    if not isinstance(module, nn.Module) or not any(w.requires_grad for w in module.parameters()):
+    is_module = isinstance(module, nn.Module)
+    if not is_module or not any(w.requires_grad for w in module.parameters()):
         raise ValueError("it must make a torch.nn.Module that has weights")
     states = [module.initial_state(rows)] if hasattr(module, "initial_state") else []
     if not all(torch.is_tensor(own) and own.ndim == 2 and len(own) == rows for own in states):

@@ -178,12 +178,13 @@ class Rollout:
 
     def _estimate(self) -> None:
         parts = self.values, self.seats, self.rewards, self.ended
-        played = (part[: self.steps] for part in parts)
-        self.estimates = estimate_advantages(*played, self.training.gamma, self.training.gae_lambda)
+        values, seats, rewards, ended = (part[: self.steps] for part in parts)
+        gamma, gae_lambda = self.training.gamma, self.training.gae_lambda
+        self.estimates = estimate_advantages(values, seats, rewards, ended, gamma, gae_lambda)
         advantages, complete = (part.ravel() for part in self.estimates[:2])
-        self.returns = self._tensor(advantages + self.values[: self.steps].ravel())
+        self.returns = self._tensor(advantages + values.ravel())
         self.complete = self._tensor(complete.astype(np.float32))
-        count = max(np.count_nonzero(complete), 1)
+        count = max(int(np.count_nonzero(complete)), 1)
         centred = (self._tensor(advantages) - float(advantages.sum() / count)) * self.complete
         self.advantages = centred / (centred.norm() / math.sqrt(count) + 1e-8)
 
@@ -203,8 +204,8 @@ class Rollout:
     def _replay(self, games: Array, front: Tensor) -> Any:
         assert self.memory
         memory = Memory(self.memory.first, self.states[front])
-        played = (part[: self.steps, games] for part in (self.seats, self.ended))
-        return functools.partial(memory.unroll, *played)
+        played = slice(self.steps), games
+        return functools.partial(memory.unroll, self.seats[played], self.ended[played])
 
     def _carry_over(self) -> None:
         """Move the decisions that are not complete to the front."""
@@ -309,7 +310,7 @@ class FastPPO(Learner):
         for _ in range(self.training.n_epochs):
             for rows, recur in rollout.minibatches():
                 terms = self._loss_terms(rollout, rows, recur, weights)
-                loss = sum(weights[name] * term for name, term in terms.items())
+                loss: Any = sum(weights[name] * term for name, term in terms.items())
                 self.optimizer.zero_grad()
                 loss.backward()
                 self.optimizer.step()

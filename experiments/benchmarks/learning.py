@@ -13,7 +13,7 @@ from war_env.experiments.benchmarks.timing import Figure, Work, rate, seconds
 from war_env.experiments.evaluation.tasks.ladder import evaluate
 
 _ROUNDS = 3
-_FAST = {"trainer": "fast_ppo"}
+_FAST: dict[str, Any] = {"trainer": "fast_ppo"}
 # The updates in one round, and the settings that differ from the trainer's defaults.
 _LEARNERS: dict[str, tuple[int, dict[str, Any]]] = {
     "ppo": (4, {}),
@@ -79,7 +79,7 @@ def _learning(updates: int, settings: dict[str, Any]) -> Work:
 
 def quick_score() -> Figure:
     with tempfile.TemporaryDirectory() as folder:
-        shown = {"view": "table", "history": 32, "network": "gru", "eval_games": 2}
+        shown: dict[str, Any] = {"view": "table", "history": 32, "network": "gru", "eval_games": 2}
         agents.train("classic", folder, steps=_GRU_STEPS, **_FAST, **shown)
         evaluate("low_first", "memory", quick=True)  # which may compile
         ours = seconds(lambda: evaluate(folder, "memory", quick=True))
