@@ -10,15 +10,14 @@ import numpy as np
 from gymnasium import spaces
 
 from war_env.choices import MAX_HISTORY, VIEWS
-from war_env.engine.state import Array
-from war_env.engine.views.forecast import MAX_PLACES
-from war_env.engine.views.observe import FIELD_NAMES, MAX_BLANK, VIEW_LAYOUT
+from war_env.engine.state import Array, Record
+from war_env.engine.views.forecast import MAX_PLACES, MEETING_PLACES
+from war_env.engine.views.observe import FIELD_NAMES, MAX_SIMD_SIZE, VIEW_LAYOUT
 from war_env.engine.views.whole_numbers import HIGHEST
 from war_env.ruleset import DECLARED, Rules
 from war_env.ruleset import rules as make_rules
 from war_env.support import checks
 
-_MEETING_PLACES = 3
 _DTYPES = ("float32", "uint8")
 FLOATS = np.dtype(np.float32)
 
@@ -89,7 +88,7 @@ def _counting_fields(rules: Rules, any_rules: bool) -> list[Field]:
 def _forecast_fields(rules: Rules, places: int) -> list[Field]:
     ranks, ahead = rules.top_rank, (places,)
     return [
-        Field("meets", (_MEETING_PLACES, ranks), None, "one-hot: the best rival card at a place"),
+        Field("meets", (MEETING_PLACES, ranks), None, "one-hot: the best rival card at a place"),
         Field("rival", ahead, None, "that card's strength, over `ranks`; 0 if unknown"),
         Field("face_down", ahead, 1, "whether the place will lie face down in a war"),
         Field("decides", ahead, 1, "whether the place will be face up in a war"),
@@ -210,10 +209,6 @@ def _as_bytes(shares: Layout) -> Layout:
     record["field_count"] = count = len(fields)
     record["field_stops"][:count] = [span.stop for span in fields.values()]
     record["field_units"][:count] = [field.unit or 0 for field in fields]
-    blank, first, numbers = np.zeros(shares.size), record["rules"], record["rule_count"]
-    blank[first : first + numbers] = record["rule_numbers"][:numbers]
-    blank = np.rint(blank * units_of(fields))[record["phase"] :][:MAX_BLANK]
-    record["blank"][: len(blank)] = blank
     return dataclasses.replace(shares, view_layouts=np.array([record]), dtype=np.dtype(np.uint8))
 
 
@@ -241,7 +236,7 @@ def _layout(rules: Rules, view: str, history: int) -> Layout:
         spans[field] = slice(size, size + math.prod(field.shape))
         size = spans[field].stop
     record["shows"], record["history"], record["size"] = VIEWS.index(view), history, size
-    record["places"], record["meeting_places"] = places, _MEETING_PLACES
+    record["places"] = places
     extras = ("battles_left", "history_ranks")
     record["has_extras"] = view == "open" or any(field.name in extras for field in fields)
     if view == "cards":
@@ -249,7 +244,25 @@ def _layout(rules: Rules, view: str, history: int) -> Layout:
         numbers = [number for own in shown.values() for number in own]
         record["rules"], record["rule_count"] = spans[next(iter(shown))].start, len(numbers)
         record["rule_numbers"][0, : len(numbers)] = numbers
+    if size <= MAX_SIMD_SIZE:
+        _describe_for_simd(rules, spans, record[0])
     return Layout(rules, view, history, spans, size, rules.top_rank + 1, record)
+
+
+def _describe_for_simd(rules: Rules, spans: dict[Field, slice], record: Record) -> None:
+    """A field that takes the mean of the most and the least strength is written as their sum."""
+    sums = dict.fromkeys(("meets", "high_wins", "high_ties", "low_wins", "low_ties"), 2)
+    sums["rival"] = 2 * rules.top_rank
+    later = (record[name] for name in ("piles", "history_ranks", "size"))
+    record["counts_end"] = min(start for start in later if start > 0)
+    units = np.ones(MAX_SIMD_SIZE)
+    for field, span in spans.items():
+        units[span] = field.unit or sums.get(field.name, 1)
+    record["coarse"] = np.floor(2**16 / units) / 2**16
+    record["fine"] = 1 / units - record["coarse"]
+    if count := record["rule_count"]:
+        span = slice(record["rules"], record["rules"] + count)
+        record["blank"][span] = np.rint(record["rule_numbers"][:count] * units[span])
 
 
 def decode(

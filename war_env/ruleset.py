@@ -170,7 +170,11 @@ class Rules:
         False,
         "Only its winner sees in which order a pot goes under.",
         fast=ANY,
-        why_not_solved="secret_order hides information, so use OpenSpiel's CFR",
+        fast_view=ANY,
+        why_not_solved=(
+            "secret_order hides information; with a small max_battles, `war solve` and "
+            'agents.exploitability measure agents, and kind = "equilibrium" solves it'
+        ),
     )
 
     def __post_init__(self) -> None:

@@ -7,6 +7,7 @@ import io
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import gymnasium
 
@@ -18,6 +19,7 @@ from war_env.envs.registration import CASINO_ID
 from war_env.experiments.evaluation.measures.casino_edges import casino_edges
 from war_env.experiments.evaluation.measures.census import census
 from war_env.experiments.runs.workers import worker_pool
+from war_env.game.state_batch import COMMON_VIEWS
 from war_env.policy.registry import AGENTS
 from war_env.support import files
 from war_env.support.threads import as_finished, check_threads
@@ -28,7 +30,7 @@ _DIED = "a compiling process died, perhaps for lack of memory; try fewer --worke
 
 
 def _games() -> None:
-    for preset in ("classic", "secret", "prisoners"):
+    for preset in ("classic", "secret", "prisoners", "mini"):
         war_env.simulate(preset, "random", _MANY, threads=1)
         played = war_env.play_game(preset, "random")
         _ = played.payoffs, list(war_env.tell(played))
@@ -48,8 +50,13 @@ def _envs() -> None:
     env.step(0)
     env.render()
     as_bytes = {"view": "cards", "dtype": "uint8"}
-    for options in ({"strict": True}, {"opponent": "trained"}, as_bytes):
-        batch = war_env.Batch("classic", 2, **options)
+    cases: list[tuple[str, dict[str, Any]]] = [
+        *((preset, {"view": view, "history": history}) for preset, view, history in COMMON_VIEWS),
+        *((preset, own) for preset in ("classic", "four_player", "mini") for own in ({}, as_bytes)),
+        ("classic", {"strict": True, "opponent": "trained"}),
+    ]
+    for preset, options in cases:
+        batch = war_env.Batch(preset, 2, **options)
         batch.step(batch.observe()[1].argmax(axis=1))
 
 

@@ -9,6 +9,7 @@ import pytest
 
 import war_env
 from tests.support import Lowest, random_legal, random_rules
+from war_env.engine.views.observe import MAX_SIMD_SIZE
 from war_env.engine.views.whole_numbers import MAX_SIZE
 from war_env.observation import layout
 
@@ -42,6 +43,22 @@ def test_bytes_are_the_whole_numbers_of_the_shares():
 def test_the_largest_table_has_room():
     rules = war_env.rules("prisoners", players=8, ranks=63, suits=4, jokers=3, secret_order=True)
     assert layout(rules, "cards", 128, "uint8").size < MAX_SIZE
+
+
+@pytest.mark.parametrize("view", ["cards", "counting"])
+@pytest.mark.parametrize("deck", [(15, 4), (8, 8)])
+def test_the_largest_table_that_simd_observes_has_room(deck, view):
+    sizes = {"players": 8, "ranks": deck[0], "suits": deck[1], "face_down": 16}
+    rules = war_env.rules("prisoners", secret_order=True, at_limit="most_cards", **sizes)
+    assert layout(rules, view, 128).size <= MAX_SIMD_SIZE
+
+
+def test_reused_arrays_follow_a_new_opponent_and_a_reset():
+    envs = [gymnasium.make_vec(ID, 70, copy=copy, max_battles=20) for copy in (False, True)]
+    for change in (lambda env: env.reset(seed=1), lambda env: env.set_opponent("counter")) * 2:
+        assert_same(*map(change, envs))
+        for _ in range(25):
+            assert_same(*(env.step(np.full(70, 7)) for env in envs))
 
 
 def test_every_door_takes_a_dtype():

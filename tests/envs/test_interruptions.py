@@ -235,3 +235,15 @@ def test_a_step_whose_kernel_has_run_is_undone_or_finished(monkeypatch):
             envs[1].step(action)
         assert np.array_equal(envs[0].action_masks(), envs[1].action_masks())
         assert np.array_equal(envs[0].step(action)[0], envs[1].step(action)[0])
+
+
+def test_an_error_in_any_threads_share_of_a_step_reaches_the_caller(monkeypatch):
+    def failing(*arguments):
+        if arguments[-1] == 8:
+            raise MemoryError("in the last rows")
+        return run_rows(*arguments)
+
+    batch, run_rows = war_env.Batch(size=8, threads=2), many_games.run_rows
+    monkeypatch.setattr(many_games, "run_rows", failing)
+    with pytest.raises(MemoryError, match="in the last rows"):
+        batch.step(np.ones(8, int))

@@ -46,6 +46,8 @@ NOBODY = -1
 SEES_ALL = -2  # in place of a seat: someone who knows every secret order
 TWO = 1  # the rank of the card that starts an automatic war
 CARD_LANES, NUMBER_LANES = 64, 16  # the SIMD widths; see compiler/simd.py
+CACHE_LINE = 64  # bytes
+CHUNK = 62  # rows of a batch that are stepped together; a set of them has a bit for each
 BEST_CARD = 1 << 23  # more than the points of any deck
 
 
@@ -77,7 +79,7 @@ RULES = np.dtype(
         # Which fast paths apply:
         *numbers("quick", "crowd"),  # scalar battles of two players, and of more
         *numbers("simd_runs", "simd_prisoners"),  # SIMD games without prisoners, and with them
-        *numbers("plain_view", "uses_simd"),  # SIMD for part of an observation, and for all of it
+        *numbers("uses_simd", "plain_duel"),  # SIMD for a batch's observations, and its battles
         *numbers("can_tabulate", "has_gains"),  # see fast/gains.py
         *numbers("detect_cycles"),
         *numbers("notes_puts"),  # for a history or for packets
@@ -94,32 +96,37 @@ RULES = np.dtype(
         ("gains", np.float64, (NUMBER_LANES * NUMBER_LANES,)),
         ("card_share", np.float32, (MAX_CARDS + 1,)),  # cards / deck_size
         ("rank_share", np.float32, (MAX_RANKS + 1,)),  # rank / top_rank, as observations hold it
+        # Tables for SIMD: `strength`, `copies` from rank 1, and the two lower bytes of `points`.
+        *((name, np.uint8, (NUMBER_LANES,)) for name in ("strength_bytes", "copy_bytes")),
+        ("point_bytes", np.uint8, (2 * NUMBER_LANES,)),
     ],
     align=True,
 )
 
 GAME = np.dtype(
     [
-        ("shuffle_key", np.uint64),  # this and the next are RNG keys; see rng.py
-        ("strategy_key", np.uint64),
-        *numbers("phase", "player", "battles", "wars", "shuffles", "outcome", "period"),
-        *numbers("pot_size", "pot_left", "cards_put", "learner"),
+        # The fields that every step of a batch reads come first, so that they share cache lines.
+        ("strategy_key", np.uint64),  # this and `shuffle_key` are RNG keys; see rng.py
+        *numbers("phase", "player", "battles", "pot_size", "pot_left", "learner"),
+        # A pile is `size` cards from `top` in its ring. The first `unseen` of them were never
+        # shown, and `won` cards, which wait for a reshuffle or are set aside, lie behind it.
+        *_per_seat("top", "size", "unseen", "strategy"),
+        *numbers("underdog_won"),  # in this battle
+        # Narrow, as a record of 512 bytes would crowd the rows into a few sets of the cache.
+        ("opponent", np.int16),  # which member of a mixture the learner has met
+        ("ordered", np.int16),  # under `secret_order`: cards of this pot that are under the pile
+        *_per_seat("prisoners", "won", "choice", "face_up", "memory"),
+        *_per_seat("agent"),  # the number by which Python knows the seat's agent
+        ("tally", np.int16, (MAX_RANKS + 1,)),  # scratch: a count for each rank
+        ("shuffle_key", np.uint64),
+        *numbers("cards_put", "wars", "shuffles", "outcome", "period"),
         # Sets of seats, one bit each.
         *numbers("contenders"),  # in at the start of this battle
         *numbers("sharers"),  # of the payoff, once the game is over
         *numbers("known_mix"),  # whose unseen cards are known but for their order
-        *numbers("reshuffled", "underdog_won"),  # in this battle
+        *numbers("reshuffled"),  # in this battle
         *numbers("blind", "turned", "turned_used", "wants_card"),  # see blanks.py
         *numbers("landmark_battles", "landmark_shuffles", "landmark_sign"),  # see cycles.py
-        # A pile is `size` cards from `top` in its ring. The first `unseen` of them were never
-        # shown, and `won` cards, which wait for a reshuffle or are set aside, lie behind it.
-        *_per_seat("top", "size", "unseen", "won", "prisoners"),
-        *_per_seat("choice", "face_up", "strategy", "memory"),
-        *_per_seat("agent"),  # the number by which Python knows the seat's agent
-        # Narrow, as a record of 512 bytes would crowd the rows into a few sets of the cache.
-        ("opponent", np.int16),  # which member of a mixture the learner has met
-        ("ordered", np.int16),  # under `secret_order`: cards of this pot that are under the pile
-        ("tally", np.int16, (MAX_RANKS + 1,)),  # scratch: a count for each rank
     ],
     align=True,
 )
@@ -142,17 +149,20 @@ def _describe_ranks(rules: Rules, record: Record) -> None:
     record["deck_points"] = record["points"][every] @ np.array(rules.copies)
     record["per_suit"], record["per_point"] = 1 / max(rules.copies), 1 / (points @ rules.copies)
     record["rank_share"] = ranks / rules.top_rank
+    record["strength_bytes"][1:] = record["strength"][1:NUMBER_LANES]
+    record["copy_bytes"] = record["copies"][1 : NUMBER_LANES + 1]
+    record["point_bytes"] = (record["points"][:NUMBER_LANES] >> np.array([[0], [8]])).ravel()
 
 
 def _choose_fast_paths(rules: Rules, record: Record, allowed: bool) -> None:
-    record["plain_view"] = allowed and has_fast_view(rules)
     few_ranks, fits_vector = rules.top_rank < NUMBER_LANES, record["ring"] == CARD_LANES
-    record["uses_simd"] = (
-        has_fast_battles(rules) and record["plain_view"] and few_ranks & fits_vector
-    )
-    if not allowed or record["history"] or not has_fast_battles(rules, "players", "prisoners"):
+    if not allowed or not has_fast_battles(rules, "players", "prisoners"):
         return
+    record["uses_simd"] = has_fast_view(rules) and few_ranks and fits_vector and rules.ranks > 2
     record["quick"] = is_duel = has_fast_battles(rules)
+    record["plain_duel"] = is_duel and record["uses_simd"] and not rules.automatic_war
+    if record["history"]:
+        return
     record["can_tabulate"] = is_duel and few_ranks and not rules.secret_order
     record["crowd"] = not (is_duel or rules.prisoners)
     # In fast/prisoners.py, a rank and its count take four bits each, and only ranks decide a war.

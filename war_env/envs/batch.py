@@ -214,8 +214,8 @@ class Batch:
             >>> batch.step(batch.observe()[1].argmax(axis=1)).terminated.tolist()
             [False, False]
         """
-        observations, masks, seats, _, rewards, flags, _, _ = self.games.step(actions)
-        return Step(observations, masks, seats, rewards, flags[0], flags[1])
+        report = self.games.step(actions)
+        return Step(*report[:3], report.rewards, report.terminated, report.truncated)
 
     def final_observations(self, rows: Any, seats: Any = None, view: str | None = None) -> Array:
         """The last observations of the games that ended most recently: (rows, observation_size).

@@ -102,7 +102,7 @@ class WarVecEnv(VectorAdapter, VecEnv):
 
     def _count(self, report: Report) -> tuple[Array, Array, Array, Array]:
         """The rewards and dones of a step, and the returns and lengths that it leads to."""
-        rewards, dones = self._rewards(report), report.terminated | report.truncated
+        rewards, dones = report.earned, report.terminated | report.truncated
         returns, lengths, going = self._returns + rewards, self._lengths + 1, ~dones
         self._returns, self._lengths, self._counted = returns * going, lengths * going, report.flags
         return rewards, dones, returns, lengths

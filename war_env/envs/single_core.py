@@ -89,9 +89,9 @@ class SingleGameCore(Adapter):
     def _init_rewards(self, state: GameState) -> tuple[Array, Array]:
         """What `_initial_shares` and `_paid` are to be in a new game."""
         initial_shares, paid = np.zeros(self.rules.players), np.zeros(self.rules.players)
-        init_game_rewards(
-            *state.arrays, REWARD_NAMES.index(self._config.reward), initial_shares, paid
-        )
+        if self._pays_cards:
+            reward = REWARD_NAMES.index(self._config.reward)
+            init_game_rewards(*state.arrays, reward, initial_shares, paid)
         return initial_shares, paid
 
     def _rewards_due(self, state: GameState) -> tuple[list[float], Array]:

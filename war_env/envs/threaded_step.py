@@ -1,5 +1,9 @@
 """One step of many games, shared among threads, in a way that no interrupt can tear."""
 
+import collections
+import functools
+import os
+import queue
 import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -7,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from war_env.engine.state import Array
-from war_env.support.threads import in_threads
 
 NO_ACTIONS = np.zeros(0, np.int64)
+_SPANS_A_THREAD, _FEWEST_ROWS = 4, 1024  # a thread that starts late is left less to do
+_Results = dict[int, Any]  # of each span: how many of its rows are not done, or an exception
 
 
 class RowSpan(NamedTuple):
@@ -23,24 +28,50 @@ class RowSpan(NamedTuple):
     stop: int
 
 
+def share_out(spans: list[RowSpan], threads: int) -> list[RowSpan]:
+    """Cut the spans into pieces for the threads."""
+    if threads == 1:
+        return spans
+    size = spans[-1].stop
+    pieces = threads * min(max(size // (threads * _FEWEST_ROWS), 1), _SPANS_A_THREAD)
+    length = -(-size // pieces)
+    return [
+        span._replace(start=first, stop=min(first + length, span.stop))
+        for span in spans
+        for first in range(span.start, span.stop, length)
+    ]
+
+
+def _help(jobs: "queue.SimpleQueue[Callable[[], None]]") -> None:
+    while True:
+        jobs.get()()
+
+
+@functools.cache
+def _helpers(count: int, _process: int) -> "queue.SimpleQueue[Callable[[], None]]":
+    """The queue of threads that help with steps. A pool's futures would cost a tenth of a step.
+
+    They are kept by process id, because a forked child has none of its parent's threads.
+    """
+    jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+    for _ in range(count):
+        threading.Thread(target=_help, args=[jobs], name="war_env", daemon=True).start()
+    return jobs
+
+
 class ThreadedStep:
     """Each `run` takes the rows as far as they go without Python, and gives none its action twice.
 
-    After an interrupt, threads may still be at work or about to begin. A lock for each span
-    keeps them apart from those of the next `run`, and they do nothing once their span is done.
+    The caller and its helpers take whichever span is free. After an interrupt, helpers may still be
+    at work or about to begin. A lock for each span keeps them apart from those of the next `run`,
+    and they do nothing once their span is done.
     """
 
+    __slots__ = ("_abandoned", "_locks", "_spans", "_threads", "_to_give")
+
     def __init__(self, spans: list[RowSpan], actions: Array, threads: int) -> None:
-        self._threads, self._abandoned = threads, False
-        if threads > 1:
-            length = -(-spans[-1].stop // threads)
-            spans = [
-                span._replace(start=first, stop=min(first + length, span.stop))
-                for span in spans
-                for first in range(span.start, span.stop, length)
-            ]
-            self._locks = [threading.Lock() for _ in spans]
-        self._spans = spans
+        self._spans, self._threads, self._abandoned = spans, threads, False
+        self._locks = [threading.Lock() for _ in spans] if threads > 1 else ()
         self._to_give: list[Array | None] = [actions] * len(spans)  # None once a span is done
 
     def run(self) -> int:
@@ -49,12 +80,34 @@ class ThreadedStep:
             return self._run_span(0)
         if self._threads == 1:
             return sum(map(self._run_span, range(len(self._spans))))
-        self._abandoned = False
-        return sum(in_threads(self._run_locked, range(len(self._spans)), self._threads))
+        self._abandoned, count = False, len(self._spans)
+        unfinished: _Results = {}
+        free, jobs = collections.deque(range(count)), _helpers(self._threads - 1, os.getpid())
+        for _ in range(self._threads - 1):
+            jobs.put(functools.partial(self._run_free, free.pop, unfinished))
+        self._run_free(free.popleft, unfinished)
+        for index in range(count):
+            self._run_once(index, unfinished)
+        for result in unfinished.values():
+            if isinstance(result, Exception):
+                raise result
+        return sum(unfinished.values())
 
-    def _run_locked(self, index: int) -> int:
+    def _run_free(self, take: Callable[[], int], unfinished: _Results) -> None:
+        while True:
+            try:
+                index = take()
+            except IndexError:
+                return
+            self._run_once(index, unfinished)
+
+    def _run_once(self, index: int, unfinished: _Results) -> None:
         with self._locks[index]:
-            return 0 if self._abandoned else self._run_span(index)
+            if index not in unfinished and not self._abandoned:
+                try:
+                    unfinished[index] = self._run_span(index)
+                except Exception as error:  # which the caller is to raise, whoever has met it
+                    unfinished[index] = error
 
     def _run_span(self, index: int) -> int:
         step, step_arguments, observe, observe_arguments, start, stop = self._spans[index]
@@ -72,6 +125,6 @@ class ThreadedStep:
     def abandon(self) -> None:
         """From here on no thread touches the games, unless `run` is called again."""
         self._abandoned = True
-        for lock in self._locks if self._threads > 1 else ():
+        for lock in self._locks:
             with lock:
                 pass

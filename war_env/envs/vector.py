@@ -24,6 +24,9 @@ _MODES = {
 }
 
 
+_SAME_STEP, _DISABLED = AutoresetMode.SAME_STEP, AutoresetMode.DISABLED  # an enum is slow to read
+
+
 def _autoreset_mode(given: Any) -> AutoresetMode:
     for mode, name in _MODES.items():
         if given in (mode, mode.value, name):
@@ -57,6 +60,7 @@ class WarVectorEnv(VectorAdapter, GymnasiumAdapter, VectorEnv):
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
     _STATE: ClassVar[dict[str, str]] = {"copy": "_copy"}
+    _REBUILT: ClassVar[tuple[str, ...]] = ("_kept_marks",)
 
     def __init__(
         self,
@@ -75,10 +79,15 @@ class WarVectorEnv(VectorAdapter, GymnasiumAdapter, VectorEnv):
         self._copy = options.get("copy", True)
         self._make_games(preset, num_envs, None, options)
         games, self.num_envs = self.games, self.games.size
+        self._kept_marks = _new_marks(self.num_envs)
         self.single_observation_space = games.layout.space()
         self.single_action_space = spaces.Discrete(self.rules.top_rank + 1)
         self.observation_space = _batched(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def _restored(self, saved: dict[str, Any]) -> None:
+        super()._restored(saved)
+        self._kept_marks = _new_marks(self.games.size)
 
     @property
     def autoreset_mode(self) -> AutoresetMode:
@@ -211,13 +220,13 @@ class WarVectorEnv(VectorAdapter, GymnasiumAdapter, VectorEnv):
             raise need_reset("step()")
         games, mode = self.games, self.metadata["autoreset_mode"]
         with games.lock:
-            if mode is AutoresetMode.DISABLED and len(spent := games.spent_rows()):
+            if mode is _DISABLED and len(spent := games.spent_rows()):
                 raise need_reset(f"step(), with a reset_mask for env {spent[0]}, which has ended")
             report = games.step(actions)
             terminated, truncated, infos = report.terminated, report.truncated, self._infos(report)
-            if mode is AutoresetMode.SAME_STEP:
+            if mode is _SAME_STEP:
                 self._add_endings(infos, terminated | truncated, report)
-            return report.observations, self._rewards(report), terminated, truncated, infos
+            return report.observations, report.earned, terminated, truncated, infos
 
     def _infos(self, report: Report, present: Array | None = None) -> dict[str, Any]:
         if self._display.mode == "human":
@@ -225,19 +234,17 @@ class WarVectorEnv(VectorAdapter, GymnasiumAdapter, VectorEnv):
         masks, seats, opponents = report.masks, report.seats, report.opponents
         if self._copy:
             masks, seats, opponents = masks.copy(), seats.copy(), opponents.copy()
-        marks = np.empty((5, self.num_envs), bool)
-        marks[:] = True if present is None else present
+        marks, infos = _new_marks(self.num_envs) if self._copy else self._kept_marks
+        marks.fill(True)
+        if present is not None:
+            marks &= present
         return {
             "action_mask": masks,
             "illegal": report.illegal,
             "cut": report.cut,
             "seat": seats,
             "opponent": opponents,
-            "_opponent": marks[0],
-            "_action_mask": marks[1],
-            "_illegal": marks[2],
-            "_seat": marks[3],
-            "_cut": marks[4],
+            **infos,
         }
 
     def _add_endings(self, infos: dict[str, Any], ended: Array, report: Report) -> None:
@@ -270,6 +277,18 @@ class WarVectorEnv(VectorAdapter, GymnasiumAdapter, VectorEnv):
         """Close the window, if there is one. `close` calls this, and `kwargs` mean nothing here."""
         if hasattr(self, "_display"):  # Gymnasium also closes an env whose settings were refused
             self._display.close()
+
+
+def _new_marks(count: int) -> tuple[Array, dict[str, Array]]:
+    """Gymnasium's marks of the envs that have each info: in one piece, and by key."""
+    marks = np.empty((5, count), bool)
+    return marks, {
+        "_opponent": marks[0],
+        "_action_mask": marks[1],
+        "_illegal": marks[2],
+        "_seat": marks[3],
+        "_cut": marks[4],
+    }
 
 
 def _batched(single: spaces.Box, count: int) -> spaces.Box:

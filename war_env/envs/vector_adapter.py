@@ -9,7 +9,7 @@ import numpy as np
 from war_env.engine.state import Array
 from war_env.envs.adapter import Adapter, rules_of_env
 from war_env.envs.config import EnvConfig, rule_sets_of
-from war_env.envs.vector_core import Report, VectorCore
+from war_env.envs.vector_core import VectorCore
 from war_env.render.display import Display
 from war_env.render.scene import scene_of_row
 from war_env.ruleset import Rules
@@ -23,7 +23,6 @@ class VectorAdapter(Adapter):
     """Rows of games, seen from the learner's seat in each."""
 
     _STATE: ClassVar[dict[str, str]] = {"was_reset": "_was_reset", "labels": "_labels"}
-    _REBUILT: ClassVar[tuple[str, ...]] = ("_row_starts",)
 
     def _make_games(
         self,
@@ -43,18 +42,10 @@ class VectorAdapter(Adapter):
         self.games = VectorCore(rule_sets, size, seed, EnvConfig(**shared), **settings)
         self.rules, self._was_reset = self.games.rules, False
         self._labels: dict[str, Any] = {}  # users' own attributes, with a value for each env
-        self._row_starts = np.arange(self.games.size) * self.rules.players
-
-    def _restored(self, saved: dict[str, Any]) -> None:
-        self._row_starts = np.arange(self.games.size) * self.rules.players
 
     def action_masks(self) -> Array:
         """The learners' legal actions: bool (num_envs, actions)."""
         return self.games.last.masks.astype(bool)
-
-    def _rewards(self, report: Report) -> Array:
-        """Those of the learners who took the step."""
-        return report.rewards.take(self._row_starts + report.acted)
 
     def _render_row(self, row: int) -> Any:
         games = self.games

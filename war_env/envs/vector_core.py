@@ -8,12 +8,13 @@ import numpy as np
 
 from war_env import migrations
 from war_env.choices import REWARD_NAMES, VIEWS
+from war_env.engine.compiler import unchecked
 from war_env.engine.drivers import many_games
 from war_env.engine.drivers.learner import ANY_SEAT, OPTIONS, take_seats
 from war_env.engine.drivers.networks import run_rows_against
 from war_env.engine.state import BETWEEN, GAME, Array, encode_rules
 from war_env.envs.config import Block, CurrentView, EnvConfig, share_rows
-from war_env.envs.threaded_step import NO_ACTIONS, RowSpan, ThreadedStep
+from war_env.envs.threaded_step import NO_ACTIONS, RowSpan, ThreadedStep, share_out
 from war_env.game.deals import encode_deals
 from war_env.game.game_state import GameState
 from war_env.game.seeds import fresh_seed, key_for
@@ -36,6 +37,7 @@ _CUT_FLAGS = {
     False: many_games.ONLY_TRUNCATED,
 }
 _NOT_KEPT = np.empty(0)
+_INT64 = np.dtype(np.int64)
 _OWN_ROWS = np.zeros(0, np.int64)
 
 
@@ -47,25 +49,25 @@ class Report(NamedTuple):
     seats: Array
     opponents: Array  # which member of a mixture
     rewards: Array
-    flags: Array  # terminated, truncated, illegal, cut
+    flags: Array  # the four below, in one piece
+    earned: Array  # the learner's column of `rewards`
+    terminated: Array
+    truncated: Array
+    illegal: Array
+    cut: Array
+    outcome: Array  # the memory of `rewards`, `flags` and `earned`, which a step begins by clearing
     acted: Array  # the seats before it
     faced: Array  # and the opponents
 
-    @property
-    def terminated(self) -> Array:
-        return self.flags[0]
 
-    @property
-    def truncated(self) -> Array:
-        return self.flags[1]
+class _Plan(NamedTuple):
+    """The kernel calls that fill a report, and what may have been replaced since."""
 
-    @property
-    def illegal(self) -> Array:
-        return self.flags[2]
-
-    @property
-    def cut(self) -> Array:
-        return self.flags[3]
+    report: Report
+    states: StateBatch
+    settings: Array
+    networks: Any
+    spans: list[RowSpan]
 
 
 @migrations.stored
@@ -125,6 +127,7 @@ class VectorCore:
         self._no_deals = np.zeros((self.size, 1), np.uint8)
         self._under_way: tuple[ThreadedStep, Report] | None = None
         self._spare: Report | None = None  # without `copy`: the one before the last, to be reused
+        self._plans: list[_Plan] = []  # without `copy`: those of the last two steps
         self._networks = self._networks_of(self._seating)  # None if an opponent needs Python
 
     def __getstate__(self) -> dict[str, Any]:
@@ -234,18 +237,32 @@ class VectorCore:
             return self._last
 
     def step(self, actions: Any) -> Report:
-        actions = check_actions(actions, self.size, self.layout.actions - 1)
+        actions = self._checked(actions)
         with self.lock:
-            self.settle()
+            if self._under_way:
+                self.settle()
             if self._strict:
                 self._refuse_illegal(actions)
             if self._networks is None:
                 report = self._run_or_undo(actions, self._no_deals, self._rows.copy())
             else:
-                report = self._run(actions, self._no_deals)
+                report = self._run(actions, self._step_plan())
             if (seating := self._seating.without_leavers(self.states)) is not self._seating:
                 self._seating, self._networks = seating, self._networks_of(seating)
             return report
+
+    def _checked(self, actions: Any) -> Array:
+        """A copy of the actions. For what `argmax` returns, a kernel is quicker than numpy."""
+        highest = self.layout.actions - 1
+        if (
+            type(actions) is np.ndarray
+            and actions.dtype is _INT64
+            and actions.shape == (self.size,)
+        ):
+            copy = np.empty(self.size, _INT64)
+            if actions.flags.carray and many_games.copy_actions(actions, highest, copy):
+                return copy
+        return check_actions(actions, self.size, highest)
 
     def _networks_of(self, seating: Seating) -> list[Any] | None:
         each = [seating.networks(block.layout.rules) for block in self.blocks]
@@ -269,10 +286,10 @@ class VectorCore:
         earlier = self._under_way
         before = self.states, self._rows, self._last, earlier
         try:
-            self.states, self._rows = self.states.copy(), rows
+            self.states, self._rows, self._plans = self.states.copy(), rows, []
             if dropped is not None:
                 self._forget(dropped)
-            return self._run(actions, deals)
+            return self._run(actions, self._plan(self._next_report(), deals))
         except BaseException:
             failed = self._under_way
             self.states, self._rows, self._last, self._under_way = before
@@ -281,37 +298,55 @@ class VectorCore:
             raise
 
     def _new_report(self, acted: Array, faced: Array) -> Report:
-        size = self.size
-        return Report(
-            *_new_arrays(self.layout, size),
-            np.empty(size, np.int64),
-            np.empty(size, np.int64),
-            np.zeros((size, self.rules.players), np.float32),
-            np.zeros((4, size), bool),
-            acted,
-            faced,
-        )
+        size, players = self.size, self.rules.players
+        outcome = np.zeros((players + 2, size), np.float32)
+        rewards, flags = outcome[:players].reshape(size, players), outcome[-1].view(bool)
+        flags, seats = flags.reshape(4, size), np.empty((2, size), np.int64)
+        results = seats[0], seats[1], rewards, flags, outcome[players]
+        each_flag = flags[0], flags[1], flags[2], flags[3]
+        return Report(*_new_arrays(self.layout, size), *results, *each_flag, outcome, acted, faced)
 
     def _next_report(self) -> Report:
         last, spare = self._last, self._spare
         if spare is None or spare.flags is last.flags:
             return self._new_report(last.seats, last.opponents)
-        spare.rewards.fill(0)
-        spare.flags.fill(False)
-        return Report(last.observations, *spare[1:6], last.seats, last.opponents)
+        spare.outcome.fill(0)
+        if spare.acted is last.seats and spare.observations is last.observations:
+            return spare
+        return Report(last.observations, *spare[1:-2], last.seats, last.opponents)
 
-    def _run(self, actions: Array, deals: Array) -> Report:
-        states, finals, report = self.states, self._finals, self._next_report()
-        games, spans = (states.games, states.cards), []
-        state = (self.settings, *games, self._rows, deals, finals.games, finals.cards, *report[2:6])
+    def _plan(self, report: Report, deals: Array) -> _Plan:
+        states, finals = self.states, self._finals
+        games, cards, spans = states.games, states.cards, []
+        state = (self.settings, games, cards, self._rows, deals, finals.games, finals.cards)
         for index, (own, start, stop) in enumerate(self.blocks):
             rules = states.rules_read_as(own.rules)
-            observed = (rules, *games, _OWN_ROWS, report.seats, own.view_layouts, *report[:2])
-            step: Any = many_games.run_rows, (rules, *state)
+            observed = (rules, games, cards, _OWN_ROWS, report.seats, own.view_layouts, *report[:2])
+            step: Any = many_games.run_rows, (rules, *state, *report[2:7])
             if self._networks and self._networks[index]:
                 step = run_rows_against, (*self._networks[index], step[1])
-            spans.append(RowSpan(step[0], step[1], observer_for(own), observed, start, stop))
-        self._under_way = ThreadedStep(spans, actions, self._threads), report
+            observe = observer_for(own.rules, rules, own)
+            spans.append(RowSpan(step[0], step[1], observe, observed, start, stop))
+        return _Plan(report, states, self.settings, self._networks, share_out(spans, self._threads))
+
+    def _step_plan(self) -> _Plan:
+        """Without `copy`, two reports take turns, and so do their plans."""
+        report = self._next_report()
+        for plan in self._plans:
+            is_current = plan.report is report and plan.states is self.states
+            if is_current and plan.settings is self.settings and plan.networks is self._networks:
+                return plan
+        plan = self._plan(report, self._no_deals)
+        if not self._copy:
+            plan.spans[:] = [
+                span._replace(step=unchecked(span.step), observe=unchecked(span.observe))
+                for span in plan.spans
+            ]
+            self._plans = [*self._plans[-1:], plan]
+        return plan
+
+    def _run(self, actions: Array, plan: _Plan) -> Report:
+        self._under_way = ThreadedStep(plan.spans, actions, self._threads), plan.report
         return self._finish()
 
     def settle(self) -> None:

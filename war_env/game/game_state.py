@@ -80,9 +80,9 @@ class GameState:
         self.actions = bytearray(actions)  # those that came from outside the kernel
         self.story = Story(self.start, self.states, self.actions, self.before)
         self.lock, self._top_rank = threading.RLock(), self.rules.top_rank
-        self._take_turn, self._observe = unchecked(take_turn), unchecked(observe_game)
         uses_simd = HAS_SIMD and self.states.rule_record["uses_simd"]
-        self._observe_simd = unchecked(observe_game_simd) if uses_simd else None
+        observe = observe_game_simd if uses_simd else observe_game
+        self._take_turn, self._observe = unchecked(take_turn), unchecked(observe)
 
     def __getstate__(self) -> dict[str, Any]:
         with self.lock:
@@ -135,9 +135,7 @@ class GameState:
             return observations[0], masks[0]
         seen, mask = _empty(fields.size, FLOATS), _empty(fields.actions, _BYTE)
         rule_sets, games, cards = self.arrays
-        with_simd, view_layouts = self._observe_simd, fields.view_layouts
-        if not (with_simd and with_simd(rule_sets, games, cards, seat, view_layouts, seen, mask)):
-            self._observe(rule_sets, games, cards, seat, view_layouts, seen, mask)
+        self._observe(rule_sets, games, cards, seat, fields.view_layouts, seen, mask)
         return seen, mask
 
     def legal_actions(self) -> list[int]:

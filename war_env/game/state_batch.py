@@ -1,5 +1,6 @@
 """Rows of games as the engine stores them, and how Python reads them."""
 
+import functools
 import itertools
 import os
 from collections.abc import Callable
@@ -9,7 +10,7 @@ import numpy as np
 
 from war_env import migrations
 from war_env.engine import state
-from war_env.engine.fast.dispatch import observe_rows, observe_rows_whole
+from war_env.engine.fast.dispatch import observer, shape_of
 from war_env.engine.fast.gains import tabulate_gains
 from war_env.engine.rng import random_bits_for_rows
 from war_env.engine.rules.knowledge import read_places
@@ -17,9 +18,16 @@ from war_env.engine.rules.payoffs import count_cards
 from war_env.engine.rules.secrets import forget_orders
 from war_env.engine.state import GAME, NOBODY, Array, Record, encode_rules
 from war_env.observation import FLOATS, Layout, layout
-from war_env.ruleset import MAX_CARDS, Rules
+from war_env.ruleset import MAX_CARDS, PRESETS, Rules
 
 FIRST_ROW = np.zeros(1, np.int64)
+
+# The presets, views and histories of the tasks. Whatever has the shape of one of them is observed
+# by a kernel that is compiled for that shape, and all other shapes share one.
+COMMON_VIEWS = (
+    *(("classic", "cards", 0), ("classic", "counting", 0), ("classic", "table", 32)),
+    *(("secret", "counting", 0), ("prisoners", "counting", 0)),
+)
 
 _NEW_GAME = np.zeros((1, 1), GAME)
 _NEW_GAME["learner"], _NEW_GAME["memory"], _NEW_GAME["agent"] = NOBODY, MAX_CARDS, NOBODY
@@ -54,8 +62,20 @@ def _encoded(rules: Rules, history: int, detect_cycles: bool) -> Array:
     return rule_sets
 
 
-def observer_for(layout: Layout) -> Callable[..., None]:
-    return observe_rows if layout.dtype is FLOATS else observe_rows_whole
+def observer_for(rules: Rules, rule_sets: Array, fields: Layout) -> Callable[..., None]:
+    """The kernel that observes rows under these rules, of which `rule_sets` is the record."""
+    is_own = fields.rules is rules or fields.rules == rules
+    return _observer_for(fields, bool(rule_sets[0]["uses_simd"]), is_own)
+
+
+@functools.lru_cache(maxsize=256)
+def _observer_for(fields: Layout, uses_simd: bool, is_own: bool) -> Callable[..., None]:
+    common = [layout(PRESETS[preset], view, history) for preset, view, history in COMMON_VIEWS]
+    shape, *shapes = (
+        shape_of(encode_rules(own.rules), own.view_layouts) for own in (fields, *common)
+    )
+    is_common = uses_simd and is_own and shape in shapes
+    return observer(uses_simd, fields.dtype is FLOATS, shape if is_common else None)
 
 
 def by_field_name(stored: Array, dtype: np.dtype[Any]) -> Array:
@@ -168,10 +188,13 @@ class StateBatch:
         """Observations and masks of `rows`, for `seats` or whoever is to decide."""
         if seats is None:
             seats = self.games["player"][rows]
+        # The kernel must always get the same types, as a batch calls it `unchecked`.
+        rows, seats = np.asarray(rows, np.int64), np.asarray(seats, np.int64)
         observations = np.empty((len(rows), layout.size), layout.dtype)
         masks = np.empty((len(rows), layout.actions), np.int8)
         games, outputs = (self.rule_sets, self.games, self.cards, rows), (observations, masks)
-        observer_for(layout)(*games, seats, layout.view_layouts, *outputs, 0, len(rows))
+        observe_rows = observer_for(self.rules, self.rule_sets, layout)
+        observe_rows(*games, seats, layout.view_layouts, *outputs, 0, len(rows))
         return observations, masks
 
     def masks(self, rows: Array) -> Array:

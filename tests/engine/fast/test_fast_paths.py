@@ -4,6 +4,7 @@ import collections
 import importlib
 import random
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -23,7 +24,6 @@ from war_env.engine.state import encode_rules
 from war_env.game import state_batch
 
 PLAIN = {"playable_by": "fast"}
-SIMD_RULES = {"secret_order": False, "weakest_beats_strongest": False}
 
 needs_avx2 = pytest.mark.skipif(not compiler.HAS_AVX2, reason="these SIMD paths need AVX2")
 needs_simd = pytest.mark.skipif(not compiler.HAS_SIMD, reason="there is no SIMD with the JIT off")
@@ -202,39 +202,81 @@ def all_that_shows(batch, seat):
     return table, rows.observe(np.arange(batch.size), batch.games.layout, np.full(batch.size, seat))
 
 
-@needs_simd
-@pytest.mark.parametrize("deck", [(13, 4), (15, 4), (8, 8), (4, 16), (11, 3), (7, 7), (2, 20)])
-def test_simd_steps_of_a_batch_match_the_general_path(deck, monkeypatch):
-    rng, numbers = random.Random(str(deck)), np.random.default_rng(0)
-    for opponent in [None, "random", "counter", "own_first", Lowest()] * 2:
-        sizes = {"face_down": rng.choice([0, 1, 1, 3, 16]), "max_battles": rng.choice([90, 900])}
-        rules = random_rules(rng, ranks=deck[0], suits=deck[1], **sizes, **PLAIN, **SIMD_RULES)
-        options = {
-            "opponent": opponent,
-            "view": rng.choice([*VIEWS, "counting"]),
-            "reward": rng.choice(["sparse", "cards"]),
-            "autoreset": rng.choice(["same_step", "next_step"]),
-        }
-        if rng.random() < 0.3:
-            options |= {"view": "cards", "dtype": "uint8"}
-        fast = war_env.Batch(rules, 32, **options)
-        with monkeypatch.context() as patch:
-            without_fast_paths(patch)
-            general = war_env.Batch(rules, 32, **options)
-        assert (
-            fast.games.states.rule_record["uses_simd"]
-            > general.games.states.rule_record["uses_simd"]
+def assert_same_steps(rules, options, monkeypatch, rng, steps=70):
+    """Step a batch with SIMD and one without, and look at them from every seat in turn."""
+    numbers, fast = np.random.default_rng(0), war_env.Batch(rules, 70, **options)
+    with monkeypatch.context() as patch:
+        without_fast_paths(patch)
+        general = war_env.Batch(rules, 70, **options)
+    flags = [batch.games.states.rule_record["uses_simd"] for batch in (fast, general)]
+    assert flags == [True, False]
+    masks = fast.observe()[1]
+    for step in range(steps):
+        actions, seat = random_legal(masks, numbers), step % rules.players
+        actions[step % 70] = rng.randint(0, rules.ranks)
+        expected, (table, seen) = general.step(actions), all_that_shows(general, seat)
+        got, (own_table, own_seen) = fast.step(actions), all_that_shows(fast, seat)
+        ended = [batch.final_observations(got.terminated, seat) for batch in (fast, general)]
+        pairs = zip(
+            (*got, *own_seen, fast.illegal, ended[0]),
+            (*expected, *seen, general.illegal, ended[1]),
+            strict=True,
         )
-        masks = fast.observe()[1]
-        for step in range(200):
-            actions = random_legal(masks, numbers)
-            actions[step % 32] = rng.randint(0, rules.ranks)
-            expected, (table, seen) = general.step(actions), all_that_shows(general, step % 2)
-            got, (own_table, own_seen) = fast.step(actions), all_that_shows(fast, step % 2)
-            pairs = (*got, *own_seen, fast.illegal), (*expected, *seen, general.illegal)
-            assert all(map(np.array_equal, *pairs)), (rules, options, step)
-            assert own_table == table, (rules, options, step)
-            masks = got.masks
+        assert all(np.array_equal(*pair) for pair in pairs), (rules, options, step)
+        assert own_table == table, (rules, options, step)
+        masks = got.masks
+
+
+def simd_case(rng, deck, opponent):
+    sizes = {"face_down": rng.choice([0, 1, 1, 3, 16]), "max_battles": rng.choice([40, 900])}
+    sizes |= {"ranks": deck[0], "suits": deck[1], "players": rng.choice([2, 2, 2, 3, 4, 8])}
+    sizes |= {"prisoners": rng.random() < 0.3, "secret_order": rng.random() < 0.4}
+    options = {
+        "opponent": opponent,
+        "view": rng.choice([*VIEWS, "counting"]),
+        "history": rng.choice([0, 0, 0, 3, 16, 41, 128]),
+        "reward": rng.choice(["sparse", "cards"]),
+        "autoreset": rng.choice(["same_step", "next_step"]),
+    }
+    if rng.random() < 0.25:
+        options |= {"view": "cards", "dtype": "uint8"}
+    return random_rules(rng, **sizes, **PLAIN, weakest_beats_strongest=False), options
+
+
+@needs_simd
+@pytest.mark.parametrize("deck", [(13, 4), (15, 4), (8, 8), (4, 16), (11, 3), (7, 7), (3, 14)])
+def test_simd_steps_of_a_batch_match_the_general_path(deck, monkeypatch):
+    rng = random.Random(str(deck))
+    for opponent in [None, "random", "random", "counter", "own_first", "high_first", Lowest()] * 2:
+        assert_same_steps(*simd_case(rng, deck, opponent), monkeypatch, rng)
+
+
+@needs_simd
+@pytest.mark.parametrize(
+    ("preset", "view", "history", "dtype"),
+    [
+        *((*common, "float32") for common in state_batch.COMMON_VIEWS),
+        ("classic", "cards", 0, "uint8"),
+    ],
+)
+def test_simd_steps_of_the_tasks_envs_match_the_general_path(
+    preset, view, history, dtype, monkeypatch
+):
+    options = {"opponent": "random", "view": view, "history": history, "dtype": dtype}
+    assert_same_steps(war_env.rules(preset), options, monkeypatch, random.Random(0), 250)
+
+
+@needs_simd
+def test_simd_steps_match_the_general_path_up_to_a_limit_of_steps(monkeypatch):
+    fast = gymnasium.make_vec("war/Classic-v0", 70, max_episode_steps=7)
+    without_fast_paths(monkeypatch)
+    general = gymnasium.make_vec("war/Classic-v0", 70, max_episode_steps=7)
+    infos = [env.reset(seed=0)[1] for env in (fast, general)].pop()
+    for step in range(1, 20):
+        got, expected = (env.step(infos["action_mask"].argmax(axis=1)) for env in (fast, general))
+        assert all(map(np.array_equal, got[:4], expected[:4]))
+        assert got[3].all() == (step % 8 == 7)
+        infos = got[4]
 
 
 @pytest.mark.parametrize("opponent", ["random", "counter", "high_first"])

@@ -61,14 +61,19 @@ count_bits: Callable[[int], int] = _back_end.count_bits
 @overload
 def kernel(function: Function) -> Function: ...
 @overload
-def kernel(*, vectorize: bool) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, *, vectorize: bool = False) -> Any:
+def kernel(
+    *, vectorize: bool = False, unroll: bool = False, nogil: bool = True
+) -> Callable[[Function], Function]: ...
+def kernel(
+    function: Any = None, *, vectorize: bool = False, unroll: bool = False, nogil: bool = True
+) -> Any:
     """Decorate a function that Python calls. It is compiled on first use, and cached.
 
     Compiled code can call it too, and shares its machine code. `vectorize=True` lets LLVM unroll
-    and vectorise its loops, which pays only for long ones.
+    and vectorise its loops, which pays only for long ones, and `unroll=True` lets it only unroll.
+    `nogil=False` is for a call so short that releasing the GIL would be much of it.
     """
-    decorate = functools.partial(_back_end.kernel, vectorize=vectorize)
+    decorate = functools.partial(_back_end.kernel, vectorize=vectorize, unroll=unroll, nogil=nogil)
     return decorate if function is None else decorate(function)
 
 

@@ -107,7 +107,7 @@ def _wrapped(value: Any) -> Any:
     return _wrapper(kind)(value)
 
 
-def kernel(function: Callable[..., Any], vectorize: bool) -> Any:
+def kernel(function: Callable[..., Any], **_options: bool) -> Any:
     @functools.wraps(function)
     def run(*arguments: Any) -> Any:
         with np.errstate(over="ignore", invalid="ignore"):

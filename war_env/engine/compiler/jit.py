@@ -27,6 +27,7 @@ from war_env.engine.compiler.pipeline import (
     INNER_PIPELINE,
     KERNEL_PIPELINE,
     LONG_LOOP_PIPELINE,
+    UNROLLED_PIPELINE,
     Export,
 )
 
@@ -148,9 +149,15 @@ def _compile(kind: type, function: Callable[..., Any], pipeline: Any, **options:
     return compiled
 
 
-def kernel(function: Callable[..., Any], vectorize: bool, for_python: bool = True) -> Any:
-    pipeline = LONG_LOOP_PIPELINE if vectorize else KERNEL_PIPELINE
-    compiled = _compile(Kernel, function, pipeline, nogil=True, no_cpython_wrapper=not for_python)
+def kernel(
+    function: Callable[..., Any],
+    vectorize: bool,
+    unroll: bool = False,
+    nogil: bool = True,
+    for_python: bool = True,
+) -> Any:
+    pipeline = LONG_LOOP_PIPELINE if vectorize else UNROLLED_PIPELINE if unroll else KERNEL_PIPELINE
+    compiled = _compile(Kernel, function, pipeline, nogil=nogil, no_cpython_wrapper=not for_python)
     compiled.use_cache(KernelCache(function))
     return compiled
 

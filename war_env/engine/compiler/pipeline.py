@@ -102,14 +102,23 @@ class LongLoopLibrary(codegen.JITCodeLibrary):
 class ShortLoopLibrary(LongLoopLibrary):
     """A kernel whose loops are too short to gain from unrolling or vectorising."""
 
+    unrolls = False
+
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
 
     def _optimize_final_module(self) -> None:
         options = llvm.create_pipeline_tuning_options(speed_level=3)
-        options.loop_vectorization = options.loop_unrolling = options.loop_interleaving = False
+        options.loop_vectorization = options.loop_interleaving = False
+        options.loop_unrolling = self.unrolls
         builder = llvm.create_pass_builder(self._codegen._tm, options)
         builder.getModulePassManager().run(self._final_module, builder)
+
+
+class UnrolledLibrary(ShortLoopLibrary):
+    """A kernel whose short loops have constant lengths."""
+
+    unrolls = True
 
 
 _PICKS_SECOND = {min: operator.lt, max: operator.gt}  # if this holds for it and the earlier
@@ -283,5 +292,6 @@ def _pipeline(library: type) -> Any:
 
 
 KERNEL_PIPELINE = _pipeline(ShortLoopLibrary)
+UNROLLED_PIPELINE = _pipeline(UnrolledLibrary)
 LONG_LOOP_PIPELINE = _pipeline(LongLoopLibrary)
 INNER_PIPELINE = _pipeline(LinkOnlyLibrary)

@@ -22,10 +22,11 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from war_env.engine.compiler.simd_llvm import (
     address_in,
     call_x86,
-    look_up_by_halves,
+    count_bytes,
     rotate_vector,
     shuffle_vector,
     store_in_pieces,
+    translate_bytes,
 )
 from war_env.engine.compiler.target import LIKE_AVX512, has_vbmi2
 from war_env.engine.state import CARD_LANES, NUMBER_LANES
@@ -116,6 +117,8 @@ def _define_operator(function: Any, on_whole: str, on_floats: str, compares: str
         return _places(context, builder, write(compares, *both), kind)
 
     type_callable(function)(lambda _context: result)
+    if not compares:  # numba lowers `+=` on an immutable value as `+`
+        type_callable(getattr(operator, f"i{function.__name__.rstrip('_')}"))(lambda _: result)
     for second in (_VectorType, types.Number):
         lower_builtin(function, _VectorType, second)(generate)
 
@@ -260,28 +263,118 @@ def extract(_context: Any, lanes: Any, start: Any) -> Any:
     return _VectorType(lanes.dtype, NUMBER_LANES)(lanes, start), generate
 
 
+@intrinsic(prefer_literal=True)
+def extract_every(_context: Any, lanes: Any, start: Any, step: Any) -> Any:
+    """Return half the lanes of a vector: from `start` on, by `step`. Both must be constants."""
+    if not (isinstance(start, types.IntegerLiteral) and isinstance(step, types.IntegerLiteral)):
+        return None
+    places = [start.literal_value + index * step.literal_value for index in range(lanes.count // 2)]
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return shuffle_vector(builder, arguments[0], places)
+
+    return _VectorType(lanes.dtype, len(places))(lanes, start, step), generate
+
+
+@intrinsic(prefer_literal=True)
+def shift(_context: Any, lanes: Any, by: Any) -> Any:
+    """Move each lane up `by` a constant, which may be negative. Zeros move in."""
+    if not isinstance(by, types.IntegerLiteral):
+        return None
+    sources = (place - by.literal_value for place in range(lanes.count))
+    places = [source if 0 <= source < lanes.count else lanes.count for source in sources]
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return shuffle_vector(builder, arguments[0], places, arguments[0].type(None))
+
+    return lanes(lanes, by), generate
+
+
 @intrinsic
-def look_up(_context: Any, table: Any, indices: Any) -> Any:
-    """Gather `table[index]` for a vector of indices below NUMBER_LANES. The table is int32."""
-    kind = _VectorType(table.dtype, indices.count)
+def multiply_add(_context: Any, lanes: Any, factors: Any, _addends: Any) -> Any:
+    """Return `lanes * factors + addends`. The product is rounded or not, whichever is faster."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        found = context.get_constant_null(kind)
-        data = context.make_array(table)(context, builder, arguments[0]).data
-        whole = builder.load(address_in(builder, data, _WORD(0), found.type), align=1)
-        wide = builder.zext(arguments[1], ir.VectorType(_INDEX, kind.count))
-        if _has(context, "avx2") and not _has(context, "avx512f"):
-            return look_up_by_halves(builder, whole, wide)
-        for lane in map(_WORD, range(kind.count)):
-            index = builder.extract_element(wide, lane)
-            if _has(context, "avx512f"):  # LLVM makes one shuffle of all these
-                entry = builder.extract_element(whole, index)
-            else:
-                entry = builder.load(builder.gep(data, [index]))
-            found = builder.insert_element(found, entry, lane)
-        return found
+        first, second, third = arguments
+        second = _broadcast(context, builder, second, factors, lanes)
+        return _call(builder, "fmuladd", first.type, first, second, third)
 
-    return kind(table, indices), generate
+    return lanes(lanes, factors, lanes), generate
+
+
+@intrinsic
+def lanes_before(_context: Any, _stop: Any) -> Any:
+    """Return CARD_LANES bytes: 255 before the lane `stop`, which is below 128, and then zeros."""
+    kind = _VectorType(types.uint8, CARD_LANES)
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        stop = _broadcast(context, builder, arguments[0], types.int64, kind)
+        return builder.sext(
+            builder.icmp_signed(">", stop, stop.type([*range(CARD_LANES)])), stop.type
+        )
+
+    return kind(types.int64), generate
+
+
+@intrinsic
+def lane(_context: Any, lanes: Any, _index: Any) -> Any:
+    """Return one lane of a vector of narrow integers."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.zext(builder.extract_element(*arguments), _WORD)
+
+    return types.int64(lanes, types.int64), generate
+
+
+@intrinsic
+def translate(_context: Any, indices: Any, table: Any) -> Any:
+    """Look up each byte of a vector in a vector of NUMBER_LANES bytes."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return translate_bytes(builder, *arguments, _has(context, "avx2"))
+
+    return indices(indices, table), generate
+
+
+@intrinsic
+def histogram(_context: Any, lanes: Any) -> Any:
+    """Count how many of a vector's first eight bytes are 1, 2, ... and NUMBER_LANES."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return count_bytes(builder, arguments[0], _has(context, "avx2"))
+
+    return _VectorType(lanes.dtype, NUMBER_LANES)(lanes), generate
+
+
+@intrinsic
+def prefetch(_context: Any, array: Any, _at: Any) -> Any:
+    """Ask for the cache line `at` bytes into an array. That may lie outside it."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]])
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])
+
+    return types.void(array, types.int64), generate
+
+
+def assumption(fields: tuple[tuple[str, int], ...]) -> Any:
+    """Make an intrinsic that promises these values of a record's fields, which must be int64.
+
+    LLVM then compiles the code that reads them as if they were constants.
+    """
+
+    def assume_fields(_context: Any, record: Any) -> Any:
+        def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
+            for name, value in fields:
+                field = cgutils.get_record_member(builder, arguments[0], record.offset(name), _WORD)
+                builder.assume(builder.icmp_signed("==", builder.load(field), _WORD(value)))
+
+        return types.void(record), generate
+
+    return intrinsic(assume_fields)
 
 
 def _reduction(name: str) -> Any:

@@ -41,7 +41,40 @@ def _plus(builder: Any, numbers: Any, number: Any) -> Any:
     return builder.add(numbers, shuffle_vector(builder, own, [0] * numbers.type.count))
 
 
-def look_up_by_halves(builder: Any, table: Any, indices: Any) -> Any:
+def translate_bytes(builder: Any, indices: Any, table: Any, has_avx2: bool) -> Any:
+    """Look up each byte of `indices` in a table of one block."""
+    count = indices.type.count
+    if count > (2 * _BLOCK if has_avx2 else _BLOCK):
+        halves = range(count // 2), range(count // 2, count)
+        parts = (shuffle_vector(builder, indices, half) for half in halves)
+        return _concatenate(builder, *(translate_bytes(builder, p, table, has_avx2) for p in parts))
+    if has_avx2:
+        tables = shuffle_vector(builder, table, [lane % _BLOCK for lane in range(count)])
+        name = "ssse3.pshuf.b.128" if count == _BLOCK else "avx2.pshuf.b"
+        return call_x86(builder, name, tables, indices)
+    found = table  # LLVM makes one instruction of all these where there is one, as on ARM
+    for lane in map(_WORD, range(count)):
+        entry = builder.extract_element(table, builder.extract_element(indices, lane))
+        found = builder.insert_element(found, entry, lane)
+    return found
+
+
+def count_bytes(builder: Any, lanes: Any, has_avx2: bool) -> Any:
+    """Compare each of the first eight bytes with 1 to 16, two at a time, and add up the matches."""
+    first = builder.bitcast(shuffle_vector(builder, lanes, range(8)), ir.VectorType(_WORD, 1))
+    kind = ir.VectorType(_BYTE, 2 * _BLOCK)
+    words, counts = builder.bitcast(shuffle_vector(builder, first, [0] * 4), kind), kind(None)
+    if has_avx2:  # empty assembly hides the copies, or LLVM would shuffle across the halves
+        words = builder.asm(ir.FunctionType(kind, [kind]), "", "=x,0", [words], side_effect=False)
+    for pair in range(0, 8, 2):
+        two = shuffle_vector(builder, words, [pair] * _BLOCK + [_BLOCK + pair + 1] * _BLOCK)
+        matches = builder.icmp_unsigned("==", two, kind([*range(1, _BLOCK + 1)] * 2))
+        counts = builder.sub(counts, builder.sext(matches, kind))
+    halves = range(_BLOCK), range(_BLOCK, 2 * _BLOCK)
+    return builder.add(*(shuffle_vector(builder, counts, half) for half in halves))
+
+
+def _look_up_by_halves(builder: Any, table: Any, indices: Any) -> Any:
     """Permute sixteen 32-bit lanes with AVX2, eight at a time."""
     halves, found = (range(8), range(8, 16)), []
     lower, upper = (shuffle_vector(builder, table, half) for half in halves)
@@ -60,7 +93,7 @@ def _places_from(builder: Any, first: Any, item: Any) -> Any:
 def _rotate_words(builder: Any, ring: Any, first: Any) -> Any:
     """Rotate 64 bytes by `first` 32-bit words."""
     places = _places_from(builder, first, _INDEX)
-    words = look_up_by_halves(builder, builder.bitcast(ring, places.type), places)
+    words = _look_up_by_halves(builder, builder.bitcast(ring, places.type), places)
     return builder.bitcast(words, ring.type)
 
 

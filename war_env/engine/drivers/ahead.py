@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from war_env.engine.baselines.counter import counter_opening, match_places
+from war_env.engine.baselines.counter import counter_opening
 from war_env.engine.compiler import second_core
 from war_env.engine.drivers.networks import best_action
 from war_env.engine.drivers.one_game import (
-    init_game_rewards,
     observe_game,
     observe_game_simd,
     write_game_rewards,
@@ -25,9 +24,7 @@ if __name__ == "__main__":
         [
             (counter_opening, row),
             (fight_war, (*row, 0)),
-            (match_places, (*row, 0, 0, 0)),
             (observe_game_simd, observing),
-            (init_game_rewards, (*game, 0, rewards, rewards)),
             (observe_game, observing),
             (write_game_rewards, (*game, False, rewards, rewards, rewards)),
             (best_action, (*row, out, np.zeros(1, np.int64), layouts[0])),

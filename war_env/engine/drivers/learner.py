@@ -81,6 +81,8 @@ def nearest_legal(rules: Record, game: Record, cards: Array, action: int) -> int
             return action
     mask = stack_array(MAX_ACTIONS, np.int8)
     write_mask(rules, game, cards, game.player, mask)
+    if 0 <= action <= rules.top_rank and mask[action]:
+        return action
     nearest = -1
     for candidate in range(rules.top_rank + 1):
         if mask[candidate] and (nearest < 0 or abs(candidate - action) < abs(nearest - action)):

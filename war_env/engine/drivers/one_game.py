@@ -6,7 +6,7 @@ They take arrays of one record, which Python passes twenty times faster than the
 from war_env.engine.compiler import kernel
 from war_env.engine.drivers.learner import init_rewards, nearest_legal, write_rewards
 from war_env.engine.drivers.play import BATTLES_PER_CALL, WAITING, play_general
-from war_env.engine.fast.dispatch import observe_any, try_observe_simd
+from war_env.engine.fast.dispatch import observe_any, observe_simd
 from war_env.engine.rules.phases import apply, is_waiting
 from war_env.engine.rules.piles import holders
 from war_env.engine.state import OVER, Array
@@ -14,7 +14,7 @@ from war_env.engine.state import OVER, Array
 NO_ACTION = -1
 
 
-@kernel
+@kernel(nogil=False)
 def take_turn(
     rule_sets: Array, games: Array, cards: Array, action: int, strict: bool
 ) -> tuple[int, int, int]:
@@ -29,14 +29,14 @@ def take_turn(
         legal = nearest_legal(rules, game, own_cards, action)
         if is_waiting(game) and not (strict and legal != action):
             apply(rules, game, own_cards, legal)
-    # A single game keeps a history, which no fast path does.
+    # The fast paths would gain a single game little, and its first step would wait for them.
     status = play_general(rules, game, own_cards, game.battles + BATTLES_PER_CALL)
     if status == WAITING:
         return legal, game.player, holders(rules, game) | 1 << game.player
     return legal, -status, game.sharers if game.phase == OVER else holders(rules, game)
 
 
-@kernel
+@kernel(nogil=False)
 def observe_game(
     rule_sets: Array,
     games: Array,
@@ -50,7 +50,7 @@ def observe_game(
     observe_any(rule_sets[0], games[0], cards[0], seat, layouts[0], out, mask)
 
 
-@kernel
+@kernel(nogil=False)
 def observe_game_simd(
     rule_sets: Array,
     games: Array,
@@ -59,12 +59,9 @@ def observe_game_simd(
     layouts: Array,
     out: Array,
     mask: Array,
-) -> bool:
-    """Observe with SIMD and return True, or return False if this position does not allow it.
-
-    It is a kernel of its own, so that the first step need not wait for both versions to compile.
-    """
-    return try_observe_simd(rule_sets[0], games[0], cards[0], seat, layouts[0], out, mask)
+) -> None:
+    """Do as `observe_game` does, for rules that `uses_simd`. A game waits for only one of them."""
+    observe_simd(rule_sets[0], games[0], cards[0], seat, layouts[0], out, mask)
 
 
 @kernel

@@ -94,11 +94,16 @@ def _top_winner(rules: Record, game: Record, cards: Array) -> int:
 
 
 @inline
-def _drop_tops(rules: Record, game: Record, count: int) -> None:
-    for seat in range(2):
-        game.top[seat] = (game.top[seat] + count) & (rules.ring - 1)
-        game.size[seat] -= count
-        game.unseen[seat] = max(game.unseen[seat] - count, 0)
+def _drop_top(rules: Record, game: Record, seat: int, count: int) -> None:
+    game.top[seat] = (game.top[seat] + count) & (rules.ring - 1)
+    game.size[seat] -= count
+    game.unseen[seat] = max(game.unseen[seat] - count, 0)
+
+
+@inline
+def drop_tops(rules: Record, game: Record, count: int) -> None:
+    _drop_top(rules, game, 0, count)
+    _drop_top(rules, game, 1, count)
 
 
 @inline
@@ -152,7 +157,7 @@ def _two_card_battles(
         swaps0 >>= 1
         swaps1 >>= 1
     wins0 = (top - start + size0 - game.size[0]) >> 1
-    _drop_tops(rules, game, top - start)
+    drop_tops(rules, game, top - start)
     game.size[0], game.size[1] = size0, total - size0
     if rules.secret_order:
         _note_pairs(rules, game, cards, 0, wins0)
@@ -169,12 +174,12 @@ def _lay_pot(rules: Record, game: Record, cards: Array, winner: int, last: int) 
         next_face_up += (rules.face_down + 1) * (place == next_face_up)
         lay(rules, game, cards, 0, card_at(rules, game, cards, 0, place), marks | OPENS_LAYER)
         lay(rules, game, cards, 1, card_at(rules, game, cards, 1, place), marks)
-    _drop_tops(rules, game, last + 1)
+    drop_tops(rules, game, last + 1)
     game.phase, game.player = ORDER, winner
 
 
 @inline
-def _one_battle(rules: Record, game: Record, cards: Array) -> bool:
+def one_battle(rules: Record, game: Record, cards: Array) -> bool:
     """Play an affordable war, or a battle with a costly order. Return whether to go on."""
     last = wars = 0
     card0, card1 = card_at(rules, game, cards, 0, 0), card_at(rules, game, cards, 1, 0)
@@ -198,7 +203,7 @@ def _one_battle(rules: Record, game: Record, cards: Array) -> bool:
     for place in range(last + 1):
         cards[rules.plan_at + 2 * place] = card_at(rules, game, cards, 0, place)
         cards[rules.plan_at + 2 * place + 1] = card_at(rules, game, cards, 1, place)
-    _drop_tops(rules, game, last + 1)
+    drop_tops(rules, game, last + 1)
     if strategy == RANDOM:  # which is too quick to be worth a call
         arrange(rules, game, cards, RANDOM, winner, 0, 2 * last + 2)
     elif strategy == COUNTER and rules.has_gains and game.size[1 - winner]:
@@ -221,7 +226,9 @@ def fast_battles(rules: Record, game: Record, cards: Array, until: int) -> None:
     special = rules.automatic_war | rules.detect_cycles | rules.weakest_beats_strongest
     while game.battles < until and game.size[0] and game.size[1]:
         stop = min(until, (game.battles | (COINS_PER_WORD - 1)) + 1)
-        if both_random and not special:
+        if rules.history:  # which only `one_battle` keeps
+            pass
+        elif both_random and not special:
             _two_card_battles(rules, game, cards, stop, 0, _RANDOM_LOOP)
         elif stop_for and stop_for >> _top_winner(rules, game, cards) & 1:
             pass
@@ -230,15 +237,8 @@ def fast_battles(rules: Record, game: Record, cards: Array, until: int) -> None:
         else:
             _two_card_battles(rules, game, cards, stop, stop_for, _GENERAL_LOOP)
         interrupted = game.battles < stop and game.size[0] and game.size[1]
-        if interrupted and not _one_battle(rules, game, cards):
+        if interrupted and not one_battle(rules, game, cards):
             return
-
-
-@inline
-def _drop_top(rules: Record, game: Record, seat: int, count: int) -> None:
-    game.top[seat] = (game.top[seat] + count) & (rules.ring - 1)
-    game.size[seat] -= count
-    game.unseen[seat] = max(game.unseen[seat] - count, 0)
 
 
 @inline

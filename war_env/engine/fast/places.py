@@ -1,14 +1,15 @@
-"""Bit masks of places in a pile or the pot, as SIMD comparisons give them."""
+"""Sets of places in a pile or the pot: as bit masks, which comparisons give, and as vectors."""
 
 import numpy as np
 
 from war_env.engine.compiler import inline, lowest_bit, widen
-from war_env.engine.compiler.simd import leading_zeros, load, popcount
-from war_env.engine.state import CARD_LANES
+from war_env.engine.compiler.simd import Vector, leading_zeros, load
+from war_env.engine.state import CARD_LANES, NUMBER_LANES
 
 _LAST = CARD_LANES - 1
-_HALF = CARD_LANES // 2
-_UP_TO = np.array([(2 << place) - 1 for place in range(_HALF)], np.uint32)
+_EDGE = 2 * CARD_LANES
+_ONES_THEN_ZEROS = np.array([255, 0], np.uint8).repeat(_EDGE)
+_ONE = (np.arange(2 * _EDGE) == _EDGE).astype(np.uint8)
 
 
 @inline
@@ -30,6 +31,15 @@ def last_place(places: int) -> int:
 
 
 @inline
-def without_first(places: int, count: int) -> int:
-    """Clear the first `count` places of a mask, which must lie in the lower half of the lanes."""
-    return places & (popcount(load(_UP_TO, 0, _HALF) & places) > count)
+def first_lanes(stop: int) -> Vector:
+    """Return NUMBER_LANES bytes: 255 before the place `stop`, and zeros from there on.
+
+    Here and below, a place may lie up to CARD_LANES outside the vector.
+    """
+    return load(_ONES_THEN_ZEROS, _EDGE - stop, NUMBER_LANES)
+
+
+@inline
+def one_hot(place: int) -> Vector:
+    """Return NUMBER_LANES bytes: 1 at `place`, and zeros elsewhere."""
+    return load(_ONE, _EDGE - place, NUMBER_LANES)

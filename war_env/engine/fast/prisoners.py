@@ -18,7 +18,6 @@ from war_env.engine.compiler.simd import (
     store,
     where,
 )
-from war_env.engine.fast.observe import plain_strength
 from war_env.engine.fast.simd_games import (
     COMMON_FIELDS,
     PLACES_IN_A_WORD,
@@ -77,6 +76,12 @@ SIMD_PRISONER_GAMES = np.dtype(
     ],
     align=True,
 )
+
+
+@inline
+def plain_strength(rules: Record, ranks: Vector) -> Vector:
+    """Return the `strength` of each rank, in a deck without jokers."""
+    return (ranks ^ rules.strength_flip) + rules.strength_shift
 
 
 @inner

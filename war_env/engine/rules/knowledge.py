@@ -1,7 +1,7 @@
 """What a seat knows of the piles. Views and baselines ask `possible_places`."""
 
 from war_env.engine.compiler import inline, inner, kernel, widen
-from war_env.engine.rules.piles import card_at, prisoner_at, slot
+from war_env.engine.rules.piles import card_at, history_entry, prisoner_at, slot
 from war_env.engine.rules.pot import in_pot, is_marked, pot_rank
 from war_env.engine.rules.seats import has
 from war_env.engine.state import CAPTURED, PUT_IN_SECRET, SEES_ALL, TAKEN, Array, Record
@@ -79,7 +79,7 @@ def recall_put(rules: Record, game: Record, cards: Array, seat: int, age: int) -
         return game.player, card_at(rules, game, cards, game.player, place)
     if age - game.ordered >= game.cards_put:
         return 0, 0
-    entry = (game.cards_put - 1 - age + game.ordered) % rules.history
+    entry = history_entry(rules, game.cards_put - 1 - age + game.ordered)
     owner = widen(cards[rules.history_at + 2 * entry])
     if not knows_orders(rules, seat, owner):
         return owner, widen(cards[rules.public_history_at + entry])
@@ -99,7 +99,7 @@ def _move_to_pot(rules: Record, game: Record, cards: Array, count: int, marked: 
 @inline
 def conceal_order(rules: Record, game: Record, cards: Array, seat: int) -> int:
     """Make a rival's unfinished secret order look as if it had not begun. Returns its length."""
-    count = game.ordered if seat != game.player and seat != SEES_ALL else 0
+    count = 0 if knows_orders(rules, seat, game.player) else game.ordered
     if count:
         _move_to_pot(rules, game, cards, count, TAKEN)
     return count

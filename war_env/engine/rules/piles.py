@@ -35,23 +35,34 @@ def holders(rules: Record, game: Record) -> int:
     return seats
 
 
-@inner
+@inline
+def history_entry(rules: Record, number: int) -> int:
+    """Where in the ring of the history the card that was put under as this `number` is kept."""
+    wrap = rules.history - 1
+    return number % rules.history if rules.history & wrap else number & wrap  # division is slow
+
+
+@inline
 def _remember_put(rules: Record, game: Record, cards: Array, seat: int, rank: int) -> None:
-    entry = rules.history_at + 2 * (game.cards_put % rules.history)
+    entry = rules.history_at + 2 * history_entry(rules, game.cards_put)
     cards[entry], cards[entry + 1] = seat, rank
     game.cards_put += 1
 
 
+@inline
+def _note_card(rules: Record, game: Record, cards: Array, seat: int, place: int) -> None:
+    """Record that the card at a place of a pile has just come from the pot."""
+    if rules.secret_order:
+        cards[rules.joined_at + slot(rules, game, seat, place)] = game.ordered > 0
+        game.ordered += 1
+    else:
+        _remember_put(rules, game, cards, seat, card_at(rules, game, cards, seat, place))
+
+
 @inner
 def _note_put(rules: Record, game: Record, cards: Array, seat: int, count: int) -> None:
-    """Record that the last `count` cards of a pile have just come from the pot."""
-    if rules.secret_order:
-        for place in range(game.size[seat] - count, game.size[seat]):
-            cards[rules.joined_at + slot(rules, game, seat, place)] = game.ordered > 0
-            game.ordered += 1
-    else:
-        for place in range(game.size[seat] - count, game.size[seat]):
-            _remember_put(rules, game, cards, seat, card_at(rules, game, cards, seat, place))
+    for place in range(game.size[seat] - count, game.size[seat]):
+        _note_card(rules, game, cards, seat, place)
 
 
 @inline
@@ -73,6 +84,19 @@ def put_planned(rules: Record, game: Record, cards: Array, seat: int, count: int
         close_packet(rules, game, cards, seat)
 
 
+@inline
+def grow_by_pairs(rules: Record, game: Record, cards: Array, seat: int, pairs: int) -> None:
+    """Add pots of two cards each to a pile. They must already lie behind it in its ring."""
+    if not rules.notes_puts:
+        game.size[seat] += 2 * pairs
+        return
+    for _ in range(pairs):
+        game.size[seat] += 2
+        _note_card(rules, game, cards, seat, game.size[seat] - 2)
+        _note_card(rules, game, cards, seat, game.size[seat] - 1)
+        close_packet(rules, game, cards, seat)
+
+
 @inner
 def _remember_packet(rules: Record, game: Record, cards: Array, seat: int) -> None:
     """Add a packet to the history: in order for its owner, and sorted by rank for the others."""
@@ -86,7 +110,7 @@ def _remember_packet(rules: Record, game: Record, cards: Array, seat: int) -> No
         while game.tally[lowest] == 0:
             lowest += 1
         game.tally[lowest] -= 1
-        cards[rules.public_history_at + game.cards_put % rules.history] = lowest
+        cards[rules.public_history_at + history_entry(rules, game.cards_put)] = lowest
         _remember_put(rules, game, cards, seat, card_at(rules, game, cards, seat, place))
 
 

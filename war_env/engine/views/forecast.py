@@ -24,7 +24,7 @@ from war_env.engine.rules.seats import everyone, has
 from war_env.engine.state import Array, Record
 from war_env.ruleset import MAX_PLAYERS
 
-MAX_PLACES = 16
+MAX_PLACES, MEETING_PLACES = 16, 3
 
 # The forecast is one array. For each of the places ahead it holds the best rival's strength at
 # most and at least (0 if unknown). A war that reaches them is decided at DECIDING_PLACE.
@@ -179,7 +179,7 @@ _HALVES = np.array([0, 0.5, 1], np.float32)
 @inline
 def write_forecast(rules: Record, layout: Record, predicted: Array, out: Array) -> None:
     """Write the forecast to an observation, except how the pot compares with rivals' cards."""
-    for place in range(layout.meeting_places):
+    for place in range(MEETING_PLACES):
         upper, lower = widen(predicted[AT_MOST + place]), widen(predicted[AT_LEAST + place])
         # An unknown card gives zeros, by a product and not by a branch.
         known = widen(upper > 0)

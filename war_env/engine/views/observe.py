@@ -19,7 +19,8 @@ from war_env.engine.state import BEST_CARD, CAPTURE, MOST_CARDS, SEES_ALL, Array
 from war_env.engine.views.forecast import FORECAST_SIZE, forecast, write_forecast, write_rivals
 
 TABLE, CARDS_VIEW, COUNTING, OPEN = range(4)
-MAX_RULE_NUMBERS, MAX_FIELDS, MAX_BLANK = 64, 64, 256
+MAX_RULE_NUMBERS, MAX_FIELDS = 64, 64
+MAX_SIMD_SIZE = 2560  # more numbers than any table shows that fast/observe.py takes
 _WORTH = BEST_CARD - 1
 
 FIELD_NAMES = (
@@ -33,13 +34,17 @@ FIELD_NAMES = (
 # Where each field starts, or -1 if these rules and this view do without it.
 VIEW_LAYOUT = np.dtype(
     [
-        *numbers("shows", "history", "size", "places", "meeting_places", *FIELD_NAMES),
+        *numbers("shows", "history", "size", "places", *FIELD_NAMES),
         *numbers("rule_count", "has_extras"),
         ("rule_numbers", np.float32, (MAX_RULE_NUMBERS,)),
-        # For observations as bytes: each field's end and unit, and what is fixed after the piles.
+        # For observations as bytes: each field's end and unit.
         *numbers("field_count"),
         *((name, np.int32, (MAX_FIELDS,)) for name in ("field_stops", "field_units")),
-        ("blank", np.uint8, (MAX_BLANK,)),
+        # For SIMD: the whole numbers that never change, and for each number two parts of the
+        # reciprocal of its unit. The coarse one has so few bits that its products are exact.
+        *numbers("counts_end"),  # of the fields from `phase` on that are no piles and no history
+        ("blank", np.uint8, (MAX_SIMD_SIZE,)),
+        *((name, np.float32, (MAX_SIMD_SIZE,)) for name in ("coarse", "fine")),
     ],
     align=True,
 )
@@ -236,20 +241,10 @@ def write_extras(
 
 
 @inline
-def observe_but_rivals(
-    rules: Record,
-    game: Record,
-    cards: Array,
-    seat: int,
-    layout: Record,
-    out: Array,
-    mask: Array,
-    predicted: Array,
-) -> tuple[int, int]:
-    """Write all but `write_rivals`' part, and leave the forecast in `predicted`.
-
-    Returns the most and the least strength in the pot.
-    """
+def observe(
+    rules: Record, game: Record, cards: Array, seat: int, layout: Record, out: Array, mask: Array
+) -> None:
+    """Write the observation of `seat`, and its mask."""
     for index in range(layout.size):
         out[index] = 0
     write_seats(rules, game, cards, seat, layout, out)
@@ -259,22 +254,13 @@ def observe_but_rivals(
     if layout.shows != TABLE:
         write_holdings(rules, game, cards, seat, layout, out)
     if layout.places:
+        predicted = stack_array(FORECAST_SIZE, np.int16)
         forecast(rules, game, cards, seat, knowing_seat(layout, seat), layout.places, predicted)
         write_forecast(rules, layout, predicted, out)
+        write_rivals(rules, layout, predicted, out, high, low)
     if layout.ordered >= 0:
         out[layout.ordered] = rules.card_share[game.ordered]
     if layout.packets >= 0:
         write_packets(rules, game, cards, seat, layout, out)
     if layout.has_extras:
         write_extras(rules, game, cards, seat, layout, out)
-    return high, low
-
-
-@inline
-def observe(
-    rules: Record, game: Record, cards: Array, seat: int, layout: Record, out: Array, mask: Array
-) -> None:
-    """Write the observation of `seat`, and its mask."""
-    predicted = stack_array(FORECAST_SIZE, np.int16)
-    high, low = observe_but_rivals(rules, game, cards, seat, layout, out, mask, predicted)
-    write_rivals(rules, layout, predicted, out, high, low)
