@@ -186,7 +186,7 @@ def step_up(task, below, rung):
 
 
 def ladder_tables():
-    for names in (("classic", "transfer"), ("secret",), ("prisoners",)):
+    for names in (("classic", "transfer"), ("prisoners",)):
         tasks = [experiments.task(name) for name in names]
         rows = [[f"`{rung.opponent}`", f"{rung.games:,}"] for rung in tasks[0].ladder]
         for task in tasks:

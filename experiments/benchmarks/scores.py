@@ -8,7 +8,7 @@ import numpy as np
 
 from war_env.agents.networks.network import Network
 from war_env.experiments.benchmarks.timing import Figure, run_python, seconds
-from war_env.experiments.evaluation.tasks.registry import TASKS
+from war_env.experiments.evaluation.tasks.registry import latest_tasks
 from war_env.experiments.evaluation.tasks.task import Task
 from war_env.observation import layout
 
@@ -16,7 +16,7 @@ _WIDTH = 128
 
 
 def evaluate_speed() -> Iterator[Figure]:
-    for task in TASKS:
+    for task in latest_tasks():
         with tempfile.TemporaryDirectory() as folder:
             has_trained = task.view == "counting" and not task.is_exact
             agent = "trained" if has_trained else _untrained(task, Path(folder))

@@ -4,7 +4,7 @@ from war_env import ruleset
 from war_env.experiments.cli import options
 from war_env.experiments.cli.output import print_json
 from war_env.experiments.evaluation.tables import Table, print_blocks
-from war_env.experiments.evaluation.tasks.registry import TASKS
+from war_env.experiments.evaluation.tasks.registry import latest_tasks
 from war_env.policy.registry import AGENTS
 
 
@@ -13,7 +13,7 @@ def command(as_json: options.AsJson = False) -> None:
     from war_env.experiments.runs.config.reading import study_titles
 
     agents = {name: description for name, (_, description) in AGENTS.items()}
-    studies, tasks = study_titles(), {task.id: task.asks for task in TASKS}
+    studies, tasks = study_titles(), {task.id: task.asks for task in latest_tasks()}
     if as_json:
         presets = {
             name: {"id": ruleset.env_id(name), "rules": ruleset.to_fields(rules)}

@@ -14,6 +14,7 @@ import war_env
 from war_env import ruleset
 from war_env.agents.fingerprint import Participant, fingerprint
 from war_env.agents.networks.base import NetworkAgent
+from war_env.agents.readers.reader import reader
 from war_env.agents.search.lookahead import Lookahead
 from war_env.experiments.evaluation.exploiting.exploit import ExploitPlan
 from war_env.experiments.evaluation.exploiting.match_log import MatchLog
@@ -30,8 +31,9 @@ from war_env.experiments.evaluation.tasks.exact import ExactEvaluation
 from war_env.experiments.evaluation.tasks.result import Evaluation
 from war_env.experiments.evaluation.tasks.task import Task, held_out, require_within_view
 from war_env.policy.agent import Agent
-from war_env.policy.composite import CompositeAgent, agents_in
+from war_env.policy.composite import CompositeAgent, agents_in, with_epsilon
 from war_env.policy.names import AgentLike, load, load_for
+from war_env.policy.spec import parts_of
 from war_env.policy.users import SearcherAgent
 from war_env.ruleset import Rules
 from war_env.support import checks, files
@@ -43,6 +45,7 @@ Progress = Callable[[int, int, str], None]
 
 _EXPLOIT_GAMES = {False: 200, True: 16}  # by `quick`
 _GAMES_AT_ONCE = 2000
+_READER = "reader as "
 _SCORING = FolderKind("scoring.json", "war-env scoring", 1)
 
 
@@ -63,6 +66,19 @@ def admit(agent: AgentLike, task: Task) -> Agent:
         return load_for(loaded, task.test_rules)
     except ValueError as error:
         raise ValueError(f"the task {task.id} cannot be played: {error}") from None
+
+
+def opponents_of(task: Task, agent: Agent) -> list[Agent]:
+    """The rungs of a task, ready to play. One that is called "reader as X" reads `agent`."""
+
+    def opponent(name: str) -> AgentLike:
+        if not name.startswith(_READER):
+            return name
+        (part,) = parts_of(name.removeprefix(_READER))
+        made, epsilon = reader(agent, part.base), float(part.settings.get("epsilon", 0))
+        return with_epsilon(made, epsilon) if epsilon else made
+
+    return [load_for(opponent(rung.opponent), task.test_rules) for rung in task.ladder]
 
 
 def _parts(agent: Agent) -> Iterator[Agent]:
@@ -103,17 +119,13 @@ class LadderEvaluation:
             for seed, rules in enumerate(self.task.test_rules, self.task.seed + place * count)
         ]
 
-    @functools.cached_property
-    def _opponents(self) -> list[Agent]:
-        return [load_for(rung.opponent, self.task.test_rules) for rung in self.task.ladder]
-
-    def _groups(self, agent: Agent) -> Iterator[list[int]]:
+    def _groups(self, agent: Agent, opponents: list[Agent]) -> Iterator[list[int]]:
         """The rungs that are played at once, so that the agent gets many rows in each call.
 
         A rung with a slow agent goes alone, as a kill loses the group that is being played.
         """
         group: list[int] = []
-        for place, opponent in enumerate(self._opponents):
+        for place, opponent in enumerate(opponents):
             is_full = sum(self.games[at] for at in group) >= _GAMES_AT_ONCE
             if group and (is_full or _is_slow(agent) or _is_slow(opponent)):
                 yield group
@@ -149,7 +161,8 @@ class LadderEvaluation:
         self, agent: Agent, threads: int, record: MatchLog, progress: Progress | None = None
     ) -> dict[str, Any]:
         rungs: list[list[dict[str, Any]]] = []
-        for places in self._groups(agent):
+        opponents = opponents_of(self.task, agent)
+        for places in self._groups(agent, opponents):
             if progress:
                 opponent = self.task.ladder[places[0]].opponent
                 done = sum(self.games[: places[0]])
@@ -157,7 +170,7 @@ class LadderEvaluation:
             plans = {
                 f"rung {place}, rules {at}": matches
                 for place in places
-                for at, matches in enumerate(self._matches(agent, place, self._opponents[place]))
+                for at, matches in enumerate(self._matches(agent, place, opponents[place]))
             }
             played = iter(record.play_whole(plans, threads).values())
             rungs += [[next(played).to_json() for _ in self.task.test_rules] for _ in places]

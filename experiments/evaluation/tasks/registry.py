@@ -8,6 +8,8 @@ from war_env.ruleset import rules
 from war_env.support import checks
 
 _CLASSIC, _SECRET, _PRISONERS = ((rules(name),) for name in ("classic", "secret", "prisoners"))
+# Readers are slow, and some agents can draw a game out against them for ever.
+_SECRET_CUT_EARLY = (rules("secret", max_battles=2000),)
 _SECRET_SMALL = (rules("mini", secret_order=True, max_battles=8, at_limit="most_cards"),)
 # Each held-out field occurs in training, but never with the same depth of war.
 _SEEN = (
@@ -42,6 +44,12 @@ _SECRET_LADDER = (
     Rung("expert", 800, 80),
     Rung("master", 160, 16),
 )
+_READERS_LADDER = (
+    Rung("random", 2000, 200),
+    Rung("reader as expert:epsilon=0.4", 200, 20),
+    Rung("reader as expert:epsilon=0.2", 200, 20),
+    Rung("reader as expert", 200, 20),
+)
 _PRISONERS_LADDER = (
     Rung("random", 1200, 120),
     Rung("counter:epsilon=0.45", 600, 60),
@@ -65,6 +73,9 @@ TASKS = (
          "table", 32, _CLASSIC, _CLASSIC, _LADDER, seed=101_000),
     Task("secret", 1, "not being read",
          "counting", 0, _SECRET, _SECRET, _SECRET_LADDER, seed=102_000, exploited=True),
+    Task("secret", 2, "not being read",
+         "counting", 0, _SECRET_CUT_EARLY, _SECRET_CUT_EARLY, _READERS_LADDER, seed=105_000,
+         exploited=True),
     Task("secret_small", 1, "mixing as an equilibrium does, by exact exploitability",
          "counting", 0, _SECRET_SMALL, _SECRET_SMALL, (), seed=106_000),
     Task("prisoners", 1, "three players, and simultaneous picks",
@@ -73,6 +84,11 @@ TASKS = (
          "cards", 0, _SEEN, _UNSEEN, _LADDER, seed=104_000),
 )
 # fmt: on
+
+
+def latest_tasks() -> list[Task]:
+    """The last version of each task. Earlier ones stay only for the results that name them."""
+    return list({own.name: own for own in TASKS}.values())
 
 
 def task(name: str | Task) -> Task:

@@ -205,6 +205,12 @@ def test_a_reader_plays_the_same_in_a_simulation_a_single_game_and_by_hand(agent
     assert not reader._logs
 
 
+def test_a_reader_can_be_the_agent_that_is_read():
+    inner = agents.reader("high_first", "counter")
+    assert len(war_env.simulate(SMALL, [inner, agents.reader(inner, "counter", 2)], 6)) == 6
+    assert not inner._logs
+
+
 def test_a_baseline_plays_the_same_games_at_a_table_with_a_reader():
     never_drawn = {"counter": 1, agents.reader("random", "counter"): 0}
     usual = war_env.simulate(SHORT, ["counter", "random + own_last"], 20)

@@ -11,7 +11,7 @@ from war_env.experiments.runs.config.toml import read_toml
 @pytest.mark.parametrize("name", sorted({task.name for task in TASKS}))
 def test_each_task_ships_five_seeds_of_its_baselines_at_the_small_budget(name):
     config = read_toml(STUDIES / f"baselines_{name}.toml")
-    assert (config["task"], config["budget"]) == (experiments.task(name).id, "small")
+    assert (experiments.task(config["task"]).name, config["budget"]) == (name, "small")
     work = experiments.dry_run(f"baselines_{name}")["work"]
     assert len(work) == len(config["cases"])
     assert all("5 seeds of" in str(point) for point in work)

@@ -76,8 +76,9 @@ def test_transfer_is_scored_on_rules_that_it_does_not_train_on():
 
 
 def test_on_secret_the_bound_is_that_of_exploit():
-    found, seed = experiments.evaluate("high_first", "secret"), experiments.task("secret").seed
-    assert found.exploit == experiments.exploit("secret", "high_first", 8, seed, rollouts=1).match
+    found, task = experiments.evaluate("high_first", "secret"), experiments.task("secret")
+    bound = experiments.exploit(task.test_rules[0], "high_first", 8, task.seed, rollouts=1)
+    assert found.exploit == bound.match
     assert "Exploitability: at least" in str(found)
     without = experiments.evaluate("high_first", "secret", exploit=False)
     assert (without.exploit, without.score) == (None, found.score)

@@ -5,7 +5,9 @@ import pytest
 
 import war_env
 from tests.released import probes
-from war_env import experiments
+from tests.support import SLOW, war_json
+from war_env import agents, experiments
+from war_env.experiments.evaluation.tasks.ladder import opponents_of
 from war_env.experiments.evaluation.tasks.registry import TASKS
 
 # Its settings; what its training env shows; the first game against each rung.
@@ -15,6 +17,7 @@ PINNED = {
     "memory-v1": ("ae27c1a2", "6629b0d7", "13859c24"),
     "secret-v1": ("79511c43", "8bda0978", "c83db11f"),
     "secret_small-v1": ("a7f8b431", "fc07324b", "00000000"),
+    "secret-v2": ("a433fcaf", "8bda0978", "8bea8342"),
     "prisoners-v1": ("8ffccb01", "0571ec11", "2b7b06d1"),
     "transfer-v1": ("8c2540b2", "4194722b", "194f43aa"),
 }
@@ -41,8 +44,8 @@ def shown(task):
 
 def games(task):
     rules = task.test_rules[0]
-    for place, rung in enumerate(task.ladder):
-        table = ["high_first", *[rung.opponent] * (rules.players - 1)]
+    for place, opponent in enumerate(opponents_of(task, agents.load("high_first"))):
+        table = ["high_first", *[opponent] * (rules.players - 1)]
         seed = task.seed + place * len(task.test_rules)
         yield from probes.read_results(war_env.simulate(rules, table, 1, seed))
 
@@ -57,7 +60,31 @@ def test_a_task_is_as_it_was_frozen(name):
 
 
 @pytest.mark.parametrize("task", [task for task in TASKS if task.ladder], ids=lambda task: task.id)
-def test_a_ladder_goes_from_random_to_master_in_whole_deals(task):
-    assert (task.ladder[0].opponent, task.ladder[-1].opponent) == ("random", "master")
+def test_a_ladder_goes_from_random_to_master_or_a_reader_in_whole_deals(task):
+    assert task.ladder[0].opponent == "random"
+    assert task.ladder[-1].opponent in ("master", "reader as expert")
     deal = len(task.test_rules) * task.test_rules[0].players
     assert not any(games % deal for rung in task.ladder for games in rung[1:])
+
+
+def test_the_readers_of_secret_play_an_agent_that_mixes_as_they_were_frozen():
+    task, agent = experiments.task("secret-v2"), agents.load("trained:temperature=1")
+    rules = war_env.rules(task.test_rules[0], max_battles=60)
+    played = (war_env.simulate(rules, [agent, own], 4).cards for own in opponents_of(task, agent))
+    assert probes.checksum(played) == "723f2ec3"
+
+
+def test_an_earlier_version_of_a_task_is_not_listed_but_can_be_named():
+    listed = war_json("list")["tasks"]
+    assert "secret-v1" not in listed
+    assert experiments.task("secret").id == "secret-v2" in listed
+    assert experiments.task("secret-v1").version == 1
+
+
+@SLOW
+def test_on_secret_an_agent_that_cannot_be_read_scores_higher():
+    def score(name):
+        return experiments.evaluate(name, "secret", quick=True, exploit=False).score.value
+
+    assert max(score("high_first"), score("own_last")) < score("random")
+    assert score("trained") < score("trained:temperature=1")
