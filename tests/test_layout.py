@@ -1,6 +1,7 @@
 """The shape of the code. The import contracts in pyproject.toml hold its layers."""
 
 import ast
+import tomllib
 
 import pytest
 
@@ -80,3 +81,9 @@ def test_a_trespass_is_noticed(code, is_found):
 @pytest.mark.parametrize(("folder", "most"), [("war_env", 8), ("war_env/engine", 4)])
 def test_few_modules_lie_loose(folder, most):
     assert 0 < len(list((ROOT / folder).glob("*.py"))) <= most
+
+
+def test_the_wheel_has_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = {".".join(path.parent.parts).removeprefix("war_env.") for path in SOURCES}
+    assert {name.removeprefix("war_env.") for name in listed} == found
