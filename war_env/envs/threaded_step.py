@@ -1,11 +1,10 @@
 """One step of many games, shared among threads, in a way that no interrupt can tear."""
 
-import collections
 import functools
 import os
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ import numpy as np
 from war_env.engine.state import Array
 
 NO_ACTIONS = np.zeros(0, np.int64)
-_SPANS_A_THREAD, _FEWEST_ROWS = 4, 1024  # a thread that starts late is left less to do
+_FEWEST_ROWS = 256  # that are worth two calls
 _Results = dict[int, Any]  # of each span: how many of its rows are not done, or an exception
 
 
@@ -29,17 +28,21 @@ class RowSpan(NamedTuple):
 
 
 def share_out(spans: list[RowSpan], threads: int) -> list[RowSpan]:
-    """Cut the spans into pieces for the threads."""
+    """Cut the spans into ever smaller pieces, so that the threads finish at the same time.
+
+    This is guided self-scheduling (Polychronopoulos and Kuck, 1987).
+    """
     if threads == 1:
         return spans
-    size = spans[-1].stop
-    pieces = threads * min(max(size // (threads * _FEWEST_ROWS), 1), _SPANS_A_THREAD)
-    length = -(-size // pieces)
-    return [
-        span._replace(start=first, stop=min(first + length, span.stop))
-        for span in spans
-        for first in range(span.start, span.stop, length)
-    ]
+    size, pieces = spans[-1].stop, []
+    fewest = min(_FEWEST_ROWS, -(-size // threads))
+    for span in spans:
+        start = span.start
+        while start < span.stop:
+            stop = min(start + max((size - start) // (2 * threads), fewest), span.stop)
+            pieces.append(span._replace(start=start, stop=stop))
+            start = stop
+    return pieces
 
 
 def _help(jobs: "queue.SimpleQueue[Callable[[], None]]") -> None:
@@ -82,10 +85,10 @@ class ThreadedStep:
             return sum(map(self._run_span, range(len(self._spans))))
         self._abandoned, count = False, len(self._spans)
         unfinished: _Results = {}
-        free, jobs = collections.deque(range(count)), _helpers(self._threads - 1, os.getpid())
+        free, jobs = iter(range(count)), _helpers(self._threads - 1, os.getpid())
         for _ in range(self._threads - 1):
-            jobs.put(functools.partial(self._run_free, free.pop, unfinished))
-        self._run_free(free.popleft, unfinished)
+            jobs.put(functools.partial(self._run_free, free, unfinished))
+        self._run_free(free, unfinished)
         for index in range(count):
             self._run_once(index, unfinished)
         for result in unfinished.values():
@@ -93,12 +96,8 @@ class ThreadedStep:
                 raise result
         return sum(unfinished.values())
 
-    def _run_free(self, take: Callable[[], int], unfinished: _Results) -> None:
-        while True:
-            try:
-                index = take()
-            except IndexError:
-                return
+    def _run_free(self, free: Iterator[int], unfinished: _Results) -> None:
+        for index in free:
             self._run_once(index, unfinished)
 
     def _run_once(self, index: int, unfinished: _Results) -> None:
