@@ -156,6 +156,13 @@ def agents_in(composite: CompositeAgent) -> list[Agent]:
     return composite._agents
 
 
+def leaves_of(agent: Agent) -> list[Agent]:
+    """The agents that it is made of, at any depth, which are no composites; else itself."""
+    if not isinstance(agent, CompositeAgent):
+        return [agent]
+    return [leaf for own in agents_in(agent) for leaf in leaves_of(own)]
+
+
 def chances_up_to(chances: Any) -> Array:
     sums: Array = np.cumsum(chances)
     return sums / sums[-1]  # so that rounding never draws a last member of no weight

@@ -2,7 +2,6 @@
 
 import copy
 import functools
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,28 +14,20 @@ from war_env.engine.state import Array
 from war_env.policy import asking
 from war_env.policy.agent import Agent
 from war_env.policy.baselines import Baseline
-from war_env.policy.composite import CompositeAgent, agents_in, members_of
+from war_env.policy.composite import leaves_of, members_of
 from war_env.ruleset import Rules
 
 _DIGITS = 12  # the sums' rounding errors lie beyond them
 _MOST_CARDS = 12  # of a deck whose tree is worth the second that it takes to size it
 
 
-def _parts(agent: Agent) -> Iterator[Agent]:
-    if isinstance(agent, CompositeAgent):
-        for member in agents_in(agent):
-            yield from _parts(member)
-    else:
-        yield agent
-
-
 def _reads_as_laid(agent: Agent) -> bool:
-    return any(SEAT_ORDER <= part.strategy <= LATEST_FIRST for part in _parts(agent))
+    return any(SEAT_ORDER <= part.strategy <= LATEST_FIRST for part in leaves_of(agent))
 
 
 def why_no_probabilities(agent: Agent) -> str | None:
     """Why an agent's strategy cannot be written down on the tree, if it cannot."""
-    for part in _parts(agent):
+    for part in leaves_of(agent):
         # The tree has the past, so a memory does no harm, unless it is in a user's own code.
         forgetful = copy.copy(part)
         forgetful.history, forgetful.stateful = 0, part.stateful and not isinstance(part, Tunable)
@@ -76,7 +67,7 @@ def exploitability_on_tree(rules: Rules, agent: Agent, progress: Progress | None
     require_exact(rules, agent)
     asking.prepare(agent, rules)
     tree = tree_of(rules, _reads_as_laid(agent))
-    differ = tree.is_uneven or any(part.seats_differ for part in _parts(agent))
+    differ = tree.is_uneven or any(part.seats_differ for part in leaves_of(agent))
 
     def plan(seat: int) -> Array:
         def report(done: int, total: int) -> None:

@@ -31,7 +31,7 @@ from war_env.experiments.evaluation.tasks.exact import ExactEvaluation
 from war_env.experiments.evaluation.tasks.result import Evaluation
 from war_env.experiments.evaluation.tasks.task import Task, held_out, require_within_view
 from war_env.policy.agent import Agent
-from war_env.policy.composite import CompositeAgent, agents_in, with_epsilon
+from war_env.policy.composite import leaves_of, with_epsilon
 from war_env.policy.names import AgentLike, load, load_for
 from war_env.policy.spec import parts_of
 from war_env.policy.users import SearcherAgent
@@ -52,7 +52,7 @@ _SCORING = FolderKind("scoring.json", "war-env scoring", 1)
 def admit(agent: AgentLike, task: Task) -> Agent:
     """The agent, ready to play; or a ValueError that says why it may not."""
     loaded = load(agent)
-    for part in _parts(loaded):
+    for part in leaves_of(loaded):
         # A searcher reads the game that it is handed, and has asked for no history.
         history = 0 if isinstance(part, SearcherAgent) else part.history
         require_within_view(task, f"agent {loaded.name}", part.view, history)
@@ -81,17 +81,9 @@ def opponents_of(task: Task, agent: Agent) -> list[Agent]:
     return [load_for(opponent(rung.opponent), task.test_rules) for rung in task.ladder]
 
 
-def _parts(agent: Agent) -> Iterator[Agent]:
-    if isinstance(agent, CompositeAgent):
-        for member in agents_in(agent):
-            yield from _parts(member)
-    else:
-        yield agent
-
-
 def _trained_on(agent: Agent) -> Iterator[Rules]:
     """The rule sets of every network in it."""
-    for part in _parts(agent):
+    for part in leaves_of(agent):
         if isinstance(part, NetworkAgent):
             yield from (part.rules, *part.also_rules)
         elif isinstance(part, Lookahead):
