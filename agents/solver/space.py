@@ -40,7 +40,9 @@ def covered(rules: Rules | str) -> Rules:
 
 @functools.lru_cache(maxsize=64)  # `exact` asks at every decision
 def _uncut(rules: Rules) -> Rules:
-    if reason := ruleset.why_not_solved(rules):
+    # To change `at_limit` is good advice only if nothing else stands in the way.
+    other_reason = ruleset.why_not_solved(dataclasses.replace(rules, at_limit="cut"))
+    if reason := other_reason or ruleset.why_not_solved(rules):
         raise ValueError(f"the solver does not cover {ruleset.describe(rules)}: {reason}")
     return dataclasses.replace(rules, max_battles=ruleset.NO_CUT)
 

@@ -171,6 +171,11 @@ def test_what_has_no_exact_exploitability_is_refused_with_the_cause(rules, agent
         agents.exploitability(rules, agent)
 
 
+def test_solve_sends_a_short_secret_game_to_what_can_solve_it():
+    with pytest.raises(ValueError, match='kind = "equilibrium" solves it'):
+        agents.solve(secret(3, 2, 7, **MOST_CARDS))
+
+
 def test_war_solve_calls_the_figure_of_an_agent_without_probabilities_a_bound():
     shown = solve("random", "search:rollouts=1", "--ranks", "2", "--max-battles", "3").stdout
     exact, bounds = shown.split("Lower bounds")
