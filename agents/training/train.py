@@ -128,6 +128,20 @@ def prepare(rules: Rules, training: Training) -> OtherAgents:
     for module in ("onnx", "onnxruntime", "onnxscript") if training.network != "mlp" else ():
         checks.require_extra(module, "onnx")
     require_room(rules, training)
+    other_agents = load_other_agents(rules, training)
+    if training.trainer == "fast_ppo":
+        from war_env.agents.training.loop import TrainingLoop  # which imports torch
+
+        # Its learner checks the network and the device.
+        untrained = TrainingLoop(rules, training, 0, *other_agents).kept
+        if ":" in training.network:  # the user's, which must not prove unfit for export at the end
+            with tempfile.TemporaryDirectory() as folder:
+                untrained.save(Path(folder), {})
+    return other_agents
+
+
+def load_other_agents(rules: Rules, training: Training) -> OtherAgents:
+    rule_sets = training.rule_sets(rules)
     teacher = load_for(training.teacher, rule_sets) if training.imitate else None
     if teacher is not None and teacher.strategy == RANDOM:
         raise ValueError("teacher must be an agent with something to teach, not random")
@@ -138,16 +152,7 @@ def prepare(rules: Rules, training: Training) -> OtherAgents:
     if teacher is not None and teacher.history > training.history:
         raise ValueError(f"this teacher needs history={teacher.history}")
     opponents = Opponents.named(rule_sets, training)
-    other_agents = opponents, teacher, load_for(training.eval_opponent, rule_sets)
-    if training.trainer == "fast_ppo":
-        from war_env.agents.training.loop import TrainingLoop  # which imports torch
-
-        # Its learner checks the network and the device.
-        untrained = TrainingLoop(rules, training, 0, *other_agents).kept
-        if ":" in training.network:  # the user's, which must not prove unfit for export at the end
-            with tempfile.TemporaryDirectory() as folder:
-                untrained.save(Path(folder), {})
-    return other_agents
+    return opponents, teacher, load_for(training.eval_opponent, rule_sets)
 
 
 def _require_two_piles(rule_sets: list[Rules], training: Training) -> None:

@@ -75,10 +75,13 @@ def command(
     if as_json:
         print_json({"agent": str(folder), "validation": best, "curve": curve})
         return
+    exact = best.get("exploitability")
+    exploitability = "" if exact is None else f" Its exact exploitability is {exact:.4f}."
     summary = (
         f"Kept the network from step {best['steps']:,}: it won "
         f"{percent_text(share_interval(best['wins'], best['games']))}% of {best['games']:,} "
-        f"validation games against {training.eval_opponent}, with {best['cut']} cut.\n"
+        f"validation games against {training.eval_opponent}, with {best['cut']} cut."
+        f"{exploitability}\n"
         f"To measure it on deals that had no part in its training:\n"
         f"  {train.command_line('compare', first, [str(folder), 'counter', 'random'])}"
     )
@@ -92,7 +95,7 @@ def _draw_curve(folder: Path) -> None:
     from war_env.support.rundir import RunDir
 
     rules, training, seed, curve = train.read_record(folder)
-    known = references(rules, training, seed, train.prepare(rules, training))
+    known = references(rules, training, seed, train.load_other_agents(rules, training))
     png = learning_curve_png([known["start"], *curve], training.eval_opponent, known["baselines"])
     with RunDir.open(folder, train.TRAINING) as run:
         run.write("learning_curve.png", png)

@@ -24,6 +24,7 @@ from war_env.experiments.cli import app
 from war_env.support.rundir import FolderKind, RunDir
 
 TINY = {"steps": 2048, "n_envs": 32, "n_steps": 16, "checkpoint_steps": 512, "eval_games": 20}
+TINY_OPTIONS = [f"--{name.replace('_', '-')}={value}" for name, value in TINY.items()]
 
 
 def same_weights(first, second):
@@ -161,8 +162,8 @@ def test_one_network_trains_on_some_rule_sets_and_plays_others():
 
 
 def test_the_command_shows_its_speed_the_time_left_and_the_curve_apart_from_its_result():
-    options = [f"--{name.replace('_', '-')}={value}" for name, value in TINY.items()]
-    done = CliRunner().invoke(app, ["train", "--preset", "mini", "--out", "a", "--json", *options])
+    options = ["--preset", "mini", "--out", "a", "--json", *TINY_OPTIONS]
+    done = CliRunner().invoke(app, ["train", *options])
     first, *_, last = json.loads(done.stdout)["curve"]
     header, *rows = (line.split() for line in done.stderr.splitlines() if "compiling" not in line)
     assert header[:6] == ["steps", "steps/s", "left", "payoff", "cut", "won"]
@@ -252,6 +253,23 @@ def test_a_users_network_that_cannot_be_exported_is_refused_before_it_is_trained
     with pytest.raises(ValueError, match=r"cannot export .* use torch.where"):
         agents.train("mini", "a", trainer="fast_ppo", network="own_network:Branching", **TINY)
     assert not Path("a").exists()
+
+
+@pytest.mark.usefixtures("own_network")
+def test_the_command_exports_a_users_network_once_to_try_it_and_once_to_keep_it(monkeypatch):
+    monkeypatch.setattr(snapshots.TorchNetwork, "save", save := mock.Mock())  # it takes seconds
+    monkeypatch.setattr("war_env.agents.training.train.load_network", mock.Mock())
+    options = ["--trainer=fast_ppo", "--network=own_network:Net", *TINY_OPTIONS]
+    done = CliRunner().invoke(app, ["train", "--preset=mini", "--out=a", *options])
+    assert (done.exit_code, save.call_count) == (0, 2)
+
+
+def test_the_command_ends_with_the_exploitability_where_that_is_exact():
+    rules = ["--ranks=3", "--suits=2", "--secret-order", "--max-battles=6"]
+    options = ["--trainer=fast_ppo", "--self-play", *TINY_OPTIONS]
+    done = CliRunner().invoke(app, ["train", *rules, "--out=a", *options])
+    exact = agents.exploitability(agents.load("a").rules, "a")
+    assert f"Its exact exploitability is {exact:.4f}." in done.stdout
 
 
 def test_a_run_does_not_go_on_once_the_code_of_its_network_has_changed(own_network, monkeypatch):
