@@ -235,8 +235,13 @@ class _Shard:
         own = series._replace(games=stop - start, first=series.first + start, given=given)
         return _Shard(own, self.seating, self.results[start:stop], self.counts[start:stop])
 
+    @property
+    def progress(self) -> Any:
+        """What the kernels take last."""
+        return self.started, self.results, self.counts
+
     def arguments(self, states: StateBatch, rows: slice, playing: Array, aside: Array) -> Any:
-        """What the kernels take before `started`, if it plays in these rows."""
+        """What the kernels take first, if it plays in these rows."""
         games = states.games[rows], states.cards[rows], playing[rows], aside[rows]
         deals = self.series.key, self.series.given, self.series.first
         return states.rule_sets, self.seating.settings, *games, *deals
@@ -279,7 +284,7 @@ def _play_compiled(shard: _Shard, is_stopped: Callable[[], bool]) -> None:
     if networks:
         play, arguments = play_series_against, (*networks, arguments)
     while not is_stopped() and (shard.started < shard.series.games or playing.max() >= 0):
-        shard.started = play(*arguments, shard.started, shard.results, shard.counts)
+        shard.started = play(*arguments, *shard.progress)
 
 
 def _play_asking(shards: list[_Shard], is_stopped: Callable[[], bool]) -> None:
@@ -301,9 +306,7 @@ def _play_asking(shards: list[_Shard], is_stopped: Callable[[], bool]) -> None:
         before = playing.copy()
         for index in unfinished:
             shard = shards[index]
-            shard.started = play_series(
-                *arguments[index], shard.started, shard.results, shard.counts
-            )
+            shard.started = play_series(*arguments[index], *shard.progress)
         if len(changed := np.flatnonzero(playing != before)):
             seating.forget(states, changed)
         seating.answer(states, np.flatnonzero(playing >= 0), actions)

@@ -29,6 +29,8 @@ from war_env.ruleset import Rules
 class _FeatureEnv(VecEnvWrapper):
     """Shows the extractor's `features` in place of the observations, and notes how games end."""
 
+    _state: torch.Tensor
+
     def __init__(self, env: Any, extractor: aligned.FeatureExtractor) -> None:
         super().__init__(env, spaces.Box(0, np.inf, (extractor.size,), np.float32))
         self.extractor, self.games = extractor, env.games

@@ -331,7 +331,7 @@ def translate(_context: Any, indices: Any, table: Any) -> Any:
     """Look up each byte of a vector in a vector of NUMBER_LANES bytes."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return translate_bytes(builder, *arguments, _has(context, "avx2"))
+        return translate_bytes(builder, arguments[0], arguments[1], _has(context, "avx2"))
 
     return indices(indices, table), generate
 

@@ -20,7 +20,8 @@ if HAS_SIMD:
 else:
     from war_env.engine.baselines.network import apply_layer
 
-    order_rows = play_rows = prefetch_row = None  # their callers ask HAS_SIMD too
+    # Their callers ask HAS_SIMD too.
+    order_rows = play_rows = prefetch_row = None  # type: ignore[assignment]
 
 __all__ = [
     "apply_layer",
@@ -120,7 +121,7 @@ def observer(uses_simd: bool, as_floats: bool, shape: Shape | None = None) -> Ca
 
     With a `shape`, the same source is compiled with those numbers as constants, for no other.
     """
-    observe_game = _any_floats if as_floats else _any_whole_numbers
+    observe_game: Callable[..., None] = _any_floats if as_floats else _any_whole_numbers
     assume_rules = assume_layout = _assume_nothing
     if HAS_SIMD and uses_simd:
         observe_game = simd_observe if as_floats else simd_whole_numbers
