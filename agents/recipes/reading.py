@@ -45,7 +45,7 @@ def load_folder(
     if stored.get("format") not in RECIPE_FORMATS:
         agent: Agent = load_network(path, temperature, any_rules)
         has_gap = False
-    elif temperature or any_rules:
+    elif temperature is not None or any_rules:
         raise ValueError(f"{path} is no plain network, so it takes no temperature or any_rules")
     else:
         loader = _Loader(folder, None if opponent is None else load(str(opponent)))

@@ -75,6 +75,7 @@ def test_a_users_code_is_left_out_and_has_to_be_named():
     [
         ("agent:opponent=random", "takes no opponent"),
         ("agent:temperature=1", "takes no temperature"),
+        ("agent:temperature=0", "takes no temperature"),
         (f"{SHIPPED / 'mini'}:opponent=random", "takes no opponent"),
     ],
 )
