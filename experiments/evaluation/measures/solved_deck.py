@@ -32,9 +32,9 @@ class SolvedDeckPlan:
             require_room(space)
         loaded = [load(agent) for agent in agents]
         for agent in loaded:
-            check_analysable(agent, value_only=True)
             if not agent.solves:
                 load_seats(agent, 1, rules)
+            check_analysable(agent, value_only=True)
         return cls(rules, loaded)
 
     def shards(self) -> range:

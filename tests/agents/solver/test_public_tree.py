@@ -8,7 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 import war_env
-from tests.support import SLOW
+from tests.support import ROOT, SLOW
 from war_env import agents
 from war_env.envs.openspiel import as_policy
 from war_env.experiments.cli import app
@@ -174,6 +174,11 @@ def test_what_has_no_exact_exploitability_is_refused_with_the_cause(rules, agent
 def test_solve_sends_a_short_secret_game_to_what_can_solve_it():
     with pytest.raises(ValueError, match='kind = "equilibrium" solves it'):
         agents.solve(secret(3, 2, 7, **MOST_CARDS))
+
+
+def test_war_solve_names_the_rules_of_a_table_that_is_given_without_them():
+    done = CliRunner().invoke(app, ["solve", str(ROOT / "tests/stored/format_5/cfr")])
+    assert "was made for other rules" in str(done.exception)
 
 
 def test_war_solve_calls_the_figure_of_an_agent_without_probabilities_a_bound():
