@@ -1,6 +1,6 @@
 """Rewrites the generated tables and the pictures of docs/. It needs the `test` extra.
 
-All of it takes an hour and a half, and 4 GB; `refresh.py strength ladder` does just those parts.
+All of it takes two and a half hours, and 4 GB; `refresh.py strength ladder` does just those parts.
 The runs are kept in runs/docs; delete that to measure anew.
 """
 
@@ -29,6 +29,7 @@ from war_env.observation import layout
 
 DOCS = Path(__file__).parent
 RUNS = DOCS.parent / "runs" / "docs"
+SELF_PLAY_RESULTS = DOCS / "results" / "baselines_self_play.csv"
 FRESH_SEED = 16_000  # no agent or ladder was tuned on its deals, and no task has them
 NAMES = ("agent", "against", "seed")
 PLOTS = {
@@ -221,6 +222,24 @@ def baseline_tables():
     yield "tasks.md", "bounds", table([f"seed {seed}" for seed in range(len(bounds))], [bounds])
 
 
+def self_play_tables():
+    results = experiments.run("baselines_self_play", RUNS / "baselines_self_play")
+    yield "tasks.md", "self-play", self_play_table(shutil.copy(results, SELF_PLAY_RESULTS))
+
+
+def self_play_table(results):
+    rows = pandas.read_csv(results)
+    rows["value"] = pandas.to_numeric(rows["value"], errors="coerce")
+    of = dict(list(rows.groupby("measure")))
+    scores, rungs = of["score"].value, of["win_rate_iqm"].set_index("against")
+    shown = ("counter", "trained", "expert")
+    cells = [spanned(of["score_mean"].iloc[0]), f"{scores.min():.1f}-{scores.max():.1f}"]
+    cells += [spanned(rungs.loc[name], 100) for name in shown]
+    cells.append(f"{of['cut'].value.sum():,.0f} of {of['score'].n.sum():,.0f}")
+    header = ["score", "its seeds", *(f"against `{name}`" for name in shown), "games cut"]
+    return table(header, [cells])
+
+
 def landmark_tables():
     names = ("counter", "trained", "expert")
     scores = [
@@ -337,6 +356,7 @@ TABLES = {
     tables.__name__.removesuffix("_tables"): tables
     for tables in (
         *(reference_tables, strength_tables, ladder_tables, baseline_tables, landmark_tables),
+        self_play_tables,
         *(deck_size_tables, memory_tables, study_tables, secrecy_tables, solver_tables),
     )
 }

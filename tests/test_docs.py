@@ -71,6 +71,12 @@ def test_the_reference_tables_follow_the_code():
         assert table in PAGES[f"docs/{page}"].read_text(), "run docs/refresh.py"
 
 
+def test_the_self_play_table_follows_the_stored_results():
+    refresh = runpy.run_path(str(ROOT / "docs" / "refresh.py"))
+    table = refresh["self_play_table"](refresh["SELF_PLAY_RESULTS"])
+    assert table in (ROOT / "docs" / "tasks.md").read_text()
+
+
 def test_cfr_drives_exploitability_toward_zero():
     lines = python((ROOT / "docs" / "examples" / "openspiel_cfr.py").read_text()).splitlines()
     uniform, *_, last = (float(line.split()[-1]) for line in lines)
