@@ -100,7 +100,7 @@ def test_ctrl_c_does_not_wait_for_the_compiler(tmp_path, monkeypatch):
 
 def test_a_benchmark_reports_ratios_beside_their_targets():
     figures = war_json("benchmark", "envs")
-    assert [figure["at_least"] for figure in figures] == [11, 1, 1]
+    assert [figure["at_least"] for figure in figures] == [14, 1, 1]
     assert all(figure["met"] == (figure["value"] >= figure["at_least"]) for figure in figures)
 
 
