@@ -339,7 +339,10 @@ NETWORKS: dict[str, Callable[[Layout, Sequence[int]], ActorCritic]] = {
 def make_network(name: str, seen: Layout, layers: Sequence[int]) -> ActorCritic:
     """One of `NETWORKS`, or a user's own as "module:name". Raises if it does not fit `seen`."""
     if ":" not in name:
-        make = NETWORKS[checks.one_of("network", name, NETWORKS)]
+        try:
+            make = NETWORKS[checks.one_of("network", name, NETWORKS)]
+        except ValueError as error:
+            raise ValueError(f"{error} Your own is given as module:name.") from None
         try:
             return make(seen, layers)
         except ValueError as error:
@@ -352,7 +355,8 @@ def make_network(name: str, seen: Layout, layers: Sequence[int]) -> ActorCritic:
     except Exception as error:  # a user's code can raise anything
         cause = str(error).partition("\n")[0]
         raise ValueError(
-            f"cannot train the network {name}: {type(error).__name__}: {cause}"
+            f"cannot train the network {name}: {type(error).__name__}: {cause}; "
+            f"it is made as {name.partition(':')[2]}(layout, layers)"
         ) from error
     USERS_MODULES.add(name.replace(".py:", ":").partition(":")[0])
     return _Users(module)

@@ -25,7 +25,7 @@ TRAINERS: dict[str, dict[str, Any]] = {
         "n_steps": 32,
         "n_epochs": 1,
         "learning_rate": 5e-3,
-        "gamma": 0.99,
+        "gamma": 0.97,
         "gae_lambda": 0.9,
         "checkpoint_steps": 1 << 20,  # games start anew after each checkpoint
     },
@@ -109,7 +109,7 @@ class Training(Settings):
     final_ent_coef: float | None = Field(
         None, ge=0, le=10, description="fast_ppo: the entropy bonus goes from ent_coef to this."
     )
-    vf_coef: float = Field(5.0, ge=0, le=100, description="fast_ppo: weight of the value loss.")
+    vf_coef: float = Field(1.0, ge=0, le=100, description="fast_ppo: weight of the value loss.")
     device: str = Field("cpu", description="fast_ppo: where it learns: cpu, cuda or cuda:N.")
 
     checkpoint_steps: Whole = Field(

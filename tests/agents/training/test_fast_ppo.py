@@ -5,6 +5,7 @@ import sys
 import time
 import tracemalloc
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -47,6 +48,9 @@ class Counting(Plain):
 class NoValues(Plain):
     def forward(self, observations):
         return super().forward(observations)[0]
+
+def no_arguments():
+    return torch.nn.Linear(3, 3)
 
 def too_narrow(layout, layers):
     return torch.nn.Linear(3, 3)
@@ -185,7 +189,7 @@ def test_learning_replays_the_very_chances_and_values_that_were_played(network):
 
 def test_self_play_on_mini_becomes_hard_to_exploit():
     settings = {"trainer": "fast_ppo", "self_play": True, "steps": 4_000_000, "eval_games": 10}
-    settings |= {"reward": "sparse", "vf_coef": 1, "magnet": 0.2}
+    settings |= {"reward": "sparse", "gamma": 0.99, "magnet": 0.2}
     settings |= {"batch_size": 1024, "learning_rate": 5e-3}
     agent = agents.train("mini", "a", **settings)
     assert agents.exploitability("mini", agent) < 0.2 < agents.exploitability("mini", "random")
@@ -237,12 +241,17 @@ def test_a_moving_magnet_follows_the_network_at_its_rate():
     assert 5 * moving[-10:].mean() < fixed[-10:].mean()
 
 
-def test_the_entropy_bonus_follows_its_schedule():
-    steady = logged("entropy", ent_coef=1)
-    assert np.array_equal(steady, logged("entropy", ent_coef=1, final_ent_coef=1))
-    falling = logged("entropy", ent_coef=1, final_ent_coef=0)
-    assert falling[0] == steady[0]
-    assert falling[-10:].mean() < steady[-10:].mean()
+def test_the_entropy_bonus_keeps_the_policy_mixed():
+    without, with_bonus = (logged("entropy", ent_coef=weight)[-20:].mean() for weight in (0, 1))
+    assert without < 0.9 * with_bonus
+
+
+@pytest.mark.parametrize(("final", "expected"), [(None, [5, 5, 5, 5]), (1, [5, 4, 3, 2])])
+def test_the_entropy_bonus_follows_its_schedule(final, expected):
+    learner, segment = begun("mini", 4, ent_coef=5, final_ent_coef=final)
+    with mock.patch.object(learner, "_update", wraps=learner._update) as update:
+        learner.reinforce(segment, lambda steps, numbers: None)
+    assert [-call.args[2]["entropy"] for call in update.call_args_list] == expected
 
 
 def test_memory_does_not_grow_with_the_steps():
@@ -347,6 +356,8 @@ def test_a_stored_agent_of_format_6_samples_as_it_did():
         ("mini", {"network": "my_networks:Missing"}, "cannot train the network .*Missing"),
         ("mini", {"network": "my_networks:NoValues"}, "must return logits and values"),
         ("mini", {"network": "my_networks:too_narrow"}, "too_narrow: RuntimeError"),
+        ("mini", {"network": "lstm"}, "Your own is given as module:name"),
+        ("mini", {"network": "my_networks:no_arguments"}, r"as no_arguments\(layout, layers\)"),
         ("mini", {"device": "cuda:99"}, "no device 'cuda:99'; torch finds cpu"),
         ("mini", {"magnet_rate": 0.1}, "needs a magnet"),
     ],
