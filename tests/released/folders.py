@@ -160,6 +160,7 @@ TRAININGS = {
 # The settings of trainings of 0.3.0 whose checkpoints hold other networks than a dense one.
 SMALL_RUN = TINY_PPO | {"steps": 1024, "opponents": ["self"], "pool_size": 2}
 GRU = {"trainer": "fast_ppo", "network": "gru", "layers": [8, 8], "magnet": 0.1, "magnet_rate": 0.1}
+GRU |= {"gamma": 0.99, "vf_coef": 5.0}
 TORCH_TRAININGS = {
     "training_of_gru": SMALL_RUN | GRU,
     "training_of_convolutional": SMALL_RUN | {"network": "convolutional", "view": "cards"},
