@@ -25,6 +25,7 @@ from war_env.agents.solver.response import (
     require_room,
 )
 from war_env.agents.solver.space import Space, covered, fresh_deal, without_early_cut
+from war_env.agents.solver.tree.response import exploitability_if_quick
 from war_env.agents.training.config import TRAINERS, Training
 from war_env.engine.state import Array
 from war_env.experiments.evaluation.measures.match_up import match_ups_from_sums
@@ -200,7 +201,7 @@ class TrainedResponder:
         return f"{self.trainer.describe()}, then {self.config.games:,} games against each member"
 
     def measure(self, mixture: Agent) -> Stored:
-        return {}
+        return exploitability_if_quick(self.rules, mixture)
 
     def respond(self, mixture: Agent, seed: int, folder: Path) -> Agent:
         """The trainer gets the mixture as a name, which any process of its own can load."""
@@ -338,7 +339,8 @@ class _Round(_Later):
         if payoffs := result.get("payoffs", []):
             found["response_payoff"] = standings.gain(payoffs)
         for measure, value in found.items():
-            yield row(measure, value, games, self.name, round=self.number)
+            count = None if measure in _BOUNDS else games
+            yield row(measure, value, count, self.name, round=self.number)
         yield row("weights", standings.weights.tolist(), None, self.name, round=self.number)
         for member, payoff in zip(standings.names, payoffs, strict=False):
             yield row(

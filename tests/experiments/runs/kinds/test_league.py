@@ -101,6 +101,16 @@ def test_our_ppo_trains_against_the_mixture_and_the_run_resumes():
     assert run("run") == found
 
 
+def test_a_trained_league_gives_its_exact_exploitability_under_secret_orders():
+    rules = {"ranks": 3, "secret_order": True, "max_battles": 7, "at_limit": "most_cards"}
+    config = TINY | {"rules": rules, "trainer": "league_trainers:gives_counter", "rounds": 1}
+    found = run(config)["exploitability"]
+    assert float(found["round 1"]) == pytest.approx(0.108333, abs=1e-6)  # that of `random`
+    exact = agents.exploitability(war_env.rules("mini", **rules), "run")
+    assert float(found["league"]) == pytest.approx(exact, abs=1e-6)
+    assert list(run(config | {"target": 0.2}, "content")["nash"]) == ["random"]
+
+
 def test_a_response_that_cannot_be_stored_says_how():
     with pytest.raises(ValueError, match=r"which is code.*agents\.export"):
         run(TINY | {"trainer": "league_trainers:gives_code"})
