@@ -23,8 +23,18 @@ from war_env.agents.networks.network import SHIPPED
 from war_env.agents.training.config import Training, defaults_of
 from war_env.experiments.evaluation.measures.match_up import match_ups_from_sums
 from war_env.experiments.evaluation.measures.matches import Matches
+from war_env.experiments.evaluation.stats.intervals import Estimate
 from war_env.experiments.evaluation.stats.sums import Sums
 from war_env.experiments.evaluation.tables import interval_text, percent_text
+from war_env.experiments.runs.config.reading import STUDIES
+from war_env.experiments.runs.config.toml import read_toml
+from war_env.experiments.runs.report.results import StoredResults, estimate_of, read_results
+from war_env.experiments.runs.report.style import plot_style
+from war_env.experiments.runs.report.training_plots import (
+    TrainingRun,
+    learning_curves,
+    mean_and_band,
+)
 from war_env.observation import layout
 
 DOCS = Path(__file__).parent
@@ -323,6 +333,52 @@ def secrecy_tables():
     yield "studies.md", "secrecy mixing", text
 
 
+def stored_run(study, name=None, **overrides):
+    results = experiments.run(study, RUNS / (name or study), overrides=overrides)
+    return StoredResults(read_results(results.parent))
+
+
+def mixing_curves():
+    """Each learner's curves of exploitability, one for each seed."""
+    for study in ("baselines_secret_small", "mixing_long"):
+        results = stored_run(study)
+        for point in range(len(results.points)):
+            curves = [row["value"] for row in results.rows("learning_curve", point)]
+            yield results.label(point) or "entropy 0.04, longer", curves
+    steps, curves = read_toml(STUDIES / "mixing_league.toml")["training"]["steps"], []
+    for seed in range(0, 500, 100):  # far apart, as a round's seed is the league's plus its number
+        rows = stored_run("mixing_league", f"mixing_league_{seed}", seed=seed).rows(
+            "exploitability"
+        )
+        values = enumerate(row["value"] for row in rows)
+        curves.append([{"steps": done * steps, "exploitability": own} for done, own in values])
+    yield "league", curves
+
+
+def mixing_tables():
+    learners, solved, rows = dict(mixing_curves()), stored_run("mixing_solved"), []
+    for name, curves in learners.items():
+        steps, *band = (part[-1] for part in mean_and_band(curves, "exploitability"))
+        last = [curve[-1]["exploitability"] for curve in curves]
+        mean = interval_text(Estimate(*band), ".3f")
+        rows.append([name, f"{steps / 1e6:.1f}M", mean, f"{min(last):.3f}-{max(last):.3f}"])
+    header = ["learner", "steps", "exploitability", "its seeds"]
+    yield "studies.md", "mixing learners", table(header, rows)
+
+    exact = {row["agent"]: row["value"] for row in solved.rows("exploitability")}
+    rows = [[f"`{name}`", f"{exact[name]:.4f}"] for name in sorted(exact, key=exact.get)]
+    for row in solved.rows("exploitability_at_least"):
+        bound = f"at least {interval_text(estimate_of(row), '.2f')}, from {row['n']:,} games"
+        rows.append([f"`{row['agent']}`", bound])
+    yield "studies.md", "mixing agents", table(["agent", "exploitability"], rows)
+
+    levels = {name: {"exploitability": exact[name]} for name in ("random", "cfr")}
+    runs = {name: TrainingRun(curves, levels) for name, curves in learners.items()}
+    with plot_style() as render:
+        figure = learning_curves(runs, "")
+        (DOCS / "images" / "mixing.png").write_bytes(render(figure, ())["png"])
+
+
 def solver_tables():
     rows = []
     for ranks, suits in ((3, 2), (4, 2), (3, 3), (3, 4), (5, 2), (4, 3), (6, 2), (4, 4)):
@@ -357,7 +413,8 @@ TABLES = {
     for tables in (
         *(reference_tables, strength_tables, ladder_tables, baseline_tables, landmark_tables),
         self_play_tables,
-        *(deck_size_tables, memory_tables, study_tables, secrecy_tables, solver_tables),
+        *(deck_size_tables, memory_tables, study_tables, secrecy_tables, mixing_tables),
+        solver_tables,
     )
 }
 
