@@ -1,5 +1,4 @@
 import json
-import pickle
 
 import numpy as np
 import pytest
@@ -56,9 +55,11 @@ def test_games_that_are_all_cut_have_no_length(kind):
 
 def test_a_comparison_from_the_first_release_says_that_its_lengths_count_cut_games():
     (match,) = experiments.compare("mini", ["own_first", "own_last"], 100).matches
-    finished = vars(match).pop("finished")
+    as_first_stored, opened = dict(vars(match)), object.__new__(type(match))
+    del as_first_stored["finished"]
     with pytest.warns(UserWarning, match="count cut games"):
-        assert pickle.loads(pickle.dumps(match)).finished == finished
+        opened.__setstate__(as_first_stored)
+    assert opened.finished == match.finished
 
 
 def test_many_match_ups_get_few_small_shards():

@@ -152,7 +152,7 @@ def test_a_lost_member_says_how_to_make_it_again():
         ({"training": {"opponents": ["counter"]}}, "training.opponents cannot be set"),
         ({"trainer": "league_trainers:deaf"}, "needs a parameter `opponent`"),
         ({"agents": ["league_trainers:Mine + random"]}, "holds no code"),
-        ({"trainer": "best"}, '"auto", "exact", "ppo" or'),
+        ({"trainer": "best"}, '"auto", "exact", "ppo", "fast_ppo" or'),
     ],
 )
 def test_bad_leagues_are_refused_before_any_work(keys, message):
