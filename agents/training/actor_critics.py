@@ -5,10 +5,7 @@ Logits have the shape (actions, rows) here, since torch's softmax is slow along 
 
 import functools
 import itertools
-import os
-import sys
 from collections.abc import Callable, Sequence
-from pkgutil import resolve_name
 from typing import Any
 
 import torch
@@ -16,7 +13,7 @@ from torch import Tensor, nn
 
 from war_env.engine.state import encode_rules
 from war_env.observation import Layout
-from war_env.policy.names import USERS_MODULES
+from war_env.policy.names import USERS_MODULES, import_users
 from war_env.support import checks
 
 # From one step's inputs and states to its outputs and the next states.
@@ -347,10 +344,8 @@ def make_network(name: str, seen: Layout, layers: Sequence[int]) -> ActorCritic:
             return make(seen, layers)
         except ValueError as error:
             raise ValueError(f"the network {name} does not fit: {error}") from None
-    if "" not in sys.path and os.getcwd() not in sys.path:  # as for a user's agent
-        sys.path.append(os.getcwd())
     try:
-        module = resolve_name(name.replace(".py:", ":"))(seen, layers)
+        module = import_users(name.replace(".py:", ":"))(seen, layers)
         _try_users(module, seen)
     except Exception as error:  # a user's code can raise anything
         cause = str(error).partition("\n")[0]

@@ -14,6 +14,8 @@ import gymnasium
 import war_env
 from war_env import agents
 from war_env.agents.search.lookahead import Lookahead
+from war_env.agents.solver.tree.cfr import CfrPlus
+from war_env.agents.solver.tree.sequences import tree_of
 from war_env.engine.compiler import HAS_SIMD, kernel_cache
 from war_env.envs.registration import CASINO_ID
 from war_env.experiments.evaluation.measures.casino_edges import casino_edges
@@ -25,6 +27,7 @@ from war_env.support import files
 from war_env.support.threads import as_finished, check_threads
 
 _SMALL = war_env.rules(ranks=3, suits=2)
+_SHORT_SECRET = war_env.rules(_SMALL, secret_order=True, max_battles=7, at_limit="most_cards")
 _MANY = 100  # games, which `simulate` plays by other kernels than a few
 _DIED = "a compiling process died, perhaps for lack of memory; try fewer --workers"
 
@@ -79,6 +82,15 @@ def _solver() -> None:
     census(_SMALL, "high_first")
 
 
+def _secrets() -> None:
+    solver = CfrPlus(tree_of(_SHORT_SECRET, False))
+    solver.iterate_to(1)
+    for agent in (solver.agent(), "high_first"):
+        agents.exploitability(_SHORT_SECRET, agent)
+    table = [agents.reader("expert", "expert"), "expert"]
+    war_env.simulate(war_env.rules("secret", max_battles=60), table)
+
+
 def _casino() -> None:
     casino_edges(hands=10)
     env = gymnasium.make(CASINO_ID)
@@ -90,6 +102,7 @@ PARTS = {
     "the solver": _solver,
     "games": _games,
     "agents": _agents,
+    "secret orders": _secrets,
     "envs": _envs,
     "Casino War": _casino,
 }

@@ -174,13 +174,19 @@ def _plays(thing: object) -> bool:
     return any(callable(getattr(thing, method, None)) for method in ("act", "decide"))
 
 
-def _from_users_module(path: str, settings: dict[str, Setting]) -> Agent:
-    # A console script, unlike `python`, does not look in the current folder.
+def import_users(path: str) -> Any:
+    """What "module:name" names. The module may lie in the current folder."""
+    # A console script, unlike `python`, does not look there.
     module = path.partition(":")[0]
     if module not in sys.modules and "" not in sys.path and os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
+    return resolve_name(path)
+
+
+def _from_users_module(path: str, settings: dict[str, Setting]) -> Agent:
+    module = path.partition(":")[0]
     try:
-        found = resolve_name(path)
+        found = import_users(path)
         is_factory = isinstance(found, type) or (callable(found) and not _plays(found))
         made = found(**settings) if is_factory else found
     except Exception as error:

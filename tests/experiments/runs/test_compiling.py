@@ -21,8 +21,8 @@ UNUSED_AND_UNCACHED_KERNELS = """if True:
     for part in PARTS.values():
         part()
     import war_env
-    measures = "experiments.evaluation.measures"
-    for package in ("engine.drivers", "agents.solver", "agents.search", measures):
+    of_agents = (f"agents.{name}" for name in ("solver", "solver.tree", "search", "readers"))
+    for package in ("engine.drivers", *of_agents, "experiments.evaluation.measures"):
         path = importlib.import_module(f"war_env.{package}").__path__
         for module in pkgutil.iter_modules(path, f"war_env.{package}."):
             if compiler.HAS_AVX2 or not module.name.endswith(".runs"):
