@@ -6,7 +6,7 @@ those that the caller has `turn`ed, and sets `wants_card` if it needs one more. 
 void, so it is fought on a copy, whose `tally` says how many cards of each rank could come.
 """
 
-from war_env.engine.compiler import inline, inner, kernel
+from war_env.engine.compiler import inline, inner, kernel, shared
 from war_env.engine.rng import next_below, shuffle
 from war_env.engine.rules.knowledge import tally_candidates, tally_pile, tally_unseen
 from war_env.engine.rules.piles import card_at, slot
@@ -85,11 +85,15 @@ def reveal_top(rules: Record, game: Record, cards: Array, seat: int) -> None:
     cards[top] = rank
 
 
+@shared(vectorize=True)
+def _copy_bytes(source: Array, target: Array, count: int) -> None:
+    for index in range(count):
+        target[index] = source[index]
+
+
 @inline
 def copy_game(
     rules: Record, games: Array, cards: Array, row: int, copies: Array, copied: Array, to: int
 ) -> None:
     copies[to] = games[row]
-    source, target = cards[row], copied[to]
-    for index in range(rules.row_size):
-        target[index] = source[index]
+    _copy_bytes(cards[row], copied[to], rules.row_size)
