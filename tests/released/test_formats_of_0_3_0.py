@@ -74,3 +74,11 @@ def test_an_iteration_of_format_1_goes_on_from_its_checkpoint():
 def test_a_pickle_of_format_3_goes_on(name):
     thing = pickle.loads(gzip.decompress((STORED / "pickles" / f"{name}.pickle.gz").read_bytes()))
     assert pickles.go_on(name, thing) == SEQUELS[name]
+
+
+@pytest.mark.parametrize("path", sorted((STORED / "agent_pickles").iterdir()), ids=lambda p: p.name)
+def test_an_agent_with_explicit_state_plays_as_its_pickle_of_0_2_0_did(path):
+    name = path.name.removesuffix(".pickle.gz")
+    expected = json.loads((STORED.with_name("release_0.2.0") / "pickles.json").read_text())[name]
+    agent = pickle.loads(gzip.decompress(path.read_bytes()))
+    assert pickles.go_on(name, agent, pickles.LATER_PICKLES) == expected
