@@ -87,7 +87,7 @@ def _secrets() -> None:
     solver.iterate_to(1)
     for agent in (solver.agent(), "high_first"):
         agents.exploitability(_SHORT_SECRET, agent)
-    table = [agents.reader("expert", "expert"), "expert"]
+    table = [agents.reader("expert", "expert"), agents.load("expert")]
     war_env.simulate(war_env.rules("secret", max_battles=60), table)
 
 
