@@ -129,18 +129,23 @@ SHRUNK = {
     "deck_size": {"sweep.ranks": [2, 4, 5]},
     "league": {"ranks": 3},
     "secrecy_small": {"rules.ranks": 2, "sweep.max_battles": [1, 2], "games": 2000},
+    "mixing_long": {"seeds": 1, "training.steps": 128, "training.n_envs": 8},
+    "mixing_league": {"rounds": 1, "training.steps": 128, "training.n_envs": 8},
+    "mixing_solved": {"rules.ranks": 3, "iterations": 2, "agents": ["random", "counter"]},
 }
+# These play no games, and give so many exact figures.
+EXACT_FIGURES = {"secrecy_small": 16, "mixing_long": 1, "mixing_solved": 6}
 
 
 # A task takes no `games`, so its baselines are run in test_baselines.py.
 @pytest.mark.parametrize("study", [n for n in study_names() if not n.startswith("baselines_")])
 def test_every_study_runs_shrunk(study):
-    results = experiments.run(
-        study, "out", overrides={"games": 4, **SHRUNK.get(study, {})}, workers=1
-    )
+    games = {} if study in EXACT_FIGURES else {"games": 4}
+    results = experiments.run(study, "out", overrides=games | SHRUNK.get(study, {}), workers=1)
     rates = ("win_rate", "validation_win_rate")
-    if study == "secrecy_small":  # which plays no games
-        assert sum(row["measure"] == "exploitability" for row in read_rows(results)) == 16
+    if study in EXACT_FIGURES:
+        measures = [row["measure"] for row in read_rows(results)]
+        assert measures.count("exploitability") == EXACT_FIGURES[study]
     else:
         assert {row["n"] for row in read_rows(results) if row["measure"] in rates} == {"4"}
 
