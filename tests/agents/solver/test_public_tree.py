@@ -48,6 +48,8 @@ class Tabulated:
         self.agent = agents.load(agent)
 
     def action_probabilities(self, state):
+        if state._node.over:  # a game without a decision still takes one action in OpenSpiel
+            return {0: 1.0}
         states, row = state._node.states.copy(), np.zeros(1, np.int64)
         chances = self.agent._probabilities(states, row)[0]
         return {action: chances[action] for action in state.legal_actions()}
