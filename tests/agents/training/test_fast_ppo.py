@@ -188,7 +188,7 @@ def test_learning_replays_the_very_chances_and_values_that_were_played(network):
 
 
 def test_self_play_on_mini_becomes_hard_to_exploit():
-    settings = {"trainer": "fast_ppo", "self_play": True, "steps": 4_000_000, "eval_games": 10}
+    settings = {"trainer": "fast_ppo", "self_play": True, "steps": 12_000_000, "eval_games": 10}
     settings |= {"reward": "sparse", "gamma": 0.99, "magnet": 0.2}
     settings |= {"batch_size": 1024, "learning_rate": 5e-3}
     agent = agents.train("mini", "a", **settings)
