@@ -83,8 +83,8 @@ def test_an_earlier_version_of_a_task_is_not_listed_but_can_be_named():
 
 @SLOW
 def test_on_secret_an_agent_that_cannot_be_read_scores_higher():
-    def score(name):
-        return experiments.evaluate(name, "secret", quick=True, exploit=False).score.value
+    def score(name):  # a quick one, of 20 games against each reader, cannot tell these apart
+        return experiments.evaluate(name, "secret", exploit=False).score.value
 
     assert max(score("high_first"), score("own_last")) < score("random")
     assert score("trained") < score("trained:temperature=1")
