@@ -65,7 +65,7 @@ HOMES = {
     "game.story": ["Event", "Narrator"],
     "game.tree": ["Node"],
     "policy.baselines": ["Baseline", "Counter"],
-    "policy.composite": ["ByPhase", "EpsilonGreedy", "Mixture"],
+    "policy.composite": ["ByPhase", "EpsilonGreedy", "Forgetful", "Mixture"],
     "policy.seating": ["Seating"],
     "policy.users": ["FunctionPolicy", "PolicyAgent", "SearcherAgent"],
     "render.display": ["Display"],

@@ -20,7 +20,7 @@ from war_env.agents.solver.tree.sequences import MAX_BYTES
 from war_env.agents.solver.tree.table import TabularAgent
 from war_env.engine.state import PHASE_NAMES
 from war_env.policy.agent import Agent
-from war_env.policy.composite import Mixture, by_phase, with_epsilon
+from war_env.policy.composite import Mixture, by_phase, forgetful, with_epsilon
 from war_env.policy.names import load
 from war_env.policy.registry import AGENTS, DESCRIPTION_FILE
 from war_env.policy.spec import parts_of
@@ -97,6 +97,8 @@ class _Loader:
                 return by_phase([self.agent(own, depth) for own in parts])
             case {"slipping": own, "epsilon": epsilon}:
                 return with_epsilon(self.agent(own, depth), checks.number("epsilon", epsilon, 0, 1))
+            case {"forgetful": own}:
+                return forgetful(self.agent(own, depth))
             case {"lookahead": [own, opponent], "rollouts": rollouts, "further": further}:
                 models = self.agent(own, depth), self.agent(opponent, depth)
                 return Lookahead(*models, rollouts, further, recipe.get("trusts_orders", False))

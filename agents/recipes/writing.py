@@ -28,7 +28,14 @@ from war_env.agents.solver.tree.table import TabularAgent
 from war_env.observation import layout
 from war_env.policy.agent import Agent
 from war_env.policy.baselines import Baseline, Counter
-from war_env.policy.composite import ByPhase, EpsilonGreedy, Mixture, agents_in, members_of
+from war_env.policy.composite import (
+    ByPhase,
+    EpsilonGreedy,
+    Forgetful,
+    Mixture,
+    agents_in,
+    members_of,
+)
 from war_env.policy.registry import AGENTS, DESCRIPTION_FILE
 from war_env.policy.spec import Part, spelt
 from war_env.support import files
@@ -145,6 +152,9 @@ class _Recipe:
             return {"by_phase": [self.of(own) for own in agents_in(agent)]}
         if kind is EpsilonGreedy:
             return {"slipping": self.of(agents_in(agent)[0]), "epsilon": agent.epsilon}
+        if kind is Forgetful:
+            self.format = EXTENDED_RECIPE_FORMAT
+            return {"forgetful": self.of(agents_in(agent)[0])}
         if kind is Lookahead:
             models = [self.of(agent.own), self.of(agent.opponent)]
             recipe = {"lookahead": models, "rollouts": agent.rollouts, "further": agent.further}

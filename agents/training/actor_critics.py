@@ -3,6 +3,7 @@
 Logits have the shape (actions, rows) here, since torch's softmax is slow along a short last axis.
 """
 
+import copy
 import functools
 import itertools
 from collections.abc import Callable, Sequence
@@ -324,6 +325,22 @@ class _Users(ActorCritic):
         return self.module
 
 
+class _Forgetful(ActorCritic):
+    """A recurrent network that starts every decision from its initial state."""
+
+    def __init__(self, network: ActorCritic) -> None:
+        super().__init__()
+        self.network, self.floats_per_row = network, network.floats_per_row
+
+    def features(self, observations: Tensor) -> Tensor:
+        return self.network.features(observations)
+
+    def evaluate(self, features: Tensor, recur: Any = None) -> tuple[Tensor, Tensor]:
+        actor: Any = self.network.actor()
+        first = actor.initial_state(len(features)).detach().to(features.device)
+        return self.network.evaluate(features, lambda cell, inputs: cell(inputs, first)[0])
+
+
 NETWORKS: dict[str, Callable[[Layout, Sequence[int]], ActorCritic]] = {
     "mlp": MLP,
     "conv": Conv,
@@ -333,8 +350,14 @@ NETWORKS: dict[str, Callable[[Layout, Sequence[int]], ActorCritic]] = {
 }
 
 
-def make_network(name: str, seen: Layout, layers: Sequence[int]) -> ActorCritic:
+def make_network(
+    name: str, seen: Layout, layers: Sequence[int], forget: bool = False
+) -> ActorCritic:
     """One of `NETWORKS`, or a user's own as "module:name". Raises if it does not fit `seen`."""
+    if forget:
+        if not hasattr((network := make_network(name, seen, layers)).actor(), "initial_state"):
+            raise ValueError(f"the network {name} keeps no state, so forget has nothing to wipe")
+        return _Forgetful(network)
     if ":" not in name:
         try:
             make = NETWORKS[checks.one_of("network", name, NETWORKS)]
@@ -365,9 +388,15 @@ def _try_users(module: Any, seen: Layout, rows: int = 3) -> None:
     if not all(torch.is_tensor(own) and own.ndim == 2 and len(own) == rows for own in states):
         raise ValueError("initial_state(rows) must give one tensor of shape (rows, any)")
     wanted = [(rows, seen.actions), (rows,), *(tuple(own.shape) for own in states)]
-    with torch.no_grad():
-        answer = module(torch.zeros(rows, seen.size), *states)
+    module = copy.deepcopy(module)  # so that the trial leaves no gradient and no statistics
+    answer = module(torch.zeros(rows, seen.size), *states)
     found = [tuple(own.shape) for own in (answer if isinstance(answer, tuple | list) else [answer])]
     if found not in (wanted, [wanted[0], (rows, 1), *wanted[2:]]):
         parts = "logits, values and the next state" if states else "logits and values"
         raise ValueError(f"for {rows} rows it must return {parts} of shapes {wanted}, not {found}")
+    if states:  # a second step, so that the gradient passes through the state too
+        answer = module(torch.zeros(rows, seen.size), answer[2])
+    try:
+        (answer[0].sum() + answer[1].sum()).backward()
+    except RuntimeError as error:
+        raise ValueError(f"its backward pass fails: {error}") from error

@@ -31,7 +31,10 @@ TRAINERS: dict[str, dict[str, Any]] = {
     },
 }
 PPO_NETWORKS = ("mlp", "convolutional", "recurrent")
-FAST_PPO_FIELDS = ("self_play", "magnet", "magnet_rate", "final_ent_coef", "vf_coef", "device")
+FAST_PPO_FIELDS = (
+    *("self_play", "forget", "magnet", "magnet_rate"),
+    *("final_ent_coef", "vf_coef", "device"),
+)
 
 # A run of "ppo" stores these only if it uses them, so that earlier releases read its agent.
 _LATER_FIELDS = (
@@ -100,6 +103,9 @@ class Training(Settings):
     ent_coef: float = Field(0.0, ge=0, le=10, description="PPO: weight of the entropy bonus.")
 
     self_play: StrictBool = Field(False, description="fast_ppo: one network learns in every seat.")
+    forget: StrictBool = Field(
+        False, description="fast_ppo: wipe a recurrent network's state at every decision."
+    )
     magnet: float = Field(
         0.0, ge=0, le=10, description="fast_ppo: weight of the KL divergence from the magnet."
     )

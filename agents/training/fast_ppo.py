@@ -232,7 +232,8 @@ class FastPPO(Learner):
         )
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(seed)
-            self.network = make_network(training.network, seen, training.layers).to(device)
+            network = make_network(training.network, seen, training.layers, training.forget)
+        self.network = network.to(device)
         rows = max(min(training.batch_size, training.n_envs * training.n_steps), training.n_envs)
         needed = 4 * rows * self.network.floats_per_row
         require_memory("this training", needed, "lower batch_size or n_envs")

@@ -1,5 +1,6 @@
-"""Agents made of others: by kind of decision, by a draw for each game, or epsilon-greedy."""
+"""Agents made of others: by phase, by a draw for each game, epsilon-greedy, or without memory."""
 
+import copy
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ from war_env.game.state_batch import StateBatch
 from war_env.observation import VIEWS
 from war_env.policy import asking
 from war_env.policy.agent import Agent
+from war_env.policy.spec import split_settings
 from war_env.ruleset import Rules
 from war_env.support import checks
 
@@ -132,6 +134,22 @@ def with_epsilon(agent: Agent, epsilon: float) -> Agent:
     return _of_members([agent], lambda members: EpsilonGreedy(members[0], epsilon))
 
 
+def is_recurrent(agent: Agent) -> bool:
+    """Whether it carries a state from each of its decisions to its next, which can be wiped."""
+    return agent.stateful and not agent.watches
+
+
+def forgetful(agent: Agent) -> Agent:
+    """A recurrent agent with its state wiped at every decision, as `forget=true` gives it."""
+    if agent.watches:
+        raise ValueError(f"{agent.name} reads the whole game, so it cannot play with forget=true")
+    if not agent.stateful:
+        raise ValueError(f"{agent.name} keeps no state, so forget=true has nothing to wipe")
+    twin = _of_members([agent], lambda own: Forgetful(own[0]) if own[0].stateful else own[0])
+    twin.name = agent.name + ("," if split_settings(agent.name)[1] else ":") + "forget=true"
+    return twin
+
+
 def _of_members(agents: Sequence[Agent], make: Callable[[Sequence[Agent]], Agent]) -> Agent:
     """`make(agents)`, with any mixture among them moved to the outside. So no mixture lies within
     another, where the two would draw with the same random number."""
@@ -200,3 +218,34 @@ class EpsilonGreedy(CompositeAgent):
         if self._agents[0].strategy not in (EXTERNAL, RANDOM):
             return "a baseline plans a whole pot, so a random action in mid-pot depends on the past"
         return self._agents[0]._why_not_analysable()
+
+
+@migrations.stored
+class Forgetful(CompositeAgent):
+    """To its agent, each decision is the first and the last of an episode."""
+
+    def __init__(self, agent: Agent) -> None:
+        super().__init__([agent])
+        self.stateful, self.seats_differ = False, agent.seats_differ
+
+    def _ask_anew(self, question: Question, states: StateBatch, rows: Array) -> Array:
+        states = states.copy()
+        states.episodes[:] = 0
+        try:
+            return question(self._agents[0], states, rows)
+        finally:
+            self._agents[0]._forget(states.episode_ids(rows))
+
+    def _choose(self, states: StateBatch, rows: Array) -> Array:
+        return self._ask_anew(asking.choose, states, rows)
+
+    def _values(self, states: StateBatch, rows: Array) -> Array:
+        return self._ask_anew(asking.values, states, rows)
+
+    def _probabilities(self, states: StateBatch, rows: Array) -> Array:
+        return self._ask_anew(asking.probabilities, states, rows)
+
+    def _why_not_analysable(self) -> str | None:
+        stateless = copy.copy(self._agents[0])
+        stateless.stateful = False
+        return stateless._why_not_analysable()

@@ -12,7 +12,7 @@ from war_env.engine.drivers.learner import MAX_MEMBERS
 from war_env.engine.state import PHASE_NAMES
 from war_env.policy.agent import Agent
 from war_env.policy.baselines import Baseline
-from war_env.policy.composite import Mixture, by_phase, with_epsilon
+from war_env.policy.composite import Mixture, by_phase, forgetful, with_epsilon
 from war_env.policy.registry import AGENTS, origin_of
 from war_env.policy.spec import Part, Setting, parts_of, spelt
 from war_env.policy.users import Policy, PolicyAgent, Searcher, SearcherAgent
@@ -23,7 +23,7 @@ AgentLike: TypeAlias = str | os.PathLike[str] | Agent | Policy | Searcher | Mapp
 
 _FROM_FOLDER = "war_env.agents.recipes.reading:load_folder"
 
-_FOR_ANY_AGENT = (*PHASE_NAMES, "epsilon")
+_FOR_ANY_AGENT = (*PHASE_NAMES, "epsilon", "forget")
 
 USERS_MODULES: set[str] = set()  # those that agents have been loaded from by name
 
@@ -37,7 +37,8 @@ def load(agent: AgentLike) -> Agent:
             "latest_first", "hoarder", "counter", "search", "trained", "expert", "master" or
             "exact". Settings follow a colon, as in "search:rollouts=8"; `war list` shows them.
             Every agent takes `epsilon`, the chance of a random action, and networks
-            `temperature` and `any_rules`.
+            `temperature` and `any_rules`. With `forget=true`, a recurrent agent has its state
+            wiped at every decision.
             The folder of a trained or exported agent, an exploiter or a league.
             "module:Class", which is imported and called, with any settings that are not ours:
             "mine:Net:path=a.zip,width=64".
@@ -159,6 +160,8 @@ def _its_own(settings: dict[str, Setting]) -> dict[str, Setting]:
 
 def _with_settings(agent: Agent, name: str, settings: dict[str, Setting]) -> Agent:
     """Apply the settings that any agent takes, and put all of them in the name."""
+    if checks.flag("forget", settings.get("forget", False)):
+        agent = forgetful(agent)
     if settings.keys() & PHASE_NAMES:
         stand_ins = (settings.get(phase) for phase in PHASE_NAMES)
         agent = by_phase(

@@ -18,6 +18,7 @@ from war_env import agents, experiments
 from war_env.agents.training import snapshots
 from war_env.agents.training.config import Segment, Training
 from war_env.agents.training.fast_ppo import FastPPO
+from war_env.policy.composite import forgetful
 
 TINY = {"trainer": "fast_ppo", "steps": 1024, "n_envs": 32, "n_steps": 8, "batch_size": 128}
 TINY |= {"checkpoint_steps": 512, "eval_games": 6, "layers": [16, 16]}
@@ -48,6 +49,11 @@ class Counting(Plain):
 class NoValues(Plain):
     def forward(self, observations):
         return super().forward(observations)[0]
+
+class InPlace(Plain):
+    def forward(self, observations):
+        outputs = self.linear(observations).tanh().mul_(2)
+        return outputs[:, 1:], outputs[:, 0]
 
 def no_arguments():
     return torch.nn.Linear(3, 3)
@@ -316,6 +322,21 @@ def test_each_network_ends_as_a_folder_that_plays_as_it_was_validated(network, r
     assert np.array_equal(stored.payoffs, in_torch.payoffs)
 
 
+@pytest.mark.usefixtures("_users_networks")
+@pytest.mark.parametrize("network", ["gru", "my_networks:Counting"])
+def test_with_forget_the_same_network_makes_every_decision_as_its_first(network):
+    recurrent, stateless = (begun("mini", network=network, forget=own)[0] for own in (False, True))
+    weights = (parameters_to_vector(own.network.parameters()) for own in (recurrent, stateless))
+    assert torch.equal(*weights)
+    scramble(recurrent.network)
+    scramble(stateless.network)
+    wiped, plain = forgetful(snapshots.take(recurrent)), snapshots.take(stateless)
+    batch = war_env.Batch("mini", 50)
+    for _ in range(3):
+        np.testing.assert_allclose(wiped.values(batch), plain.values(batch), atol=1e-5)
+        batch.step(plain.decide(batch))
+
+
 def test_forecast_counts_the_cards_that_a_known_war_will_win():
     learner, _ = begun("classic", network="forecast")
     # The fives tie, and the nine takes the war, with the face-down ace. Then the three loses.
@@ -358,6 +379,8 @@ def test_a_stored_agent_of_format_6_samples_as_it_did():
         ("mini", {"network": "my_networks:too_narrow"}, "too_narrow: RuntimeError"),
         ("mini", {"network": "lstm"}, "Your own is given as module:name"),
         ("mini", {"network": "my_networks:no_arguments"}, r"as no_arguments\(layout, layers\)"),
+        ("mini", {"network": "my_networks:InPlace"}, "its backward pass fails: .*inplace"),
+        ("mini", {"forget": True}, "mlp keeps no state, so forget has nothing to wipe"),
         ("mini", {"device": "cuda:99"}, "no device 'cuda:99'; torch finds cpu"),
         ("mini", {"magnet_rate": 0.1}, "needs a magnet"),
     ],
