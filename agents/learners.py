@@ -98,6 +98,11 @@ def recurrent(
     return _train(rules, seed, folder, settings, report, network="recurrent", **shown)
 
 
+# What each needs to be shown and is given, so that a config can be refused before it trains.
+vars(convolutional).update(view="cards")
+vars(recurrent).update(view="table", history=1, track="open")
+
+
 def _train(
     rules: Rules | str | Sequence[Rules | str],
     seed: int,

@@ -20,6 +20,6 @@ from .runs.plan import dry_run as dry_run
 from .runs.runner import run as run
 from .evaluation.stats.intervals import Estimate as Estimate
 from .evaluation.tasks.registry import task as task
-from .evaluation.tasks.ladder import evaluate as evaluate
+from .evaluation.tasks.scoring import evaluate as evaluate
 from .evaluation.tasks.result import Evaluation as Evaluation
 from .evaluation.tasks.task import Task as Task

@@ -327,4 +327,5 @@ _UPGRADES: dict[str, Callable[[State], State]] = {
     "WarVecEnv": _sb3_env,
     "CasinoEnv": _casino_env,
     "MatchUp": _match_up,
+    "Evaluation": lambda old: {"attributes": {"seed": None, "controls": {}} | old},
 }

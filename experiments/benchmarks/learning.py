@@ -10,7 +10,7 @@ from war_env import agents, ruleset
 from war_env.agents.training.config import Segment, Training
 from war_env.experiments.benchmarks.players import train_to_90
 from war_env.experiments.benchmarks.timing import Figure, Work, rate, seconds
-from war_env.experiments.evaluation.tasks.ladder import evaluate
+from war_env.experiments.evaluation.tasks.scoring import evaluate
 
 _ROUNDS = 3
 _FAST: dict[str, Any] = {"trainer": "fast_ppo"}

@@ -61,7 +61,7 @@ def planned(source: Source, overrides: Overrides = (), out: Path | None = None) 
             reads = stack.enter_context(watching())
             found, kept = points(config), {name: places.kept(name) for name in config.keep}
             if out and _was_begun_before_format_3(out):
-                found = [dataclasses.replace(own, solves_without_limit=True) for own in found]
+                found = [dataclasses.replace(own, begun_before_format_3=True) for own in found]
             resolver = AgentResolver((point.config for point in found), places)
             resolver.check_names()
             jobs = [_job(point, resolver) for point in found]

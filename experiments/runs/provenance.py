@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 import war_env
 from war_env.agents.code_checksums import code_checksums
 from war_env.agents.fingerprint import Participant, fingerprint
@@ -19,7 +21,7 @@ from war_env.experiments.runs.config.keys import CONFIG_FILE, Config
 from war_env.experiments.runs.config.places import INPUTS, RUN, read_index
 from war_env.experiments.runs.config.reading import places_of, read_config
 from war_env.experiments.runs.config.sweeps import Point
-from war_env.experiments.runs.config.toml import flatten
+from war_env.experiments.runs.config.toml import flatten, read_toml
 from war_env.experiments.runs.inputs import Inputs
 from war_env.experiments.runs.kinds.registry import parse_config
 from war_env.experiments.runs.kinds.trainers import REPORTS_LOG
@@ -38,13 +40,13 @@ _PACKAGES += ["optuna", "onnxruntime"]
 def begin(run: RunDir, inputs: Inputs) -> None:
     """Record what is run, and copy its inputs. Refuses a folder whose work has another origin."""
     plan, folder = inputs.plan, run.path
-    config = anywhere(plan.config)
+    config = anywhere(plan.config).without_later_keys()
     keys = config.chosen()
     left = (path for path in folder.glob("agents/**/*") if path.name != REPORTS_LOG)
     has_work = any(folder.glob("shards/*.json")) or any(map(Path.is_file, left))
     if (path := folder / CONFIG_FILE).is_file():
         stored = anywhere(read_config(path, (), parse_config, places_of(path, None)))
-        if changed := _changes(stored, config):
+        if changed := _changes(stored.without_later_keys(), config):
             raise ValueError(f"{folder} holds a run with other settings ({changed}); {ADVICE}")
     record = _how_it_is_run() | {"config": keys}
     if has_work and (old := run.record):
@@ -65,6 +67,18 @@ def begin(run: RunDir, inputs: Inputs) -> None:
             write_config(run, CONFIG_FILE, plan.config)
         if not is_own_source:
             inputs.store(run)
+    if plan.config.later_keys and run.owns(CONFIG_FILE):
+        _store_later_keys(run, plan.config)
+
+
+def _store_later_keys(run: RunDir, config: Config) -> None:
+    """The other keys stay as they are written, with their paths."""
+    stored, now = read_toml(run.path / CONFIG_FILE), config.resolved()
+    keys = (*config.later_keys, "cases")
+    changed = {key: now.get(key) for key in keys if stored.get(key) != now.get(key)}
+    if changed:
+        kept = {key: value for key, value in (stored | changed).items() if value is not None}
+        run.write(CONFIG_FILE, tomli_w.dumps(kept).encode())
 
 
 @contextlib.contextmanager
@@ -96,7 +110,9 @@ def stamp(run: RunDir, point: Point) -> str:
     """What the shards of a point are sealed with."""
     assert run.record
     read = run.record.get("sealed_with", [run.fingerprint.files, run.fingerprint.play])
-    text = json.dumps([run.record["config"], *read, point.labels], sort_keys=True)
+    fresh_seed = getattr(point.config, "fresh_seed", None)
+    later = [] if fresh_seed is None else [fresh_seed]
+    text = json.dumps([run.record["config"], *read, point.labels, *later], sort_keys=True)
     return files.checksum(text.encode())
 
 

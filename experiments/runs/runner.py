@@ -30,8 +30,8 @@ def run(
             `sweep`, `cases`, `keep`, `title` and `description`; for an equilibrium `iterations`;
             for training `trainer`, `seeds`, `training` and `methods`; for tuning `ranges`,
             `trials`, `at_once`, `score` and `prune`; for a league `rounds` and `target`; and for a
-            task `task`, `budget`, `quick` and `exploit`. A run folder brings the code of its agents
-            and trainer, which is run.
+            task `task`, `budget`, `track`, `method`, `fresh_seed`, `quick` and `exploit`. A run
+            folder brings the code of its agents and trainer, which is run.
         out: A folder that is new, empty, or holds this same run.
         overrides: Keys to change, as a dict or a list of "key=value". Dots reach into tables.
         workers: Cores to use; by default all. They change no result.

@@ -40,6 +40,11 @@ class Estimate(NamedTuple):
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)  # the mean of no samples
 
 
+def are_apart(one: Estimate, other: Estimate) -> bool:
+    """Return whether two intervals have no point in common."""
+    return one.low > other.high or other.low > one.high
+
+
 def _critical_t(samples: int) -> float:
     from scipy import special  # here, because most commands start faster without it
 

@@ -1,18 +1,12 @@
-"""`evaluate`: which agents may enter a task, and their games against each rung of its ladder."""
+"""Which agents may enter a task, and their games against each rung of its ladder."""
 
-import contextlib
 import dataclasses
 import functools
 import itertools
-import os
-import tempfile
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
-import war_env
 from war_env import ruleset
-from war_env.agents.fingerprint import Participant, fingerprint
 from war_env.agents.networks.base import NetworkAgent
 from war_env.agents.readers.reader import reader
 from war_env.agents.search.lookahead import Lookahead
@@ -26,27 +20,25 @@ from war_env.experiments.evaluation.measures.match_up import (
 from war_env.experiments.evaluation.measures.matches import Matches
 from war_env.experiments.evaluation.stats.intervals import Estimate, mean_of_shares
 from war_env.experiments.evaluation.stats.sums import Sums
-from war_env.experiments.evaluation.tasks import registry
-from war_env.experiments.evaluation.tasks.exact import ExactEvaluation
 from war_env.experiments.evaluation.tasks.result import Evaluation
-from war_env.experiments.evaluation.tasks.task import Task, held_out, require_within_view
+from war_env.experiments.evaluation.tasks.task import (
+    Task,
+    first_seed,
+    held_out,
+    require_within_view,
+)
 from war_env.policy.agent import Agent
 from war_env.policy.composite import leaves_of, with_epsilon
 from war_env.policy.names import AgentLike, load, load_for
 from war_env.policy.spec import parts_of
 from war_env.policy.users import SearcherAgent
 from war_env.ruleset import Rules
-from war_env.support import checks, files
-from war_env.support.reads import Reads, watching
-from war_env.support.rundir import Fingerprint, FolderKind, RunDir
-from war_env.support.threads import check_threads
 
 Progress = Callable[[int, int, str], None]
 
 _EXPLOIT_GAMES = {False: 200, True: 16}  # by `quick`
 _GAMES_AT_ONCE = 2000
 _READER = "reader as "
-_SCORING = FolderKind("scoring.json", "war-env scoring", 1)
 
 
 def admit(agent: AgentLike, task: Task) -> Agent:
@@ -97,6 +89,7 @@ class LadderEvaluation:
     task: Task
     quick: bool
     exploit: bool
+    seed: int | None = None  # of fresh deals; None stands for the task's own
 
     @property
     def games(self) -> list[int]:
@@ -106,9 +99,10 @@ class LadderEvaluation:
         """Of one rung, under each rule set. All have deals of their own, so their luck adds up as
         that of independent samples."""
         count, games = len(self.task.test_rules), self.games[place]
+        first = first_seed(self.task, self.seed) + place * count
         return [
             Matches(rules, [agent, opponent], [(0, 1)], games // count, seed)
-            for seed, rules in enumerate(self.task.test_rules, self.task.seed + place * count)
+            for seed, rules in enumerate(self.task.test_rules, first)
         ]
 
     def _groups(self, agent: Agent, opponents: list[Agent]) -> Iterator[list[int]]:
@@ -125,42 +119,26 @@ class LadderEvaluation:
             group.append(place)
         yield group
 
-    @contextlib.contextmanager
-    def record(
-        self, folder: Path | None, fingerprint: Fingerprint, reads: Reads
-    ) -> Iterator[MatchLog]:
-        """Keeps the finished games in `folder` until all are done, so that a kill loses few.
-
-        Nobody has asked for that folder, so it never stands in the way. If it holds other work,
-        that is dropped, and if it is busy or read-only, nothing is kept.
-        """
-        setup = {"evaluation": repr(self), "version": war_env.__version__}
-        with contextlib.ExitStack() as stack:
-            run = None
-            with contextlib.suppress(ValueError, OSError):
-                run = folder and stack.enter_context(RunDir.open(folder, _SCORING, temporary=True))
-            if not run:
-                throwaway = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-                run = stack.enter_context(RunDir.open(throwaway, _SCORING))
-            try:
-                record = MatchLog(run, setup, fingerprint, reads)
-            except ValueError:
-                run.record = None
-                record = MatchLog(run, setup, fingerprint, reads)
-            yield record
-
     def play(
-        self, agent: Agent, threads: int, record: MatchLog, progress: Progress | None = None
+        self,
+        agent: Agent,
+        threads: int,
+        record: MatchLog,
+        progress: Progress | None = None,
+        label: str = "",
     ) -> dict[str, Any]:
+        """`label` tells these games from others in the same `record`, such as a control's."""
         rungs: list[list[dict[str, Any]]] = []
         opponents = opponents_of(self.task, agent)
         for places in self._groups(agent, opponents):
             if progress:
                 opponent = self.task.ladder[places[0]].opponent
                 done = sum(self.games[: places[0]])
-                progress(done, sum(self.games), f"games (against {opponent})")
+                progress(
+                    done, sum(self.games), f"games ({label and f'{label}, '}against {opponent})"
+                )
             plans = {
-                f"rung {place}, rules {at}": matches
+                f"{label} {self.seed}: rung {place}, rules {at}": matches
                 for place in places
                 for at, matches in enumerate(self._matches(agent, place, opponents[place]))
             }
@@ -170,11 +148,9 @@ class LadderEvaluation:
             return {"rungs": rungs}
         # A search that models a slow agent would take hours.
         rollouts = 0 if _is_slow(agent) else 1
-        rules, games, seed = self.task.test_rules[0], _EXPLOIT_GAMES[self.quick], self.task.seed
-        found = ExploitPlan.of(rules, agent, games, seed, rollouts, 0).play(
-            record, threads, progress
-        )
-        return {"rungs": rungs, "exploit": vars(found.match)}
+        rules, games = self.task.test_rules[0], _EXPLOIT_GAMES[self.quick]
+        plan = ExploitPlan.of(rules, agent, games, first_seed(self.task, self.seed), rollouts, 0)
+        return {"rungs": rungs, "exploit": vars(plan.play(record, threads, progress).match)}
 
     def sums(self, stored: dict[str, Any]) -> list[Sums]:
         """Each rung's, over all rule sets."""
@@ -202,54 +178,3 @@ def _is_slow(agent: Agent) -> bool:
 
 def _score(rungs: list[Sums]) -> Estimate:
     return Estimate(*(100 * end for end in mean_of_shares([own.share(0, "wins") for own in rungs])))
-
-
-def evaluate(
-    agent: AgentLike,
-    task: str | Task = "classic",
-    *,
-    quick: bool = False,
-    exploit: bool = True,
-    threads: int | None = None,
-    progress: Progress | None = None,
-) -> Evaluation:
-    """Score an agent on a frozen task; returns an `Evaluation`.
-
-    It meets each rung of the task's ladder on the task's own deals, with the seats rotated. One
-    that wants more than the task's view, or was made for other rules, is refused. If the
-    scoring of an agent that is given by name is stopped, the same call goes on with it.
-    "secret_small" has no ladder: its score is the exact exploitability, and lower is better.
-
-    Args:
-        agent: Whatever `war_env.agents.load` takes.
-        task: "classic", "cards", "memory", "secret", "secret_small", "prisoners" or "transfer",
-            for its latest version; or with a version, as in "cards-v1".
-        quick: Play only the first tenth of the games. That is a check, not a score to report.
-        exploit: Whether "secret" also finds how much can be won from the agent, which takes longer
-            than its score.
-        threads: By default one for each core. They change no result.
-        progress: Called with how much is done, of how much, and of what.
-
-    Example:
-        >>> from war_env import experiments
-        >>> found = experiments.evaluate("high_first", "memory", quick=True)
-        >>> found.task, found.matches[0].against, found.score.low < found.score.value < 25
-        ('memory-v1', 'random', True)
-    """
-    task, threads = registry.task(task), check_threads(threads)
-    flags = checks.flag("quick", quick), checks.flag("exploit", exploit)
-    if task.is_exact:
-        entrant, exact = admit(agent, task), ExactEvaluation(task, *flags)
-        return exact.read(entrant.name, exact.play(entrant, threads, progress))
-    evaluation = LadderEvaluation(task, *flags)
-    with watching() as reads:
-        entrant, folder, known = admit(agent, task), None, Fingerprint()
-        if isinstance(agent, str | os.PathLike) and not quick:
-            name = os.fspath(agent)
-            key = files.checksum(repr([os.getcwd(), name, evaluation]).encode())
-            folder = files.cache_folder() / "evaluations" / key[:16]
-            known = fingerprint({name: Participant(name, entrant, task.test_rules[:1])})
-        with evaluation.record(folder, known, reads) as record:
-            return evaluation.read(
-                entrant.name, evaluation.play(entrant, threads, record, progress)
-            )

@@ -1,11 +1,12 @@
 """What `evaluate` returns."""
 
 import dataclasses
+from collections.abc import Iterator
 from typing import Any
 
 from war_env import migrations
 from war_env.experiments.evaluation.measures.match_up import MatchUp
-from war_env.experiments.evaluation.stats.intervals import Estimate
+from war_env.experiments.evaluation.stats.intervals import Estimate, are_apart
 from war_env.experiments.evaluation.stats.sums import OUTCOME_COLUMNS
 from war_env.experiments.evaluation.tables import (
     Block,
@@ -15,11 +16,17 @@ from war_env.experiments.evaluation.tables import (
     one_line,
     percent_text,
 )
+from war_env.experiments.evaluation.tasks.task import CONTROLS, FRESH, FROZEN
+
+FLAG = (
+    "the scores on the task's deals and on fresh deals differ beyond their intervals, "
+    "as those of an agent that knows the task's deals do"
+)
 
 
 @migrations.stored
 @dataclasses.dataclass(frozen=True)
-class Evaluation:
+class Evaluation(migrations.ExplicitState):
     """What `evaluate` returns. Printed, it is the report of `war evaluate`.
 
     Args:
@@ -33,6 +40,10 @@ class Evaluation:
         by_rules: The score under each of the task's rule sets, by its name.
         exploit: On "secret", the `MatchUp` of the best exploiter that was found against the agent,
             whose payoff is a lower bound on the exploitability; else None.
+        seed: That of the fresh deals that all this was played on, or None for the task's own.
+        controls: The `Evaluation` of the same agent with one thing changed, by the control's name.
+            "frozen" is on the task's own deals, if this one is on fresh ones. "forget" is that of a
+            recurrent agent with its state wiped at every decision.
 
     Example:
         >>> from war_env import experiments
@@ -48,6 +59,17 @@ class Evaluation:
     matches: list[MatchUp]
     by_rules: dict[str, Estimate]
     exploit: MatchUp | None
+    seed: int | None = None
+    controls: dict[str, "Evaluation"] = dataclasses.field(default_factory=dict)
+
+    @property
+    def flagged(self) -> bool:
+        """Whether its scores on fresh deals and on the task's own differ beyond their intervals.
+
+        An agent that knows the task's deals does that, and others less than once in a hundred.
+        """
+        others = (own for name, own in self.controls.items() if name in (FRESH, FROZEN))
+        return any(are_apart(self.score, own.score) for own in others)
 
     @property
     def worst(self) -> MatchUp:
@@ -66,6 +88,8 @@ class Evaluation:
         bound = self.exploit
         return {
             **vars(self),
+            "controls": {name: own.to_dict() for name, own in self.controls.items()},
+            "flagged": self.flagged,
             "exploitability": self.exploitability,
             "worst": vars(self.worst) if self.matches else None,
             "matches": [vars(match) for match in self.matches],
@@ -86,8 +110,9 @@ def evaluation_blocks(found: Evaluation) -> list[Block]:
                 "That is a bound and no score, as the agent gives no probabilities.",
             ]
         else:
-            lines = [f"Exploitability: exactly {found.exploitability:.6f}"]
-        return [one_line(line) for line in (title, *lines)]
+            covers = "" if found.seed is None else ", over all deals, so a seed changes nothing"
+            lines = [f"Exploitability: exactly {found.exploitability:.6f}{covers}"]
+        return [one_line(line) for line in (title, *lines, *_control_lines(found))]
     header = ["rung", "games", *OUTCOME_COLUMNS, "payoff", "win % (95%)"]
     rows = [
         [
@@ -105,8 +130,22 @@ def evaluation_blocks(found: Evaluation) -> list[Block]:
     if found.exploit:
         lines.append(_bound_text(found.exploit))
     caveat = ", from the few games of a quick check" if found.quick else ""
-    lines.append(f"Score on {found.task}: {interval_text(found.score, '.1f')}{caveat}")
-    return [table, "", *map(one_line, lines)]
+    deals = "" if found.seed is None else f", on the fresh deals of seed {found.seed}"
+    lines.append(f"Score on {found.task}{deals}: {interval_text(found.score, '.1f')}{caveat}")
+    return [table, "", *map(one_line, [*lines, *_control_lines(found)])]
+
+
+def _control_lines(found: Evaluation) -> Iterator[str]:
+    for name, own in found.controls.items():
+        if own.matches:
+            games = f"{sum(match.cut for match in own.matches):,} games cut"
+            yield f"Score {CONTROLS[name]}: {interval_text(own.score, '.1f')}; {games}"
+        elif own.exploit:
+            yield f"Exploitability {CONTROLS[name]}: at least {own.score.low:.3f}"
+        else:
+            yield f"Exploitability {CONTROLS[name]}: exactly {own.exploitability:.6f}"
+    if found.flagged:
+        yield f"Flagged: {FLAG}."
 
 
 def _bound_text(bound: MatchUp) -> str:

@@ -1,13 +1,25 @@
 """What a task is made of. Nothing here imports the engine, so a config's check is quick."""
 
 import dataclasses
+import hashlib
+import secrets
 from typing import Any, NamedTuple
 
 from war_env import migrations
 from war_env.choices import VIEWS
 from war_env.ruleset import Rules
+from war_env.support import checks
+from war_env.support.numerals import as_number
 
 BUDGETS = {"small": 2_000_000, "large": 100_000_000}
+SCRATCH, OPEN = TRACKS = ("scratch", "open")
+UNVERIFIED = "unverified"  # stands for the budget of an agent whose steps are not known
+
+# The controls that can stand beside a score, and what tables call them.
+FRESH, FROZEN, FORGET = "fresh", "frozen", "forget"
+CONTROLS = {FRESH: "on fresh deals", FROZEN: "on the task's deals", FORGET: "with forget=true"}
+
+_SEED_BITS = 53  # as many as every reader of JSON keeps
 
 
 @migrations.stored
@@ -81,6 +93,26 @@ class Task:
             "stream": "training",
             "terminal_cut": True,
         }
+
+
+def check_fresh_seed(seed: Any) -> int | None:
+    """Return the seed of fresh deals, if one is given. For "random", draw one."""
+    if seed is None:
+        return None
+    if isinstance(seed, str) and checks.plain_name(seed) == "random":
+        return secrets.randbits(_SEED_BITS)
+    return checks.whole_number('a seed, unless it is "random",', as_number(seed), 0, 2**63 - 1)
+
+
+def first_seed(task: Task, fresh_seed: int | None) -> int:
+    """Return the seed of the first match-up. It decides the deals and the rungs' random choices.
+
+    Match-ups take consecutive seeds, so a fresh one is hashed to lie far from all others.
+    """
+    if fresh_seed is None:
+        return task.seed
+    digest = hashlib.sha256(f"fresh deals {task.seed} {fresh_seed}".encode()).digest()
+    return 1 << 128 | int.from_bytes(digest[:16])
 
 
 def held_out(task: Task) -> list[Rules]:

@@ -106,6 +106,8 @@ class Config(Settings):
     """docs/experiments.md describes each key. A kind adds its own in a subclass."""
 
     swept_keys: ClassVar[tuple[str, ...]] = ()  # of its kind, which a sweep or case may set
+    # Those that a finished run may still change, since they change no training. None is unset.
+    later_keys: ClassVar[tuple[str, ...]] = ()
 
     format: Whole = FORMAT
     title: str = Field("Experiment", max_length=200)
@@ -128,6 +130,11 @@ class Config(Settings):
     def chosen(self) -> dict[str, Any]:
         """The keys that decide the work and are no defaults, as run.json holds them."""
         return self.model_dump(mode="json", exclude_defaults=True, exclude={"title", "description"})
+
+    def without_later_keys(self) -> Self:
+        later = dict.fromkeys(self.later_keys)
+        cases = tuple({k: v for k, v in case.items() if k not in later} for case in self.cases)
+        return self.model_copy(update=later | {"cases": cases})
 
     def frozen_rules(self) -> ruleset.Rules | None:
         """Those that its kind puts in place of `preset` and [rules]."""

@@ -24,8 +24,9 @@ class Point:
     labels: dict[str, str]  # what sets it apart from the others: the columns of results.csv
     rules: Rules
     config: Config  # with this point's changes to its agents and tables
-    # A stored run of format 1 or 2 goes on as it began, with a solver that ignores `max_battles`.
-    solves_without_limit: bool = False
+    # Such a run goes on as it began: with a solver that ignores `max_battles`, and with a trainer
+    # that is not told a task's view.
+    begun_before_format_3: bool = False
 
     @property
     def name(self) -> str:
@@ -68,7 +69,7 @@ def _label(point: Point, key: str, value: Any) -> str:
     """A swept value in its usual spelling."""
     if key in ruleset.FIELDS:
         return label_of(getattr(point.rules, key))
-    is_a_choice = key in ("preset", "budget", "training.view")
+    is_a_choice = key in ("preset", "budget", "track", "training.view")
     return checks.plain_name(value) if is_a_choice else label_of(value)
 
 

@@ -117,7 +117,7 @@ def make_responder(point: Point, members: list[Agent], resolver: AgentResolver) 
     if config.trainer != EXACT and not is_quickly_exact:
         return TrainedResponder(rules, config, members, resolver)
     try:
-        solved = rules if point.solves_without_limit else without_early_cut(rules)
+        solved = rules if point.begun_before_format_3 else without_early_cut(rules)
         return ExactResponder(solved, config, members)
     except ValueError as error:
         cause = error.cause if isinstance(error, checks.TooLargeError) else error

@@ -20,7 +20,7 @@ from pydantic import (
 from war_env import ruleset
 from war_env.agents.training.config import TRAINERS, Training
 from war_env.experiments.evaluation.tasks import registry
-from war_env.experiments.evaluation.tasks.task import BUDGETS
+from war_env.experiments.evaluation.tasks.task import BUDGETS, TRACKS, check_fresh_seed
 from war_env.experiments.runs.config.keys import Config, Names, Rename, open_table, unused
 from war_env.experiments.runs.kinds.ranges import read_ranges
 from war_env.ruleset import Rules
@@ -37,7 +37,7 @@ SCORES = ("payoff", "win_rate")
 AUTO, EXACT = "auto", "exact"
 
 _FROZEN = ("preset", "rules", "games", "against")
-_OF_TRAINING = ("trainer", "training", "budget", "seed")
+_OF_TRAINING = ("trainer", "training", "budget", "seed", "method")
 _SEEDS = 5
 
 
@@ -224,7 +224,8 @@ def _pinned(name: Any) -> str:
 
 
 class TaskConfig(TrainingConfig):
-    swept_keys: ClassVar = ("trainer", "task", "budget")
+    swept_keys: ClassVar = ("trainer", "task", "budget", "track", "method")
+    later_keys: ClassVar = ("track", "method", "fresh_seed")
     open_training: ClassVar = True  # the task fills in what the table leaves out
 
     agents: Names = ()
@@ -234,6 +235,9 @@ class TaskConfig(TrainingConfig):
     training: Any = Field(default_factory=dict)
     quick: bool = False
     exploit: bool = True
+    track: Annotated[str, choice("track", TRACKS)] | None = None
+    method: str | None = Field(None, min_length=1, max_length=200)
+    fresh_seed: Annotated[int | None, BeforeValidator(check_fresh_seed)] = None
 
     @model_validator(mode="before")
     @classmethod
@@ -252,7 +256,9 @@ class TaskConfig(TrainingConfig):
             self._require_no_training([key.partition(".")[0] for key in changed])
         # In place, as a frozen model has no other way, and these tables are its own copies.
         if "task" in self.sweep:
-            self.sweep["task"] = list(map(_pinned, as_list(self.sweep["task"])))
+            is_all = as_list(self.sweep["task"]) == ["all"]
+            tasks = registry.latest_tasks() if is_all else as_list(self.sweep["task"])
+            self.sweep["task"] = list(map(_pinned, tasks))
         for case in self.cases:
             case |= {"task": _pinned(case["task"])} if "task" in case else {}
         names = [case.get("task", self.task) for case in self.cases]

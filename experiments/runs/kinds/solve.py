@@ -21,7 +21,7 @@ class Solving(Job):
     )
 
     def __init__(self, point: Point, resolver: AgentResolver) -> None:
-        rules = covered(point.rules) if point.solves_without_limit else point.rules
+        rules = covered(point.rules) if point.begun_before_format_3 else point.rules
         self.analysis = SolvedDeckPlan.plan(rules, resolver.load(point.config.agents))
 
     def shards(self) -> range:

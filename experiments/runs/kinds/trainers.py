@@ -146,6 +146,13 @@ class UsersTrainer:
     def describe(self) -> str:
         return self.name
 
+    def is_told(self, *names: str) -> bool:
+        """Whether its call passes one of these, as a keyword or among its settings."""
+        arguments = self._call(0, Path(), print).arguments
+        tables = [arguments, *arguments.values()]
+        tables += [each for own in tables if isinstance(own, tuple) for each in own]  # of *args
+        return any(name in table for table in tables if isinstance(table, dict) for name in names)
+
     def references(self, seed: int, curve: Curve) -> dict[str, Any]:
         if not (curve and "against" in curve[-1]):
             return {}
@@ -319,10 +326,10 @@ def thinned(curve: Curve) -> Curve:
 
 def _read_point(point: Any, place: int) -> dict[str, Any] | None:
     """A pair, a dict, or a bare value. None if the value is not finite, as before any game ends."""
-    about = {}
+    about: dict[str, Any] = {}
     try:
         if isinstance(point, Mapping):
-            steps = next((point[key] for key in _STEPS if key in point), place)
+            steps = next((point[key] for key in _STEPS if key in point), None)
             rest = [key for key in point if key not in _STEPS]
             (key,) = [key for key in _VALUES if key in point][:1] or rest
             value = point[key]
@@ -330,8 +337,10 @@ def _read_point(point: Any, place: int) -> dict[str, Any] | None:
                 about = {"measure": key, "against": point["against"]}
         else:
             steps, value = (
-                point if isinstance(point, tuple | list) or np.ndim(point) else (place, point)
+                point if isinstance(point, tuple | list) or np.ndim(point) else (None, point)
             )
+        if steps is None:  # the point's place stands for them, and counts for no budget
+            steps, about = place, about | {"numbered": True}
         steps, value = float(steps), math.nan if value is None else float(value)
     except (TypeError, ValueError):
         raise ValueError(

@@ -106,19 +106,20 @@ class TrainAndEvaluate(Job):
 
     @classmethod
     def across(cls, points: Sequence[Point], rows: Sequence[Row]) -> Iterator[Row]:
-        """Every two methods that met the same opponent under the same rules. The learner of each
-        point is a method of its own."""
+        """Every two methods that met the same opponent under the same rules, on the same track.
+        The learner of each point is a method of its own."""
         fields: dict[Any, dict[tuple[str, int], list[float]]] = {}
         first_met: dict[Any, int] = {}
         for each in rows:
             if each["measure"] not in cls.signs or "seed" not in each:
                 continue
             point, name = each["point"], each["agent"]
-            field = (points[point].rules, each["against"])
+            track = getattr(points[point].config, "track", None)
+            field = (points[point].rules, each["against"], track)
             if first_met.setdefault((field, name), point) == point or name == LEARNER:
                 value = cls.signs[each["measure"]] * each["value"]
                 fields.setdefault(field, {}).setdefault((name, point), []).append(value)
-        for (_, against), methods in fields.items():
+        for (_, against, _), methods in fields.items():
             several = sum(name == LEARNER for name, _ in methods) > 1
             shown = {
                 (name, point): points[point].name if several and name == LEARNER else name

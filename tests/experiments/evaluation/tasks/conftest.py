@@ -16,3 +16,8 @@ def short_ladders(monkeypatch):
     monkeypatch.setattr(
         "war_env.experiments.evaluation.tasks.ladder._EXPLOIT_GAMES", {False: 8, True: 4}
     )
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    monkeypatch.setattr("war_env.experiments.runs.execution.write_page", lambda run, vector: None)

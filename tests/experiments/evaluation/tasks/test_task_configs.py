@@ -34,6 +34,8 @@ def greedy(rules, seed, folder):
 
 def peeking(rules, seed, folder):
     return "counter"
+
+by_name.view = greedy.view = peeking.view = "table"
 """
 
 
