@@ -4,30 +4,25 @@ import doctest
 import importlib
 import inspect
 import re
+import runpy
 
 import pytest
 
 import war_env
+from tests.support import ROOT
 
-PACKAGES = [
-    *("war_env", "war_env.agents", "war_env.agents.learners"),
-    *("war_env.casino", "war_env.experiments"),
-]
-ENVS = ["aec", "parallel", "single_agent", "vector", "casino", "openspiel"]
+# The modules that docs/api.md lists, of which the site makes its reference.
+MODULES = runpy.run_path(str(ROOT / "docs" / "site" / "build.py"))["public_modules"]()
 
 
 def public_things():
-    things = []
-    for package in map(importlib.import_module, PACKAGES):
-        things += [getattr(package, name) for name in package.__all__]
-    for module in (importlib.import_module(f"war_env.envs.{name}") for name in ENVS):
-        things += [
-            thing
-            for name, thing in vars(module).items()
-            if name in getattr(module, "__all__", ())
-            or (not name.startswith("_") and getattr(thing, "__module__", "") == module.__name__)
-        ]
-    return {thing.__name__: thing for thing in things if callable(thing)}
+    things = {}
+    for module in map(importlib.import_module, MODULES):
+        for name in module.__all__:
+            thing = getattr(module, name)
+            if callable(thing) and things.setdefault(name, thing) is not thing:
+                things[f"{module.__name__}.{name}"] = thing
+    return things
 
 
 def members(thing):

@@ -14,6 +14,8 @@ from war_env.envs.config import EnvConfig
 from war_env.game.game_state import GameState
 from war_env.ruleset import Rules
 
+__all__ = ["WarAECEnv"]
+
 _CHANGED_BY_LEAVING = (
     *("agents", "agent_selection", "_skip_agent_selection", "rewards", "_cumulative_rewards"),
     *("terminations", "truncations", "infos"),

@@ -17,6 +17,8 @@ from war_env.render.display import RENDER_FPS, RENDER_MODES, Display
 from war_env.render.scene import CasinoScene
 from war_env.support import checks
 
+__all__ = ["CasinoEnv"]
+
 
 class CasinoEnv(GymnasiumAdapter, gymnasium.Env[Array, Any]):
     """One shoe of Casino War. Rewards are money, in units of the main bet.

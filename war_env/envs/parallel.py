@@ -16,6 +16,8 @@ from war_env.game.state_batch import FIRST_ROW
 from war_env.ruleset import Rules
 from war_env.support import checks
 
+__all__ = ["WarParallelEnv"]
+
 Observations: TypeAlias = dict[str, dict[str, Array]]
 Infos: TypeAlias = dict[str, dict[str, Any]]
 Flags: TypeAlias = dict[str, bool]

@@ -17,6 +17,8 @@ from war_env.render.display import RENDER_FPS, RENDER_MODES
 from war_env.ruleset import Rules
 from war_env.support import checks
 
+__all__ = ["WarEnv"]
+
 
 class WarEnv(SingleGameCore, GymnasiumAdapter, gymnasium.Env[Array, Any]):
     """One seat of a game of War, with the AEC env's actions. `gymnasium.make` gives one.

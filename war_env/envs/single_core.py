@@ -57,7 +57,7 @@ class SingleGameCore(Adapter):
 
     @property
     def current_view(self) -> CurrentView:
-        """What each seat is shown at this moment, for `agents.export`."""
+        # What each seat is shown at this moment. It serves `agents.export`, and is not public.
         with self._lock:
             seats = range(self.rules.players) if self._state else ()
             seen = [self._in_progress().observe(seat, self._layout)[0] for seat in seats]

@@ -17,6 +17,8 @@ from war_env.render.display import RENDER_FPS, RENDER_MODES
 from war_env.ruleset import Rules
 from war_env.support import checks
 
+__all__ = ["WarVectorEnv"]
+
 _MODES = {
     AutoresetMode.NEXT_STEP: "next_step",
     AutoresetMode.SAME_STEP: "same_step",

@@ -24,7 +24,7 @@ class Event:
     """One thing that everyone at the table saw.
 
     Args:
-        kind: What happened.
+        kind: What happened:
             "face_up", "face_down", "prisoner", "forfeit": `seat` laid a card in the pot.
             "won": `seat` won the pot `ranks`. "underdog" comes first if a jack did it.
             "captured": `seat` took a prisoner. "put": it put a card under its pile.
