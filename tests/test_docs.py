@@ -3,10 +3,11 @@ import runpy
 import subprocess
 import sys
 
+import nbformat
 import pytest
 
 from tests.support import ROOT, python
-from war_env import experiments
+from war_env import __version__, experiments
 
 PAGES = {
     str(path.relative_to(ROOT)): path for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
@@ -17,22 +18,39 @@ def blocks(page, language):
     return re.findall(f"(?ms)^```{language}\n(.*?)^```", PAGES[page].read_text())
 
 
-@pytest.mark.parametrize("page", sorted(page for page in PAGES if blocks(page, "python")))
+WITH_PYTHON = {page for page in PAGES if blocks(page, "python")} - {"docs/tutorial.md"}
+
+
+@pytest.mark.parametrize("page", sorted(WITH_PYTHON))
 def test_the_python_of_a_page_runs_from_top_to_bottom(page):
     names = {}
     for block in blocks(page, "python"):
         exec(compile(block, page, "exec"), names)
     assert names.keys() - {"__builtins__"}
-    if page.endswith("tutorial.md"):  # here, so that its networks are trained only once
-        for network in ("runs/first", "runs/sb3"):
-            assert_it_beats_random(network, names["comparison"])
 
 
-def assert_it_beats_random(network, comparison):
-    pair = (network, "random")
-    match = next(match for match in comparison.matches if (match.agent, match.against) == pair)
-    assert match.win_rate.low > 0.6
-    assert comparison.elo[network].low > comparison.elo["random"].high
+def test_the_notebook_follows_the_tutorial():
+    notebook = nbformat.read(ROOT / "docs" / "tutorial.ipynb", 4)
+    nbformat.validate(notebook)
+    made = runpy.run_path(str(ROOT / "docs" / "refresh.py"))["tutorial_notebook"]()
+    assert notebook.cells == made.cells, "run docs/refresh.py notebook"
+    code = [f"{cell.source}\n" for cell in notebook.cells if cell.cell_type == "code"]
+    assert code == blocks("docs/tutorial.md", "python")
+
+
+def test_the_notebook_prints_what_the_tutorial_shows_and_trains_a_good_agent(capsys):
+    names = {}
+    for cell in nbformat.read(ROOT / "docs" / "tutorial.ipynb", 4).cells:
+        if cell.cell_type == "code":
+            exec(compile(cell.source, cell.id, "exec"), names)
+    printed = capsys.readouterr().out
+    shown = "".join(blocks("docs/tutorial.md", "text")).splitlines()
+    lines = [line.split() for line in printed.splitlines()]
+    assert shown
+    assert not [line for line in shown if line.split() not in lines]
+    matches = {(match.agent, match.against): match for match in names["comparison"].matches}
+    assert matches["runs/first", "random"].win_rate.low > 0.7
+    assert 15 < float(re.search(r"Score on classic-v1: ([\d.]+)", printed)[1]) < 35
 
 
 def test_the_sample_config_is_valid(tmp_path):
@@ -50,10 +68,17 @@ def test_the_worked_example_of_an_agent_plays():
 def test_links_lead_somewhere(page):
     for target, heading in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", PAGES[page].read_text()):
         path = PAGES[page].parent / target if target else PAGES[page]
-        assert path.exists()
+        assert path.exists(), target
         if heading:
             headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
-            assert heading in [text.lower().replace(" ", "-") for text in headings]
+            anchors = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+            assert heading in anchors
+
+
+def test_the_citation_has_the_version_of_the_package():
+    in_cff = re.findall(r"(?m)^version: (.*)", (ROOT / "CITATION.cff").read_text())
+    in_bibtex = re.findall(r"version = \{(.*)\}", "".join(blocks("README.md", "bibtex")))
+    assert in_cff == in_bibtex == [__version__]
 
 
 def test_the_files_that_the_architecture_names_exist():
