@@ -2,6 +2,12 @@
 
 All of it takes two and a half hours, and 4 GB; `refresh.py strength ladder` does just those parts.
 The runs are kept in runs/docs; delete that to measure anew.
+
+These change the published scores in the package, and then the tables that follow from them:
+
+    refresh.py publish RUN_FOLDER [CONFIG]    adds the scores of a finished run
+    refresh.py floors [TASK ...]              measures the floors and ceilings, in minutes a task
+    refresh.py baselines                      trains all published methods again, in many hours
 """
 
 import functools
@@ -25,12 +31,29 @@ from war_env.agents.networks.network import SHIPPED
 from war_env.agents.training.config import Training, defaults_of
 from war_env.experiments.evaluation.measures.match_up import match_ups_from_sums
 from war_env.experiments.evaluation.measures.matches import Matches
-from war_env.experiments.evaluation.stats.intervals import Estimate
+from war_env.experiments.evaluation.stats.intervals import UNKNOWN, Estimate, are_apart
 from war_env.experiments.evaluation.stats.sums import Sums
 from war_env.experiments.evaluation.tables import interval_text, percent_text
-from war_env.experiments.runs.config.reading import STUDIES
+from war_env.experiments.evaluation.tasks import registry
+from war_env.experiments.evaluation.tasks.leaderboard import (
+    blocks_of,
+    is_exact,
+    score_table,
+    score_text,
+    steps_text,
+)
+from war_env.experiments.evaluation.tasks.published import REFERENCES, Entry, publish, published
+from war_env.experiments.evaluation.tasks.scoring import Scoring
+from war_env.experiments.evaluation.tasks.task import OPEN, SCRATCH
+from war_env.experiments.runs.config.reading import STUDIES, study_titles
 from war_env.experiments.runs.config.toml import read_toml
-from war_env.experiments.runs.report.results import StoredResults, estimate_of, read_results
+from war_env.experiments.runs.report.results import (
+    StoredResults,
+    estimate_of,
+    read_results,
+    require_results,
+)
+from war_env.experiments.runs.report.scores import entries_of
 from war_env.experiments.runs.report.style import plot_style
 from war_env.experiments.runs.report.training_plots import (
     TrainingRun,
@@ -39,12 +62,18 @@ from war_env.experiments.runs.report.training_plots import (
 )
 from war_env.game.cards import face
 from war_env.observation import layout
+from war_env.policy.names import load_for
 from war_env.render import canvas
+from war_env.support.reads import Reads
+from war_env.support.rundir import Fingerprint
+from war_env.support.threads import check_threads
 
 DOCS = Path(__file__).parent
 RUNS = DOCS.parent / "runs" / "docs"
-SELF_PLAY_RESULTS = DOCS / "results" / "baselines_self_play.csv"
 FRESH_SEED = 16_000  # no agent or ladder was tuned on its deals, and no task has them
+FIXED_ORDERS = ("high_first", "low_first", "seat_order", "own_first", "own_last", "latest_first")
+FIXED_ORDERS += ("hoarder",)  # which differs from high_first only where there are prisoners
+PLAIN_RUNGS = ("random", "high_first", "counter")
 NAMES = ("agent", "against", "seed")
 PLOTS = {
     "deck_size": "stakes",
@@ -211,55 +240,169 @@ def ladder_tables():
         yield "tasks.md", f"{names[0]} ladder", table(header, rows)
 
 
-def spanned(row, scale=1, digits=1):
-    value, low, high = (f"{scale * row[part]:.{digits}f}" for part in ("value", "low", "high"))
-    return f"{value} ({low}-{high})"
+def best_fixed_order(task):
+    """It is chosen on validation deals, against the rungs that are neither networks nor readers."""
+    rungs = [own.opponent for own in task.ladder if own.opponent.startswith(PLAIN_RUNGS)]
+
+    def wins(order):
+        total = 0
+        for rung, rules in itertools.product(rungs, task.test_rules):
+            pair, games = [agents.load(order), agents.load(rung)], 1200 // len(task.test_rules)
+            sums = Matches(rules, pair, [(0, 1)], games, FRESH_SEED, "validation").play_all(None)
+            total += sums.count(0, "wins")
+        return total
+
+    return max(FIXED_ORDERS, key=wins)
 
 
-def baseline_tables():
-    lines, bounds = [], []
-    for task in ("classic", "cards", "memory", "secret", "prisoners", "transfer"):
-        rows = pandas.read_csv(experiments.run(f"baselines_{task}", RUNS / f"baselines_{task}"))
-        rows["value"] = pandas.to_numeric(rows["value"], errors="coerce")
-        for case, own in rows.groupby("case", sort=False):
-            of = dict(list(own.groupby("measure")))
-            scores, rungs = of["score"].value, of["win_rate_iqm"]
-            cells = [spanned(of["score_mean"].iloc[0]), f"{scores.min():.1f}-{scores.max():.1f}"]
-            cells += [spanned(rungs.iloc[place], 100) for place in (0, -1)]
-            cut = f"{of['cut'].value.sum():,.0f} of {of['score'].n.sum():,.0f}"
-            lines.append([f"`{of['score'].against.iloc[0]}`", case, *cells, cut])
-            if "exploit_payoff" in of:
-                bounds += [spanned(row, digits=2) for _, row in of["exploit_payoff"].iterrows()]
-    header = ["task", "learner", "score", "its seeds", "against `random`"]
-    header += ["against `master`", "games cut"]
-    yield "tasks.md", "baselines", table(header, lines)
-    yield "tasks.md", "bounds", table([f"seed {seed}" for seed in range(len(bounds))], [bounds])
+def ladder_references(task):
+    """The ceiling is the top rung, or where that reads its rival, the base of that reader. It is
+    not held to the task's view, and plays the games of a quick check, since it is slow."""
+    top = task.ladder[-1].opponent.removeprefix("reader as ")
+    for role, name in zip(REFERENCES, ("random", best_fixed_order(task), top), strict=True):
+        print(f"scoring {name} on {task.id}", flush=True)
+        scoring = Scoring(task, quick=role == "ceiling", exploit=False)
+        with scoring.record(None, Fingerprint(), Reads()) as record:
+            played = scoring.play(load_for(name, task.test_rules), {}, check_threads(None), record)
+        found = scoring.read(name, played)
+        yield Entry(
+            task=task.id,
+            name=name,
+            role=role,
+            quick=found.quick,
+            score=found.score,
+            games=sum(match.games for match in found.matches),
+            cut=sum(match.cut for match in found.matches),
+            rungs={match.against: [100 * x for x in match.win_rate] for match in found.matches},
+            by_rules=found.by_rules if len(found.by_rules) > 1 else {},
+        )
 
 
-def self_play_tables():
-    results = experiments.run("baselines_self_play", RUNS / "baselines_self_play")
-    yield "tasks.md", "self-play", self_play_table(shutil.copy(results, SELF_PLAY_RESULTS))
+def exact_references(task):
+    rows = stored_run("mixing_solved", "cfr", agents=["random", *FIXED_ORDERS]).rows(
+        "exploitability"
+    )
+    exact = {row["agent"]: row["value"] for row in rows}
+    names = ("random", min(FIXED_ORDERS, key=exact.get), "cfr")
+    for role, name in zip(REFERENCES, names, strict=True):
+        yield Entry(task=task.id, name=name, role=role, score=[exact[name]] * 3)
 
 
-def self_play_table(results):
-    rows = pandas.read_csv(results)
-    rows["value"] = pandas.to_numeric(rows["value"], errors="coerce")
-    of = dict(list(rows.groupby("measure")))
-    scores, rungs = of["score"].value, of["win_rate_iqm"].set_index("against")
-    shown = ("counter", "trained", "expert")
-    cells = [spanned(of["score_mean"].iloc[0]), f"{scores.min():.1f}-{scores.max():.1f}"]
-    cells += [spanned(rungs.loc[name], 100) for name in shown]
-    cells.append(f"{of['cut'].value.sum():,.0f} of {of['score'].n.sum():,.0f}")
-    header = ["score", "its seeds", *(f"against `{name}`" for name in shown), "games cut"]
-    return table(header, [cells])
+def measure_floors(*names):
+    """Tasks that play the same games get the same floors and ceiling, from one measurement."""
+
+    def games_of(task):
+        return task.test_rules, task.ladder, task.seed
+
+    tasks = [*map(experiments.task, names)] or registry.latest_tasks()
+    for task in {games_of(own): own for own in tasks}.values():
+        for entry in (exact_references if task.is_exact else ladder_references)(task):
+            same = (own.id for own in registry.TASKS if games_of(own) == games_of(task))
+            publish(entry.model_copy(update={"task": name}) for name in same)
 
 
-def landmark_tables():
-    names = ("counter", "trained", "expert")
-    scores = [
-        interval_text(experiments.evaluate(name, "classic-v1").score, ".1f") for name in names
-    ]
-    yield "tasks.md", "landmarks", table([f"`{name}`" for name in names], [scores])
+def publish_run(folder, config=None):
+    """Put the scores of a finished run into the package. Its title tells its shipped config."""
+    require_results(Path(folder))
+    results, titles = StoredResults(read_results(Path(folder))), study_titles()
+    config = config or next((name for name in titles if titles[name] == results.title), None)
+    if config not in titles:
+        raise ValueError(f"name the shipped config that {folder} comes from, after the folder")
+    entries = entries_of(results)
+    if not entries or any(entry.quick or entry.flagged or not entry.track for entry in entries):
+        raise ValueError(f"{folder} needs scores with a track, of which none is quick or flagged")
+    publish(entry.model_copy(update={"config": config}) for entry in entries)
+
+
+def best_of(entries, track):
+    """Of the methods on a track that keep to a budget."""
+    methods = [own for own in entries if own.track == track and own.steps]
+    sign = -1 if methods and is_exact(methods[0]) else 1
+    return max(methods, key=lambda own: sign * own.score.value, default=None)
+
+
+def verdict(task, entries):
+    """Whether a learner from scratch is above the floors, and which budgets have none."""
+    best, floors = best_of(entries, SCRATCH), {own.role: own for own in entries}
+    if not best:
+        return "No learner from scratch has been published yet, so **this task is still open**."
+
+    def beats(role):
+        is_higher = best.score.value > floors[role].score.value
+        return are_apart(best.score, floors[role].score) and is_higher != task.is_exact
+
+    text = f"The best learner from scratch is {best.name}, after {steps_text(best.steps)} steps."
+    if "fixed order" not in floors:
+        text += " The floors of this task have not been measured."
+    elif not beats("fixed order"):
+        text += " It does not beat the best fixed order beyond both intervals,"
+        text += " so **this task is still open**."
+    elif not beats("random"):
+        text += " It beats the best fixed order beyond both intervals, but not `random`,"
+        text += " so **this task is still open**."
+    else:
+        text += " It beats the best fixed order and `random`, beyond both intervals."
+    done = {own.budget for own in entries if own.track == SCRATCH}
+    for budget in (own for own in task.budgets if own not in done):
+        text += f" The budget of {steps_text(task.budgets[budget])} steps has no such learner yet."
+    return text
+
+
+def page_name(entry):
+    if entry.role in REFERENCES:
+        return f"`{entry.name}` ({REFERENCES[entry.role]})"
+    return f"[{entry.name}](../experiments/configs/{entry.config}.toml)"
+
+
+def task_section(task, entries):
+    parts = [f"### {task.id}", f"It asks for {task.asks}. {verdict(task, entries)}"]
+    if not entries:
+        return "\n\n".join(parts)
+    scores = score_table("", entries, page_name)
+    ranked = [*itertools.chain(*blocks_of(entries).values())]
+    for rung in (task.ladder[place].opponent for place in (0, -1) if task.ladder):
+        rates = (own.rungs.get(rung, UNKNOWN) for own in ranked)
+        scores = scores.with_column(f"against `{rung}`", (interval_text(r, ".1f") for r in rates))
+    rows = []
+    for index, row in enumerate(scores.rows):
+        if index in scores.headings:
+            rows.append([f"**{scores.headings[index]}**", *[""] * (len(row) - 1)])
+        rows.append(row)
+    parts.append(table(scores.header, rows))
+    for entry in (own for own in ranked if own.bounds):
+        payoffs = ", ".join(interval_text(bound, ".2f") for bound in entry.bounds)
+        parts.append(f"The best exploiter's payoff against each seed of {entry.name}: {payoffs}.")
+    return "\n\n".join(parts)
+
+
+def summary_row(task, entries):
+    def learner(track):
+        best = best_of(entries, track)
+        return f"{score_text(best)} at {steps_text(best.steps)}" if best else "none yet"
+
+    scores = {own.role: score_text(own) for own in entries}
+    random, fixed_order, ceiling = (scores.get(role, "") for role in REFERENCES)
+    name = f"`{task.name}`, where lower is better" if task.is_exact else f"`{task.name}`"
+    return [name, random, fixed_order, learner(SCRATCH), learner(OPEN), ceiling]
+
+
+def scores_tables():
+    """They follow from the package's data alone, and a test holds the pages to it."""
+    latest = registry.latest_tasks()
+    header = ["task", "`random`", "best fixed order", "best from scratch", "best on the open track"]
+    rows = [summary_row(task, published(task.id)) for task in latest]
+    for page in ("../README.md", "scores.md"):
+        yield page, "scores", table([*header, "ceiling"], rows)
+    earlier = [task for task in registry.TASKS if task not in latest and published(task.id)]
+    sections = (task_section(task, published(task.id)) for task in (*latest, *earlier))
+    yield "scores.md", "tasks", "\n\n".join(sections)
+
+
+def publish_baselines():
+    """Run every config that has a published score, and publish what it gives."""
+    configs = {entry.config for task in registry.TASKS for entry in published(task.id)}
+    for config in sorted(configs - {""}):
+        publish_run(experiments.run(config, RUNS / config).parent)
 
 
 def deck_size_tables():
@@ -504,15 +647,23 @@ FILES = {"pictures": pictures, "animation": animation, "notebook": notebook}
 TABLES = {
     tables.__name__.removesuffix("_tables"): tables
     for tables in (
-        *(reference_tables, strength_tables, ladder_tables, baseline_tables, landmark_tables),
-        self_play_tables,
+        *(reference_tables, strength_tables, ladder_tables, scores_tables),
         *(deck_size_tables, memory_tables, study_tables, secrecy_tables, mixing_tables),
         solver_tables,
     )
 }
 
+PUBLISHING = {"publish": publish_run, "floors": measure_floors, "baselines": publish_baselines}
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or [*FILES, *TABLES]:
+    parts = sys.argv[1:] or [*FILES, *TABLES]
+    if parts[0] in PUBLISHING:
+        try:
+            PUBLISHING[parts[0]](*parts[1:])
+        except ValueError as error:
+            sys.exit(str(error))
+        parts = ["scores"]
+    for part in parts:
         if part in FILES:
             FILES[part]()
         else:

@@ -91,15 +91,13 @@ def test_the_files_that_the_architecture_names_exist():
     assert missing == {"agents/middle.py"}  # which the reader is to write
 
 
-def test_the_reference_tables_follow_the_code():
-    for page, _, table in runpy.run_path(str(ROOT / "docs" / "refresh.py"))["reference_tables"]():
-        assert table in PAGES[f"docs/{page}"].read_text(), "run docs/refresh.py"
-
-
-def test_the_self_play_table_follows_the_stored_results():
-    refresh = runpy.run_path(str(ROOT / "docs" / "refresh.py"))
-    table = refresh["self_play_table"](refresh["SELF_PLAY_RESULTS"])
-    assert table in (ROOT / "docs" / "tasks.md").read_text()
+@pytest.mark.parametrize("part", ["reference", "scores"])
+def test_the_generated_tables_follow_the_code_and_the_published_scores(part):
+    for page, name, text in runpy.run_path(str(ROOT / "docs" / "refresh.py"))["TABLES"][part]():
+        written = (ROOT / "docs" / page).read_text()
+        assert f"<!-- {name} -->\n\n{text}\n\n<!-- end -->" in written, (
+            f"run docs/refresh.py {part}"
+        )
 
 
 def test_cfr_drives_exploitability_toward_zero():

@@ -28,6 +28,7 @@ NAVIGATION = {
         "docs/formats",
     ],
     "Results": [
+        "docs/scores",
         "docs/strength",
         "docs/studies",
         "docs/benchmarks",

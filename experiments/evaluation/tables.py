@@ -8,7 +8,7 @@ import math
 import operator
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from war_env.support.checks import printable
@@ -24,7 +24,9 @@ _HTML = """\
 <th{% if loop.index <= table.text_columns %} class="word"{% endif %}>{{ name }}</th>
 {%- endfor %}</tr></thead>
 <tbody>
-{% for row in table.rows %}<tr>{% for cell in row -%}
+{% for row in table.rows %}{% if loop.index0 in table.headings -%}
+<tr><th class="word" colspan="{{ row | length }}">{{ table.headings[loop.index0] }}</th></tr>
+{% endif %}<tr>{% for cell in row -%}
 <td{% if loop.index <= table.text_columns %} class="word"{% endif %}>{{ cell }}</td>
 {%- endfor %}</tr>
 {% endfor %}</tbody>
@@ -107,6 +109,8 @@ class Table:
     rows: Sequence[Sequence[str]]
     text_columns: int = 1  # the first columns, aligned left; the others hold numbers
     gap: int = 2  # spaces between the columns of the text format
+    # The headings of its blocks, by the index of each one's first row.
+    headings: Mapping[int, str] = dataclasses.field(default_factory=dict)
 
     @property
     def width(self) -> int:
@@ -137,7 +141,9 @@ class Table:
         for index, name in enumerate(self.header):
             is_text = index < self.text_columns
             grid.add_column(one_line(name), justify="left" if is_text else "right", no_wrap=True)
-        for row in self.rows:
+        for index, row in enumerate(self.rows):
+            if index in self.headings:
+                grid.add_row(f"{one_line(self.headings[index])}:", style="italic")
             grid.add_row(*map(one_line, row))
         with output.capture() as captured:
             output.print(printable(self.title), style="bold")
@@ -152,13 +158,20 @@ class Table:
         """Return a tabular that needs the package booktabs. The title is a comment above it."""
         texts, numbers = self.text_columns, len(self.header) - self.text_columns
         rows = [[*map(_latex_text, r[:texts]), *map(_latex_number, r[texts:])] for r in self.rows]
+        body = []
+        for index, row in enumerate(rows):
+            if index in self.headings:
+                heading = _latex_text(self.headings[index])
+                body += [r"\midrule"] if index else []
+                body.append(rf"\multicolumn{{{len(row)}}}{{l}}{{\emph{{{heading}}}}} \\")
+            body.append(" & ".join(row) + r" \\")
         lines = [
             f"% {_latex_text(self.title)}",  # escaped, since TeX reads ^^M as the end of a line
             rf"\begin{{tabular}}{{{'l' * texts}{'r' * numbers}}}",
             r"\toprule",
             " & ".join(map(_latex_text, self.header)) + r" \\",
             r"\midrule",
-            *(" & ".join(row) + r" \\" for row in rows),
+            *body,
             r"\bottomrule",
             r"\end{tabular}",
         ]

@@ -16,6 +16,8 @@ from war_env.experiments.evaluation.tables import (
     one_line,
     percent_text,
 )
+from war_env.experiments.evaluation.tasks.leaderboard import score_table
+from war_env.experiments.evaluation.tasks.published import references
 from war_env.experiments.evaluation.tasks.task import CONTROLS, FRESH, FROZEN
 
 FLAG = (
@@ -90,6 +92,10 @@ class Evaluation(migrations.ExplicitState):
             **vars(self),
             "controls": {name: own.to_dict() for name, own in self.controls.items()},
             "flagged": self.flagged,
+            "floors_and_ceiling": {
+                own.role: {"agent": own.name, "score": own.score, "games": own.games}
+                for own in references(self.task)
+            },
             "exploitability": self.exploitability,
             "worst": vars(self.worst) if self.matches else None,
             "matches": [vars(match) for match in self.matches],
@@ -112,7 +118,7 @@ def evaluation_blocks(found: Evaluation) -> list[Block]:
         else:
             covers = "" if found.seed is None else ", over all deals, so a seed changes nothing"
             lines = [f"Exploitability: exactly {found.exploitability:.6f}{covers}"]
-        return [one_line(line) for line in (title, *lines, *_control_lines(found))]
+        return [*_for_scale(found), *map(one_line, [title, *lines, *_control_lines(found)])]
     header = ["rung", "games", *OUTCOME_COLUMNS, "payoff", "win % (95%)"]
     rows = [
         [
@@ -132,7 +138,14 @@ def evaluation_blocks(found: Evaluation) -> list[Block]:
     caveat = ", from the few games of a quick check" if found.quick else ""
     deals = "" if found.seed is None else f", on the fresh deals of seed {found.seed}"
     lines.append(f"Score on {found.task}{deals}: {interval_text(found.score, '.1f')}{caveat}")
-    return [table, "", *map(one_line, [*lines, *_control_lines(found)])]
+    return [table, "", *_for_scale(found), *map(one_line, [*lines, *_control_lines(found)])]
+
+
+def _for_scale(found: Evaluation) -> list[Block]:
+    if not (entries := references(found.task)):
+        return []
+    table = score_table(f"Floors and ceiling of {found.task}", entries)
+    return [dataclasses.replace(table, header=["agent", *table.header[1:]], headings={}), ""]
 
 
 def _control_lines(found: Evaluation) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import importlib.util
 import inspect
 import json
@@ -210,6 +211,7 @@ class UsersTrainer:
                         files.append_json_lines(log, [("point", json.dumps(p)) for p in reported])
                     files.append_json_lines(log, [("point", json.dumps(found))])
                 reported.append(found)
+                board(found)
                 report(found["steps"], found["value"])
 
         folder = folder.absolute()
@@ -220,6 +222,7 @@ class UsersTrainer:
             _seeded_on_one_core(seed),
             blamed_on(f"the trainer {self.name}"),
             contextlib.redirect_stdout(sys.stderr),
+            _tensorboard(folder / "tensorboard") as board,
         ):
             given, curve = _read_answer(self.function(*call.args, **call.kwargs), folder)
             return given, load(given), curve or reported or earlier
@@ -354,6 +357,28 @@ def _read_point(point: Any, place: int) -> dict[str, Any] | None:
 
 def _ignore(steps: float, value: float) -> None:
     """The report of a training that nobody watches."""
+
+
+@contextlib.contextmanager
+def _tensorboard(folder: Path) -> Iterator[Callable[[dict[str, Any]], None]]:
+    """Logs a curve's points, if TensorBoard is installed. The first of them makes the folder."""
+    with contextlib.ExitStack() as stack:
+
+        @functools.cache
+        def writer() -> Any:
+            if not importlib.util.find_spec("tensorboard"):
+                return None
+            from tensorboard.summary import Writer
+
+            return stack.enter_context(contextlib.closing(Writer(str(folder))))
+
+        def log(point: dict[str, Any]) -> None:
+            if own := writer():
+                tag = f"report/{point.get('measure', 'value')}"
+                own.add_scalar(tag, point["value"], int(point["steps"]))
+                own.flush()
+
+        yield log
 
 
 @contextlib.contextmanager

@@ -134,17 +134,10 @@ class TrainAndEvaluate(Job):
 
 
 class TrainAndScore(TrainAndEvaluate):
-    """The same job on a task, whose report opens with the scores."""
+    """The same job on a task, whose report opens with the scores, before these tables."""
 
     tables = (
-        TableSpec("Scores over seeds", "seeds", ["score_mean", "score_iqm"]),
-        TableSpec("Scores", "games", ["worst_rung", "score", "worst_win_rate", "steps"]),
-        TableSpec(
-            "Exploitability over seeds", "seeds", ["exploitability_mean", "exploitability_iqm"]
-        ),
-        TableSpec("Exploitability", "", ["exploitability", "steps"]),
         TableSpec("Lower bounds on the exploitability", "games", ["exploitability_at_least"]),
-        TableSpec("Under each rule set", "games", ["score_by_rules"]),
         TableSpec(
             "Won by the best exploiter", "games", ["exploit_by", "exploit_payoff", "exploit_cut"]
         ),

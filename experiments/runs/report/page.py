@@ -10,6 +10,14 @@ from typing import Any, NamedTuple
 import jinja2
 
 from war_env.experiments.evaluation.tables import Table, interval_text, percent_text
+from war_env.experiments.evaluation.tasks.leaderboard import (
+    FLOORS,
+    heading_of,
+    score_table,
+    suite_table,
+)
+from war_env.experiments.evaluation.tasks.published import Entry
+from war_env.experiments.evaluation.tasks.result import FLAG
 from war_env.experiments.runs.kinds.job import Row
 from war_env.experiments.runs.kinds.registry import KINDS
 from war_env.experiments.runs.report.plots import draw_all
@@ -24,6 +32,7 @@ from war_env.experiments.runs.report.results import (
     read_results,
     summaries_at,
 )
+from war_env.experiments.runs.report.scores import entries_of, with_published
 from war_env.support import checks
 from war_env.support.rundir import RunDir
 
@@ -38,7 +47,7 @@ def write_page(run: RunDir, vector: bool) -> Path:
     folder, stored = run.path, read_results(run.path)
     try:
         results = StoredResults(stored)
-        tables = page_tables(results, stored.get("experiment"))
+        tables = page_tables(results)
         plots = draw_all(results, vector)
     except (KeyError, TypeError, IndexError, AttributeError) as error:
         raise ValueError(f"{folder / RESULTS_FILE} is damaged ({error!r})") from None
@@ -128,15 +137,33 @@ def _ranking_scope(results: StoredResults) -> str:
     return f"against {against}" + (f", over the sweep's {points} points" if points > 1 else "")
 
 
-def page_tables(results: StoredResults, kind: str | None) -> list[PageTable]:
+def _score_tables(own: list[Entry]) -> list[PageTable]:
+    """The table of all tasks, and one for each. The first has only the published methods that
+    some of the run's own are ranked with."""
+    by_task, ranks = with_published(own), {heading_of(entry) for entry in own} | {FLOORS}
+    rivals = [
+        entry for entries in by_task.values() for entry in entries if heading_of(entry) in ranks
+    ]
+    is_one = len(by_task) == 1
+    note = f"Flagged means that {FLAG}." if any(entry.flagged for entry in own) else ""
+    tables = [PageTable(suite_table("Scores", rivals), leads=not is_one, note=note)]
+    for task, entries in by_task.items():
+        table = score_table(f"Scores on {task}", entries, detailed=True)
+        tables.append(PageTable(table, leads=is_one, note=note))
+    return tables
+
+
+def page_tables(results: StoredResults) -> list[PageTable]:
     """Return the tables that the kind of experiment names, except those without rows.
 
     The results of 0.1.0 name no kind, so they get the kind that fills the most tables.
     """
-    jobs = [KINDS[name].job for name in ([kind] if kind else KINDS)]
+    jobs = [KINDS[name].job for name in ([results.kind] if results.kind else KINDS)]
     filled = {job: [own for own in job.tables if results.rows(own.measures[0])] for job in jobs}
     job = max(filled, key=lambda job: len(filled[job]))
     tables = [_table(results, *table) for table in filled[job]]
+    if entries := entries_of(results):
+        return [*_score_tables(entries), *tables]
     if job.ranks and (ranking := overall_ranking(results)):
         best = dataclasses.replace(ranking, rows=ranking.rows[:_MAX_LEADING_ROWS])
         if len(ranking.rows) > _MAX_LEADING_ROWS:

@@ -1,13 +1,16 @@
 """The list of a report's plots, their rendering, and the plot of game lengths."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from war_env.experiments.evaluation.tasks.published import Entry
 from war_env.experiments.runs.report.heat_map import heat_map, league_map
 from war_env.experiments.runs.report.results import StoredResults, distinct, match_up_label
+from war_env.experiments.runs.report.score_plots import rungs_plot, scores_plot, steps_plot
+from war_env.experiments.runs.report.scores import entries_of, task_at, with_published
 from war_env.experiments.runs.report.style import (
     MAX_LINES,
     VECTOR_FORMATS,
@@ -27,6 +30,9 @@ from war_env.experiments.runs.report.training_plots import (
 from war_env.experiments.runs.report.tuning_plots import settings_plot, trials_plot
 
 _MAX_PANELS = 24
+
+# Each plot's section, its file's name, and its figure, which is None if it has no data.
+Figures = Iterator[tuple[str, str, Figure | None]]
 
 
 class Plot(NamedTuple):
@@ -49,14 +55,36 @@ def learning_curve_png(
         return render(figure, ())["png"]
 
 
-def _figures(results: StoredResults) -> Iterator[tuple[str, str, Figure | None]]:
-    """Yield each plot's section, file name and figure, which is None if it has no data."""
-    points = range(len(results.points))[:_MAX_PANELS]
-    curves = results.rows("learning_curve")
+def _curve_figures(
+    results: StoredResults, points: Sequence[int], published: Sequence[Entry] = ()
+) -> Iterator[tuple[str, Figure | None]]:
+    curves = [row for point in points for row in results.rows("learning_curve", point)]
     for index, opponent in enumerate(distinct(row["against"] for row in curves)[:_MAX_PANELS]):
+        runs = training_runs(results, opponent, points)
         name = f"learning_curves_{index}" if index else "learning_curves"
-        runs = training_runs(results, opponent)
-        yield "Learning curves", name, learning_curves(runs, opponent) if runs else None
+        yield name, learning_curves(runs, opponent, published) if runs else None
+
+
+def _task_figures(results: StoredResults) -> Figures:
+    """Each task has a section. If there are several, a file's name ends with its task's."""
+    own, tasks = entries_of(results), [task_at(results, p) for p in range(len(results.points))]
+    by_task = with_published(own)
+    for task in distinct(tasks):
+        entries, suffix = by_task.get(task, []), f"_{task}" if len({*tasks}) > 1 else ""
+        plots = {"scores": scores_plot, "score_by_steps": steps_plot, "rungs": rungs_plot}
+        for name, plot in plots.items() if entries else ():
+            yield task, name + suffix, plot(entries)
+        ranks = {(entry.track, entry.budget) for entry in own if entry.task == task}
+        rivals = [e for e in entries if e.config and (e.track, e.budget) in ranks]
+        points = [point for point, played in enumerate(tasks) if played == task]
+        for name, figure in _curve_figures(results, points, rivals):
+            yield task, name + suffix, figure
+
+
+def _figures(results: StoredResults) -> Figures:
+    points = range(len(results.points))[:_MAX_PANELS]
+    for name, figure in _curve_figures(results, range(len(results.points))):
+        yield "Learning curves", name, figure
     yield "One decision, and all of them", "stakes", stakes_plot(results)
     for measure in swept_measures(results):
         rows = [row for row in results.rows(measure) if not row.keys() & {"seed", "round"}]
@@ -84,10 +112,11 @@ def _figures(results: StoredResults) -> Iterator[tuple[str, str, Figure | None]]
 def draw_all(results: StoredResults, vector: bool) -> list[Plot]:
     """Render every plot that has data: as PNG, and with `vector` also as SVG and PDF."""
     formats = VECTOR_FORMATS if vector else ()
+    figures = _task_figures if results.kind == "task" else _figures
     with plot_style() as render:
         return [
             Plot(section, name, _description(figure), render(figure, formats))
-            for section, name, figure in _figures(results)
+            for section, name, figure in figures(results)
             if figure
         ]
 

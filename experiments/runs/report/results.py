@@ -92,6 +92,7 @@ class StoredResults:
 
     def __init__(self, stored: dict[str, Any]) -> None:
         self.title, self.description = stored["title"], stored["description"]
+        self.kind: str | None = stored.get("experiment")  # which release 0.1.0 did not store
         self.points: list[dict[str, str]] = stored["points"]
         self._rows: dict[tuple[str, int], list[Row]] = {}
         for row in stored["rows"]:

@@ -1,5 +1,6 @@
 """Plots of training: learning curves, methods side by side, and a league's rounds."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,8 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from war_env.engine.state import Array
 from war_env.experiments.evaluation.stats.intervals import share_interval, student_interval
+from war_env.experiments.evaluation.tasks.leaderboard import name_of
+from war_env.experiments.evaluation.tasks.published import Entry
 from war_env.experiments.runs.report.results import StoredResults, distinct, estimate_of
 from war_env.experiments.runs.report.style import (
     MARKERS,
@@ -40,17 +43,23 @@ class TrainingRun(NamedTuple):
     baselines: dict[str, Any]  # for each baseline's name, its result in the form of a curve's point
 
 
-def training_runs(results: StoredResults, opponent: str) -> dict[str, TrainingRun]:
-    """Return the curves against `opponent` at each point of the sweep, by their label."""
-    found = {}
-    for point in range(min(len(results.points), MAX_LINES)):
+def training_runs(
+    results: StoredResults, opponent: str, at: Sequence[int] = ()
+) -> dict[str, TrainingRun]:
+    """Return the curves against `opponent` `at` some points of the sweep or all, by their label."""
+    found, shown = {}, (at or range(len(results.points)))[:MAX_LINES]
+    # On a task each point's method has a name, which serves if it tells them apart.
+    methods = {point: row["value"] for point in shown for row in results.rows("method", point)}
+    are_named = len({*methods.values()}) == len(shown)
+    for point in shown:
         seeds, baselines = (
             [row for row in results.rows(measure, point) if row["against"] == opponent]
             for measure in ("learning_curve", "learning_baseline")
         )
         if seeds:
             count = f"{len(seeds)} seeds" if len(seeds) > 1 else "1 seed"
-            name = ", ".join(filter(None, [results.label(point), count]))
+            label = methods[point] if are_named else results.label(point)
+            name = ", ".join(filter(None, [label, count]))
             points = {row["agent"]: row["value"][0] for row in baselines}
             found[name] = TrainingRun([row["value"] for row in seeds], points)
     return found
@@ -97,9 +106,9 @@ def _y_label(points: Curve) -> str:
     return short_label(f"{measure.replace('_', ' ')} against {against}")
 
 
-def learning_curves(runs: dict[str, TrainingRun], opponent: str) -> Figure:
-    """Plot each run's mean and band. Without an `opponent`, plot a user's trainer's values."""
-    points = [point for each in runs.values() for seed in each.seeds for point in seed]
+def curve_measures(curves: Sequence[Curve], opponent: str) -> dict[str, str]:
+    """Return the keys of the points that are worth plotting, each with its axis's label."""
+    points = [point for curve in curves for point in curve]
     labels = {"value": _y_label(points)}
     if all("exploitability" in point for point in points):
         labels = {"exploitability": "exact exploitability (payoff)"}
@@ -107,6 +116,17 @@ def learning_curves(runs: dict[str, TrainingRun], opponent: str) -> Figure:
         labels = {"wins": f"validation games won against {short_label(opponent)} (%)"}
         if any(point.get("cut", 0) >= NOTABLE_CUT_RATE * point["games"] for point in points):
             labels["cut"] = "cut (%)"
+    return labels
+
+
+def learning_curves(
+    runs: dict[str, TrainingRun], opponent: str, published: Sequence[Entry] = ()
+) -> Figure:
+    """Plot each run's mean and band. Without an `opponent`, plot a user's trainer's values.
+
+    Those of the `published` curves that measure the same are drawn too.
+    """
+    labels = curve_measures([seed for run in runs.values() for seed in run.seeds], opponent)
     figure = Figure((8, 2.8 + 1.2 * len(labels)), layout="constrained")
     ratios, handles = [3, 1][: len(labels)], {}
     panels = figure.subplots(len(labels), sharex=True, squeeze=False, height_ratios=ratios)[:, 0]
@@ -116,11 +136,15 @@ def learning_curves(runs: dict[str, TrainingRun], opponent: str) -> Figure:
             marker = "." if len(steps) <= _MAX_MARKERS else ""
             (handles[name],) = axes.plot(steps, mean, marker=marker, **line_style(index))
             axes.fill_between(steps, low, high, color=line_style(index)["color"], alpha=0.2, lw=0)
-        axes.set(
-            ylabel=label, xlim=(0, None), xlabel="decisions trained on" if opponent else "steps"
-        )
+        axes.set(ylabel=label, xlabel="decisions trained on" if opponent else "steps")
         axes.xaxis.label.set_visible(axes is panels[-1])
+    alike = (own for own in published if own.curve_measure == next(iter(labels.values())))
+    for index, entry in enumerate(alike, len(runs)):
+        steps, mean, low, high = np.array(entry.curve).T
+        (handles[name_of(entry)],) = panels[0].plot(steps, mean, lw=1, **line_style(index))
+        panels[0].fill_between(steps, low, high, color=line_style(index)["color"], alpha=0.1, lw=0)
     panels[-1].xaxis.set_major_formatter(EngFormatter(sep=""))
+    panels[-1].set_xlim(0, None)
     levels = _draw_baselines(panels[0], list(runs.values()), next(iter(labels)))
     add_legend(figure, handles | levels)
     return figure

@@ -137,8 +137,10 @@ SHRUNK = {
 EXACT_FIGURES = {"secrecy_small": 16, "mixing_long": 1, "mixing_solved": 6}
 
 
-# A task takes no `games`, so its baselines are run in test_baselines.py.
-@pytest.mark.parametrize("study", [n for n in study_names() if not n.startswith("baselines_")])
+# A task takes no `games`, so the baselines and the suite are run with the tests of the tasks.
+@pytest.mark.parametrize(
+    "study", [n for n in study_names() if not n.startswith(("baselines_", "suite"))]
+)
 def test_every_study_runs_shrunk(study):
     games = {} if study in EXACT_FIGURES else {"games": 4}
     results = experiments.run(study, "out", overrides=games | SHRUNK.get(study, {}), workers=1)

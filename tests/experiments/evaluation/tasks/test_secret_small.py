@@ -51,7 +51,8 @@ def test_the_method_that_is_less_exploitable_is_the_better_one(monkeypatch):
     assert float(found["probability_of_improvement", "mixing over fixed"]["value"]) == 1
     mean = sum(agents.exploitability(RULES, name) for name in methods["fixed"]) / 2
     assert float(found["exploitability_mean", "fixed"]["value"]) == pytest.approx(mean, 1e-6)
-    assert "Exploitability over seeds" in Path("out/report.html").read_text()
+    table = Path("out/tables/scores.tex").read_text()
+    assert table.index("(lower is better)") < table.index("mixing & ") < table.index("fixed & ")
 
 
 def test_a_trainings_curve_is_its_exploitability_against_steps(monkeypatch):
@@ -61,6 +62,6 @@ def test_a_trainings_curve_is_its_exploitability_against_steps(monkeypatch):
     )
     small = {"steps": 1024, "checkpoint_steps": 512, "n_envs": 8, "eval_games": 2, "keep": "last"}
     (row,) = (row for row in run(seeds=1, training=small) if row["measure"] == "exploitability")
-    (curve,) = drawn
+    curve = drawn[-1]
     assert sorted(curve.steps) == [0, 512, 1024]
     assert curve.mean[curve.steps.argmax()] == pytest.approx(float(row["value"]), 1e-6)

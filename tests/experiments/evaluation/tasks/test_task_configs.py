@@ -112,15 +112,6 @@ def test_the_bound_on_secret_is_stored_and_read_back():
     assert float(rows("exploit_payoff", "low")[0][0]) == pytest.approx(bound.exploit.payoff.low)
 
 
-def test_the_report_shows_each_score_with_its_version(monkeypatch):
-    monkeypatch.setattr("war_env.experiments.runs.report.page.draw_all", lambda *arguments: [])
-    rows = run(task="memory", agents=["high_first"], methods={"poor": ["low_first", "random"]})
-    experiments.write_report("out")
-    table = Path("out/tables/scores.tex").read_text()
-    assert table.count("memory-v1") == 3
-    assert all(f"& {int(float(value))}." in table for (value,) in rows("score", "value"))
-
-
 def test_our_ppo_trains_on_the_task():
     tiny = {"steps": 16, "n_envs": 4, "n_steps": 4, "batch_size": 16, "eval_games": 4}
     assert run(task="memory", seeds=1, training=tiny)("steps", "value") == [("16",)]

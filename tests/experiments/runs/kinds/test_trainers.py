@@ -213,3 +213,15 @@ def test_the_example_trainer_leaves_an_exported_agent():
     match = experiments.compare("mini", [agents.load("out/agents/point0-seed0")], 40).matches[0]
     assert (rows[0]["measure"], rows[0]["value"]) == ("wins", str(match.wins))
     assert curves()[0][0]["steps"] == 4096
+
+
+def test_what_a_trainer_reports_goes_to_tensorboard():
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+    from tensorboard.util.tensor_util import make_ndarray
+
+    experiments.run(CONFIG | {"seeds": 1, "training": {"skill": 0.5}}, "out", workers=1)
+    events = (
+        EventAccumulator("out/agents/point0-seed0/tensorboard").Reload().Tensors("report/value")
+    )
+    logged = [(event.step, make_ndarray(event.tensor_proto).item()) for event in events]
+    assert logged == [(100, 0.5), (200, 1), (300, 1.5), (400, 2)]
