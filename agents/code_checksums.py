@@ -115,5 +115,7 @@ class _Uses:
             cells = [cell.cell_contents for cell in thing.__closure__ or ()]
             code = repr(_instructions(thing.__code__))
             return [code, cells, thing.__defaults__, thing.__kwdefaults__]
+        # Python 3.14 keeps a class's annotations in a function that sees its line number too.
+        members = {key: value for key, value in members.items() if key != "__annotate_func__"}
         own = [value for key, value in members.items() if callable(value) or key[:2] != "__"]
         return [*own, *(thing.__bases__ if isinstance(thing, type) else [kind])]

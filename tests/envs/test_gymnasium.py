@@ -49,7 +49,7 @@ def assert_same_trajectory(first, second):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-@pytest.mark.parametrize("context", ["fork", "spawn"])
+@pytest.mark.parametrize("context", ["fork", "spawn", "forkserver"])
 def test_async_vectorisation_plays_the_same_games(context):
     name, options = "war_env:war/Mini-v0", {"vector_kwargs": {"context": context}}
     native = trajectory(gymnasium.make_vec(name, 3, threads=2))

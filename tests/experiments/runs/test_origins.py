@@ -239,6 +239,21 @@ def test_a_notebooks_trainer_is_tied_to_the_cells_that_it_uses(name, cell, noteb
         experiments.run(config, "a", workers=1)
 
 
+def test_a_notebooks_annotated_class_may_move_within_its_cell(notebook):
+    cell = """class Settings:
+    name: str = "high_first"
+
+def train(rules, seed, folder):
+    return Settings.name"""
+    exec(cell, cells := vars(sys.modules["notebook"]))
+    config = TRAINING | {"trainer": "notebook:train"}
+    experiments.run(config, "a", workers=1)
+    done = shards_of("a")
+    exec(f"# a new first line\n{cell}\nSettings.__annotations__", cells)
+    experiments.run(config, "a", workers=1)
+    assert shards_of("a") == done
+
+
 @pytest.mark.filterwarnings("ignore:.* has no copy of")
 @pytest.mark.parametrize(
     ("reading", "changed"),
