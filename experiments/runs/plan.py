@@ -2,14 +2,16 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from war_env import ruleset
 from war_env.agents.inputs import texts_in
+from war_env.experiments.evaluation.tasks.task import is_drawn
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
-from war_env.experiments.runs.config.keys import Config
+from war_env.experiments.runs.config.keys import CONFIG_FILE, Config
 from war_env.experiments.runs.config.places import RUN, Places
 from war_env.experiments.runs.config.reading import (
     Overrides,
@@ -19,7 +21,8 @@ from war_env.experiments.runs.config.reading import (
     read_config,
 )
 from war_env.experiments.runs.config.sweeps import Point, points
-from war_env.experiments.runs.kinds.registry import KINDS, parse_config
+from war_env.experiments.runs.config.toml import read_toml
+from war_env.experiments.runs.kinds.registry import KINDS, TaskConfig, parse_config
 from war_env.support.modules import Module, importing, named_in, users_modules
 from war_env.support.reads import Reads, watching
 from war_env.support.rundir import read_record
@@ -47,7 +50,7 @@ class Plan:
 def planned(source: Source, overrides: Overrides = (), out: Path | None = None) -> Iterator[Plan]:
     """Within it, the config's modules can be imported, and its relative paths are right."""
     places = places_of(source, out)
-    config = read_config(source, overrides, parse_config, places)
+    config = read_config(source, overrides, functools.partial(_parse_for, out), places)
     where = "config" if isinstance(source, Mapping) else find_config(source)
     named = named_in(config.model_dump(exclude={"title", "description", "training", "ranges"}))
     named += named_in(config.model_dump(include={"training", "ranges"}), perhaps=True)
@@ -73,6 +76,15 @@ def planned(source: Source, overrides: Overrides = (), out: Path | None = None) 
         except ValueError as error:
             raise ValueError(f"{where}: {error}") from None
         yield Plan(config, found, jobs, resolver, places, modules, kept, texts, reads)
+
+
+def _parse_for(out: Path | None, data: dict[str, Any]) -> Config:
+    """A run folder keeps its seed of fresh deals, unless it is given another number."""
+    config, given = parse_config(data), data.get("fresh_seed")
+    if out and isinstance(config, TaskConfig) and (given is None or is_drawn(given)):
+        with contextlib.suppress(ValueError, OSError, KeyError):
+            return parse_config(data | {"fresh_seed": read_toml(out / CONFIG_FILE)["fresh_seed"]})
+    return config
 
 
 def _was_begun_before_format_3(out: Path) -> bool:

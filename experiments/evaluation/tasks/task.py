@@ -95,11 +95,15 @@ class Task:
         }
 
 
+def is_drawn(seed: Any) -> bool:
+    return isinstance(seed, str) and checks.plain_name(seed) == "random"
+
+
 def check_fresh_seed(seed: Any) -> int | None:
     """Return the seed of fresh deals, if one is given. For "random", draw one."""
     if seed is None:
         return None
-    if isinstance(seed, str) and checks.plain_name(seed) == "random":
+    if is_drawn(seed):
         return secrets.randbits(_SEED_BITS)
     return checks.whole_number('a seed, unless it is "random",', as_number(seed), 0, 2**63 - 1)
 

@@ -134,3 +134,13 @@ def test_a_run_warns_of_an_agent_that_is_flagged():
     config = {"task": "classic", "agents": ["controlled:LookingUp"], "fresh_seed": 7}
     with pytest.warns(WarWarning, match="LookingUp on classic-v1 is flagged"):
         assert values(experiments.run(config, "out", workers=1), "flagged") == [1]
+
+
+def test_a_run_folder_keeps_its_fresh_seed_until_it_is_given_another_number():
+    def seed_after(**keys):
+        config = {"task": "classic", "agents": ["high_first"], "quick": True} | keys
+        return values(experiments.run(config, "out", workers=1), "fresh_seed")
+
+    drawn = seed_after(fresh_seed="random")
+    assert seed_after(fresh_seed="random") == seed_after() == drawn != [3]
+    assert seed_after(fresh_seed=3) == [3]
