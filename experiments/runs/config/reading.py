@@ -84,9 +84,8 @@ def _split(setting: str) -> tuple[str, Any]:
         return key, parse_toml(f"value = {text}")["value"]
     except ValueError:
         # A shell takes the quotes off, so words and lists of words may go without.
-        is_list = text.strip().startswith("[") or (
-            "," in text and "=" not in text and key != "title"
-        )
+        looks_listed = text.strip().startswith("[") or ("," in text and "=" not in text)
+        is_list = looks_listed and key not in ("title", "description", "method")
         words = [word.strip(" \"'") for word in text.strip(" []").split(",")]
         return key, words if is_list else text.strip()
 

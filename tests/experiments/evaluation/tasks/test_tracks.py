@@ -138,3 +138,10 @@ def test_a_trainer_that_cannot_take_the_view_is_refused_before_it_trains(task, t
 def test_a_trainer_that_can_take_the_view_is_planned(task, trainer):
     (work,) = experiments.dry_run({"task": task, "trainer": f"tracked:{trainer}"})["work"]
     assert work["shards"] == 5
+
+
+def test_a_methods_name_on_the_command_line_may_have_commas():
+    plan = experiments.dry_run(
+        {"task": "classic", "trainer": "tracked:train"}, overrides=["method=PPO, wide"]
+    )
+    assert plan["config"]["method"] == "PPO, wide"
