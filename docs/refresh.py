@@ -184,7 +184,32 @@ def grid(frame, down, across, cell):
     cells = frame.apply(cell, axis=1).reset_index(name="cell")
     found = {(row[down], row[across]): row["cell"] for _, row in cells.iterrows()}
     columns, lines = cells[across].unique(), cells[down].unique()
-    return table([down, *columns], [[a, *(found[a, b] for b in columns)] for a in lines])
+    return table([down, *columns], [[a, *(found.get((a, b), "") for b in columns)] for a in lines])
+
+
+def win_rates(frame, down, across, over=""):
+    """A grid of the games won, and below it one of the cut games, for the lines that have any."""
+    parts = [grid(frame, down, across, lambda row: percent(row, f"win_rate{over}"))]
+    with_cuts = frame[frame["value", "cut"].groupby(down).transform("any")]
+    if len(with_cuts):
+        parts.append("These games were cut, and count as not won. The other rows had none.")
+        parts.append(grid(with_cuts, down, across, lambda row: f"{row['value', 'cut']:,.0f}"))
+    return "\n\n".join(parts)
+
+
+def payoff(row, over=""):
+    return f"{row['value', f'payoff{over}']:+z.2f}"
+
+
+def outcomes(frame, *keys, over=""):
+    """A line for each match-up, named by the `keys`, with a column for each of its figures."""
+    rows = [
+        [*names, percent(row, f"win_rate{over}"), payoff(row, over), f"{row['value', 'cut']:,.0f}"]
+        for names, (_, row) in zip(
+            frame.index.to_frame()[list(keys)].to_numpy(), frame.iterrows(), strict=True
+        )
+    ]
+    return table([*keys, "games won, %", "payoff", "cut games"], rows)
 
 
 def played(frame):
@@ -201,7 +226,7 @@ def strength_tables():
     best = pandas.concat([master, expert])
     pairs = [f"{agent} against {against}" for _, agent, against, _ in best.index]
     best = best.set_index(pandas.Index(pairs, name="pair"), append=True)
-    yield "strength.md", "strongest", grid(best, "preset", "pair", outcome)
+    yield "strength.md", "strongest", win_rates(best, "preset", "pair")
 
     frame = tournament("tournament")
     leaders = frame.index.isin(["expert", "search", "trained", "counter", "high_first"], "agent")
@@ -211,10 +236,12 @@ def strength_tables():
             .xs(against, level="against")
             .drop(against, level="agent", errors="ignore")
         )
-        yield "strength.md", against, grid(own, "preset", "agent", outcome)
+        yield "strength.md", against, win_rates(own, "preset", "agent")
     others = frame[~leaders].drop(["hoarder", "random"], level="agent").loc["classic"]
-    others = others.rename(lambda name: f"against {name}", level="against")
-    yield "strength.md", "orders", grid(others, "agent", "against", outcome)
+    yield "strength.md", "orders", outcomes(others, "agent", "against")
+    mini = pandas.concat([master, expert, frame[leaders]]).loc["mini"]
+    mini = mini.query("agent != against").rename(lambda name: f"against {name}", level="against")
+    yield "strength.md", "mini", grid(mini, "agent", "against", payoff)
 
 
 def step_up(task, below, rung):
