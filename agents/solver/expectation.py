@@ -29,12 +29,12 @@ _MAX_ROUNDS = 300
 @migrations.stored
 @dataclasses.dataclass(frozen=True)
 class Expectation:
-    """What `expectation` returns: means over all deals and random draws, with no cut.
+    """What `expectation` returns: exact means over all deals and random choices. No game is cut.
 
     Args:
-        payoffs: Of each seat. An endless game pays 0.
-        battles: The length of the games that end; None if none does.
-        wins: The chance of each seat.
+        payoffs: The expected payoff of each seat. An endless game pays 0.
+        battles: The mean length of the games that end, or None if none does.
+        wins: Each seat's chance of winning.
         draws, endless: The chances of a draw, and of a game that never ends.
 
     Example:
@@ -55,8 +55,8 @@ def expectation(rules: Rules | str, agents: AgentLike | Sequence[AgentLike]) -> 
 
     Args:
         rules: As for `solve`, with about twelve cards at most.
-        agents: One for each seat, or the same for both: those that `best_response` takes, or
-            mixtures of them.
+        agents: An agent for each seat, or one for both. Each must be an agent that `best_response`
+            takes, or a mixture of such agents.
 
     Example:
         >>> found = war_env.agents.expectation("mini", ["counter", "random"])

@@ -23,10 +23,11 @@ class Line:
 
     Args:
         value: +1 if seat 0 can force a win, -1 if seat 1 can, else 0.
-        battles: How many that takes against the longest defence; None if nobody wins.
+        battles: The length of the win, if the loser holds out as long as possible. It is None if
+            nobody wins.
         period: How many of the last battles repeat for ever; 0 if the game ends.
         actions: The decisions of both seats, in order, for `Game.apply`.
-        game: The `Game` after them, to save or draw. An endless one is cut once it has come round.
+        game: The `Game` after them, to save or draw. An endless game is cut after one cycle.
 
     Example:
         >>> line = war_env.agents.solve_deal("classic", "A K / 2 3")

@@ -157,8 +157,12 @@ def exploitability(
             the response has perfect recall.
         agent: As for `best_response`; or a mixture of deterministic agents, such as a league,
             against which the response works out from each pot who may be playing. Under
-            `secret_order`, also an agent with a `history`, a recurrent network, or any mixture.
-        progress: Under `secret_order`, called with how much is done, of how much, and of what.
+            `secret_order` it may also have a `history`, or be a recurrent network or any mixture.
+            There it is asked in batches, once for each position in which it chooses a card, and
+            with a `history` once for each history too. A recurrent network is taken through each
+            of its sequences of actions, which is far slower. A mixture is asked member by member.
+        progress: Under `secret_order`, a function that is called with the work done, its total,
+            and the stage's name.
 
     Example:
         >>> round(war_env.agents.exploitability("mini", "high_first"), 4)

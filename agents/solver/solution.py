@@ -22,13 +22,15 @@ class Solution(migrations.ExplicitState):
     """A solved deck, from `solve`. Its numbers are for perfect play with every card in sight.
 
     Args:
-        rules: Those that were solved, without a cut.
-        positions: How many there are between battles, with all cards known.
-        deals: How many different ones there are.
+        rules: The rules that were solved. No game is cut.
+        positions: The number of positions between battles, with all cards known.
+        deals: The number of different deals.
         won, drawn, lost: The deals that seat 0 wins, that are drawn or endless, and that it loses.
-        longest_win: In battles, from a deal, against the longest defence.
-        decisions: Those that can arise from a deal.
-        decisive: Those of them in which the choice changes the result.
+            With an odd deck and `leftovers="dealt"`, seat 0 has one card more, so `won` and `lost`
+            differ.
+        longest_win: The most battles that a win takes, if the loser holds out as long as possible.
+        decisions: The number of decisions that can arise from any deal.
+        decisive: The number of those in which the choice changes the result.
 
     Example:
         >>> solution = war_env.agents.solve(war_env.rules(ranks=3, suits=2))
@@ -88,8 +90,8 @@ def solve(
         rules: With two players, `winnings="bottom"`, and no prisoners, restarts, `secret_order`,
             `at_limit="most_cards"` or `max_battles` below its default. Endless play is worth 0.
             Other rules, and a deck that would not fit in memory, are refused at once.
-        cache: The tables are kept in the user's cache, in this folder, or with False not at all.
-            A solve that was stopped goes on from what is kept there.
+        cache: A folder to keep the tables in, in place of the user's cache. With False they are
+            not kept. A solve that was stopped continues from what has been kept.
         progress: Called now and then with the work done, its total, and the name of the stage.
 
     Example:

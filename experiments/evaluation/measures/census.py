@@ -37,7 +37,8 @@ class Census:
 
     Args:
         rules, agents: What was played. `agents` has a name for each seat.
-        deals: One for each order of the deck, so two hands count once in either seating.
+        deals: The number of deals. Each order of the deck is one, so two hands count in both
+            seatings.
         wins: The games that each seat won.
         draws, cycles: The games that were drawn, and those that never end.
         cut: Those that reached `max_battles` first. With the three above they add up to `deals`.

@@ -29,19 +29,24 @@ class Comparison:
     Args:
         rules: The rules of all games.
         seed: The seed of the deals.
-        matches: A `MatchUp` for each two agents, in their order. Among three or more players
-            there is one for each way round.
+        matches: A `MatchUp` for each pair of agents, in their order. With three or more players a
+            pair has two, since either agent can be the one that has a single seat.
         elo: Each name's rating as an `Estimate`, the best first. Empty for more than two players.
 
     Attributes:
         ranking: For each agent, from the best payoff down, a dict of its `agent`, `games`, `wins`,
             `draws`, `losses`, `cut`, `win_rate`, `loss_rate` and `payoff` against all others.
-        payoffs: A matrix of each agent's mean payoff against each, in the agents' order.
-        nash: Each name's weight in the Nash mixture of that matrix: the one of most entropy,
-            in which copies of an agent share its weight.
-        alpha_rank: Each name's share by alpha-rank, with alpha 100 and a population of 50.
-        cycles: Triples of names, in which each beats the next and the last the first, with
-            every payoff's interval clear of 0. Like `nash` and `alpha_rank`, it is empty for more
+        payoffs: A matrix of each agent's mean payoff against each other, in the agents' order. With
+            more than two players, the other agent has all the remaining seats.
+        nash: Each name's weight in the Nash mixture of that matrix. If there are several, it is
+            the one with the most entropy. Agents with the same payoffs count as one and share its
+            weight, so a copy changes nothing. OpenSpiel's `nash_averaging` counts each copy, and so
+            can differ where there are both copies and several equilibria.
+        alpha_rank: Each name's share by alpha-rank, with OpenSpiel's defaults: alpha is 100, and
+            the population has 50 individuals. A copy of an agent does change these shares.
+        cycles: Triples of names in which each beats the next, and the last beats the first. The
+            clearest comes first. Every payoff's interval must exclude 0, and the intervals are not
+            widened for the number of triples. Like `nash` and `alpha_rank`, this is empty for more
             than two players.
 
     Example:

@@ -21,7 +21,8 @@ class MatchUp(migrations.ExplicitState):
         wins, draws, losses, cut: The counts for `agent`. They add up to `games`.
         cycles: Those of the cut games that would never have ended.
         win_rate, draw_rate, loss_rate, cut_rate: Shares of all games, each an `Estimate`.
-        payoff: The mean of `agent`: 1 for a win, -1 / (players - 1) for a loss, 0 if cut.
+        payoff: The mean payoff of `agent`, as an `Estimate`. A win pays 1, a loss pays
+            -1 / (players - 1), and a cut game pays like a draw.
         battles: The mean length of the finished games, or NaN if there is none.
         finished: The games that were not cut.
 
