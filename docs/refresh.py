@@ -174,12 +174,6 @@ def percent(row, measure="win_rate"):
     return f"{value:.1f} ({low:.1f}-{high:.1f})"
 
 
-def outcome(row, over="", cut=None):
-    """Games won, the payoff, and any that were cut."""
-    cut, payoff = row["value", "cut"] if cut is None else cut, row["value", f"payoff{over}"]
-    return f"{percent(row, f'win_rate{over}')}, {payoff:+z.2f}" + f" [{cut:,.0f}]" * bool(cut)
-
-
 def grid(frame, down, across, cell):
     cells = frame.apply(cell, axis=1).reset_index(name="cell")
     found = {(row[down], row[across]): row["cell"] for _, row in cells.iterrows()}
@@ -443,55 +437,59 @@ def deck_size_tables():
         ]
         for (cards, *_), row in frame.xs("", level="agent").iterrows()
     ]
-    header = ["cards", "such decisions a game", "root mean square", "mean, at most"]
+    header = ["cards", "such decisions in a game", "root mean square gap", "mean gap, at most"]
     yield "studies.md", "one decision", table(header, rows)
     best, frame = frame["value", "exact_payoff"].dropna().groupby("cards").first(), played(frame)
-    names = ["counter", "counter:memory=10", "high_first"]
+    shown = frame.index.isin(["counter", "counter:memory=10", "high_first"], "agent")
+    yield "studies.md", "deck_size", win_rates(frame[shown], "cards", "agent")
     rows = [
-        [
-            cards,
-            f"{best[cards]:+.3f}" if cards in best else "",
-            *(outcome(frame.loc[cards, name, "random", ""]) for name in names),
-        ]
-        for cards in frame.index.unique("cards")
+        [cards, payoff(row), f"{best[cards]:+.3f}" if cards in best else ""]
+        for (cards, *_), row in frame.xs("counter", level="agent").iterrows()
     ]
-    yield "studies.md", "deck_size", table(["cards", "best response", *names], rows)
+    header = ["cards", "payoff of `counter`", "payoff of the best response"]
+    yield "studies.md", "deck_size payoffs", table(header, rows)
+
+
+def by_opponent(frame, down, over=""):
+    frame = frame.rename(lambda name: f"against {name}", level="against")
+    return win_rates(frame, down, "against", over)
 
 
 def memory_tables():
     frame = run("memory")
-    cuts = frame["value", "cut"].groupby(["case", "against"]).sum()
-
-    def over_seeds(row):
-        return outcome(row, "_iqm", cuts[row.name[0], row.name[2]])
-
-    means = frame.dropna(subset=[("value", "win_rate_iqm")])
-    yield "studies.md", "memory", grid(means, "case", "against", over_seeds)
+    frame["value", "cut"] = frame["value", "cut"].groupby(["case", "against"]).transform("sum")
+    means = frame.dropna(subset=[("value", "win_rate_iqm")]).rename_axis(index={"case": "view"})
+    yield "studies.md", "memory", by_opponent(means, "view", "_iqm")
 
 
 def study_tables():
-    yield "studies.md", "prisoners", grid(played(run("prisoners")), "agent", "against", outcome)
+    yield "studies.md", "prisoners", by_opponent(played(run("prisoners")), "agent")
 
-    def never_ends(row):
-        period = row["value", "period_median"]
-        cut = f"{percent(row, 'cut_rate')}, {row['value', 'payoff']:+z.2f}"
-        return cut + (f"; {period:,.0f}" if period > 0 else "")
+    def period(row):
+        median = row["value", "period_median"]
+        return f"{median:,.0f}" if median > 0 else ""
 
-    yield "studies.md", "endless", grid(played(run("endless")), "agent", "against", never_ends)
+    frame = played(run("endless"))
+    cut_rates = grid(frame, "agent", "against", lambda row: percent(row, "cut_rate"))
+    yield "studies.md", "endless", cut_rates
+    yield "studies.md", "endless periods", grid(frame, "agent", "against", period)
 
-    def length_or_skill(row):
-        value, low, high = (row[part, "battles"] for part in ("value", "low", "high"))
-        return f"{value:.1f} ({low:.1f}-{high:.1f})" if row.name[1] == "random" else outcome(row)
-
-    text = grid(played(run("house_rules")), "case", "agent", length_or_skill)
-    yield "studies.md", "house_rules", text.replace("| random |", "| battles |", 1)
+    rows = []
+    for case, own in played(run("house_rules")).groupby("case", sort=False):
+        counter, high_first, random = (row for _, row in own.iterrows())
+        cut = counter["value", "cut"] + high_first["value", "cut"]
+        length = interval_text(Estimate(*random[:, "battles"][["value", "low", "high"]]), ".1f")
+        skill = [percent(counter), payoff(counter), percent(high_first)]
+        rows.append([case, *skill, f"{cut:,.0f}", length])
+    header = ["rules", "`counter` wins", "`counter`'s payoff", "`high_first` wins"]
+    yield "studies.md", "house_rules", table([*header, "cut games", "length"], rows)
 
 
 def secrecy_tables():
     frame = played(run("secrecy"))
     for against in ("random", "counter"):
         own = frame.xs(against, level="against")
-        yield "studies.md", f"secrecy {against}", grid(own, "agent", "case", outcome)
+        yield "studies.md", f"secrecy {against}", win_rates(own, "agent", "case")
 
     frame = run("secrecy_small")["value"].rename_axis(index={"max_battles": "battles"})
     exploitable = frame.loc["secret order"].dropna(subset="exploitability")
@@ -502,9 +500,10 @@ def secrecy_tables():
         return (100 * frame[measure].dropna()).map("{:.0f}".format).reset_index(name="share")
 
     both = shares("mixing_rate").assign(against="decisions mixed"), shares("high_first_rate")
-    pairs = pandas.concat(both).groupby(["battles", "against"], sort=False)["share"].agg(" / ".join)
-    text = grid(pairs.to_frame(), "battles", "against", lambda row: row["share"])
-    yield "studies.md", "secrecy mixing", text
+    both = pandas.concat(both)
+    rows = [[*names, *own["share"]] for names, own in both.groupby(["battles", "case"])]
+    header = ["battles", "rule", *both["against"].unique()]
+    yield "studies.md", "secrecy mixing", table(header, rows)
 
 
 def stored_run(study, name=None, **overrides):
