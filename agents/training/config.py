@@ -1,15 +1,13 @@
 """Everything that decides what a training run produces."""
 
-import math
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, model_serializer, model_validator
 
 from war_env import ruleset
 from war_env.choices import MAX_HISTORY, REWARD_NAMES, VIEWS
-from war_env.policy.spec import parts_of, spelt, spelt_rules
+from war_env.policy.spec import as_name, parts_of, spelt, spelt_rules
 from war_env.ruleset import Rules
 from war_env.support import checks
 from war_env.support.settings import Listed, Settings, Whole, choice
@@ -42,22 +40,7 @@ _LATER_FIELDS = (
     *FAST_PPO_FIELDS,
 )
 
-
-def _as_text(agent: Any) -> Any:
-    """A mixture or a folder, spelt as it is stored."""
-    if not isinstance(agent, Mapping):
-        return os.fspath(agent) if isinstance(agent, os.PathLike) else agent
-    parts = []
-    for member, weight in agent.items():
-        if not isinstance(text := _as_text(member), str):
-            raise ValueError(f"a training stores its agents by name, not as {checks.shown(member)}")
-        own, share = parts_of(text), checks.number(f"the weight of {text}", weight, 0, math.inf)
-        total = sum(part.weight for part in own) or 1
-        parts += [part._replace(weight=share * part.weight / total) for part in own]
-    return spelt(parts)
-
-
-Name = Annotated[str, BeforeValidator(_as_text)]
+Name = Annotated[str, BeforeValidator(as_name)]
 
 
 class Training(Settings):

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
 from war_env import ruleset
 from war_env.ruleset import Rules
@@ -84,6 +84,25 @@ def spelt(parts: Iterable[Part]) -> str:
         return weight + part.base + (":" if part.settings else "") + ",".join(settings)
 
     return " + ".join(map(one, parts))
+
+
+def as_name(agent: Any) -> Any:
+    """A path, or a mixture's table of weights, as the text that is stored. All else stays."""
+    if not isinstance(agent, Mapping):
+        return os.fspath(agent) if isinstance(agent, os.PathLike) else agent
+    members = []
+    for member, weight in agent.items():
+        if not isinstance(name := as_name(member), str):
+            raise ValueError(f"agents are stored by name, not as {checks.shown(member)}")
+        if isinstance(weight, Mapping):  # as TOML reads a name that has a dot
+            raise ValueError(f"put the name that starts with {checks.shown(name)} in quotes")
+        number = _value(weight.strip()) if isinstance(weight, str) else weight
+        share, parts = checks.number(f"the weight of {name}", number, 0, 1e300), parts_of(name)
+        total = sum(part.weight for part in parts) or 1
+        members += [part._replace(weight=share * part.weight / total) for part in parts]
+    if not members:
+        raise ValueError("a mixture needs a member, as in {counter = 3, random = 1}")
+    return spelt(members)
 
 
 def spelt_rules(also_rules: Iterable[Rules], first: Rules) -> list[str]:

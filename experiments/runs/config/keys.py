@@ -11,7 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from war_env import ruleset
 from war_env.experiments.evaluation.measures.sizes import COMPARISON_GAMES, MAX_GAMES
 from war_env.experiments.runs.config.toml import flatten
-from war_env.policy.spec import parts_of, spelt
+from war_env.policy.spec import as_name
 from war_env.support import checks
 from war_env.support.settings import Listed, Settings, Whole, as_number, choice
 
@@ -52,32 +52,6 @@ def open_table(table: Any) -> dict[str, Any]:
     return dict(stored(table))
 
 
-def _as_text(agent: Any) -> Any:
-    """A path, or a mixture's table of weights, as a name."""
-    if isinstance(agent, os.PathLike):
-        return os.fspath(agent)
-    if not isinstance(agent, Mapping):
-        return agent
-    members = []
-    for name, weight in agent.items():
-        if isinstance(weight, Mapping):
-            raise ValueError(f"put the name that starts with {checks.shown(name)} in quotes")
-        weight = checks.number(f"the weight of {name}", _plain_number(weight), 0, 1e300)
-        parts = parts_of(str(name))
-        total = sum(part.weight for part in parts) or 1
-        members += [part._replace(weight=weight * part.weight / total) for part in parts]
-    if not members:
-        raise ValueError("a mixture needs a member, as in {counter = 3, random = 1}")
-    return spelt(members)
-
-
-def _plain_number(value: Any) -> Any:
-    try:
-        return float(value) if isinstance(value, str) else value
-    except ValueError:
-        return value
-
-
 def _inside(name: str) -> str:
     if PurePath(name).anchor or ".." in PurePath(name).parts or not PurePath(name).parts:
         raise ValueError(f"{checks.shown(name)} must lie within the config's folder")
@@ -98,7 +72,7 @@ def unused(message: str) -> Any:
 Rename = Callable[[str], str]
 Table = Annotated[dict[str, Any], BeforeValidator(_plain_table)]
 Names = Annotated[
-    tuple[Annotated[str, BeforeValidator(_as_text)], ...], Listed, Field(max_length=100)
+    tuple[Annotated[str, BeforeValidator(as_name)], ...], Listed, Field(max_length=100)
 ]
 
 
