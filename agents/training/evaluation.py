@@ -43,5 +43,10 @@ def summarize(payoffs: Array, are_cut: Array) -> dict[str, Any]:
 
 
 def kept_point(curve: list[dict[str, Any]], keep: str) -> dict[str, Any]:
-    """That of the checkpoint which becomes the agent. Of equally good ones, it is the latest."""
-    return curve[-1] if keep == "last" else max(reversed(curve), key=lambda point: point["payoff"])
+    """That of the checkpoint which becomes the agent. The best is the least exploitable where all
+    have that measure, else that with the highest payoff. Of equally good ones, it is the latest."""
+    if keep == "last":
+        return curve[-1]
+    if all("exploitability" in point for point in curve):
+        return min(reversed(curve), key=lambda point: point["exploitability"])
+    return max(reversed(curve), key=lambda point: point["payoff"])

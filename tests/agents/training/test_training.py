@@ -280,3 +280,12 @@ def test_a_run_does_not_go_on_once_the_code_of_its_network_has_changed(own_netwo
     own_network.write_text(OWN_NETWORK.replace("(observations)", "(2 * observations)"))
     with pytest.raises(ValueError, match=r"own_network.* has changed"):
         agents.train("mini", "a", **settings)
+
+
+def test_the_best_checkpoint_is_the_least_exploitable_where_that_is_measured(monkeypatch):
+    measured = [(0.9, 0.3), (0.1, 0.1), (0.5, 0.2), (0.8, 0.4)]
+    points = [{"payoff": payoff, "exploitability": exact} for payoff, exact in measured]
+    monkeypatch.setattr("war_env.agents.training.loop.evaluate", mock.Mock(side_effect=points))
+    agent = agents.train("mini", "a", trainer="fast_ppo", keep_checkpoints=True, **TINY)
+    assert same_weights(agent, agents.load("a/checkpoints/1024"))
+    assert not same_weights(agent, agents.load("a/checkpoints/512"))
