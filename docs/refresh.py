@@ -14,6 +14,7 @@ import functools
 import itertools
 import json
 import re
+import runpy
 import shutil
 import sys
 from pathlib import Path
@@ -62,6 +63,7 @@ from war_env.experiments.runs.report.training_plots import (
 )
 from war_env.game.cards import face
 from war_env.observation import layout
+from war_env.policy.composite import forgetful
 from war_env.policy.names import load_for
 from war_env.render import canvas
 from war_env.support.reads import Reads
@@ -74,6 +76,7 @@ FRESH_SEED = 16_000  # no agent or ladder was tuned on its deals, and no task ha
 FIXED_ORDERS = ("high_first", "low_first", "seat_order", "own_first", "own_last", "latest_first")
 FIXED_ORDERS += ("hoarder",)  # which differs from high_first only where there are prisoners
 PLAIN_RUNGS = ("random", "high_first", "counter")
+MEMORY_TASKS = ("memory_small", "memory_medium")
 NAMES = ("agent", "against", "seed")
 PLOTS = {
     "deck_size": "stakes",
@@ -250,15 +253,66 @@ def step_up(task, below, rung):
     return f"{percent_text(match.win_rate)}, {match.payoff.value:+z.2f}{cut}"
 
 
-def ladder_tables():
-    for names in (("classic", "transfer"), ("prisoners",)):
+def ladder_tables(groups=(("classic", "transfer"), ("prisoners",)), page="tasks.md"):
+    for names in groups:
         tasks = [experiments.task(name) for name in names]
         rows = [[f"`{rung.opponent}`", f"{rung.games:,}"] for rung in tasks[0].ladder]
         for task in tasks:
             steps = [step_up(task, *pair) for pair in itertools.pairwise(task.ladder)]
             rows = [[*row, step] for row, step in zip(rows, ["", *steps], strict=True)]
         header = ["rung", "games", *(f"its step in `{name}`" for name in names)]
-        yield "tasks.md", f"{names[0]} ladder", table(header, rows)
+        yield page, f"{names[0]} ladder", table(header, rows)
+
+
+def remembering_tables():
+    """What it is worth to know where the cards lie, under several rules and histories."""
+    by_hand = runpy.run_path(str(DOCS / "examples" / "memory_by_hand.py"))["ByHand"]
+
+    def against_random(rules, agent, games):
+        matches = Matches(
+            rules, [*map(agents.load, (agent, "random"))], [(0, 1)], games, FRESH_SEED
+        )
+        (match,) = match_ups_from_sums(matches, matches.play_all(None))
+        return percent_text(match.win_rate) + f" [{match.cut}]" * bool(match.cut)
+
+    rows, pairs = [], [*itertools.product(("classic", "pyanitsa"), ("high_first", "counter"))]
+    for ranks, suits in ((6, 4), (8, 3), (12, 2), (9, 4), (12, 3)):
+        deck = {"ranks": ranks, "suits": suits, "max_battles": 2000}
+        cells = (against_random(war_env.rules(own, **deck), agent, 10_000) for own, agent in pairs)
+        rows.append([f"{ranks} x {suits}", *cells])
+    header = ["ranks x suits", *(f"`{agent}` in `{preset}`" for preset, agent in pairs)]
+    yield "memory.md", "decks", table(header, rows)
+
+    rows = []
+    for task in map(experiments.task, MEMORY_TASKS):
+        (rules,) = task.test_rules
+        for history in (2, 4, task.history, 12, 2 * rules.deck_size):
+            agent = agents.load(by_hand(rules.ranks, rules.suits, history))
+            cells = (against_random(rules, own, 1000) for own in (forgetful(agent), agent))
+            mark = ", as in the task" * (history == task.history)
+            rows.append([f"`{task.name}`", f"{history}{mark}", *cells])
+    yield "memory.md", "windows", table(["rules", "`history`", "state wiped", "with state"], rows)
+    yield from ladder_tables([[name] for name in MEMORY_TASKS], "memory.md")
+
+
+def three_ways_table():
+    """One network without state, with it, and shown the piles, among the floors and ceiling."""
+
+    def column(name):
+        own, shown = (
+            {entry.key[0]: entry for entry in published(experiments.task(task).id)}
+            for task in (name, name.replace("memory", "cards"))
+        )
+        learnt, without = own["rank_rnn"], "rank_rnn without state"
+        scores = [own["random"].score, own["fixed order"].score, own[without].score]
+        scores += [learnt.controls["forget"], learnt.score, shown[without].score]
+        return [interval_text(score, ".1f") for score in (*scores, own["ceiling"].score)]
+
+    names = ["`random`", "the best fixed order", "trained without state"]
+    names += ["trained with state, which is then wiped", "**trained with state**"]
+    names += ["trained without state, and shown the piles", "the top rung"]
+    header = ["agent", *(f"`{name}`" for name in MEMORY_TASKS[:1])]
+    return table(header, zip(names, *map(column, MEMORY_TASKS[:1]), strict=True))
 
 
 def best_fixed_order(task):
@@ -417,6 +471,7 @@ def scores_tables():
     earlier = [task for task in registry.TASKS if task not in latest and published(task.id)]
     sections = (task_section(task, published(task.id)) for task in (*latest, *earlier))
     yield "scores.md", "tasks", "\n\n".join(sections)
+    yield "memory.md", "three ways", three_ways_table()
 
 
 def publish_baselines():
@@ -675,7 +730,7 @@ TABLES = {
     for tables in (
         *(reference_tables, strength_tables, ladder_tables, scores_tables),
         *(deck_size_tables, memory_tables, study_tables, secrecy_tables, mixing_tables),
-        solver_tables,
+        *(solver_tables, remembering_tables),
     )
 }
 

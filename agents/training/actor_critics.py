@@ -26,6 +26,7 @@ _PILES = ("piles", "packets", "joined")
 _AHEAD = 3  # places under my pile, with whose rival cards an action is compared
 _CHANNELS = 16  # of each place, in `conv` and `attention`
 _QUERIES = 6
+_READOUT = 6  # so large that `rank_rnn` learns from its state before its policy has settled
 
 
 class ActorCritic(nn.Module):
@@ -111,7 +112,24 @@ class MLP(ActorCritic):
         return nn.Sequential(*self.hidden, self.heads.policy)
 
 
-class GRU(ActorCritic):
+class _Recurrent(ActorCritic):
+    """The base of networks with a state, which `evaluate` updates through its `recur`."""
+
+    state_size: int
+
+    def initial_state(self, rows: int) -> Tensor:
+        return next(self.parameters()).new_zeros(rows, self.state_size)
+
+    def forward(self, observations: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+        def recur(cell: Cell, inputs: Tensor) -> Tensor:
+            nonlocal state
+            outputs, state = cell(inputs, state)
+            return outputs
+
+        return self.evaluate(self.features(observations), recur)[0].T, state
+
+
+class GRU(_Recurrent):
     """Dense layers, the last of which is a gated recurrent unit (Cho et al., 2014). The heads
     also read that layer's input, so the state need only hold what the observation lacks."""
 
@@ -124,10 +142,7 @@ class GRU(ActorCritic):
         self.from_input = nn.Linear(layers[-2], 3 * width)
         self.from_state = nn.Linear(width, 3 * width, bias=False)
         self.heads, self.parts = _Heads(sum(layers[-2:]), seen.actions), [2 * width, width]
-        self.floats_per_row = (16 + 2 * seen.rules.players) * width
-
-    def initial_state(self, rows: int) -> Tensor:
-        return self.from_state.weight.new_zeros(rows, self.from_state.in_features)
+        self.state_size, self.floats_per_row = width, (16 + 2 * seen.rules.players) * width
 
     def _cell(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         gates, candidate = inputs.split_with_sizes(self.parts, 1)
@@ -142,14 +157,75 @@ class GRU(ActorCritic):
         logits, values = self.heads(torch.cat([hidden, states], dim=1))
         return logits, values
 
-    def forward(self, observations: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
-        hidden = self.hidden(observations)
-        state = self._cell(self.from_input(hidden), state)[0]
-        return self.heads(torch.cat([hidden, state], dim=1))[0].T, state
-
 
 def _spans(seen: Layout) -> dict[str, slice]:
     return {field.name: span for field, span in seen.fields.items()}
+
+
+class RankRNN(_Recurrent):
+    """For two players. A plain recurrent layer (Elman, 1990) runs once for each rank, with the same
+    weights. Its input says where the observation shows that rank in the rival's pile, counted from
+    my next free place. What it keeps, and for how long, is learnt: its weights start at random.
+
+    It says what each rank is worth as a rival of the card that I put under now, and a learnt table
+    makes logits of that. Those of the dense layers, which read the whole observation, are added.
+    """
+
+    def __init__(self, seen: Layout, layers: Sequence[int]) -> None:
+        super().__init__()
+        self.spans, rules = _spans(seen), seen.rules
+        if len(layers) < 2:
+            raise ValueError("it needs two layers or more, of which the last is its memory")
+        if rules.players != 2 or rules.prisoners or rules.winnings != "bottom":
+            raise ValueError(
+                "it lines up two piles, so it needs players=2, winnings=bottom and no prisoners"
+            )
+        if "piles" not in self.spans and not seen.history:
+            raise ValueError("under the view table it needs a history, which shows it cards")
+        self.ranks, self.deck, self.size = rules.top_rank, rules.deck_size, seen.size
+        self.places, width = self.deck // 2, layers[-1]  # no later place has a card in both piles
+        self.hidden, self.heads = _dense(seen.size, layers[:-1]), _Heads(layers[-2], seen.actions)
+        self.from_input = nn.Parameter(torch.zeros(self.places, width))
+        self.from_state = nn.Parameter(nn.init.orthogonal_(torch.empty(width, width), 0.9))
+        self.to_worths = nn.Parameter(torch.randn(width, 2) * _READOUT / width**0.5)
+        # The table starts as a comparison of the ranks: higher or lower, and equal.
+        order = (torch.arange(seen.actions)[:, None] - torch.arange(1.0, seen.actions)).sign()
+        self.table = nn.Parameter(torch.stack([order, 1 - order.abs()], dim=2).flatten(1) / 2)
+        self.state_size = self.ranks * width
+        self.floats_per_row = 2 * self.ranks * self.places + 12 * self.state_size
+
+    def features(self, observations: Tensor) -> Tensor:
+        """The observation, and the rank that it shows at each place ahead, or 0."""
+
+        def whole(name: str, unit: int) -> Tensor:
+            return (observations[:, self.spans[name]] * unit).round()
+
+        mine, rivals = whole("pile_sizes", self.deck).split(1, dim=1)
+        if "piles" in self.spans:
+            ranks = whole("piles", self.ranks)[:, self.deck :]
+            places = torch.arange(self.deck, device=ranks.device) - mine
+        else:
+            is_rivals = (whole("history_seats", 2) - 1).relu()
+            ranks = whole("history_ranks", self.ranks) * is_rivals
+            places = rivals - is_rivals.cumsum(1) - mine
+        # The first and the last column collect the cards that lie out of reach.
+        columns = (places + 1).clamp(0, self.places + 1).long()
+        ahead = ranks.new_zeros(len(ranks), self.places + 2).scatter_add(1, columns, ranks)
+        return torch.cat([observations, ahead[:, 1:-1]], dim=1)
+
+    def _cell(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        by_rank = (own.reshape(-1, len(self.from_state)) for own in (inputs, state))
+        state = torch.addmm(*by_rank, self.from_state).tanh().reshape(state.shape)
+        return state, state
+
+    def evaluate(self, features: Tensor, recur: Any = None) -> tuple[Tensor, Tensor]:
+        rows, ahead = len(features), features[:, None, self.size :].long()
+        shown = features.new_zeros(rows, self.ranks + 1, self.places).scatter(1, ahead, 1.0)
+        inputs = shown[:, 1:].flatten(0, 1) @ self.from_input
+        states = recur(self._cell, inputs.reshape(rows, -1))
+        worths = (states.reshape(inputs.shape) @ self.to_worths).reshape(rows, -1)
+        logits, values = self.heads(self.hidden(features[:, : self.size]))
+        return torch.addmm(logits, self.table, worths.T), values
 
 
 class _OverPlaces(ActorCritic):
@@ -346,6 +422,7 @@ NETWORKS: dict[str, Callable[[Layout, Sequence[int]], ActorCritic]] = {
     "conv": Conv,
     "attention": Attention,
     "gru": GRU,
+    "rank_rnn": RankRNN,
     "forecast": Forecast,
 }
 

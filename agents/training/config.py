@@ -64,7 +64,7 @@ class Training(Settings):
     network: str = Field(
         "mlp",
         description="mlp; for ppo also convolutional or recurrent; for fast_ppo also conv, "
-        "attention, gru, forecast, or your own as module:name.",
+        "attention, gru, rank_rnn, forecast, or your own as module:name.",
     )
     layers: Annotated[tuple[Annotated[Whole, Field(ge=1, le=2048)], ...], Listed] = Field(
         (64, 64), min_length=1, max_length=8, description="Widths of the hidden layers."

@@ -14,6 +14,7 @@ NAVIGATION = {
         "docs/training",
         "docs/integrations",
         "docs/tasks",
+        "docs/memory",
         "docs/experiments",
         "docs/trainers",
         "docs/solving",

@@ -11,6 +11,9 @@ _CLASSIC, _SECRET, _PRISONERS = ((rules(name),) for name in ("classic", "secret"
 # Readers are slow, and some agents can draw a game out against them for ever.
 _SECRET_CUT_EARLY = (rules("secret", max_battles=2000),)
 _SECRET_SMALL = (rules("mini", secret_order=True, max_battles=8, at_limit="most_cards"),)
+# Where the lowest card takes the highest, it is worth much more to know where the cards lie.
+_SMALL_DECK = (rules("pyanitsa", ranks=8, suits=3, max_battles=1000),)
+_MEDIUM_DECK = (rules("pyanitsa", max_battles=2000),)
 # Each held-out field occurs in training, but never with the same depth of war.
 _SEEN = (
     rules("classic"),
@@ -62,6 +65,28 @@ _PRISONERS_LADDER = (
     Rung("master:rollouts=1,epsilon=0.04", 120, 12),
     Rung("master", 120, 12),
 )
+# No fixed order is a rung here, since its cards can be guessed without a memory.
+_SMALL_LADDER = (
+    Rung("random", 1000, 100),
+    Rung("counter:epsilon=0.7", 400, 40),
+    Rung("counter:epsilon=0.45", 400, 40),
+    Rung("counter:epsilon=0.2", 400, 40),
+    Rung("counter", 400, 40),
+    Rung("expert:any_rules=true,epsilon=0.2", 200, 20),
+    Rung("expert:any_rules=true", 200, 20),
+    Rung("master:any_rules=true,rollouts=1", 100, 10),
+)
+_MEDIUM_LADDER = (
+    Rung("random", 600, 60),
+    Rung("counter:epsilon=0.75", 300, 30),
+    Rung("counter:epsilon=0.5", 300, 30),
+    Rung("counter:epsilon=0.25", 300, 30),
+    Rung("counter", 300, 30),
+    Rung("trained", 200, 20),
+    Rung("expert:epsilon=0.15", 100, 10),
+    Rung("expert", 100, 10),
+    Rung("master:rollouts=1", 60, 6),
+)
 
 # fmt: off
 TASKS = (
@@ -71,6 +96,14 @@ TASKS = (
          "cards", 0, _CLASSIC, _CLASSIC, _LADDER, seed=101_000),
     Task("memory", 1, "remembering where the cards went",
          "table", 32, _CLASSIC, _CLASSIC, _LADDER, seed=101_000),
+    Task("memory_small", 1, "remembering where the cards went, on 24 cards",
+         "table", 6, _SMALL_DECK, _SMALL_DECK, _SMALL_LADDER, seed=107_000),
+    Task("cards_small", 1, "playing the games of memory_small with the piles shown",
+         "cards", 6, _SMALL_DECK, _SMALL_DECK, _SMALL_LADDER, seed=107_000),
+    Task("memory_medium", 1, "remembering where the cards went, on 36 cards",
+         "table", 8, _MEDIUM_DECK, _MEDIUM_DECK, _MEDIUM_LADDER, seed=108_000),
+    Task("cards_medium", 1, "playing the games of memory_medium with the piles shown",
+         "cards", 8, _MEDIUM_DECK, _MEDIUM_DECK, _MEDIUM_LADDER, seed=108_000),
     Task("secret", 1, "not being read",
          "counting", 0, _SECRET, _SECRET, _SECRET_LADDER, seed=102_000, exploited=True),
     Task("secret", 2, "not being read",
@@ -95,8 +128,9 @@ def task(name: str | Task) -> Task:
     """One of the frozen tasks, as a `Task`.
 
     Args:
-        name: "classic", "cards", "memory", "secret", "secret_small", "prisoners" or "transfer",
-            for its latest version; or with a version, as in "cards-v1".
+        name: "classic", "cards", "memory", "memory_small", "cards_small", "memory_medium",
+            "cards_medium", "secret", "secret_small", "prisoners" or "transfer", for its latest
+            version; or with a version, as in "cards-v1".
 
     Example:
         >>> from war_env import experiments

@@ -18,6 +18,8 @@ from war_env import agents, experiments
 from war_env.agents.training import snapshots
 from war_env.agents.training.config import Segment, Training
 from war_env.agents.training.fast_ppo import FastPPO
+from war_env.experiments.runs.config.reading import STUDIES
+from war_env.experiments.runs.config.toml import read_toml
 from war_env.policy.composite import forgetful
 
 TINY = {"trainer": "fast_ppo", "steps": 1024, "n_envs": 32, "n_steps": 8, "batch_size": 128}
@@ -172,9 +174,9 @@ def test_recurrent_state_never_crosses_games_or_seats():
 
 
 @pytest.mark.usefixtures("_users_networks")
-@pytest.mark.parametrize("network", ["gru", "my_networks:Counting", "mlp"])
+@pytest.mark.parametrize("network", ["gru", "rank_rnn", "my_networks:Counting", "mlp"])
 def test_learning_replays_the_very_chances_and_values_that_were_played(network):
-    learner, _ = begun(CROWD, self_play=True, network=network)
+    learner, _ = begun("mini" if network == "rank_rnn" else CROWD, self_play=True, network=network)
     scramble(learner.network)
     (rollout,) = learner.rollouts
     for _ in range(4):
@@ -305,13 +307,15 @@ def test_a_killed_run_resumes_to_the_same_weights():
         ("conv", war_env.rules("prisoners", ranks=4, max_battles=40), {"view": "cards"}),
         ("attention", war_env.rules("mini", secret_order=True, max_battles=40), {}),
         ("gru", CROWD, {"view": "table", "history": 4}),
+        ("rank_rnn", war_env.rules("mini", max_battles=40), {"view": "table", "history": 4}),
         ("forecast", war_env.rules("mini", low_wins=True, max_battles=40), {"history": 2}),
         ("my_networks:Plain", CROWD, {}),
     ],
 )
 def test_each_network_ends_as_a_folder_that_plays_as_it_was_validated(network, rules, shown):
     agent = agents.train(rules, "a", network=network, self_play=True, **TINY | shown)
-    assert (agent.stateful, agent.temperature) == (network == "gru", rules.secret_order)
+    assert agent.stateful == (network in ("gru", "rank_rnn"))
+    assert agent.temperature == rules.secret_order
     training = Training.parse(json.loads(Path("a/training.json").read_text())["settings"])
     learner = FastPPO([rules], training, 0)
     learner.from_arrays(dict(np.load("a/checkpoint.npz")))
@@ -323,7 +327,7 @@ def test_each_network_ends_as_a_folder_that_plays_as_it_was_validated(network, r
 
 
 @pytest.mark.usefixtures("_users_networks")
-@pytest.mark.parametrize("network", ["gru", "my_networks:Counting"])
+@pytest.mark.parametrize("network", ["gru", "rank_rnn", "my_networks:Counting"])
 def test_with_forget_the_same_network_makes_every_decision_as_its_first(network):
     recurrent, stateless = (begun("mini", network=network, forget=own)[0] for own in (False, True))
     weights = (parameters_to_vector(own.network.parameters()) for own in (recurrent, stateless))
@@ -335,6 +339,36 @@ def test_with_forget_the_same_network_makes_every_decision_as_its_first(network)
     for _ in range(3):
         np.testing.assert_allclose(wiped.values(batch), plain.values(batch), atol=1e-5)
         batch.step(plain.decide(batch))
+
+
+def test_rank_rnn_reads_from_a_long_history_the_cards_that_the_piles_show():
+    rules, aheads = war_env.rules("classic", ranks=5), []
+    for view, history in (("table", 60), ("cards", 0)):
+        network = begun(rules, network="rank_rnn", view=view, history=history)[0].network
+        batch = war_env.Batch(rules, 100, view=view, history=history)
+        batch.reset(0)
+        for _ in range(12):
+            observations = batch.step(agents.load("high_first").decide(batch))[0]
+        aheads.append(network.features(torch.tensor(observations))[:, network.size :])
+    assert torch.equal(*aheads)
+    seen = war_env.decode(observations, rules, "cards")
+    next_rivals = seen.piles[np.arange(100), 1, seen.pile_sizes[:, 0]]
+    assert aheads[0][:, 0].tolist() == next_rivals.tolist()
+    assert next_rivals.any()
+
+
+def test_rank_rnn_learns_from_rewards_alone_to_play_better_than_with_its_state_wiped():
+    task = experiments.task("memory_small")
+    (rules,), shipped = task.test_rules, read_toml(STUDIES / "baselines_memory_small.toml")
+    settings = shipped["training"] | {"view": task.view, "history": task.history, "n_steps": 32}
+    learner, segment = begun(rules, 40, **settings)
+    learner.reinforce(segment, lambda steps, numbers: None)
+    agent = snapshots.take(learner)
+    remembering, wiped = (
+        experiments.compare(rules, [own, "random"], 1000).matches[0].win_rate
+        for own in (agent, forgetful(agent))
+    )
+    assert remembering.low > wiped.high
 
 
 def test_forecast_counts_the_cards_that_a_known_war_will_win():
@@ -374,6 +408,8 @@ def test_a_stored_agent_of_format_6_samples_as_it_did():
         ("mini", {"network": "forecast", "view": "cards"}, "needs view=counting"),
         ("three_player", {"network": "forecast"}, "needs players=2"),
         ("mini", {"network": "gru", "layers": [8]}, "two layers"),
+        ("mini", {"network": "rank_rnn", "view": "table"}, "needs a history"),
+        ("three_player", {"network": "rank_rnn"}, "needs players=2"),
         ("mini", {"network": "my_networks:Missing"}, "cannot train the network .*Missing"),
         ("mini", {"network": "my_networks:NoValues"}, "must return logits and values"),
         ("mini", {"network": "my_networks:too_narrow"}, "too_narrow: RuntimeError"),

@@ -8,7 +8,8 @@ from war_env.experiments.runs.config.reading import STUDIES
 from war_env.experiments.runs.config.toml import read_toml
 
 
-@pytest.mark.parametrize("name", sorted({task.name for task in TASKS}))
+# The tasks cards_small and cards_medium are cases in the configs of their memory tasks.
+@pytest.mark.parametrize("name", sorted({task.name.replace("cards_", "memory_") for task in TASKS}))
 def test_each_task_ships_five_seeds_of_its_baselines_at_the_small_budget(name):
     config = read_toml(STUDIES / f"baselines_{name}.toml")
     assert (experiments.task(config["task"]).name, config["budget"]) == (name, "small")

@@ -15,6 +15,10 @@ PINNED = {
     "classic-v1": ("05879fe9", "6da2fdbc", "13859c24"),
     "cards-v1": ("436ffbcd", "7bfba782", "13859c24"),
     "memory-v1": ("ae27c1a2", "6629b0d7", "13859c24"),
+    "memory_small-v1": ("c934e219", "261e2bfd", "69455a8d"),
+    "cards_small-v1": ("26f51235", "3ea11b3a", "69455a8d"),
+    "memory_medium-v1": ("15db14a9", "6c940286", "6f969428"),
+    "cards_medium-v1": ("fe364cdd", "35e39f57", "6f969428"),
     "secret-v1": ("79511c43", "8bda0978", "c83db11f"),
     "secret_small-v1": ("a7f8b431", "fc07324b", "00000000"),
     "secret-v2": ("a433fcaf", "8bda0978", "8bea8342"),
@@ -62,7 +66,7 @@ def test_a_task_is_as_it_was_frozen(name):
 @pytest.mark.parametrize("task", [task for task in TASKS if task.ladder], ids=lambda task: task.id)
 def test_a_ladder_goes_from_random_to_master_or_a_reader_in_whole_deals(task):
     assert task.ladder[0].opponent == "random"
-    assert task.ladder[-1].opponent in ("master", "reader as expert")
+    assert task.ladder[-1].opponent.partition(":")[0] in ("master", "reader as expert")
     deal = len(task.test_rules) * task.test_rules[0].players
     assert not any(games % deal for rung in task.ladder for games in rung[1:])
 
