@@ -42,73 +42,109 @@ class Field:
 def _table_fields(rules: Rules, any_rules: bool) -> list[Field]:
     seats, ranks, deck, suits = rules.players, rules.top_rank, rules.deck_size, max(rules.copies)
     fields = [
-        Field("phase", (3,), 1, "one-hot: play, capture, order; zeros at the end"),
+        Field("phase", (3,), 1, "one-hot: play, capture or order; all 0 once the game is over"),
         Field("player", (seats,), 1, "one-hot: whose decision it is"),
-        Field("held", (seats,), deck, "cards held"),
-        Field("pile_sizes", (seats,), deck, "cards in the pile"),
-        Field("odd", (seats,), 1, "whether the pile's size is odd"),
+        Field("held", (seats,), deck, "how many cards each player holds"),
+        Field("pile_sizes", (seats,), deck, "how many cards each pile has"),
+        Field("odd", (seats,), 1, "whether each pile's size is odd"),
         Field("pot", (ranks,), suits, "cards of each rank left in the pot"),
         Field("pot_size", (), deck, "cards left in the pot"),
-        Field("pot_range", (2,), ranks, "the most and the least strength in the pot"),
+        Field("pot_range", (2,), ranks, "the highest and lowest strength in the pot"),
     ]
     if rules.prisoners:
         fields += [
             Field("capturable", (ranks,), suits, "cards of each rank that can be captured"),
-            Field("prisoners", (seats, ranks), suits, "prisoners of each rank"),
+            Field("prisoners", (seats, ranks), suits, "each player's prisoners of each rank"),
         ]
     if rules.secret_order:
-        fields.append(Field("ordered", (), deck, "cards of this pot that I have put under"))
+        fields.append(Field("ordered", (), deck, "cards of this pot that you have put under"))
     if rules.at_limit == "most_cards" or any_rules:
-        fields.append(Field("battles_left", (), None, "their share, under `most_cards`; else 0"))
+        fields.append(
+            Field(
+                "battles_left",
+                (),
+                None,
+                "the share of `max_battles` left; 0 unless `at_limit` is `most_cards`",
+            )
+        )
     return fields
 
 
 def _counting_fields(rules: Rules, any_rules: bool) -> list[Field]:
     seats, ranks, deck, suits = rules.players, rules.top_rank, rules.deck_size, max(rules.copies)
     fields = [
-        Field("unseen_sizes", (seats,), deck, "unseen cards, which are the top of the pile"),
+        Field("unseen_sizes", (seats,), deck, "how many unseen cards lie on top of each pile"),
         Field("unseen", (ranks,), suits, "unseen cards of each rank in the whole deck"),
     ]
     if rules.split == "colours" or rules.winnings == "reshuffle" or any_rules:
         fields += [
-            Field("known_mix", (seats,), 1, "whether the ranks of the unseen cards are known"),
-            Field("unseen_by_seat", (seats, ranks), suits, "those ranks, where known"),
+            Field(
+                "known_mix", (seats,), 1, "whether the ranks of each pile's unseen cards are known"
+            ),
+            Field(
+                "unseen_by_seat",
+                (seats, ranks),
+                suits,
+                "each pile's unseen cards of each rank, if known",
+            ),
         ]
     if rules.winnings != "bottom" or any_rules:
-        fields.append(Field("won", (seats, ranks), suits, "won cards that are not in the pile"))
+        fields.append(
+            Field("won", (seats, ranks), suits, "each player's won cards outside the pile, by rank")
+        )
     fields += [
-        Field("strength", (seats,), None, "share of the deck's worth; unseen cards at their mean"),
-        Field("best_cards", (seats,), suits, "known cards of the strongest rank"),
+        Field(
+            "strength",
+            (seats,),
+            None,
+            "each player's share of the deck's worth, taking unseen cards as average",
+        ),
+        Field("best_cards", (seats,), suits, "each player's known cards of the strongest rank"),
     ]
     if rules.prisoners:
-        fields.append(Field("tops", (seats, ranks), 1, "one-hot: the top card, if known"))
+        fields.append(Field("tops", (seats, ranks), 1, "one-hot: each pile's top card, if known"))
     return fields
 
 
 def _forecast_fields(rules: Rules, places: int) -> list[Field]:
     ranks, ahead = rules.top_rank, (places,)
     return [
-        Field("meets", (MEETING_PLACES, ranks), None, "one-hot: the best rival card at a place"),
-        Field("rival", ahead, None, "that card's strength, over `ranks`; 0 if unknown"),
-        Field("face_down", ahead, 1, "whether the place will lie face down in a war"),
-        Field("decides", ahead, 1, "whether the place will be face up in a war"),
+        Field(
+            "meets",
+            (MEETING_PLACES, ranks),
+            None,
+            "one-hot: the strongest rival card at each of your next places",
+        ),
+        Field("rival", ahead, None, "that card's strength divided by `ranks`, or 0 if unknown"),
+        Field("face_down", ahead, 1, "whether your card there will lie face down in a war"),
+        Field("decides", ahead, 1, "whether your card there will be face up in a war"),
         Field("high_wins", ahead, None, "whether the pot's strongest card would win there"),
-        Field("high_ties", ahead, None, "whether it would tie"),
+        Field("high_ties", ahead, None, "whether the pot's strongest card would tie there"),
         Field("low_wins", ahead, None, "whether the pot's weakest card would win there"),
-        Field("low_ties", ahead, None, "whether it would tie"),
-        Field("stake", (), None, "worth `w` already in that war, as `w / (w + 16)`"),
-        Field("next_pot", (2,), ranks, "the most and the least strength in my next pot"),
-        Field("lead", (), rules.deck_size, "my cards once the shortest pile has been played"),
+        Field("low_ties", ahead, None, "whether the pot's weakest card would tie there"),
+        Field(
+            "stake",
+            (),
+            None,
+            "`w / (w + 16)`, where `w` is the worth, rounded down, of the known cards "
+            "in a war that runs past the shortest pile",
+        ),
+        Field("next_pot", (2,), ranks, "the highest and lowest strength in your next pot"),
+        Field(
+            "lead", (), rules.deck_size, "your pile's size once the shortest pile has been played"
+        ),
     ]
 
 
 def _sequences(rules: Rules) -> list[Field]:
     piles, ranks = (rules.players, rules.deck_size), rules.top_rank
-    fields = [Field("piles", piles, ranks, "ranks from the top; 0: unseen or none")]
+    fields = [
+        Field("piles", piles, ranks, "each pile's ranks from the top; 0 for an unseen card or none")
+    ]
     if rules.secret_order:
         fields += [
-            Field("packets", piles, ranks, "each packet's ranks, highest first; else 0"),
-            Field("joined", piles, 1, "whether a place is in one packet with the one above"),
+            Field("packets", piles, ranks, "each packet's ranks, highest first; 0 outside packets"),
+            Field("joined", piles, 1, "whether a card is in the same packet as the card above"),
         ]
     return fields
 
@@ -127,7 +163,7 @@ def _rule_fields(rules: Rules) -> dict[Field, list[float]]:
             shown[field] = [float(value == choice) for choice in declared.choices]
         else:
             unit = declared.span[1] if declared.span else 1
-            shown[Field(key, (), unit, f"`{name}`")] = [value / unit]
+            shown[Field(key, (), unit, f"the rule `{name}`")] = [value / unit]
     return shown
 
 
@@ -222,9 +258,17 @@ def _layout(rules: Rules, view: str, history: int) -> Layout:
     if history:
         fields += [
             Field(
-                "history_ranks", (history,), rules.top_rank, "cards put under piles, latest first"
+                "history_ranks",
+                (history,),
+                rules.top_rank,
+                "the last cards put under any pile, latest first",
             ),
-            Field("history_seats", (history,), rules.players, "whose pile: 1 mine, 2 the next"),
+            Field(
+                "history_seats",
+                (history,),
+                rules.players,
+                "whose pile each went under: 1 for yours, 2 for the next seat's, and so on",
+            ),
         ]
     record = np.zeros(1, VIEW_LAYOUT)
     for name in FIELD_NAMES:
