@@ -121,15 +121,27 @@ class Reader(Valuer):
 def reader(agent: AgentLike, base: AgentLike = "search", worlds: int | None = None) -> Agent:
     """An agent that plays as `base`, knows `agent`'s policy, and infers its secret orders from it.
 
-    It asks the policy again about each pot that a rival has won, in worlds of its own that fit the
-    cards shown since. It sees neither the true orders nor the rival's random draws. A deterministic
-    agent is read exactly. It plays only rules with `secret_order`.
+    It keeps some "worlds", which are guesses at the rivals' packets that fit the cards shown. It
+    sees neither the true orders nor the rival's random draws. Its own random numbers are a hash of
+    what its seat knows, so it plays a given game in one way whatever the seed. It plays only rules
+    with `secret_order`.
+
+    A deterministic agent is read exactly, even with a history or a memory. A random one is read by
+    its `probabilities`, or else by asking it with each world's own random numbers. A mixture is
+    read by Bayes' rule over its members. A recurrent agent that is also random is read only
+    approximately: a memory cannot be copied, so a new world starts with none, 64 battles before
+    the oldest packet.
+
+    An agent with `view="open"` is asked about guessed unseen cards. After a new deal under
+    `out_of_cards="restart"`, the reader begins afresh. It has to follow every seat's decisions, so
+    `decide` and `values` first go through the whole `Game`.
 
     Args:
-        agent: Whom it takes its rivals for: whatever `load` takes.
+        agent: The agent that it takes every rival to be. It may be whatever `load` takes.
         base: "counter", "search", "expert" or "master", with any of their own settings. It values
-            the actions in each world as if it knew the orders there, and the means decide.
-        worlds: How many it keeps, from 1 to 256. By default 1 for a deterministic agent, else 8.
+            the actions in each world as if it knew the orders there, and the best mean is played.
+        worlds: How many worlds it keeps, from 1 to 256. The default is 1 for a deterministic
+            agent, and otherwise 8.
 
     Example:
         >>> reader = war_env.agents.reader("own_last", "counter")

@@ -39,7 +39,8 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
     none. When playing, `r` plays a prisoner of that rank and 0 the top of the pile.
 
     An observation is `{"observation": float32 vector, "action_mask": int8 vector}`. Payoffs sum
-    to zero. Players who are out stay in `agents`, unasked, until the game ends for everyone.
+    to zero. Players who are out stay in `agents` without being asked. When the game ends, all
+    agents are terminated together.
 
     Args:
         rules, config, render_mode: As `war_env.env` puts them together.
@@ -212,7 +213,9 @@ def env(
             "counting" a forecast from that, and "open" shows the unseen cards too.
         render_mode: "ansi", or with the `render` extra "rgb_array" or "human".
         history: Adds the last so many cards put under any pile to the observation; at most 128.
-        reward: "sparse" pays at the end. "cards" pays for each card on the way, to the same sum.
+        reward: "sparse" pays at the end. "cards" pays each change in `(n * share - 1) / (n - 1)`,
+            where `n` counts the players and `share` is the agent's share of the cards. It pays the
+            rest of the payoff at the end, so the return is the same.
         strict: Raise at an illegal action. Otherwise the nearest legal one replaces it.
         stream: "training", "validation" or "evaluation": three unrelated sequences of a seed.
         max_cycles: PettingZoo's name for `max_battles`.

@@ -52,7 +52,7 @@ class Batch:
         seed: Row `i` plays this seed's games `i`, `i + size`, ... None draws one.
         view: What observations show: "table", "cards", "counting" or "open".
         history: Adds the last so many cards put under any pile to them; at most 128.
-        reward: "sparse" pays at the end. "cards" pays for each card on the way, to the same sum.
+        reward: "sparse" or "cards", as for `war_env.env`.
         opponent: Without one, every seat's decisions are yours. With an agent, or one for each
             other seat, you play one seat, and a game ends for you as soon as you are out.
         seat: Yours against an `opponent`; by default drawn for each game.

@@ -29,11 +29,12 @@ class CasinoEnv(GymnasiumAdapter, gymnasium.Env[Array, Any]):
     the shoe before the cut card, the tied rank (13), and the unseen share of each rank (13).
 
     Args:
-        decks: In the shoe, from 1 to 1,000.
-        tie_pays: The tie bet pays this to 1.
-        tie_bonus: A second tie pays 2, and not 1.
-        penetration: The share of the shoe before the cut card.
-        view: "counting", or "table" to leave out the unseen cards.
+        decks: The number of decks in the shoe, from 1 to 1,000.
+        tie_pays: What a tie bet of 1 wins.
+        tie_bonus: Whether a second tie pays 2 instead of 1.
+        penetration: The share of the shoe before the cut card. Enough cards for one hand always
+            stay behind it.
+        view: "counting", or "table" to leave out the unseen cards. Burnt cards stay unseen.
         stream: "training", "validation" or "evaluation": three unrelated sequences of a seed.
         render_mode: "ansi", or with the `render` extra "rgb_array" or "human".
         **unknown: Refused, with the nearest keyword.

@@ -39,9 +39,11 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
     """War in which all agents step together. `war_env.parallel_env` makes one.
 
     Actions, observations, games and rewards are those of `war_env.env`. Everyone with a choice of
-    prisoners makes it in the same step. Any other decision is one agent's, and the masks of the
-    rest allow action 0 alone. Under `secret_order`, ordering `n` cards always takes `n - 1` steps,
-    the last of which may ask nobody.
+    prisoners makes it in the same step, and is shown as the player to decide. Any other decision
+    belongs to one agent, and the masks of the rest allow only action 0.
+
+    Under `secret_order`, ordering `n` cards always takes `n - 1` steps, or else rivals could learn
+    about the order by counting them. If the order is settled sooner, the other steps ask nobody.
 
     Args:
         rules, config, render_mode: As `war_env.parallel_env` puts them together.
@@ -89,7 +91,8 @@ class WarParallelEnv(AllSeats, ParallelEnv[str, dict[str, Array], Any]):
         """Take the decisions, and play on to the next ones.
 
         Args:
-            actions: A rank or 0 for each agent. Those who have no choice may be left out.
+            actions: A rank or 0 for each agent. Those who have no choice may be left out,
+                but leaving out a real decision raises an error.
 
         Returns:
             By agent: observations, rewards, terminations, truncations, and infos with "illegal",

@@ -26,7 +26,8 @@ def sb3_vec_env(
         n_envs: How many games are played side by side.
         opponent: An agent, or one for each other seat.
         seed: The seed of the deals and of all random choices. None draws one.
-        **options: The keywords of `war_env.envs.vector.WarVectorEnv`.
+        **options: The keywords of `war_env.envs.vector.WarVectorEnv`. `copy=False` is refused,
+            since SB3 keeps the arrays that it is given.
 
     Example:
         >>> envs = war_env.sb3_vec_env("classic", n_envs=4, opponent="counter")

@@ -35,7 +35,7 @@ class WarEnv(SingleGameCore, GymnasiumAdapter, gymnasium.Env[Array, Any]):
         seat: The learner's; by default drawn for each game.
         view: What observations show: "table", "cards", "counting" or "open".
         history: Adds the last so many cards put under any pile to them; at most 128.
-        reward: "sparse" pays at the end. "cards" pays for each card on the way, to the same sum.
+        reward: "sparse" or "cards", as for `war_env.env`.
         strict: Raise at an illegal action. Otherwise the nearest legal one replaces it.
         stream: "training", "validation" or "evaluation": three unrelated sequences of a seed.
         render_mode: "ansi", or with the `render` extra "rgb_array" or "human".

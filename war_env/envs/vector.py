@@ -37,15 +37,21 @@ def _autoreset_mode(given: Any) -> AutoresetMode:
 
 
 class WarVectorEnv(VectorAdapter, GymnasiumAdapter, VectorEnv):
-    """Learners that each play a game of their own, in one compiled call a step.
+    """Many games, each with one learner against `opponent`. `gymnasium.make_vec` returns one.
+
+    A step of all games is one compiled call. Gymnasium's own vectorization modes, "sync" and
+    "async", work too, and wrap the single env.
 
     Args:
-        preset: A name from `war_env.PRESETS`, or `Rules`.
-        num_envs: How many.
+        preset: A name from `war_env.PRESETS`, `Rules`, or a list of rule sets with one shape.
+        num_envs: The number of games.
         autoreset_mode: "next_step", "same_step" or "disabled", or Gymnasium's `AutoresetMode`.
-        **options: The keywords of `war_env.envs.single_agent.WarEnv`, `max_episode_steps`, the
-            number of `threads` that share a step, and `copy`. With `copy=False`, the next step
-            writes over the arrays that this one returned.
+            Under "same_step", the info of an episode's last step is in `final_info`.
+        **options: The keywords of `war_env.envs.single_agent.WarEnv`, and these:
+            `max_episode_steps` truncates an episode without a payoff, as `TimeLimit` does.
+            `threads` is the number of threads that share a step, by default 1. More of them help
+                from a few thousand envs on.
+            `copy=False` lets later steps overwrite the arrays and infos that a step returns.
 
     Example:
         >>> import gymnasium
@@ -190,7 +196,8 @@ class WarVectorEnv(VectorAdapter, GymnasiumAdapter, VectorEnv):
         Args:
             seed: With one, env `i` plays its games `i`, `i + num_envs`, ... With a list, each
                 env plays the games 0, 1, ... of its own.
-            options: One "deal" for all, or "deals" for each; a "reset_mask" of the envs to reset.
+            options: "deal" is one deal for all envs, and "deals" has one for each. "reset_mask"
+                says which envs to reset.
         """
         given = check_options(options, ["deal", "deals", "reset_mask"])
         deals, chosen = given.get("deals"), self._check_mask(given.get("reset_mask"))

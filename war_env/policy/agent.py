@@ -80,8 +80,17 @@ class Agent(migrations.ExplicitState):
     def values(self, game: Any) -> Any:
         """What this agent thinks of each legal action, as {action: value}; more is better.
 
-        `search` and `exact` give payoffs, `counter` the worth of the cards that it expects to
-        gain, and a network its logits. An agent without values gives its choice 1, the others 0.
+        What a value means depends on the agent:
+
+        - `search` gives the mean result of its rollouts, on the scale of the payoffs.
+        - `expert` gives its network's scores, whose differences are on the scale of the payoffs.
+        - `master` gives the mean return of its rollouts, plus a part of the network's advantage
+          as a prior. Actions that it did not search come last.
+        - `exact` gives the expected payoff, with slow wins and losses a little nearer to 0.
+        - `counter` gives the worth of the cards that it expects to gain, with its own choice on
+          top. For a capture, it gives its choice 1 and the others 0.
+        - A network gives its logits.
+        - Any other agent gives its choice 1 and the others 0.
 
         Args:
             game: A `Game`; or a `Batch`, for which it is an array of shape (rows, actions) with

@@ -35,17 +35,17 @@ def load(agent: AgentLike) -> Agent:
         agent: One of these:
             A name: "random", "high_first", "low_first", "seat_order", "own_first", "own_last",
                 "latest_first", "hoarder", "counter", "search", "trained", "expert", "master" or
-                "exact". Settings follow a colon, as in "search:rollouts=8"; `war list` shows
-                them. Every agent takes `epsilon`, the chance of a random action, and networks
+                "exact". Settings follow a colon, as in "search:rollouts=8", and `war list` shows
+                them. Every agent takes `epsilon`, the chance of a random action. Networks take
                 `temperature` and `any_rules`. With `forget=true`, a recurrent agent has its state
-            wiped at every decision.
+                wiped at every decision.
             The folder of a trained or exported agent, an exploiter or a league.
-                "module:Class", which is imported and called, with any settings that are not ours:
-            "mine:Net:path=a.zip,width=64".
+            "module:Class", which is imported and called with any settings that are not ours, as
+                in "mine:Net:path=a.zip,width=64".
             An object with `act(observations, masks)`; see `war_env.Policy`.
             An object with `decide(game)`, which is handed a resampled `Game`.
-                A mixture, of which one member is drawn for each game: {"counter": 3, "random": 1},
-            or "3*counter + random".
+            A mixture, of which one member is drawn for each game. Write it as
+                {"counter": 3, "random": 1} or as "3*counter + random".
 
     Example:
         >>> war_env.agents.load("counter:memory=8")

@@ -28,15 +28,16 @@ class Policy(Protocol):
     It is shown its view and nothing else. These members are optional:
 
     Attributes:
-        name: What tables call it.
-        view, history, dtype: What it is shown; by default "counting", 0 and "float32".
+        name: Its name in tables.
+        view, history, dtype: What it is shown. The defaults are "counting", 0 and "float32".
         rules: The `Rules` or preset that it was made for, or a list of them. Others are refused.
-        deterministic: The same observation always gets the same action. It allows cycle
-            detection and exact analysis.
-        probabilities(observations, masks): The chance of each action, (rows, actions), for exact
-            analysis of a random policy.
-        stateful: `act` gets a third argument, `episodes`: an id for each row's game and seat.
-        forget(episodes): Tells a stateful policy that these have ended.
+        deterministic: True if the same observation always gets the same action. That allows
+            cycle detection and exact analysis.
+        probabilities(observations, masks): Returns the chance of each action, in the shape
+            (rows, actions). That allows exact analysis of a random policy.
+        stateful: If true, `act` gets a third argument, `episodes`, with an id for each row's game
+            and seat. Keep your state by these ids, since the rows differ from call to call.
+        forget(episodes): Is called with the ids of a stateful policy's episodes that have ended.
 
     Example:
         >>> class LowestFirst:

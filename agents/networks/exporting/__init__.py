@@ -32,21 +32,42 @@ def export(
 ) -> NetworkAgent:
     """Write a model as an agent's folder, which plays without torch and without your code.
 
-    The file is first checked against the model on real games. It needs the extras `onnx` and
-    `train`, and leaves the model as it was.
+    It needs the extras `onnx` and `train`, and leaves the model as it was. The file is first
+    checked against the model on 2,048 observations of real games, under each of its rule sets.
+    For a model of Stable-Baselines3 (SB3), the reference is the policy's own `predict`.
+
+    An env is refused if its wrappers change observations or actions, other than by `VecNormalize`.
+    To find out, `export` sends each action through the wrappers, and stops it before the game.
+
+    A torch module's `forward` may take a mask, named `masks`, `mask`, `action_masks`,
+    `action_mask`, `legal` or `legal_mask`. It is true at the legal actions, and holds booleans, or
+    floats if the module fails on those. The logits are masked in any case. A mask under another
+    name is refused, and so is a module that rules out the legal actions.
+
+    `forward` may also take a state, named `state`, `hidden`, `memory` or `hx`, and return the next
+    state last in its tuple. A state is a tensor, or tuples and dicts of tensors, with the rows on
+    any axis. Each seat of each game has its own. The first is the module's `initial_state(rows)`,
+    or zeros if the argument defaults to None. A module that returns None for it, as Tianshou's
+    `Net` does, has no state.
 
     Args:
-        model: An SB3 model or its policy, or a torch module from observations of shape
-            (rows, size) to logits of shape (rows, actions), or to a tuple that starts with
-            them. Its `forward` may also take `masks` and `state`. With a state, it returns the
-            next one last, and has a method `initial_state(rows)`.
-        folder: It is made if need be. An earlier export for the same rules and view is replaced,
-            and no other file is.
+        model: An SB3 model or its policy, or a torch module. A module maps observations of shape
+            (rows, size) to logits of shape (rows, actions), to a `Categorical`, or to a tuple that
+            starts with either. It is exported in evaluation mode. With `dtype="uint8"` it gets
+            whole numbers, as floats or as integers, whichever it runs on.
+        folder: It is made if need be. An earlier export with the same arguments is replaced. Any
+            other `agent.json` or `network.onnx` in it is refused.
         rules, view, history, dtype: Those of the env that the model was trained in. An SB3 model
             that has its env needs none of them, and any that differs from the env's is refused.
-            Other models need `rules`, or a list of rule sets; the rest have the envs' defaults.
-        normalizer: The `VecNormalize` that its observations went through, or None if they reached
-            it unchanged. It is required where an SB3 model cannot tell, as with a bare policy.
+            Other models need `rules`, or a list of rule sets. The rest then have the envs'
+            defaults, except that SB3's observation space tells the `dtype`. If the env cannot be
+            read, as when its workers are closed, both `rules` and `view` are required.
+        normalizer: The `VecNormalize` that the observations went through, or None if they reached
+            the model unchanged. By default it is None for a torch module. For an SB3 model it is
+            the env's, provided that its statistics cover the model's training. It is required
+            for a bare SB3 policy, for a model that had one and was loaded without its env, and
+            wherever else the model cannot tell. It is also required with wrappers in worker
+            processes. Those cannot be tried, so giving it is your word that they change nothing.
         illegal: "masked" plays the legal action with the highest logit. "nearest" takes the highest
             of all and plays the legal action nearest to it, as the envs do. By default it is
             "nearest" for SB3's algorithms without masks, and otherwise "masked".

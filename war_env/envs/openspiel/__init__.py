@@ -100,7 +100,21 @@ class WarGame(pyspiel.Game):
         return WarState(self)
 
     def make_py_observer(self, kind: Any = None, parameters: Any = None) -> Observer:
-        """An observer for a `kind` of observation. It takes no `parameters`."""
+        """The observer behind OpenSpiel's `make_observation`. Its `dict` names the tensor's parts.
+
+        A seat's private part is its pick of a prisoner, and the cards whose places only it knows.
+        With `perfect_recall`, its private string has all its picks and secret orders so far.
+
+        Args:
+            kind: An `IIGObservationType`. What is shown depends on its `private_info`:
+                `NONE` shows every seat the same, without picks or secret orders. The tensor is seat
+                    0's, as if its packets lay highest first. Without `public_info` it is empty.
+                `SINGLE_PLAYER` shows the seat's observation or information state. Without
+                    `public_info` it shows only the seat's private part.
+                `ALL_PLAYERS` shows the public tensor and then every seat's private part, and its
+                    string hides nothing. Without `public_info` it shows only the private parts.
+            parameters: There are none, so any are refused.
+        """
         if isinstance(kind, dict):  # OpenSpiel leaves out a kind that is not given
             kind, parameters = None, kind
         if parameters:

@@ -53,9 +53,10 @@ def as_agent(policy: Any, game: Any = None, *, name: str | None = None) -> Agent
     Args:
         policy: An object with `action_probabilities(state)`, which is sampled with the game's key;
             or a bot with `step(state)`; or a list with one of those for each seat. A C++
-            solver's `average_policy()` is valid only as long as you keep that solver.
-        game: The game that it was made for; other rules are refused. By default the policy's
-            own `game`, which bots and the policies of C++ solvers lack.
+            solver's `average_policy()` is valid only as long as you keep that solver. A bot has
+            its own random numbers, so a seed does not fix its play.
+        game: The game that it was made for; other rules are refused, even another `max_battles`.
+            By default the policy's own `game`, which bots and the policies of C++ solvers lack.
         name: What tables call it; by default its class's name.
 
     Example:
