@@ -387,7 +387,7 @@ class _Users(ActorCritic):
 
     def _step(self, observations: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         logits, values, state = self.module(observations, state)
-        return torch.column_stack([logits, values]), state
+        return torch.cat([logits, values.reshape(-1, 1)], dim=1), state
 
     def evaluate(self, features: Tensor, recur: Any = None) -> tuple[Tensor, Tensor]:
         features = features.clone()  # the module may change its input in place

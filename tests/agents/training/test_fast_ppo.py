@@ -310,6 +310,7 @@ def test_a_killed_run_resumes_to_the_same_weights():
         ("rank_rnn", war_env.rules("mini", max_battles=40), {"view": "table", "history": 4}),
         ("forecast", war_env.rules("mini", low_wins=True, max_battles=40), {"history": 2}),
         ("my_networks:Plain", CROWD, {}),
+        ("my_networks:Counting", CROWD, {"forget": True}),
     ],
 )
 def test_each_network_ends_as_a_folder_that_plays_as_it_was_validated(network, rules, shown):
