@@ -572,7 +572,7 @@ def mixing_curves():
         results = stored_run(study)
         for point in range(len(results.points)):
             curves = [row["value"] for row in results.rows("learning_curve", point)]
-            yield results.label(point) or "entropy 0.04, longer", curves
+            yield results.label(point) or "falling entropy, longer", curves
     steps, curves = read_toml(STUDIES / "mixing_league.toml")["training"]["steps"], []
     for seed in range(0, 500, 100):  # far apart, as a round's seed is the league's plus its number
         rows = stored_run("mixing_league", f"mixing_league_{seed}", seed=seed).rows(
