@@ -36,3 +36,10 @@ def test_the_self_play_baseline_has_five_seeds_of_the_large_budget_and_no_teache
     assert (config["task"], config["budget"]) == ("classic-v1", "large")
     assert "imitate" not in config["training"]
     assert "5 seeds of" in str(experiments.dry_run("baselines_self_play")["work"])
+
+
+@pytest.mark.parametrize("name", ["classic", "cards", "memory", "secret", "prisoners", "transfer"])
+def test_each_task_on_52_cards_ships_five_seeds_from_scratch_at_the_large_budget(name):
+    config = read_toml(STUDIES / f"baselines_{name}_large.toml")
+    assert (config["task"], config["track"]) == (experiments.task(name).id, "scratch")
+    assert "5 seeds of 99,9" in str(experiments.dry_run(f"baselines_{name}_large")["work"])
