@@ -41,7 +41,7 @@ class Wins(NamedTuple):
 
 @inline
 def ending(code: int) -> tuple[int, int, int]:
-    """The winner, and how many cards came off the piles of seats 0 and 1."""
+    """Decode a battle's result: its winner, and how many cards seats 0 and 1 have laid."""
     return ~code & 1, ~code >> 1 & ROW - 1, ~code >> 6
 
 
@@ -98,6 +98,7 @@ def fight_forks(
 
 
 def list_battles(space: Space) -> tuple[Battles, Wins]:
+    """Have the engine fight every possible battle, one turned card at a time."""
     scratch = StateBatch(space.rules, 2)
     state = (scratch.rule_record, scratch.games, scratch.cards)
     roots, count = np.zeros(space.cards, np.int64), 1  # no fork has the number of STALEMATE
@@ -132,6 +133,7 @@ def list_battles(space: Space) -> tuple[Battles, Wins]:
 
 
 def _turn_next(paths: Array, seats: Array, forks: Array, chosen: Array) -> tuple[Array, Array]:
+    """Extend the paths by each `chosen` rank, and return them with the seats of their cards."""
     fork, rank = np.nonzero(chosen)
     longer = np.column_stack([paths[fork], rank.astype(np.uint8)])
     return longer, np.column_stack([seats[fork], forks[fork, 0].astype(np.uint8)])

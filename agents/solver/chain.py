@@ -8,16 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from war_env.agents.solver.graph import Graph, build_graph, spans
-from war_env.agents.solver.moves import load_nodes
+from war_env.agents.solver.graph import Graph, action_probabilities, build_graph, ranges
 from war_env.agents.solver.space import Space
 from war_env.engine.baselines.strategies import EXTERNAL, RANDOM
 from war_env.engine.state import Array
-from war_env.game.state_batch import StateBatch
-from war_env.policy import asking
 from war_env.policy.agent import Agent
-
-_NODES_PER_CALL = 8192
 
 
 class Chain(NamedTuple):
@@ -49,28 +44,12 @@ def build_chain(space: Space, agents: list[Agent]) -> Chain:
 def _follow(
     space: Space, graph: Graph, nodes: Array, agent: Agent, seat: int
 ) -> tuple[Array, Array, Array]:
-    """The edges of some nodes that can be taken: where each is from, the edge, and its chance."""
+    """Return the source, the edge and the probability of each possible move from `nodes`."""
     degrees = graph.offsets[nodes + 1] - graph.offsets[nodes]
-    at = np.repeat(graph.offsets[nodes + 1] - np.cumsum(degrees), degrees)
-    at += np.arange(len(at))
+    at = ranges(graph.offsets[nodes], degrees)
     chances, by_chance = np.ones(len(at)), at < len(graph.chances)
     chances[by_chance] = graph.chances[at[by_chance]]
     decides = ~graph.between_battles[nodes] & (degrees > 1)
-    if decides.any():
-        chances[np.repeat(decides, degrees)] = _ask(space, nodes[decides], agent, seat)
+    chances[np.repeat(decides, degrees)] = action_probabilities(space, nodes[decides], agent, seat)
     taken = chances > 0
     return np.repeat(nodes, degrees)[taken], graph.edges[at[taken]], chances[taken]
-
-
-def _ask(space: Space, nodes: Array, agent: Agent, seat: int) -> Array:
-    """The chance of each legal action at each of the nodes, in one row."""
-    states, answers = StateBatch(space.rules, min(len(nodes), _NODES_PER_CALL)), []
-    state = (states.rule_record, states.games, states.cards, space.index)
-    for start, stop in spans(0, len(nodes), _NODES_PER_CALL):
-        rows = np.arange(stop - start)
-        load_nodes(*state, nodes[start:stop], seat)
-        legal = states.masks(rows) > 0
-        chances = np.where(legal, asking.probabilities(agent, states, rows), 0).astype(float)
-        # What single precision loses would add up over a long game.
-        answers.append((chances / chances.sum(axis=1, keepdims=True))[legal])
-    return np.concatenate(answers)

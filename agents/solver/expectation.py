@@ -11,6 +11,7 @@ from scipy.sparse import csgraph, linalg
 
 from war_env import migrations
 from war_env.agents.solver.chain import Chain, build_chain
+from war_env.agents.solver.iteration import MAX_FACTORED
 from war_env.agents.solver.nodes import DRAWN_NODE, FIRST_NODE, WON_NODE
 from war_env.agents.solver.space import Space, fresh_deal, without_early_cut
 from war_env.engine.state import Array
@@ -21,9 +22,9 @@ from war_env.ruleset import Rules
 
 _BYTES_PER_NODE = 300
 _SAMPLE = "`war simulate` gives an estimate"
-_MOST_FACTORED = 30_000  # states; the factors of more would fill in too much
 _TOLERANCE = 1e-13
 _MAX_ROUNDS = 300
+_UNSETTLED = f"the chain does not settle: these agents' smallest probabilities decide; {_SAMPLE}"
 
 
 @migrations.stored
@@ -84,8 +85,10 @@ def expectation(rules: Rules | str, agents: AgentLike | Sequence[AgentLike]) -> 
 
 
 def _absorb(chain: Chain) -> Array:
-    """The chances of seat 0's win, seat 1's, a draw and no end; and the mean number of battles,
-    with those of an endless game counted as none."""
+    """Return the probabilities of a win, a loss, a draw and no end, and the mean length.
+
+    Wins and losses are seat 0's. An endless game adds no battles to the mean.
+    """
     states, is_end = chain.state_ids, chain.state_ids < 2 * FIRST_NODE
     far = csgraph.dijkstra(chain.steps.T, indices=np.flatnonzero(is_end), min_only=True)
     is_endless = np.isinf(far)
@@ -97,6 +100,8 @@ def _absorb(chain: Chain) -> Array:
     system = sparse.eye_array(passing.sum(), format="csr") - onward[:, passing]
     visits = _solve(system.T, np.eye(1, passing.sum())[0])
     arrivals = visits @ onward
+    if not abs(arrivals[~passing].sum() - 1) < 1e-6:  # rounding has swamped a cycle's way out
+        raise ValueError(_UNSETTLED)
     ends = (states == 2 * WON_NODE, states == 2 * WON_NODE + 1, states >> 1 == DRAWN_NODE)
     will_end = _solve(system, onward @ is_end.astype(float)) if is_endless.any() else 1.0
     battles = (visits * will_end)[chain.is_battle[passing]].sum()
@@ -104,9 +109,12 @@ def _absorb(chain: Chain) -> Array:
 
 
 def _solve(system: Any, right: Array) -> Array:
-    if len(right) <= _MOST_FACTORED:
-        return np.atleast_1d(linalg.spsolve(system.tocsc(), right))
+    if len(right) <= MAX_FACTORED:
+        try:
+            return np.asarray(linalg.splu(system.tocsc()).solve(right))
+        except RuntimeError:  # the matrix is singular to within rounding
+            raise ValueError(_UNSETTLED) from None
     solution, failed = linalg.gmres(system, right, rtol=_TOLERANCE, maxiter=_MAX_ROUNDS)
     if failed:
-        raise ValueError("the chain does not settle: these agents' smallest probabilities decide")
+        raise ValueError(_UNSETTLED)
     return np.asarray(solution)

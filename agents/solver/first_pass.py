@@ -11,12 +11,12 @@ import numpy as np
 from war_env.agents.solver.battles import STALEMATE, Battles, ending
 from war_env.agents.solver.layout import HALVES, VALUES, Piece, TableLayout
 from war_env.agents.solver.lookup import Solved, best_value
-from war_env.agents.solver.orders import ROW, Orders, next_order, prepend, spell
+from war_env.agents.solver.orders import ROW, Orders, next_order, prepend, unrank
 from war_env.engine.compiler import inline, kernel, stack_array, widen
 from war_env.engine.state import Array
 
 _POSITIONS_PER_CALL = 1 << 16
-_NOTES = 8 * ROW
+_STACK_SIZE = 8 * ROW
 _LONG_RUN, _KEPT_RUNS = 100, 8191
 
 
@@ -42,7 +42,7 @@ def _find_layer(unseen: Unseen, known: int, first: int, second: int) -> int:
 def _recall_best(
     solved: Solved, layer: int, start: int, length: int, runs: Array, bests: Array
 ) -> float:
-    """`best_value`. Long wars end in few different pots, whose runs are long, so those are kept."""
+    """Return `best_value`, with a cache for long runs, as long wars end in few different pots."""
     if length < _LONG_RUN:
         return best_value(solved, layer, start, start + length)
     slot = (start + length) % _KEPT_RUNS
@@ -65,7 +65,7 @@ def _value_positions(
     bests: Array,
     out: Array,
 ) -> None:
-    """The mean over all ways in which each position's battle can go, lower ranks first."""
+    """Fill `out` with each position's mean value over all ways in which its battle can go."""
     known, hidden0, hidden1 = layer[0], layer[1], layer[2]
     length, by_colour = unseen.sizes[known], unseen.by_colour
     blanks0 = unseen.sizes[hidden0] if by_colour else hidden0
@@ -73,8 +73,8 @@ def _value_positions(
     unknown = len(unseen.sizes) - 1 - known
     row = stack_array(ROW, np.uint8)
     # For each unseen card that is being turned, how the battle stood before it.
-    before, reached = stack_array(_NOTES, np.int64), stack_array(ROW, np.float64)
-    spell(orders, known, first, row, length)
+    before, reached = stack_array(_STACK_SIZE, np.int64), stack_array(ROW, np.float64)
+    unrank(orders, known, first, row, length)
     for place in range(len(out)):
         code, laid0, laid1, pot = battles.roots[split + blanks1], 0, 0, 0
         shown0 = shown1 = depth = rank = 0
@@ -128,7 +128,7 @@ def _value_positions(
 def value_first_pass(
     layout: TableLayout, battles: Battles, solved: Solved, done: int
 ) -> Iterator[tuple[int, float]]:
-    """Go on after `done` layers. After each it yields their number, and the share of the work."""
+    """Value the layers after the first `done`. Yields their count and the share of work done."""
     index, layers = layout.space.index, layout.layers(HALVES, VALUES)[::-1]
     listed = np.column_stack([index.layers, np.arange(len(index.layers))])[index.layer_of_key]
     first_layer = np.searchsorted(listed[:, 0], np.arange(len(index.counts)))

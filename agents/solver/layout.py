@@ -35,6 +35,8 @@ class Piece(NamedTuple):
 
 
 class TableLayout:
+    """The sizes of a space's tables, and where each of their sections starts."""
+
     def __init__(self, space: Space) -> None:
         """Refuses a space whose tables would not fit."""
         self.space, index = space, space.index
@@ -69,7 +71,7 @@ class TableLayout:
                     yield Piece(layer, split, start, min(start + size, count))
 
     def span(self, piece: Piece) -> slice:
-        """Where a piece lies in its table, with the padding up to a whole block."""
+        """Return where a piece lies in its table, with the padding up to a whole block."""
         first = int(self.starts[piece.layer, piece.split])
         return slice(first + piece.start, first + (-(-piece.stop >> BLOCK_BITS) << BLOCK_BITS))
 
@@ -83,5 +85,5 @@ def blocks_of(span: slice) -> slice:
 
 
 def empty_masks(span: slice) -> Array:
-    """Room for a bit for each position of a span, in words of 32."""
+    """Allocate a bit for each position of a span, in words of 32 bits."""
     return np.empty((span.stop - span.start) >> 5, np.uint32)

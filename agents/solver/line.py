@@ -63,7 +63,7 @@ def solve_deal(rules: Rules | str, deal: Deal) -> Line:
 
 
 def line_of(agent: Exact, rules: Rules, deal: Deal) -> Line:
-    """`rules` are uncut, and `agent` sees every card."""
+    """Play a deal out perfectly. The `rules` must have no cut, and `agent` must see every card."""
     piles = read_deal(deal, rules)
     value, battles = deal_result(agent, rules, piles)
     game, period = play_until_cycle(rules, agent, deal=piles)

@@ -1,4 +1,4 @@
-"""Reading the tables. A pot is worth the best of its run."""
+"""Reads the solved tables. A pot is worth as much as the best of its orders, which form a run."""
 
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ def _best(table: Array, start: int, stop: int, enough: float) -> float:
 
 @inline
 def best_value(solved: Solved, layer: int, start: int, stop: int) -> float:
-    """Of a run."""
+    """Return the best value in a run of positions."""
     if solved.table[layer] == SCORES:
         return max(-1.0, min(1.0, _best(solved.scores, start, stop, 1)))
     if solved.table[layer] == HALVES:
@@ -42,7 +42,7 @@ def best_value(solved: Solved, layer: int, start: int, stop: int) -> float:
 
 @inline
 def _best_score(scores: Array, start: int, stop: int) -> int:
-    """Of a run: its quickest win, else 0, else its slowest loss."""
+    """Return the best score in a run: the quickest win, else a draw, else the slowest loss."""
     best = scores[start]
     for at in range(start + 1, stop):
         score = scores[at]
@@ -61,7 +61,7 @@ def _read_nodes(
     scores: Array,
     values: Array,
 ) -> None:
-    """`groups` has each node's place in `index.starts`, read flat."""
+    """Fill in each node's score or value. `groups` has its flat index in `index.starts`."""
     row = stack_array(ROW, np.uint8)
     for place in range(len(nodes)):
         layer, length = divmod(groups[place], index.starts.shape[1])

@@ -39,7 +39,7 @@ def _battle_edges(
     edges: Array,
     chances: Array,
 ) -> int:
-    """One edge for each way in which the battle of row 0 can turn its unseen cards."""
+    """Write an edge for each way in which the battle of row 0 can turn its unseen cards."""
     tallies = stack_array(_TALLIES, np.int16)  # for each card turned, what it could have been
     ranks = stack_array(_MAX_TURNED, np.int64)
     reached = stack_array(_MAX_TURNED, np.float64)
@@ -108,8 +108,11 @@ def list_edges(
     edges: Array,
     chances: Array,
 ) -> int:
-    """The edges of the nodes from `start`, one node for each of `degrees`, with the first pile
-    in seat `first`. `games` is two rows of scratch. Returns how many there are, or FULL."""
+    """Write the edges of the nodes from `start` on, and return their number, or FULL.
+
+    Each node's count of edges goes to `degrees`, whose length says how many nodes there are. The
+    first pile is in the seat `first`, and `games` is two rows of scratch.
+    """
     by_action = stack_array(_ACTIONS, np.int64)
     count = 0
     for place in range(len(degrees)):

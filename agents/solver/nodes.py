@@ -24,6 +24,8 @@ NO_EDGE = -1
 
 @migrations.stored
 class Index(NamedTuple):
+    """The tables by which positions are numbered."""
+
     unit: Array  # by rank: what one card adds to a multiset
     counts: Array  # by multiset and rank
     before: Array  # by multiset, length and rank: arrangements that start with a lower rank

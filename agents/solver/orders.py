@@ -4,6 +4,8 @@ A row holds the known cards of seat 1's pile and then those of seat 0's, which h
 pot. So all the ways to put that pot under have neighbouring numbers: they are one *run*.
 """
 
+import math
+from collections.abc import Collection
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -28,6 +30,11 @@ class Orders(NamedTuple):
     first_tail: Array  # by multiset
 
 
+def count_orders(copies: Collection[int]) -> int:
+    """Return the number of distinct orders of a multiset with these copies of each rank."""
+    return math.factorial(sum(copies)) // math.prod(map(math.factorial, copies))
+
+
 def orders_of(index: Index, cards: int) -> Orders:
     sizes = index.counts.sum(axis=1)
     # Multisets of more than `cards` are never in play.
@@ -47,7 +54,7 @@ def orders_of(index: Index, cards: int) -> Orders:
 def prepend(
     orders: Orders, row: Array, start: int, stop: int, rest: tuple[int, int]
 ) -> tuple[int, int]:
-    """`rest` is a multiset and the number of one of its orders: the same with cards before it."""
+    """Put some cards of `row` before an order, which is given as its multiset and its number."""
     multiset, number = rest
     while stop > start:
         stop -= 1
@@ -57,7 +64,7 @@ def prepend(
 
 
 @inline
-def spell(orders: Orders, multiset: int, number: int, row: Array, length: int) -> tuple[int, int]:
+def unrank(orders: Orders, multiset: int, number: int, row: Array, length: int) -> tuple[int, int]:
     """Write the first cards of an order. Returns the multiset and the number of the rest."""
     for place in range(length):
         rank = 1
@@ -73,11 +80,11 @@ def spell(orders: Orders, multiset: int, number: int, row: Array, length: int) -
 def seek(
     orders: Orders, multiset: int, number: int, row: Array, cards: int, last: Bookmark
 ) -> Bookmark:
-    """`spell` all the cards in play, quickly if `row` holds an order that comes a little before."""
+    """Write a whole order to `row`. That is quick if `row` holds one that comes shortly before."""
     start, stop, tail = last
     head = cards - orders.tails.shape[1]
     if number >= stop:
-        rest, within = spell(orders, multiset, number, row, head)
+        rest, within = unrank(orders, multiset, number, row, head)
         start, tail = number - within, orders.first_tail[rest]
         stop = start + orders.total[rest]
     for place in range(head, cards):
@@ -87,7 +94,7 @@ def seek(
 
 @inline
 def next_order(row: Array, length: int) -> bool:
-    """After the last order comes the first, and then it returns False."""
+    """Advance `row` to the next order. After the last it starts again, and returns False."""
     low, high = length - 2, length - 1
     while low >= 0 and row[low] >= row[low + 1]:
         low -= 1

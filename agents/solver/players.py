@@ -26,7 +26,7 @@ def default_cache() -> Path:
 
 
 def _solve(space: Space) -> Tables:
-    """Nobody has asked for this work by name, so a long wait is explained."""
+    """Solve a space. The user has not asked for this work, so a long wait is explained."""
     told = time.monotonic()
 
     def tell(done: int, total: int, stage: str) -> None:
@@ -42,8 +42,11 @@ def _solve(space: Space) -> Tables:
 
 @migrations.stored
 class Exact(Valuer):
-    """Takes the action with the best expected payoff against perfect play, and of two wins the
-    quicker. A given deal that no shuffle leads to is solved when it comes up."""
+    """Takes the action with the best expected payoff against perfect play.
+
+    Of two wins it takes the quicker. A given deal that no shuffle leads to is solved when it comes
+    up.
+    """
 
     _STATE: ClassVar = {"tables": "_tables"}
 
@@ -63,7 +66,7 @@ class Exact(Valuer):
             self._tables[rules] = [_solve(space) for space in fresh]
 
     def _look_up(self, states: StateBatch, rows: Array) -> list[tuple[Tables, Array, Array, Array]]:
-        """Each table that is needed, which of `rows` it holds, and what `find` says of them."""
+        """Return each table that is needed, which of `rows` it holds, and their edges in it."""
         rules = covered(states.rules)
         solved, missing, found = self._tables[rules], np.arange(len(rows)), []
         for place in range(len(solved) + len(rows)):
@@ -84,13 +87,13 @@ class Exact(Valuer):
     def _values(self, states: StateBatch, rows: Array) -> Array:
         values = np.empty((len(rows), states.rules.top_rank + 1))
         for tables, places, _, actions in self._look_up(states, rows) if len(rows) else ():
-            values[places] = tables.merit(actions)
+            values[places] = tables.action_values(actions)
         return values
 
 
 @migrations.stored
 class SolvedExact(Exact):
-    """`exact` on tables that are at hand."""
+    """The agent `exact`, with tables that have been solved already."""
 
     _STATE: ClassVar = {"rules": "_rules"}
 

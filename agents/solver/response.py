@@ -5,10 +5,9 @@ from typing import ClassVar
 import numpy as np
 
 from war_env import migrations, ruleset
-from war_env.agents.solver.beliefs import MAX_BELIEFS, MAX_SUSPECTS, against_mixture
-from war_env.agents.solver.graph import Graph, build_graph, find, spans
-from war_env.agents.solver.iteration import UNREACHED, Process, respond
-from war_env.agents.solver.moves import load_nodes
+from war_env.agents.solver.beliefs import MAX_BELIEFS, MAX_SUPPORT, against_mixture
+from war_env.agents.solver.graph import Graph, action_probabilities, build_graph, find
+from war_env.agents.solver.iteration import UNREACHED, Mdp, respond
 from war_env.agents.solver.nodes import FIRST_NODE
 from war_env.agents.solver.players import Exact
 from war_env.agents.solver.space import Space, covered, fresh_deal, without_early_cut
@@ -17,22 +16,20 @@ from war_env.agents.solver.tree.response import exploitability_on_tree
 from war_env.engine.baselines.strategies import EXTERNAL, RANDOM
 from war_env.engine.state import Array
 from war_env.game.state_batch import StateBatch
-from war_env.observation import layout
 from war_env.policy import asking
 from war_env.policy.agent import Agent, require_same_game
-from war_env.policy.composite import members_of
+from war_env.policy.composite import members_of, possible_members
 from war_env.policy.names import AgentLike, load
 from war_env.ruleset import Rules
 from war_env.support import checks
 
 _BYTES_PER_NODE = 120
-_NODES_PER_CALL = 8192
 _ROUNDING = 1e-8
 
 
 @migrations.stored
 class BestResponse(Agent):
-    """The agent that gains most from one opponent. Off that opponent's paths it plays `exact`."""
+    """The agent that gains most from one opponent. Where it has no entry, it plays as `exact`."""
 
     _STATE: ClassVar = {"space": "_space", "choices": "_choices", "exact": "_exact"}
 
@@ -48,7 +45,7 @@ class BestResponse(Agent):
         self.seats_differ = not np.array_equal(*self._choices)
 
     def to_table(self) -> tuple[Rules, Array]:
-        """By seat and node, which of the legal actions it takes."""
+        """Return the rules, and for each seat and node which of the legal actions it takes."""
         return self._space.rules, self._choices[:, ::2]
 
     @classmethod
@@ -76,36 +73,33 @@ class Opposition:
     """An agent, or the members of a mixture, as a responder meets them."""
 
     def __init__(self, space: Space, agent: Agent) -> None:
-        self.space, self.members = space, _playing(agent)
-        self.chances = [chance for _, chance in members_of(agent) if chance]
+        self.space = space
+        self.members, self.chances = zip(*possible_members(agent), strict=True)
         require_room(space, len(self.members))
         asking.prepare(agent, space.rules)
         differ = space.is_uneven or any(member.seats_differ for member in self.members)
         self.seats = range(2 if differ else 1)
 
-    def processes(self, seat: int) -> list[Process]:
-        return [_process(self.space, member, seat) for member in self.members]
+    def mdps(self, seat: int) -> list[Mdp]:
+        return [_mdp_of(self.space, member, seat) for member in self.members]
 
     def exploitability(self) -> tuple[float, bool]:
-        """And whether that is exact. If not, it is an upper bound: the responder has been told
-        who plays, where it could not work that out in few enough steps."""
+        """Return the exploitability, and whether it is exact.
+
+        If not, it is an upper bound: the belief MDP was too large or has a stochastic member, so
+        the responder has been told who plays.
+        """
         space, total = self.space, 0.0
         is_exact = len(self.members) == 1 or all(each.deterministic for each in self.members)
         for seat in self.seats:
-            processes, root = self.processes(seat), 2 * space.start + seat
-            if processes[1:] and (found := against_mixture(processes, self.chances, root, True)):
+            mdps, root = self.mdps(seat), 2 * space.start + seat
+            if mdps[1:] and (found := against_mixture(mdps, self.chances, root, True)):
                 total += respond(found[0], FIRST_NODE, FIRST_NODE, side=0)[0]
             else:
-                told = [
-                    respond(each, space.first_known, space.start, seat)[0] for each in processes
-                ]
-                total, is_exact = total + np.dot(told, self.chances), len(processes) == 1
+                told = [respond(each, space.first_known, space.start, seat)[0] for each in mdps]
+                total, is_exact = total + np.dot(told, self.chances), len(mdps) == 1
         value = float(total / len(self.seats))
         return 0.0 if abs(value) < _ROUNDING else value, is_exact
-
-
-def _playing(agent: Agent) -> list[Agent]:
-    return [member for member, chance in members_of(agent) if chance]
 
 
 def require_room(space: Space, members: int = 1) -> None:
@@ -113,11 +107,14 @@ def require_room(space: Space, members: int = 1) -> None:
 
 
 def check_analysable(agent: Agent, value_only: bool = False) -> None:
-    """A best response to a mixture has a memory, so only its value is found."""
-    members = _playing(agent)
+    """Raise unless an exact best response exists.
+
+    One to a mixture needs a memory, so a mixture passes only if `value_only` is wanted.
+    """
+    members = [member for member, _ in possible_members(agent)]
     if members[1:] and not (value_only and all(member.deterministic for member in members)):
         members = [agent]
-    checks.whole_number(f"the members of {agent.name}", len(members), 1, MAX_SUSPECTS)
+    checks.whole_number(f"the members of {agent.name}", len(members), 1, MAX_SUPPORT)
     if reason := next(filter(None, map(asking.why_not_analysable, members)), None):
         raise ValueError(f"there is no exact best response to {agent.name}: {reason}")
 
@@ -141,7 +138,7 @@ def best_response(rules: Rules | str, agent: AgentLike) -> BestResponse:
     space = Space(rules, fresh_deal(rules))
     opposition = Opposition(space, opponent)
     by_seat = [
-        respond(opposition.processes(seat)[0], space.first_known, space.start, side=seat)
+        respond(opposition.mdps(seat)[0], space.first_known, space.start, side=seat)
         for seat in opposition.seats
     ]
     return BestResponse(space, opponent.name, (by_seat * 2)[:2])
@@ -184,36 +181,26 @@ def exploitability(
     return value
 
 
-def _process(space: Space, opponent: Agent, seat: int) -> Process:
-    """The game as the responder in `seat` meets it."""
+def _mdp_of(space: Space, opponent: Agent, seat: int) -> Mdp:
+    """Build the MDP that a responder in `seat` faces."""
     if opponent.strategy in (EXTERNAL, RANDOM):
         graph = build_graph(space)
         edges = np.stack([graph.edges, graph.edges])
-        weights = _weights(graph)
-        _weigh_choices(space, graph, opponent, 1 - seat, weights)
+        weights, degrees = _weights(graph), np.diff(graph.offsets)
+        decides = ~graph.between_battles & (degrees > 1)
+        chances = action_probabilities(space, np.flatnonzero(decides), opponent, 1 - seat)
+        weights[np.repeat(decides, degrees)] = chances
     else:
         # A fixed order reads the pot as it was laid, which only the battle before it knows.
         graph, other = (
             build_graph(space, first, (1 - seat, opponent)) for first in (seat, 1 - seat)
         )
         edges, weights = np.stack([graph.edges, other.edges]), _weights(graph)
-    return Process(graph.offsets, edges, weights, graph.between_battles)
+    return Mdp(graph.offsets, edges, weights, graph.between_battles)
 
 
 def _weights(graph: Graph) -> Array:
     return np.pad(graph.chances, (0, len(graph.edges) - len(graph.chances)), constant_values=1)
-
-
-def _weigh_choices(space: Space, graph: Graph, agent: Agent, seat: int, weights: Array) -> None:
-    """Ask the agent at every decision that there is."""
-    decisions = np.flatnonzero(~graph.between_battles & (np.diff(graph.offsets) > 1))
-    states = StateBatch(space.rules, _NODES_PER_CALL)
-    for start, stop in spans(0, len(decisions), _NODES_PER_CALL):
-        nodes, rows = decisions[start:stop], np.arange(stop - start)
-        load_nodes(states.rule_record, states.games, states.cards, space.index, nodes, seat)
-        legal = states.observe(rows, layout(space.rules, "table"))[1] > 0
-        places = graph.offsets[nodes, None] + np.cumsum(legal, axis=1) - 1
-        weights[places[legal]] = asking.probabilities(agent, states, rows)[legal]
 
 
 def reply_to(space: Space, mixture: Agent) -> BestResponse:
@@ -225,35 +212,35 @@ def reply_to(space: Space, mixture: Agent) -> BestResponse:
     if len(opposition.members) == 1:
         return best_response(space.rules, mixture)
     for seat in opposition.seats:
-        processes, root = opposition.processes(seat), 2 * space.start + seat
-        if not (found := against_mixture(processes, opposition.chances, root, learns=False)):
+        mdps, root = opposition.mdps(seat), 2 * space.start + seat
+        if not (found := against_mixture(mdps, opposition.chances, root, learns=False)):
             raise ValueError(f"the response to this mixture has more than {MAX_BELIEFS:,} nodes")
-        process, state_ids = found
-        value, by_node = respond(process, FIRST_NODE, FIRST_NODE, side=0)
-        choices, own = np.full(2 * space.size, UNREACHED, np.uint8), ~process.between_battles
+        mdp, state_ids = found
+        value, by_node = respond(mdp, FIRST_NODE, FIRST_NODE, side=0)
+        choices, own = np.full(2 * space.size, UNREACHED, np.uint8), ~mdp.between_battles
         choices[state_ids[own]] = by_node[::2][own]
         by_seat.append((value, choices))
     return BestResponse(space, mixture.name, (by_seat * 2)[:2])
 
 
 def payoff_of(space: Space, agent: Agent, opponent: Agent) -> float:
-    """Over all deals and both seats, of an agent whose choice a position fixes."""
+    """Return the exact payoff of a deterministic agent, over all deals and both seats."""
     own, total = Opposition(space, agent), 0.0
     for member, chance in members_of(opponent):
         other = Opposition(space, member)
         seats = max(own.seats, other.seats, key=len)
         for seat in seats:
-            (process,), (plays,) = other.processes(seat), own.processes(1 - seat)
-            value, _ = respond(_bound(process, plays), space.first_known, space.start, seat)
+            (mdp,), (plays,) = other.mdps(seat), own.mdps(1 - seat)
+            value, _ = respond(_playing_as(mdp, plays), space.first_known, space.start, seat)
             total += chance * value / len(seats)
     return total
 
 
-def _bound(process: Process, plays: Process) -> Process:
-    """Whatever the responder takes, it gets what the opponent in `plays` would choose there."""
-    degrees = np.diff(process.offsets)
-    in_pots = np.repeat(~process.between_battles, degrees)
-    chosen: Array = process.edges[0, in_pots & (plays.weights == 1)]
-    edges = process.edges.copy()
-    edges[0, in_pots] = np.repeat(chosen, degrees[~process.between_battles & (degrees > 0)])
-    return process._replace(edges=edges)
+def _playing_as(mdp: Mdp, plays: Mdp) -> Mdp:
+    """Return `mdp` with each of the responder's choices fixed to the opponent's in `plays`."""
+    degrees = np.diff(mdp.offsets)
+    in_pots = np.repeat(~mdp.between_battles, degrees)
+    chosen: Array = mdp.edges[0, in_pots & (plays.weights == 1)]
+    edges = mdp.edges.copy()
+    edges[0, in_pots] = np.repeat(chosen, degrees[~mdp.between_battles & (degrees > 0)])
+    return mdp._replace(edges=edges)

@@ -1,10 +1,10 @@
-"""Perfect play with all cards known: backwards from the ends, a battle at a time.
+"""Perfect play with all cards known, by retrograde analysis: backwards from the ends of games.
 
-A position's score is 0 if neither seat can force a win. Otherwise it is positive if seat 0 can,
-and its size is one more than the battles that this takes against the longest defence.
+A position's score is 0 if neither seat can force a win. Otherwise it is positive if seat 0 can, and
+its size is one more than the battles that this takes against the longest defence.
 
-Level n finds the scores of size n + 1 from those of size n. Each position has one battle ahead,
-and so is written once, whichever thread gets there. A level can be done twice without harm.
+Level n finds the scores of size n + 1 from those of size n. Each position has one battle ahead, and
+so is written once, whichever thread gets there. A level can be done twice without harm.
 """
 
 from collections.abc import Iterator
@@ -32,6 +32,7 @@ Pile: TypeAlias = tuple[int, int, int, int]
 
 @kernel(vectorize=True)
 def _find_level(scores: Array, touched: Array, level: int, masks: Array) -> None:
+    """Set a bit in `masks` for each position whose score has the size `level`."""
     for word in range(len(masks)):
         mask = np.uint32(0)
         if touched[32 * word >> BLOCK_BITS]:
@@ -43,8 +44,11 @@ def _find_level(scores: Array, touched: Array, level: int, masks: Array) -> None
 
 @inline
 def _settles(scores: Array, score: int, start: int, low: int, high: int, stop: int) -> bool:
-    """Whether an order of a pot that is the best from `low` to `high` is so from `start` to `stop`,
-    for certain: the first of the quickest wins, or of the slowest losses if all orders lose."""
+    """Return whether the best order from `low` to `high` is surely the best of a wider run.
+
+    That run lasts from `start` to `stop`. The best order is the first of the quickest wins, or of
+    the slowest losses if all orders lose.
+    """
     wins, size = score > 0, abs(score)
     for at in range(start, low):
         other = scores[start + low - 1 - at]
@@ -66,7 +70,7 @@ def _number(orders: Orders, laid: Array, row: Array, first: Pile, second: Pile) 
 
 
 @kernel
-def _tell_parents(
+def _score_predecessors(
     orders: Orders,
     wins: Wins,
     scores: Array,
@@ -77,8 +81,10 @@ def _tell_parents(
     first: int,
     masks: Array,
 ) -> int:
-    """Score the positions whose battle gives a pot that one of those in `masks` settles.
-    Returns how many `masks` has."""
+    """Score each position whose battle gives a pot that a position in `masks` settles.
+
+    Returns how many positions `masks` has.
+    """
     cards, row, bookmark, told = len(starts), stack_array(ROW, np.uint8), NO_BOOKMARK, 0
     for word in range(len(masks)):
         mask = widen(masks[word])
@@ -109,7 +115,7 @@ def _tell_parents(
 
 
 def first_scores(layout: TableLayout) -> Array:
-    """Seat 0 has won where seat 1 has no card."""
+    """Return the initial scores, in which seat 0 has won wherever seat 1 has no card."""
     scores = np.zeros(layout.sizes[SCORES], np.int16)
     for layer in layout.layers(SCORES):
         start = layout.starts[layer, 0]
@@ -120,7 +126,7 @@ def first_scores(layout: TableLayout) -> Array:
 def score_known(
     layout: TableLayout, wins: Wins, scores: Array, level: int
 ) -> Iterator[tuple[int, int]]:
-    """Go on from `level`. After each it yields the next, and how many scores it has passed on."""
+    """Do the levels from `level` on. Yields each next level, and how many scores were used."""
     pieces = list(layout.pieces(layout.layers(SCORES), _POSITIONS_PER_CALL))
     touched = np.ones(len(scores) >> BLOCK_BITS, bool)
     while touched.any():
@@ -144,7 +150,7 @@ def _one_level(
         masks, starts = empty_masks(span), layout.starts[piece.layer]
         _find_level(scores[span], touched[blocks_of(span)], level, masks)
         section = (starts, layout.known[piece.layer], piece.split)
-        return _tell_parents(layout.orders, wins, scores, found, *section, piece.start, masks)
+        return _score_predecessors(layout.orders, wins, scores, found, *section, piece.start, masks)
 
     waiting = [piece for piece in pieces if touched[blocks_of(layout.span(piece))].any()]
     return sum(layout.in_threads(tell, waiting))

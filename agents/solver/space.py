@@ -11,6 +11,7 @@ import numpy as np
 
 from war_env import migrations, ruleset
 from war_env.agents.solver.nodes import FIRST_NODE, Index
+from war_env.agents.solver.orders import count_orders
 from war_env.engine.state import Array
 from war_env.game.state_batch import StateBatch
 from war_env.ruleset import Rules
@@ -66,11 +67,13 @@ def root_of(states: StateBatch, row: int, view: str) -> Root:
 
 @migrations.stored
 class Space:
-    """Numbers every node that can follow a root. Nodes with unseen cards come first, and their
-    edges all lead to later nodes."""
+    """Numbers every node that can follow a root.
+
+    Nodes with unseen cards come first, and their edges all lead to later nodes.
+    """
 
     def __init__(self, rules: Rules, root: Root, advice: str = ADVICE) -> None:
-        """`advice` ends a refusal."""
+        """Raises if the space is too large, with a message that ends in `advice`."""
         self.rules, self.root = rules, root
         cards = [*root.known, *root.unseen[0], *root.unseen[1]]
         most = np.bincount(cards, minlength=rules.top_rank + 1)
@@ -89,7 +92,8 @@ class Space:
         sizes = before[layers[:, 0], :, -1] * (lengths + 1) * (lengths != known[:, None] - 1)
         starts = FIRST_NODE + np.cumsum(sizes).reshape(sizes.shape) - sizes
         self.size = FIRST_NODE + int(sizes.sum())
-        self._refuse(int(before[layers[known == len(cards), 0], -1, -1].sum()) * len(cards), advice)
+        orders = int(before[layers[known == len(cards), 0], -1, -1].sum())
+        self._require_tables(orders * len(cards), advice)
         self.first_known = int(starts[known == len(cards)][0, 0])
         # The nodes between battles, as (start, stop) for each layer.
         at = (np.arange(len(layers)), known)
@@ -99,10 +103,12 @@ class Space:
         self.cards, self.most = len(cards), most
 
     def _refuse_by_estimate(self, most: list[int], cards: int, advice: str) -> None:
-        """Before anything is built. A deck with one card out has as many orders as the whole."""
+        """Refuse too large a space before anything is built.
+
+        A deck with one card left out has as many orders as the whole deck.
+        """
         if cards >= sum(most) - 1:
-            orders = math.factorial(sum(most)) // math.prod(map(math.factorial, most))
-            self._refuse(orders * cards, advice)
+            self._require_tables(count_orders(most) * cards, advice)
         multisets = math.prod(count + 1 for count in most)
         if multisets > _MAX_MULTISETS or cards > 30:
             raise ValueError(
@@ -112,37 +118,24 @@ class Space:
         require_memory(self.task(), 24 * multisets * (cards + 1) * len(most), advice)
 
     def task(self) -> str:
-        """What a refusal names: the deck, or the given cards if only they are solved."""
+        """Describe the work for a message: the deck, or the deal if only its cards are solved."""
         if self.root == fresh_deal(self.rules):
             jokers = f" and {self.rules.jokers} jokers" if self.rules.jokers else ""
             return f"solving {self.rules.ranks} ranks x {self.rules.suits} suits{jokers}"
         cards = len(self.root.known) + sum(map(len, self.root.unseen))
         return f"solving this deal of {cards} cards"
 
-    def _refuse(self, states: int, advice: str) -> None:
-        needed = states * _BYTES_PER_POSITION
-        require_memory(self.task(), needed, advice)
-        if states > _MAX_POSITIONS:
-            raise TooLargeError(
-                f"{self.task()} would need {gigabytes(needed)}, "
-                f"past the limit of {_MAX_POSITIONS:,} positions",
-                advice,
-            )
+    def _require_tables(self, count: int, advice: str) -> None:
+        _require_room(self.task(), count, "positions", _BYTES_PER_POSITION, _MAX_POSITIONS, advice)
 
     def require_graph(
         self, what: str, bytes_per_node: int = _BYTES_PER_LINKED_NODE, advice: str = ADVICE
     ) -> None:
         """Refuse work that stores every node's edges, if those would not fit."""
-        require_memory(what, self.size * bytes_per_node, advice)
-        if self.size > _MAX_LINKED_NODES:
-            raise TooLargeError(
-                f"{what} would need {gigabytes(self.size * bytes_per_node)}, "
-                f"past the limit of {_MAX_LINKED_NODES:,} nodes",
-                advice,
-            )
+        _require_room(what, self.size, "nodes", bytes_per_node, _MAX_LINKED_NODES, advice)
 
     def _layers(self, counts: Array, unit: Array) -> Iterator[tuple[int, int, int]]:
-        """Both piles turn their unseen cards in step, until one has none left."""
+        """Yield each layer. Both piles turn their unseen cards in step, until one has none left."""
         known = int(unit[list(self.root.known)].sum())
         sizes = counts.sum(axis=1)
         for turned in range(max(map(len, self.root.unseen)) + 1):
@@ -179,8 +172,16 @@ class Space:
         return flags
 
 
+def _require_room(what: str, count: int, unit: str, each: int, limit: int, advice: str) -> None:
+    """Refuse `count` things of `each` bytes, if they exceed the free memory or the `limit`."""
+    require_memory(what, count * each, advice)
+    if count > limit:
+        cause = f"{what} would need {gigabytes(count * each)}, past the limit of {limit:,} {unit}"
+        raise TooLargeError(cause, advice)
+
+
 def _arrangements_before(counts: Array, unit: Array, cards: int) -> Array:
-    """`Index.before`. Its last entry, past the highest rank, counts all arrangements."""
+    """Compute `Index.before`. Its last entry, past the highest rank, counts all arrangements."""
     before = np.zeros((len(counts), cards + 1, counts.shape[1] + 1), np.int64)
     before[:, 0, -1] = 1
     without = np.maximum(np.arange(len(counts))[:, None] - unit, 0)
@@ -191,7 +192,7 @@ def _arrangements_before(counts: Array, unit: Array, cards: int) -> Array:
 
 
 def without_early_cut(rules: Rules | str) -> Rules:
-    """As `covered`, for figures that would pass for those of `rules`.
+    """Return `covered(rules)`, but refuse a `max_battles` that would change the results.
 
     The default `max_battles`, and any larger, only stops endless games, which pay 0 either way.
     """

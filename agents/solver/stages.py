@@ -29,9 +29,10 @@ def is_done(work: dict[str, Array]) -> bool:
 
 
 def steps(layout: TableLayout, work: dict[str, Array]) -> Iterator[tuple[int, int, str]]:
-    """Go on with `work`, which is empty at first, and yield what a `Progress` is told.
+    """Continue a solve, and yield the arguments of a `Progress` after each step.
 
-    `work` can be stored at any moment, since its "step" changes last and a step can be repeated.
+    `work` is empty at first. It can be stored at any moment, since its "step" changes last and a
+    step can be repeated.
     """
     space, positions = layout.space, int(layout.counts[layout.table == SCORES].sum())
     positions *= space.cards

@@ -29,7 +29,7 @@ _FOLLOWED = ROW  # beside the size of the pot
 def _mark_deals(
     orders: Orders, pots: Array, known: int, cards: int, first: int, split: int, pile: int
 ) -> None:
-    """Those in which seat 1 has the multiset `pile`, or all if that is negative."""
+    """Mark the deals in which seat 1 has the multiset `pile`, or all deals if that is negative."""
     row, bookmark = stack_array(ROW, np.uint8), NO_BOOKMARK
     for place in range(len(pots)):
         bookmark = seek(orders, known, first + place, row, cards, bookmark)
@@ -38,6 +38,7 @@ def _mark_deals(
 
 @kernel(vectorize=True)
 def _take_new(pots: Array, touched: Array, masks: Array) -> None:
+    """Set a bit in `masks` for each position that has been reached but not yet followed."""
     for word in range(len(masks)):
         mask = np.uint32(0)
         if touched[32 * word >> BLOCK_BITS]:
@@ -88,7 +89,7 @@ def _follow(
 
 @kernel
 def _mark_runs(runs: Array, pots: Array, touched: Array) -> None:
-    """Of two runs that meet, that of the larger pot holds the other."""
+    """Mark each run's positions as reached. If two runs overlap, the larger holds the other."""
     for run in range(len(runs)):
         start, length, size = runs[run, 0], runs[run, 1] >> 5, runs[run, 1] & ROW - 1
         if pots[start] & ROW - 1 < size:
@@ -116,7 +117,7 @@ def _matters(orders: Orders, scores: Array, start: int, pot: int) -> bool:
 def _count_decisions(
     orders: Orders, scores: Array, pots: Array, known: int, cards: int, start: int, stop: int
 ) -> tuple[int, int]:
-    """Each decision is counted at the first position of its run."""
+    """Count all decisions and the decisive ones, each at the first position of its run."""
     row, bookmark, decisions, decisive = stack_array(ROW, np.uint8), NO_BOOKMARK, 0, 0
     for number in range(start, stop):
         if pots[number] & ROW - 1 > 1:
@@ -133,7 +134,7 @@ def _count_decisions(
 
 
 class Summary:
-    """Call `follow_deals`, and then `numbers`."""
+    """Counts the deals and decisions of a solved deck. Call `follow_deals`, and then `numbers`."""
 
     def __init__(self, layout: TableLayout, scores: Array) -> None:
         self._layout, self._scores = layout, scores
@@ -155,7 +156,7 @@ class Summary:
         return [*results, abs(scores).max(initial=1)]
 
     def follow_deals(self, battles: Battles) -> Iterator[int]:
-        """Yields now and then how many positions it has followed."""
+        """Search forwards from the deals, and yield the number of positions followed so far."""
         layout, pots, lock = self._layout, self._pots, threading.Lock()
         touched, followed = np.ones(len(pots) >> BLOCK_BITS, bool), 0
 
@@ -177,7 +178,7 @@ class Summary:
             yield followed
 
     def numbers(self) -> Array:
-        """Those of `Solution`, in its order."""
+        """Return the numbers of a `Solution`, in the order of its fields."""
         layout = self._layout
 
         def count(piece: Piece) -> tuple[int, int]:

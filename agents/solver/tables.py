@@ -18,20 +18,22 @@ from war_env.engine.state import Array
 from war_env.support import files
 
 # A win is worth more the sooner it comes, which keeps a winner from going round in circles.
-_HASTE = 0.3
+_SPEED_BONUS = 0.3
 _SOURCE_KEY = source_key(__name__, "game")
 _SAVE_EVERY = 120.0  # seconds
 
 
 @migrations.stored
 class Tables:
+    """The value of every position of a solved space."""
+
     def __init__(self, layout: TableLayout, work: dict[str, Array]) -> None:
         self.space, self.arrays = layout.space, work
         self.summary = work["summary"]  # for a fresh deal: the numbers of `Solution`, in its order
         self._layout, self._solved = layout, solved_from(layout, work)
 
     def __getstate__(self) -> dict[str, Any]:
-        """The key tells whether another version of the solver can read these arrays."""
+        """Store a key too, which tells whether another version of the solver can read these."""
         return {"space": self.space, "arrays": self.arrays, "key": _SOURCE_KEY}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -40,20 +42,22 @@ class Tables:
         vars(self).update(vars(tables))
 
     def score(self, edge: int) -> int:
-        """Of the pot that an edge leads to, with all cards known; see retrograde.py."""
+        """Return the score of the pot that an edge leads to, as retrograde.py defines it."""
         return int(read_nodes(self._layout, self._solved, np.array([edge >> 1]))[0][0])
 
-    def merit(self, edges: Array) -> Array:
-        """How good each edge is for the one who takes it; minus infinity for a negative one."""
+    def action_values(self, edges: Array) -> Array:
+        """Return each edge's value for whoever takes it, or minus infinity if it is negative."""
         scores, values = read_nodes(self._layout, self._solved, np.maximum(edges, 0) >> 1)
-        known = np.sign(scores) * (1 - _HASTE + _HASTE / np.sqrt(np.maximum(abs(scores), 1)))
+        known = np.sign(scores) * (
+            1 - _SPEED_BONUS + _SPEED_BONUS / np.sqrt(np.maximum(abs(scores), 1))
+        )
         return np.where(edges >= 0, known + values, -np.inf)
 
 
 def solve_space(
     space: Space, folder: Path | None = None, progress: Progress | None = None
 ) -> Tables:
-    """Solve it, or go on from what the cache in `folder` has. A damaged file there is rebuilt."""
+    """Solve a space, starting from any work in the cache `folder`. A damaged file is rebuilt."""
     layout, name = TableLayout(space), f"{_SOURCE_KEY} {space.rules} {space.root}"
     key = hashlib.sha256(name.encode()).digest()
     path = folder and folder / f"{space.rules.ranks}x{space.rules.suits}-{key.hex()[:16]}.npz"

@@ -161,17 +161,17 @@ class Agent(migrations.ExplicitState):
         return None
 
     def _watch(self, states: StateBatch, rows: Array, seats: Array) -> None:
-        """If it `watches`: it has `seats` in `rows`, each of which waits for anyone's decision.
+        """Show an agent that `watches` some waiting `rows`, in which it has the `seats`.
 
         It may be shown a position more than once.
         """
 
     def _forget(self, episodes: Array) -> None:
-        """These episodes have ended."""
+        """Tell a stateful agent that these episodes have ended."""
 
 
 def _games_of(batch: Any) -> Any:
-    """A batch lies above this package, and is known by what it offers."""
+    """Return the core of a `Batch`, which is recognized by duck typing as it lies above here."""
     if not hasattr(getattr(batch, "games", None), "ask"):
         raise ValueError(f"an agent is asked about a Game or a Batch, not {checks.shown(batch)}")
     return batch.games
@@ -187,8 +187,9 @@ class Valuer(Agent):
         return np.asarray(self._values(states, rows).argmax(axis=1))
 
 
-def require_same_game(name: str, made_for: Rules, rules: Rules) -> None:
-    if not same_game(made_for, rules):
+def require_same_game(name: str, made_for: Rules, rules: Rules, same_cut: bool = False) -> None:
+    """Refuse other rules than an agent's own. `max_battles` counts only with `same_cut`."""
+    if not (made_for == rules if same_cut else same_game(made_for, rules)):
         raise ValueError(
             f"agent {name} was made for other rules: {describe(made_for)}, not {describe(rules)}"
         )

@@ -9,11 +9,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from war_env import migrations
+from war_env.choices import VIEWS
 from war_env.engine.baselines.strategies import EXTERNAL, RANDOM
 from war_env.engine.drivers.learner import MAX_MEMBERS, draw_members
 from war_env.engine.state import Array
 from war_env.game.state_batch import StateBatch
-from war_env.observation import VIEWS
 from war_env.policy import asking
 from war_env.policy.agent import Agent
 from war_env.policy.spec import split_settings
@@ -25,8 +25,17 @@ Question = Callable[[Agent, StateBatch, Array], Array]
 _EPSILON_INDEX = 1 << 32  # an RNG index past those of any search
 
 
+def inherit_needs(agent: Agent, parts: Sequence[Agent]) -> None:
+    """Give an agent that asks `parts` all that those need from a caller."""
+    agent.history = max(part.history for part in parts)
+    agent.thread_safe = all(part.thread_safe for part in parts)
+    agent.solves = any(part.solves for part in parts)
+    agent.origin = next((part.origin for part in parts if part.origin), None)
+    agent.batch_limit = min(own.batch_limit for own in (agent, *parts))
+
+
 class CompositeAgent(Agent):
-    """Each decision is handed to one of its agents."""
+    """An agent that hands each decision to one of several others."""
 
     _STATE: ClassVar = {"agents": "_agents", "epsilons": "_epsilons"}
     _epsilons = 0  # the most that are nested in it, its own included
@@ -34,15 +43,11 @@ class CompositeAgent(Agent):
     def __init__(self, agents: Sequence[Agent]) -> None:
         self._agents = list(agents)
         self._epsilons = max(getattr(agent, "_epsilons", 0) for agent in agents)
-        self.history = max(agent.history for agent in agents)
+        inherit_needs(self, agents)
         self.view = max((agent.view for agent in agents), key=VIEWS.index)
-        self.batch_limit = min(agent.batch_limit for agent in agents)
         self.deterministic = all(agent.deterministic for agent in agents)
-        self.thread_safe = all(agent.thread_safe for agent in agents)
         self.stateful = any(agent.stateful for agent in agents)
         self.watches = any(agent.watches for agent in agents)
-        self.solves = any(agent.solves for agent in agents)
-        self.origin = next((agent.origin for agent in agents if agent.origin), None)
 
     def _who_decides(self, states: StateBatch, rows: Array) -> Array:
         raise NotImplementedError
@@ -75,7 +80,7 @@ class CompositeAgent(Agent):
 
 @migrations.stored
 class ByPhase(CompositeAgent):
-    """One agent for each phase, in their order, to see what each kind of decision is worth."""
+    """Has one agent for each phase, which shows what each kind of decision is worth."""
 
     def _who_decides(self, states: StateBatch, rows: Array) -> Array:
         return np.asarray(states.games["phase"][rows])
@@ -90,7 +95,7 @@ class ByPhase(CompositeAgent):
 
 @migrations.stored
 class Mixture(CompositeAgent):
-    """One of its members plays each game. At a table they are seated themselves, in its place."""
+    """Draws one of its members for each game. A `Seating` seats the members in its place."""
 
     def __init__(self, weighted: Sequence[tuple[Agent, Any]]) -> None:
         for agent, weight in weighted:
@@ -118,10 +123,20 @@ class Mixture(CompositeAgent):
 
 
 def members_of(agent: Agent) -> list[tuple[Agent, float]]:
-    """Who may play a game for it, and with which chance."""
+    """Return the members of a mixture with their probabilities; any other agent is its own."""
     if isinstance(agent, Mixture):
         return list(zip(agent._agents, agent.chances.tolist(), strict=True))
     return [(agent, 1.0)]
+
+
+def possible_members(agent: Agent) -> list[tuple[Agent, float]]:
+    """Return `members_of` without those of no weight."""
+    return [(member, chance) for member, chance in members_of(agent) if chance]
+
+
+def is_pure(agent: Agent) -> bool:
+    """Return whether it is a pure strategy, which draws neither its actions nor a member."""
+    return agent.deterministic and len(members_of(agent)) == 1
 
 
 def by_phase(agents: Sequence[Agent]) -> Agent:
@@ -151,8 +166,10 @@ def forgetful(agent: Agent) -> Agent:
 
 
 def _of_members(agents: Sequence[Agent], make: Callable[[Sequence[Agent]], Agent]) -> Agent:
-    """`make(agents)`, with any mixture among them moved to the outside. So no mixture lies within
-    another, where the two would draw with the same random number."""
+    """Return `make(agents)`, with any mixture among them moved to the outside.
+
+    So no mixture lies within another, where the two would draw with the same random number.
+    """
     mixtures = list(dict.fromkeys(agent for agent in agents if isinstance(agent, Mixture)))
     if not mixtures:
         return make(agents)
@@ -175,7 +192,7 @@ def agents_in(composite: CompositeAgent) -> list[Agent]:
 
 
 def leaves_of(agent: Agent) -> list[Agent]:
-    """The agents that it is made of, at any depth, which are no composites; else itself."""
+    """Return the agents that are no composites within an agent, at any depth, or else itself."""
     if not isinstance(agent, CompositeAgent):
         return [agent]
     return [leaf for own in agents_in(agent) for leaf in leaves_of(own)]
@@ -188,7 +205,7 @@ def chances_up_to(chances: Any) -> Array:
 
 @migrations.stored
 class EpsilonGreedy(CompositeAgent):
-    """With the chance `epsilon`, any legal action takes the place of its agent's."""
+    """Replaces its agent's action by a random legal one, with the probability `epsilon`."""
 
     def __init__(self, agent: Agent, epsilon: float) -> None:
         super().__init__([agent])
@@ -222,7 +239,7 @@ class EpsilonGreedy(CompositeAgent):
 
 @migrations.stored
 class Forgetful(CompositeAgent):
-    """To its agent, each decision is the first and the last of an episode."""
+    """Asks its agent about each decision as an episode of its own, so that it has no memory."""
 
     def __init__(self, agent: Agent) -> None:
         super().__init__([agent])

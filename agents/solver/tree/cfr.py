@@ -9,8 +9,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from war_env.agents.solver.graph import ranges
 from war_env.agents.solver.tree.choices import choices
-from war_env.agents.solver.tree.sequences import Decisions, Tree, ranges
+from war_env.agents.solver.tree.sequences import Decisions, Tree
 from war_env.agents.solver.tree.table import TabularAgent, find_keys, history_for, keys_of
 from war_env.engine.compiler import kernel
 from war_env.engine.state import Array

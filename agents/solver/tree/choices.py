@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from war_env.agents.solver.tree.sequences import Tree, ranges
+from war_env.agents.solver.graph import ranges
+from war_env.agents.solver.tree.sequences import Tree
 from war_env.engine.compiler import inline, kernel, widen
 from war_env.engine.rules.blanks import copy_game
 from war_env.engine.rules.dealing import deal
@@ -107,8 +108,10 @@ def _follow_streams(
     battles: Array,
     waiting: Array,
 ) -> None:
-    """Play each game on to the next choice of `seat` after so many `battles`, if its stream has
-    one. `waiting` marks those that stand at one, before and after."""
+    """Play each game on to the next choice of `seat` after its `battles`, if there is one.
+
+    `waiting` marks the games that stand at such a choice, both before and after the call.
+    """
     for row in range(len(battles)):
         game, has_chosen = games[row], waiting[row]
         waiting[row] = False

@@ -15,6 +15,7 @@ import numpy as np
 
 from war_env import ruleset
 from war_env.agents.solver.battles import STALEMATE, fight_forks, set_table
+from war_env.agents.solver.orders import count_orders
 from war_env.agents.solver.space import fresh_deal
 from war_env.engine.rules.phases import step
 from war_env.engine.state import BETWEEN, OVER, Array
@@ -79,8 +80,7 @@ def why_not_covered(rules: Rules) -> str | None:
 
 @functools.lru_cache(maxsize=1 << 16)
 def _count_orders(packet: Ranks) -> int:
-    alike = collections.Counter(packet).values()
-    return math.factorial(len(packet)) // math.prod(map(math.factorial, alike))
+    return count_orders(collections.Counter(packet).values())
 
 
 def count_hands(pile: Pile) -> int:
@@ -102,9 +102,8 @@ def _reveal(turning: _Turning, packet: int = 0) -> Iterator[_Turning]:
         return
     size = len(packets[packet])
     for rank, place, copies, rest in _takes(packets[packet]):
-        pile = Pile(
-            unseen, (*packets[:packet], (rank,), *[rest][: size - 1], *packets[packet + 1 :])
-        )
+        split = ((rank,), rest) if rest else ((rank,),)
+        pile = Pile(unseen, (*packets[:packet], *split, *packets[packet + 1 :]))
         run = first + hands * place // size, hands * copies // size
         yield from _reveal(_Turning(pile, (), *run), packet + 1)
 

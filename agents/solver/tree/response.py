@@ -14,7 +14,7 @@ from war_env.engine.state import Array
 from war_env.policy import asking
 from war_env.policy.agent import Agent
 from war_env.policy.baselines import Baseline
-from war_env.policy.composite import leaves_of, members_of
+from war_env.policy.composite import leaves_of, possible_members
 from war_env.ruleset import Rules
 
 _DIGITS = 12  # the sums' rounding errors lie beyond them
@@ -75,7 +75,7 @@ def exploitability_on_tree(rules: Rules, agent: Agent, progress: Progress | None
                 progress(done, total, f"batches (asking {agent.name} in seat {seat})")
 
         # The plan of a mixture is the mixture of its members' plans.
-        members = [(member, chance) for member, chance in members_of(agent) if chance]
+        members = possible_members(agent)
         plans = (chance * plan_of(tree, member, seat, report) for member, chance in members)
         return functools.reduce(np.add, plans)
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from war_env import ruleset
+from war_env.agents.solver.graph import ranges
 from war_env.agents.solver.tree.positions import (
     ENDED,
     Edge,
@@ -59,8 +60,10 @@ class Nodes(NamedTuple):
 
 
 class Decisions(NamedTuple):
-    """The pots that one seat orders, earlier ones first. Each has a sequence for every hand and
-    order, and an information state for every hand."""
+    """The pots that one seat orders, earlier ones first.
+
+    Each pot has an information state for every hand, and a sequence for every hand and order.
+    """
 
     node: Array  # that follows
     before: Array  # the sequence that leads to the first hand
@@ -72,12 +75,6 @@ class Decisions(NamedTuple):
 class Size(NamedTuple):
     information_states: int  # of both seats
     bytes: int
-
-
-def ranges(starts: Array, lengths: Array) -> Array:
-    """Return the numbers of all these ranges, one range after another."""
-    ends = np.cumsum(lengths)
-    return np.asarray(np.repeat(starts - ends + lengths, lengths) + np.arange(lengths.sum()))
 
 
 @functools.lru_cache(maxsize=2)
@@ -172,8 +169,7 @@ class Tree:
         )
 
     def alike(self, seat: int) -> Array:
-        """Return for each decision of a seat the first that it cannot tell from it, if it does not
-        remember how the position came about."""
+        """Map each decision of a seat to the first one that looks the same without a memory."""
         nodes, own = self.nodes, self.decisions[seat].node
         seen = nodes.edge if self.as_laid else nodes.position
         keys = nodes.battles[own] * len(self.edges.target) * 2 + seen[own]

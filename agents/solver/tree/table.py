@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from war_env import migrations, ruleset
+from war_env import migrations
 from war_env.agents.networks.base import draw, uniform_draws
 from war_env.choices import MAX_HISTORY
 from war_env.engine.compiler import kernel, widen
@@ -11,7 +11,7 @@ from war_env.engine.state import Array
 from war_env.game.state_batch import StateBatch
 from war_env.observation import layout
 from war_env.policy import asking
-from war_env.policy.agent import Agent
+from war_env.policy.agent import Agent, require_same_game
 from war_env.policy.baselines import Baseline
 from war_env.ruleset import Rules
 
@@ -50,8 +50,10 @@ def find_keys(stored: Array, keys: Array) -> tuple[Array, Array]:
 
 @migrations.stored
 class TabularAgent(Agent):
-    """Draws each card by the `probabilities` that it has for its observation, which are sorted by
-    their `keys`. Where it has none, every order is equally likely."""
+    """Plays by a table of `probabilities`, which is sorted by the `keys` of the observations.
+
+    Where the table has no entry, every order is equally likely.
+    """
 
     name = "cfr"
     view = _VIEW
@@ -70,11 +72,7 @@ class TabularAgent(Agent):
             raise ValueError("its table is damaged, or of another deck")
 
     def _prepare(self, rules: Rules) -> None:
-        if rules != self.rules:  # here `max_battles` counts too
-            raise ValueError(
-                f"agent {self.name} was made for other rules: {ruleset.describe(self.rules)}, "
-                f"not {ruleset.describe(rules)}"
-            )
+        require_same_game(self.name, self.rules, rules, same_cut=True)
 
     def _probabilities(self, states: StateBatch, rows: Array) -> Array:
         chances = asking.probabilities(Baseline("random"), states, rows).astype(np.float64)

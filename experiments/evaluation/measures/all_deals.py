@@ -1,10 +1,8 @@
 """Enumerates the deals of a deck in lexicographic order."""
 
-import math
-
 import numpy as np
 
-from war_env.agents.solver.orders import next_order
+from war_env.agents.solver.orders import count_orders, next_order
 from war_env.engine.compiler import kernel
 from war_env.engine.state import Array
 from war_env.ruleset import Rules
@@ -23,14 +21,9 @@ def _write_deals(decks: Array, places: Array, deals: Array) -> None:
             part -= 1
 
 
-def _count_orders(copies: list[int]) -> int:
-    """Return the number of distinct permutations of a deck with these copies of each rank."""
-    return math.factorial(sum(copies)) // math.prod(map(math.factorial, copies))
-
-
 def _nth_order(copies: list[int], number: int) -> list[int]:
     """Return the deck's permutation at this place in lexicographic order."""
-    left, orders, cards = list(copies), _count_orders(copies), []
+    left, orders, cards = list(copies), count_orders(copies), []
     for size in range(sum(copies), 0, -1):
         rank = 0
         while number >= (starting := orders * left[rank] // size):
@@ -46,7 +39,7 @@ class AllDeals:
     def __init__(self, rules: Rules) -> None:
         self._parts = 2 if rules.split == "colours" else 1
         self._copies = [count // self._parts for count in rules.copies]
-        self._orders = _count_orders(self._copies)
+        self._orders = count_orders(self._copies)
         self.count: int = self._orders**self._parts
         each, spare = divmod(rules.deck_size, rules.players)
         spare *= rules.leftovers == "dealt"

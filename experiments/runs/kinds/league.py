@@ -16,7 +16,7 @@ import numpy as np
 from war_env import ruleset
 from war_env.agents.inputs import files_of_agent
 from war_env.agents.recipes.writing import has_recipe, save
-from war_env.agents.solver.beliefs import MAX_SUSPECTS
+from war_env.agents.solver.beliefs import MAX_SUPPORT
 from war_env.agents.solver.response import (
     Opposition,
     check_analysable,
@@ -144,10 +144,10 @@ class ExactResponder:
         plain = [member for agent in members for member, _ in members_of(agent)]
         for member in plain:
             check_analysable(member)
-        if len(plain) + config.rounds > MAX_SUSPECTS:
+        if len(plain) + config.rounds > MAX_SUPPORT:
             raise ValueError(
                 f"{len(plain)} agents and {config.rounds} rounds are past the limit of "
-                f"{MAX_SUSPECTS} members of an exact league"
+                f"{MAX_SUPPORT} members of an exact league"
             )
 
     def describe(self) -> str:

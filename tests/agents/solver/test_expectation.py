@@ -60,7 +60,7 @@ def test_a_best_response_can_expect_its_value():
 @pytest.mark.parametrize("players", ["random", ["own_first", "own_last"]])
 def test_the_method_for_large_chains_gives_the_same(players, monkeypatch):
     factored = agents.expectation("mini", players)
-    monkeypatch.setattr(expectation, "_MOST_FACTORED", 0)
+    monkeypatch.setattr(expectation, "MAX_FACTORED", 0)
     assert numbers(agents.expectation("mini", players)) == pytest.approx(
         numbers(factored), abs=1e-9
     )

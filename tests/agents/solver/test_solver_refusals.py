@@ -1,7 +1,12 @@
+from unittest import mock
+
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 import war_env
+from war_env.agents.solver import iteration
+from war_env.agents.solver.nodes import FIRST_NODE, WON_NODE
 from war_env.experiments.cli import app
 from war_env.experiments.evaluation.measures.comparison import default_agents
 from war_env.support.checks import WarWarning
@@ -56,3 +61,38 @@ def test_an_agent_that_cannot_play_the_rules_says_what_to_use(agent, rules, inst
 def test_a_comparison_leaves_trained_out_where_none_is_shipped(preset):
     assert "trained" in default_agents(war_env.rules(preset))
     assert "trained" not in default_agents(war_env.rules(preset, face_down=2))
+
+
+def a_loop_that_is_left_for_a_win(chance):
+    """One node between battles, which leads back to itself unless the responder wins."""
+    edges = np.array([[2 * FIRST_NODE, 2 * WON_NODE]] * 2, np.uint32)
+    offsets, weights = np.array([0] * (FIRST_NODE + 1) + [2]), np.array([1 - chance, chance])
+    return iteration.Mdp(offsets, edges, weights, np.ones(FIRST_NODE + 1, bool))
+
+
+@pytest.mark.parametrize(("chance", "factored"), [(1e-9, iteration.MAX_FACTORED), (2e-4, 0)])
+def test_values_that_rise_slowly_are_found(chance, factored, monkeypatch):
+    monkeypatch.setattr(iteration, "MAX_FACTORED", factored)
+    value, _ = iteration.respond(a_loop_that_is_left_for_a_win(chance), FIRST_NODE, FIRST_NODE, 0)
+    assert value == pytest.approx(1)
+
+
+def test_too_many_values_that_would_not_settle_are_refused_after_few_sweeps(monkeypatch):
+    sweep = mock.Mock(wraps=iteration._raise_values)
+    monkeypatch.setattr(iteration, "_raise_values", sweep)
+    monkeypatch.setattr(iteration, "MAX_FACTORED", 0)
+    with pytest.raises(ValueError, match=r"do not settle.*temperature=0"):
+        iteration.respond(a_loop_that_is_left_for_a_win(1e-7), FIRST_NODE, FIRST_NODE, 0)
+    assert sweep.call_count <= 2000
+
+
+def test_the_response_to_a_sharp_network_can_expect_the_value_that_it_claims():
+    response = war_env.agents.best_response("mini", sharp := "trained:temperature=1")
+    found = war_env.agents.expectation("mini", [response, sharp])
+    assert response.value == pytest.approx(found.payoffs[0], abs=1e-8)
+
+
+def test_an_expectation_that_rounding_would_decide_is_refused():
+    response = war_env.agents.best_response("mini", sharp := "trained:temperature=0.3")
+    with pytest.raises(ValueError, match=r"does not settle.*`war simulate`"):
+        war_env.agents.expectation("mini", [response, sharp])
