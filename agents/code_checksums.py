@@ -19,10 +19,10 @@ from war_env.support.modules import imports_in, users_modules
 
 
 def code_checksums(names: Sequence[str]) -> dict[str, str]:
-    """Of the module of each `module:name` that has been imported.
+    """Return a checksum of the module of each `module:name` that has been imported.
 
-    A notebook or a script is not imported afresh for a run, so there they are also of the variables
-    and functions that it uses.
+    A notebook or a script is not imported afresh for a run. So for those, the variables and
+    functions that the name uses get checksums too.
     """
     found: dict[str, str] = {}
     for label in texts_in(names):
@@ -50,7 +50,7 @@ def _checksum_of(value: Any) -> str:
 
 
 def _instructions(code: Any) -> Any:
-    """What compiled code does, without where it stands."""
+    """Return the instructions and constants of compiled code, without its line numbers."""
     if isinstance(code, CodeType):
         return code.co_code, code.co_names, [_instructions(each) for each in code.co_consts]
     return sorted(map(repr, code)) if isinstance(code, frozenset) else code

@@ -23,7 +23,7 @@ from war_env.support import checks, files
 from war_env.support.modules import named_in, users_modules
 from war_env.support.rundir import Fingerprint
 
-# One other choice changes the rest of a game, so a few thousand decisions are a fine net.
+# One other choice changes the rest of a game, so a few thousand decisions show any change.
 _CARDS_DEALT, _LEAST_GAMES, _MOST_BATTLES = 1024, 8, 1000
 
 
@@ -40,9 +40,10 @@ def fingerprint(
     trainers: Sequence[str] = (),
     inputs: Mapping[str, str] | None = None,
 ) -> Fingerprint:
-    """Of the agents, by the names that messages are to use, and of the `module:function` trainers.
+    """Return the fingerprint of some agents and of `module:function` trainers.
 
-    `inputs` are the checksums of their modules and named files, if the caller has found those.
+    The keys of `participants` are the names that messages use. `inputs` are the checksums of their
+    modules and named files, if the caller has found those already.
     """
     checksums: dict[str, str] = {}
     play: dict[str, str | None] = {}
@@ -64,7 +65,7 @@ def fingerprint(
 
 
 def play_hash(name: str | Agent, rule_sets: Sequence[Rules]) -> str | None:
-    """Of some games against `random`, whichever files it reads. None if they cannot be repeated."""
+    """Hash some games of an agent against `random`. Returns None if they cannot be repeated."""
     first, again = (_play(load(name), rule_sets) for _ in range(2))
     return first if first == again else None
 

@@ -19,7 +19,7 @@ from war_env.support.reads import name_of
 
 
 def texts_in(value: Any) -> list[str]:
-    """Every string in some settings, and each member and setting of those that are names."""
+    """List every string in some settings, and the members and settings of each agent's name."""
     if isinstance(value, Mapping | list | tuple):
         inner = value.values() if isinstance(value, Mapping) else value
         return list(dict.fromkeys(text for each in inner for text in texts_in(each)))
@@ -37,7 +37,7 @@ def is_agent_folder(path: Path) -> bool:
 
 
 def files_of_agent(folder: Path) -> list[Path]:
-    """Those that it needs to play, and none of the others that lie in its folder."""
+    """List the files in an agent's folder that it needs in order to play."""
     names = {DESCRIPTION_FILE, WEIGHTS_FILE, GRAPH_FILE}
 
     def note(table: dict[str, Any]) -> None:
@@ -50,7 +50,7 @@ def files_of_agent(folder: Path) -> list[Path]:
 
 
 def named_files(texts: Iterable[str]) -> Iterator[tuple[str, Path]]:
-    """Each file that is named, or is part of a named agent, as seen from the current folder."""
+    """Yield the name and path of each file that the texts name, or that a named agent needs."""
     for text in texts:
         path = Path(os.path.expanduser(text))
         if is_agent_folder(path):

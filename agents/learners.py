@@ -111,7 +111,7 @@ def _train(
     report: Report | None,
     **defaults: Any,
 ) -> tuple[Path, list[Point]]:
-    """`agents.train`, into a folder that may hold other files or an earlier agent."""
+    """Train as `agents.train` does, in a folder that may hold other files or an earlier agent."""
     rule_sets, home = rule_sets_of(rules), Path(folder).expanduser()
     given = {checks.one_of("setting", key, _KEYS): value for key, value in settings.items()}
     opponent = given.pop("opponent", "random")
@@ -142,7 +142,7 @@ def _train(
 
 
 def _training(settings: dict[str, Any]) -> Training:
-    """With the steps rounded down to whole updates."""
+    """Parse the settings, and round the steps down to whole updates."""
     training = Training.parse(_DEFAULTS | settings | {"keep": "last"})
     update = training.n_envs * training.n_steps
     if min({training.steps, training.imitate} - {0}, default=0) < update:

@@ -201,7 +201,7 @@ def upgraded(thing: object, saved: State) -> State:
 
 
 def _from_attributes(thing: ExplicitState, old: State) -> State:
-    """Each key is the name that its attribute had, without an underscore."""
+    """Upgrade an old state, in which each key is an attribute's name without its underscore."""
     own = {
         key: old.pop(f"_{key}" if f"_{key}" in old else key, getattr(type(thing), attribute, None))
         for key, attribute in thing._own_attributes().items()
@@ -210,7 +210,7 @@ def _from_attributes(thing: ExplicitState, old: State) -> State:
 
 
 def _made(name: str, old: State) -> Any:
-    """An object from the attributes of one that held them all itself, in format 1."""
+    """Build an object from format 1, in which its holder had all of its attributes itself."""
     thing = restore(name, FORMAT)
     thing.__setstate__({key.lstrip("_"): value for key, value in old.items()})
     return thing
@@ -252,7 +252,7 @@ def _vector_core(old: State) -> State:
 
 
 def _env(old: State, keys: tuple[str, ...], **given: Any) -> State:
-    """Each of the `keys` was an attribute with an underscore, and `given` has the defaults."""
+    """Upgrade an env's state. Each of `keys` was an underscored attribute; `given` has defaults."""
     own = {key: old.pop(f"_{key}") for key in (*keys, "generator_is_new") if f"_{key}" in old}
     return {"generator_is_new": False} | given | own | {"attributes": old}
 

@@ -150,7 +150,10 @@ def _sequences(rules: Rules) -> list[Field]:
 
 
 def _rule_fields(rules: Rules) -> dict[Field, list[float]]:
-    """With their numbers. Later rules show only where they are used, so this shape can stay."""
+    """Return the fields that show the rules, each with its numbers.
+
+    A rule that was added later shows only where it is used, so that the view's shape can stay.
+    """
     shown = {}
     for name, declared in DECLARED.items():
         value, key = getattr(rules, name), f"rule_{name}"
@@ -204,7 +207,7 @@ class Layout:
 
 
 def units_of(fields: dict[Field, slice], battles: int = HIGHEST) -> Array:
-    """What each number of the `cards` view is a share of."""
+    """Return for each number of the `cards` view the whole number that it is a share of."""
     units = [field.unit or battles for field in fields]
     return np.repeat(units, [span.stop - span.start for span in fields.values()])
 
@@ -294,7 +297,10 @@ def _layout(rules: Rules, view: str, history: int) -> Layout:
 
 
 def _describe_for_simd(rules: Rules, spans: dict[Field, slice], record: Record) -> None:
-    """A field that takes the mean of the most and the least strength is written as their sum."""
+    """Fill in the constants of the SIMD kernels.
+
+    Where a field is the mean over the most and the least strength, those kernels write the sum.
+    """
     sums = dict.fromkeys(("meets", "high_wins", "high_ties", "low_wins", "low_ties"), 2)
     sums["rival"] = 2 * rules.top_rank
     later = (record[name] for name in ("piles", "history_ranks", "size"))

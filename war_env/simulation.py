@@ -237,11 +237,11 @@ class _Shard:
 
     @property
     def progress(self) -> Any:
-        """What the kernels take last."""
+        """The last arguments of the kernels."""
         return self.started, self.results, self.counts
 
     def arguments(self, states: StateBatch, rows: slice, playing: Array, aside: Array) -> Any:
-        """What the kernels take first, if it plays in these rows."""
+        """Return the first arguments of the kernels, for a shard that plays in these rows."""
         games = states.games[rows], states.cards[rows], playing[rows], aside[rows]
         deals = self.series.key, self.series.given, self.series.first
         return states.rule_sets, self.seating.settings, *games, *deals
@@ -252,7 +252,7 @@ def _limit(seating: Seating) -> int:
 
 
 def _split(group: list[_Shard], threads: int) -> Iterator[list[_Shard]]:
-    """The work of one thread at a time: a like part of each series of the group."""
+    """Yield jobs for the threads. Each has an equal part of every series of the group."""
     games = sum(whole.series.games for whole in group)
     # Compiled strategies get several shards a thread, so that a slow core holds nobody up.
     parts = threads * (1 if group[0].seating.choosers or threads == 1 else 16)
@@ -288,7 +288,7 @@ def _play_compiled(shard: _Shard, is_stopped: Callable[[], bool]) -> None:
 
 
 def _play_asking(shards: list[_Shard], is_stopped: Callable[[], bool]) -> None:
-    """Each shard has some rows of one batch, and each agent answers for all of them at once."""
+    """Play shards in one batch, so that each agent in Python answers for all of them at once."""
     rules, seating = shards[0].series.rules, shards[0].seating
     for shard in shards[1:]:
         seating = shard.seating = seating.beside(shard.series.agents)
@@ -322,7 +322,7 @@ def records_of(results: Results) -> Array:
 def play_until_cycle(
     rules: Rules, agents: Any, seed: int = 0, deal: Deal | None = None, index: int = 0
 ) -> tuple[Game, int]:
-    """`play_game`, but cut where `simulate` finds its cycle; and that cycle's period, or 0."""
+    """Play a game up to where `simulate` finds its cycle. Returns it and the period, or 0."""
     found = simulate(rules, agents, 1, seed, deal, first=index)
     if found.period[0]:
         rules = make_rules(rules, max_battles=found.battles[0])

@@ -114,7 +114,7 @@ def _read_start(start: str) -> storage.SavedNetwork:
 
 
 def _without_out(commands: list[str]) -> list[str]:
-    """One file has many spellings."""
+    """Drop `--out` from each command, since one file can be named by many paths."""
     return [command.rpartition(" --out ")[0] for command in commands]
 
 

@@ -42,7 +42,7 @@ class GameLog:
         self.followed -= count
 
     def __getstate__(self) -> dict[str, Any]:
-        """The positions go as a `StateBatch`, which outlasts changes of the engine's records."""
+        """Store the positions as a `StateBatch`, which outlasts changes of the engine's records."""
         state = {key: getattr(self, key) for key in _STORED}
         return state | {"format": migrations.FORMAT, "positions": unpack(self.template, [self])}
 

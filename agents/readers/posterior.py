@@ -19,7 +19,7 @@ from war_env.engine.state import ORDER, Array
 from war_env.game.state_batch import StateBatch
 from war_env.policy import asking
 from war_env.policy.agent import Agent
-from war_env.policy.composite import members_of
+from war_env.policy.composite import possible_members
 
 # A stateful agent's memory cannot be copied, so a world that is made anew starts with none, this
 # many battles before the oldest packet. That is the burn-in of Kapturowski et al. (2019),
@@ -50,13 +50,13 @@ class Posterior:
     """Keeps `worlds` samples for each game, in which `agent` plays every rival's seat."""
 
     def __init__(self, agent: Agent, worlds: int) -> None:
-        possible = [(member, chance) for member, chance in members_of(agent) if chance]
+        possible = possible_members(agent)
         self._members = [member for member, _ in possible]
         self._log_prior = np.log([chance for _, chance in possible])
         self._worlds, self._stateful = worlds, agent.stateful
 
     def sample(self, states: StateBatch, rows: Array, logs: Sequence[GameLog]) -> StateBatch:
-        """The worlds of each of `rows` in turn. Each of `logs` ends with its row's position."""
+        """Return the worlds of each of `rows` in turn. Each log ends with its row's position."""
         rules, past = states.rules, Past(states, logs, states.games["player"][rows])
         record = _belief_record(self._worlds, len(self._members), rules.players, rules.deck_size)
         blank = bytes(record.itemsize)
@@ -105,7 +105,7 @@ class Posterior:
         beliefs["episodes"] = states.episodes[..., 0].reshape(beliefs["episodes"].shape)
 
     def _draw_members(self, past: Past, made_at: Array, beliefs: Array, guesses: Array) -> Array:
-        """The member in each seat of each world, at even quantiles of the seat's posterior."""
+        """Pick a mixture's member for each seat and world, at even quantiles of the posterior."""
         if len(self._members) == 1:
             return np.zeros_like(beliefs["members"])
         entries = past.entries

@@ -16,19 +16,18 @@ from war_env.game.state_batch import StateBatch
 from war_env.policy import asking
 from war_env.policy.agent import Agent, Valuer
 from war_env.policy.baselines import Counter
-from war_env.policy.composite import members_of
+from war_env.policy.composite import inherit_needs, is_pure
 from war_env.policy.names import AgentLike, load
 from war_env.ruleset import Rules
 from war_env.support import checks
 
 MAX_WORLDS = 256
 _DEFAULT_WORLDS = 8
-_MAX_ROWS = 512
 
 
 def is_read_exactly(agent: Agent) -> bool:
-    """Whether one world is all there is, since the agent leaves nothing to chance."""
-    return agent.deterministic and len(members_of(agent)) == 1 and agent.view != "open"
+    """Return whether one world is enough, because the agent's orders can be inferred exactly."""
+    return is_pure(agent) and agent.view != "open"
 
 
 @migrations.stored
@@ -39,6 +38,7 @@ class Reader(Valuer):
     _REBUILT = ("_posterior",)
     deterministic = False
     stateful = watches = True
+    batch_limit = 512
 
     def __init__(self, agent: Agent, base: Agent, worlds: int | None = None) -> None:
         is_plain = isinstance(base, Counter | Search | Expert) and base.view == "counting"
@@ -52,12 +52,7 @@ class Reader(Valuer):
         self.agent, self.base = agent, base
         self.worlds = checks.whole_number("worlds", worlds, 1, MAX_WORLDS)
         self.name = f"reader as {base.name}"
-        both = (agent, base)
-        self.history = max(own.history for own in both)
-        self.thread_safe = all(own.thread_safe for own in both)
-        self.solves = any(own.solves for own in both)
-        self.origin = agent.origin or base.origin
-        self.batch_limit = min(_MAX_ROWS, *(own.batch_limit for own in both))
+        inherit_needs(self, [agent, base])
         self._posterior = Posterior(agent, self.worlds)
         self._logs: dict[int, GameLog] = {}  # by episode
 
@@ -96,7 +91,7 @@ class Reader(Valuer):
         self._posterior.forget([log for log in logs if log])
 
     def sample_worlds(self, states: StateBatch, rows: Array) -> StateBatch:
-        """The `worlds` of each of `rows` in turn, in which all that it cannot know is sampled."""
+        """Return the `worlds` of each of `rows` in turn, with all hidden cards sampled."""
         logs = self._log(states, rows, states.games["player"][rows])
         return self._posterior.sample(states, rows, logs)
 

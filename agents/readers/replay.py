@@ -235,7 +235,7 @@ def _key_of(rules: Record, game: Record, cards: Array, seat: int) -> np.uint64:
 
 @inline
 def _stratified(key: np.uint64, number: int, count: int) -> float:
-    """One of `count` uniform numbers, of which each `count`th of [0, 1) holds one."""
+    """Return sample `number` of `count` stratified uniform samples from [0, 1)."""
     stratum, own = 0, fold_in(key, number)
     for other in range(count):
         stratum += widen(fold_in(key, other) < own)

@@ -1,4 +1,4 @@
-"""From a folder of any format to its agent."""
+"""Loads the agent in a folder of any format."""
 
 import json
 import re
@@ -67,7 +67,7 @@ class _Loader:
         self._tables: dict[str, Any] = {}
 
     def agent(self, recipe: Any, depth: int) -> Agent:
-        """Equal recipes give one object, so that a search asks it once for all seats."""
+        """Build an agent. Equal recipes share one object, which a search asks once for all."""
         if depth > _MAX_DEPTH:
             raise ValueError(f"its recipe is nested deeper than the limit of {_MAX_DEPTH}")
         if (text := json.dumps(recipe)) not in self._made:

@@ -1,4 +1,4 @@
-"""From an agent to its recipe."""
+"""Writes an agent to a folder as a recipe."""
 
 import io
 import itertools
@@ -60,10 +60,10 @@ class _NoRecipeError(ValueError):
 
 
 def save(agent: Agent, folder: Path, left_out: Agent | None = None) -> bool:
-    """Store an agent in a folder that exists. If `left_out` is part of it and has no recipe, as a
-    user's code has none, the folder has a gap for it. Returns whether it has.
+    """Store an agent in a folder that exists, and return whether the recipe has a gap.
 
-    It replaces an earlier recipe's `agent.json`, and no other file.
+    A user's code has no recipe. If `left_out` is such code and is part of the agent, the recipe
+    leaves a gap for it. No file is replaced but an earlier recipe's `agent.json`.
     """
     description.require_replaceable(
         folder / DESCRIPTION_FILE,
@@ -85,7 +85,7 @@ def save(agent: Agent, folder: Path, left_out: Agent | None = None) -> bool:
 
 
 def _contents(part: Stored) -> tuple[str, bytes]:
-    """The pattern of its file's name, and the file."""
+    """Return the pattern of the name of a part's file, and the file's bytes."""
     if isinstance(part, Exported):
         return "network_{}.onnx", part.graph
     arrays: dict[str, Any]
@@ -100,7 +100,7 @@ def _contents(part: Stored) -> tuple[str, bytes]:
 
 
 def _add_file(folder: Path, pattern: str, data: bytes) -> str:
-    """Under the first name that is free, unless one before it has these very bytes."""
+    """Write `data` under the first free name and return that, or reuse a file that equals it."""
     paths = (folder / pattern.format(number) for number in itertools.count())
     while os.path.lexists(path := next(paths)):
         if path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data:
@@ -127,7 +127,7 @@ class _Recipe:
         self._left_out: Any = left_out if left_out and not has_recipe(left_out) else None
 
     def of(self, agent: Any) -> Any:
-        """By exact types, since a subclass may play otherwise."""
+        """Return an agent's recipe. Types must match exactly, as a subclass may play otherwise."""
         kind = type(agent)
         if self._left_out and agent is self._left_out:
             self.has_gap = True

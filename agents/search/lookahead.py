@@ -26,7 +26,7 @@ from war_env.engine.state import MOST_CARDS, NOBODY, ORDER, SEES_ALL, Array, Rec
 from war_env.game.state_batch import StateBatch
 from war_env.policy import asking
 from war_env.policy.agent import Agent, Valuer
-from war_env.policy.composite import members_of
+from war_env.policy.composite import inherit_needs, is_pure
 from war_env.policy.seating import Seating
 from war_env.ruleset import MAX_PLAYERS, Rules
 from war_env.support import checks
@@ -54,6 +54,7 @@ class Lookahead(Valuer):
     _STATE: ClassVar = {"seatings": "_seatings"}
     _REBUILT = ("_kept",)
     trusts_orders = False
+    batch_limit = 512
 
     def __init__(
         self,
@@ -70,14 +71,10 @@ class Lookahead(Valuer):
         self.further = checks.whole_number("further", further, 0, _MAX_FURTHER)
         self.name = f"lookahead as {own.name}"
         both = (own, opponent)
-        self.history = max(agent.history for agent in both)
-        self.thread_safe = all(agent.thread_safe for agent in both)
-        self.solves = any(agent.solves for agent in both)
-        self.origin = own.origin or opponent.origin
+        inherit_needs(self, both)
         # Our agents draw from the rollout's key, which the information state seeds. Users' may not.
         self.deterministic = all(agent.deterministic or agent.thread_safe for agent in both)
         self.seats_differ = True
-        self.batch_limit = min(512, *(agent.batch_limit for agent in both))
         self._seatings: dict[int, Seating] = {}
         self._kept: dict[Rules, dict[int, bytes]] = {}  # the cache of values, by key
 
@@ -133,9 +130,9 @@ class Lookahead(Valuer):
 
     def _is_deterministic(self, states: StateBatch) -> Array:
         """For each row, whether nothing is left to chance, so that one rollout is enough."""
-        rules, agents = states.rules, (self.own, self.opponent)
+        rules = states.rules
         shuffles = rules.winnings == "reshuffle" or rules.out_of_cards == "restart"
-        mixes = not all(agent.deterministic and len(members_of(agent)) == 1 for agent in agents)
+        mixes = not (is_pure(self.own) and is_pure(self.opponent))
         all_seen = ~states.games["unseen"][:, : rules.players].any(axis=1)
         has_packets = rules.secret_order and not self.trusts_orders
         return np.asarray(all_seen & (not (shuffles or mixes or has_packets)))

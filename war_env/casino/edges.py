@@ -15,13 +15,13 @@ _HANDS_PER_CALL = 500_000
 
 
 def tie_chance(unseen: Array) -> Any:
-    """That the next two cards tie, from the unseen cards of each rank (the last axis)."""
+    """Return the probability of a tie. The last axis counts the unseen cards of each rank."""
     total = unseen.sum(axis=-1)
     return (unseen * (unseen - 1)).sum(axis=-1) / np.maximum(total * (total - 1), 1)
 
 
 def war_value(unseen: Array, tie_bonus: bool) -> Any:
-    """Burnt cards are as unknown as the rest, so they change no chance."""
+    """Return the mean result of a war. Burnt cards are unseen, so they change no probability."""
     tie = tie_chance(unseen)
     decided = (shoe.WAR_WON + shoe.WAR_LOST) / 2
     return tie * shoe.second_tie_pays(bool(tie_bonus)) + (1 - tie) * decided

@@ -17,15 +17,8 @@ from war_env.support import checks
 
 _SETTINGS = (
     *("preset", "rules", "opponent", "seat", "view", "history", "reward", "strict", "stream"),
-    *(
-        "dtype",
-        "copy",
-        "threads",
-        "terminal_cut",
-        "max_episode_steps",
-        "autoreset_mode",
-        *ruleset.FIELDS,
-    ),
+    *("dtype", "copy", "threads", "terminal_cut", "max_episode_steps", "autoreset_mode"),
+    *ruleset.FIELDS,
     *("decks", "tie_pays", "tie_bonus", "penetration"),
 )
 _BELONGS_TO_RESET = {
@@ -55,7 +48,7 @@ def refuse_keyword(name: str, known: Collection[str]) -> ValueError:
 def rules_of_env(
     preset: str | Rules, overrides: dict[str, Any], keywords: Collection[str]
 ) -> Rules:
-    """An env's rules. A misspelt field may have been meant for one of the env's `keywords`."""
+    """Return an env's rules. The hint for a misspelt field includes the env's `keywords`."""
     for name in sorted(overrides.keys() - ruleset.FIELDS):
         raise refuse_keyword(name, [*keywords, *ruleset.FIELDS])
     return ruleset.rules(preset, **overrides)
@@ -69,7 +62,7 @@ def refuse_late_setting(name: str) -> None:
 
 
 def check_options(options: Any, known: list[str]) -> Mapping[str, Any]:
-    """The options of a reset. Those that are nothing like ours may be a wrapper's, and warn."""
+    """Check the options of a reset. A foreign one may be a wrapper's, so it only warns."""
     if options is None:
         return {}
     if not isinstance(options, Mapping):
@@ -78,12 +71,7 @@ def check_options(options: Any, known: list[str]) -> Mapping[str, Any]:
         refuse_late_setting(str(name))
         if name == "seed":
             raise ValueError("seed is no option; pass it as reset(seed=...)")
-        try:
-            checks.no_near_miss("option", [name], ["deal", "deals", "reset_mask"])
-            is_like_ours = name in ("deal", "deals", "reset_mask")
-        except ValueError:
-            is_like_ours = True
-        if is_like_ours:
+        if checks.resembles(name, ["deal", "deals", "reset_mask"]):
             raise ValueError(checks.unknown("option", name, known))
         warnings.warn(f"the option {checks.shown(name)} does nothing in this env", stacklevel=3)
     return options
@@ -105,7 +93,7 @@ class Adapter(ExplicitState):
 
 
 class GymnasiumAdapter(Adapter):
-    """Our games come from a seed and not from `np_random`; this ties the two together."""
+    """Ties Gymnasium's `np_random` to the seed from which our games come."""
 
     _np_random: np.random.Generator | None = None
     _np_random_seed: int | None = None
@@ -136,7 +124,7 @@ class GymnasiumAdapter(Adapter):
         return self._np_random_seed
 
     def _note_reset(self, seed: Any) -> None:
-        """After a reset that was given `seed` has gone through."""
+        """Update `np_random` after a reset with this `seed` has succeeded."""
         if seed is not None:
             self._np_random, self._np_random_seed = seeding.np_random(int(seed))
         self._generator_is_new = False

@@ -24,7 +24,7 @@ _CHANGED_BY_LEAVING = (
 
 class _Turns(AECIterable[str, dict[str, Array], Any]):
     def __iter__(self) -> Iterator[str]:
-        """As a generator, which takes a third of the time of PettingZoo's iterator."""
+        """Yield the acting agent, in a third of the time that PettingZoo's iterator takes."""
         env, left = self.env, self.max_iter
         while env.agents and left > 0:
             left -= 1
@@ -155,7 +155,7 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
             self.render()
 
     def _report(self, state: GameState, agent: str, illegal: bool) -> None:
-        """After a step that changes more than whose turn it is."""
+        """Update the infos, rewards and flags after a step that changes more than the turn."""
         infos = self.infos
         if illegal != infos[agent]["illegal"]:
             infos = {**infos, agent: {**infos[agent], "illegal": illegal}}
@@ -181,7 +181,7 @@ class WarAECEnv(AllSeats, AECEnv[str, dict[str, Array], Any]):
         return rewards, {agent: earlier[agent] + reward for agent, reward in rewards.items()}
 
     def _dead_step(self, action: Any) -> None:
-        """The last step of an agent, which PettingZoo takes in many statements."""
+        """Remove a finished agent. PettingZoo takes many statements, so an error undoes all."""
         # Not through `__dict__`, after which Python would find every attribute more slowly.
         before = {name: copy.copy(getattr(self, name)) for name in _CHANGED_BY_LEAVING}
         try:

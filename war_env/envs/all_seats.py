@@ -32,7 +32,7 @@ def rules_for(
 
 
 class AllSeats(SingleGameCore):
-    """The agents, their spaces, and all that only looks at the game."""
+    """The agents, their spaces, and the methods that only read the game."""
 
     _STATE: ClassVar[dict[str, str]] = {"is_unused_copy": "_is_unused_copy"}
     _REBUILT: ClassVar[tuple[str, ...]] = ("_seats",)
@@ -83,7 +83,7 @@ class AllSeats(SingleGameCore):
         return fresh_seed() if seed is None and self._is_unused_copy else seed
 
     def _in_at_the_start(self, state: GameState) -> int:
-        """Everyone, if the game needs no decision: its end is told by the first step."""
+        """Return the seats that are in at a reset: all, if the first step must report the end."""
         return (1 << self.rules.players) - 1 if state.over else state.still_in
 
     def _flags(self, state: GameState) -> tuple[dict[str, bool], dict[str, bool]]:

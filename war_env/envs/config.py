@@ -33,7 +33,7 @@ class EnvConfig:
             self.terminal_cut = checks.flag("terminal_cut", self.terminal_cut)
 
     def layout(self, rules: Rules) -> Layout:
-        """That of its observations, which checks `view`, `history` and `dtype`."""
+        """Return the layout of its observations, which checks `view`, `history` and `dtype`."""
         return layout(rules, self.view, self.history, self.dtype)
 
 
@@ -53,7 +53,7 @@ class Block(NamedTuple):
 
 
 def rule_sets_of(preset: Any, **overrides: Any) -> list[Rules]:
-    """One rule set or preset, or a list of them."""
+    """Return a list of `Rules`, from one rule set or preset, or from a list of them."""
     listed = preset if isinstance(preset, list | tuple) else [preset]
     if not listed:
         raise ValueError("the list of rule sets is empty")

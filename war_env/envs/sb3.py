@@ -119,7 +119,7 @@ class WarVecEnv(VectorAdapter, VecEnv):
         returns: Array,
         lengths: Array,
     ) -> None:
-        """As in SB3's own envs, the info is the ended game's, and `reset_infos` has the next's."""
+        """Give each ended game its last info, and put the next game's in `reset_infos`."""
         elapsed = round(time.time() - self._started, 6)
         for row, seen, mask in zip(rows.tolist(), *self.games.final_view(rows), strict=True):
             self.reset_infos[row] = {**infos[row], "illegal": False}
@@ -134,7 +134,7 @@ class WarVecEnv(VectorAdapter, VecEnv):
             }
 
     def set_opponent(self, opponent: Any, indices: VecEnvIndices = None) -> None:
-        """From each env's next game on."""
+        """Change the opponent, from each env's next game on."""
         if len(set(self._rows(indices))) < self.num_envs:
             raise ValueError("the opponent is set for all envs at once; for several, use a mixture")
         self.games.set_opponent(opponent)
@@ -178,7 +178,7 @@ class WarVecEnv(VectorAdapter, VecEnv):
             self.set_opponent(value, rows)
             return
         refuse_late_setting(attr_name)
-        checks.no_near_miss("attribute", [attr_name], ["opponent", "render_mode"])
+        checks.no_near_miss("attribute", attr_name, ["opponent", "render_mode"])
         if attr_name == "render_mode" and len(set(rows)) == self.num_envs:
             self.render_mode = value
         elif attr_name not in self._labels and hasattr(self, attr_name):

@@ -122,7 +122,7 @@ class ThreadedStep:
         return unfinished
 
     def abandon(self) -> None:
-        """From here on no thread touches the games, unless `run` is called again."""
+        """Stop all threads from touching the games, until `run` is called again."""
         self._abandoned = True
         for lock in self._locks:
             with lock:

@@ -171,7 +171,7 @@ class WarVectorEnv(VectorAdapter, GymnasiumAdapter, VectorEnv):
             self.set_wrapper_attr(name, each[0])
             return
         refuse_late_setting(name)
-        checks.no_near_miss("attribute", [name], ["opponent", "render_mode"])
+        checks.no_near_miss("attribute", name, ["opponent", "render_mode"])
         if hasattr(self, name):
             raise ValueError(f"{name} belongs to all envs at once, and cannot be set")
         self._labels[name] = each
@@ -289,7 +289,7 @@ class WarVectorEnv(VectorAdapter, GymnasiumAdapter, VectorEnv):
 
 
 def _new_marks(count: int) -> tuple[Array, dict[str, Array]]:
-    """Gymnasium's marks of the envs that have each info: in one piece, and by key."""
+    """Allocate Gymnasium's masks of the envs that have each info, as one array and by key."""
     marks = np.empty((5, count), bool)
     return marks, {
         "_opponent": marks[0],
@@ -301,7 +301,7 @@ def _new_marks(count: int) -> tuple[Array, dict[str, Array]]:
 
 
 def _batched(single: spaces.Box, count: int) -> spaces.Box:
-    """`batch_space` without its four full-size arrays of bounds: 160 MB at 65,536 envs."""
+    """Do `batch_space` without its four full-size arrays of bounds, 160 MB at 65,536 envs."""
     space = spaces.Box(single.low[None], single.high[None], dtype=single.dtype.type)
     space._shape = (count, *single.shape)
     for bound in ("low", "high", "bounded_below", "bounded_above"):

@@ -31,7 +31,7 @@ class VectorAdapter(Adapter):
         seed: int | None,
         options: dict[str, Any],
     ) -> None:
-        """From an env's keywords. Those that are no setting are fields of `Rules`."""
+        """Build the core from an env's keywords. Any that is no setting is a field of `Rules`."""
         self._display = Display(options.pop("render_mode", None))
         if options["opponent"] is None:
             raise ValueError("opponent must be an agent; to play every seat, use war_env.Batch")

@@ -61,7 +61,7 @@ class Report(NamedTuple):
 
 
 class _Plan(NamedTuple):
-    """The kernel calls that fill a report, and what may have been replaced since."""
+    """The kernel calls that fill a report, with the objects that they were planned for."""
 
     report: Report
     states: StateBatch
@@ -72,10 +72,11 @@ class _Plan(NamedTuple):
 
 @migrations.stored
 class VectorCore:
-    """The arguments are `Batch`'s. Kernels check nothing, so every method takes the `lock`.
+    """Steps many games at once. The arguments are those of `Batch`.
 
-    A step that asks opponents in Python is undone by any exception. Any other is too quick to pay
-    for a copy, so if it is interrupted, whatever is called next finishes it first.
+    Kernels check nothing, so every method takes the `lock`. A step that asks opponents in Python is
+    undone by any exception. Any other step is too quick to pay for a copy, so if it is interrupted,
+    whatever is called next finishes it first.
     """
 
     def __init__(
@@ -210,7 +211,7 @@ class VectorCore:
             return self._run_or_undo(NO_ACTIONS, self._no_deals, rows, np.arange(self.size))
 
     def set_opponent(self, opponent: AgentLike | Sequence[AgentLike]) -> None:
-        """From each row's next game on."""
+        """Change the opponent, from each row's next game on."""
         with self.lock:
             self.settle()
             rule_sets = [block.layout.rules for block in self.blocks]
@@ -231,7 +232,7 @@ class VectorCore:
 
     @property
     def last(self) -> Report:
-        """That of the latest step or reset, but for its observations."""
+        """The report of the latest step or reset, without its observations."""
         with self.lock:
             self.settle()
             return self._last
@@ -282,7 +283,7 @@ class VectorCore:
     def _run_or_undo(
         self, actions: Array, deals: Array, rows: Array, dropped: Array | None = None
     ) -> Report:
-        """`_run` on a copy of the games, with `rows`. The games of the rows `dropped` are over."""
+        """Do `_run` on a copy of the games. The games in the rows `dropped` are abandoned."""
         earlier = self._under_way
         before = self.states, self._rows, self._last, earlier
         try:
@@ -330,7 +331,7 @@ class VectorCore:
         return _Plan(report, states, self.settings, self._networks, share_out(spans, self._threads))
 
     def _step_plan(self) -> _Plan:
-        """Without `copy`, two reports take turns, and so do their plans."""
+        """Return the next step's plan. Without `copy`, two reports and their plans take turns."""
         report = self._next_report()
         for plan in self._plans:
             is_current = plan.report is report and plan.states is self.states
@@ -350,6 +351,7 @@ class VectorCore:
         return self._finish()
 
     def settle(self) -> None:
+        """Finish a step that was interrupted."""
         if self._under_way and self._networks is not None:
             self._finish()
 
@@ -412,7 +414,7 @@ class VectorCore:
     def by_rules(
         self, states: StateBatch, rows: Array, blocks: Sequence[Block] = ()
     ) -> Iterator[tuple[StateBatch, Layout, Any]]:
-        """For each rule set: the games as it reads them, and which of `rows` it is for."""
+        """Yield for each rule set the games under it, its layout, and which of `rows` it has."""
         blocks = blocks or self.blocks
         if len(blocks) == 1:
             yield states, blocks[0].layout, slice(None)
@@ -440,7 +442,9 @@ class VectorCore:
     ) -> None:
         """Write an agent's answers to `out`, in the rows that wait for a decision."""
         if agent.stateful:
-            raise ValueError(f"{agent.name} remembers, so seat it as an opponent or call its act")
+            has_act = hasattr(getattr(agent, "policy", agent), "act")
+            instead = "call its act" if has_act else "ask it about one Game at a time"
+            raise ValueError(f"{agent.name} remembers, so seat it as an opponent or {instead}")
         if agent.history > self.states.history:
             raise ValueError(f"{agent.name} needs a batch with history={agent.history}")
         with self.lock:
@@ -452,7 +456,7 @@ class VectorCore:
                 out[rows[own]] = question(agent, states, rows[own])
 
     def spent_rows(self) -> Array:
-        """Those whose game has ended and has not been replaced."""
+        """Return the rows whose game has ended and has not been replaced."""
         with self.lock:
             self.settle()
             return np.flatnonzero(self._rows["stage"] == many_games.SPENT)

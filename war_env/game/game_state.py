@@ -109,7 +109,7 @@ class GameState:
         self.story = Story(self.start, self.states, self.actions, self.before)
 
     def submit(self, action: Any, strict: bool) -> bool:
-        """Take the action or, unless `strict`, the nearest legal one. Returns if it was illegal."""
+        """Take the action or, unless `strict`, the nearest legal one. Returns if they differ."""
         if type(action) is not int or not 0 <= action <= self._top_rank:
             action = check_action(action, self.rules.top_rank)
         was_waiting = self.turn >= 0

@@ -42,7 +42,7 @@ _CARD_KINDS = {
 
 
 def _count_episodes_anew() -> None:
-    """From a random number, as pickles bring along the ids of other processes."""
+    """Start the ids from a random number, since pickles bring along those of other processes."""
     global _episode_ids
     _episode_ids = itertools.count((1 << 32) + int.from_bytes(os.urandom(6)))
 
@@ -147,7 +147,7 @@ class StateBatch:
         return self.rule_sets if rules is self.rules else _encoded(rules, *self._options)
 
     def under(self, rules: Rules) -> "StateBatch":
-        """The same memory, read by other rules of the same shape."""
+        """Return a view of the same memory that is read by other rules of the same shape."""
         twin = self._with(self.games, self.cards)
         twin.rules, twin.episodes = rules, self.episodes
         twin.rule_sets = self.rules_read_as(rules)
@@ -173,7 +173,7 @@ class StateBatch:
         return new
 
     def as_known_to(self, row: int, seat: int) -> "StateBatch":
-        """One row with its rivals' packets sorted, and an unfinished order of theirs undone."""
+        """Copy one row, with the rivals' packets sorted and any unfinished order undone."""
         known = self.pick(np.array([row]), 0)
         forget_orders(known.rule_record, known.games[0], known.cards[0], seat, False)
         return known
@@ -207,11 +207,11 @@ class StateBatch:
         return bits
 
     def uniform(self, rows: Array, index: int) -> Array:
-        """Those `random_bits` as a number from 0 to below 1."""
+        """Return the same `random_bits` as numbers in [0, 1)."""
         return np.asarray((self.random_bits(rows, index) >> 11) / 2**53)
 
     def episode_ids(self, rows: Array, seats: Array | None = None) -> Array:
-        """An id that no other has for each row's game and seat, by default the deciding one."""
+        """Return a unique id for each row's game and seat, by default the deciding seat."""
         if seats is None:
             seats = self.games["player"][rows]
         ids: Array = self.episodes[rows, seats, 0]
@@ -237,7 +237,7 @@ class StateBatch:
         return [ring[:size] for ring, size in zip(self._rings(row), sizes, strict=True)]
 
     def possible_places(self, row: int, seat: int) -> list[list[tuple[int, int]]]:
-        """For each card of each pile, the start and stop of the places that `seat` takes it for."""
+        """Return for each card of each pile the span of places where `seat` knows it to lie."""
         spans = np.empty((self.rules.players, self.rules.deck_size, 2), np.int64)
         read_places(self.rule_sets, self.games, self.cards, row, seat, spans)
         sizes = self._each(row, "size")

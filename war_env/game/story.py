@@ -49,7 +49,7 @@ class Event:
 
 
 def seen_by(events: Iterable[Event], rules: Rules, seat: int) -> Iterator[Event]:
-    """With each rival's secret order replaced by that from the highest rank down."""
+    """Yield the events as `seat` saw them, with each rival's secret order sorted by rank."""
     if not rules.secret_order or seat == SEES_ALL:
         yield from events
         return
@@ -70,7 +70,7 @@ def _puts(game: Record, seat: int, ranks: list[int]) -> list[Event]:
 
 @migrations.stored
 class Narrator(migrations.ExplicitState):
-    """Follows a game from its deal. Each method goes on as far as the `actions` so far lead."""
+    """Replays a game from its deal. Each method goes on as far as the `actions` so far lead."""
 
     _STATE: ClassVar = {"positions": "states"}
     _REBUILT = ("_game",)
@@ -93,7 +93,7 @@ class Narrator(migrations.ExplicitState):
         return np.frombuffer(bytearray(actions[self.used :]), np.uint8)
 
     def decisions(self, actions: bytes | bytearray, until: int = NO_CUT + 1) -> Iterator[Array]:
-        """Every real decision, those of the seats that the engine plays too, in pieces."""
+        """Yield arrays of every real decision, including those that the engine took itself."""
         given, taken = self._not_yet_used(actions), _STEPS_PER_CALL
         while taken == _STEPS_PER_CALL:
             decided = np.empty(_STEPS_PER_CALL, np.uint8)
@@ -102,13 +102,13 @@ class Narrator(migrations.ExplicitState):
             yield decided[:written]
 
     def skip(self, actions: bytes | bytearray, until: int = NO_CUT + 1) -> bool:
-        """Go on in silence. Returns whether it stands where battle `until` has just been won."""
+        """Go on without events. Returns whether battle `until` has just been won."""
         for _ in self.decisions(actions, until):
             pass
         return bool(self._game["battles"] == until)
 
     def follow(self, next_actions: bytearray, until: int) -> None:
-        """`skip`, given only actions that it has not yet used."""
+        """Do the same as `skip`, given only the actions that it has not yet used."""
         given, decided = np.frombuffer(next_actions, np.uint8), np.empty(_STEPS_PER_CALL, np.uint8)
         taken = _STEPS_PER_CALL
         while taken == _STEPS_PER_CALL:
@@ -116,7 +116,7 @@ class Narrator(migrations.ExplicitState):
             given = given[used:]
 
     def events(self, actions: bytes | bytearray) -> Iterator[Event]:
-        """With every secret order as it was."""
+        """Yield the events that follow, with every secret order as it truly was."""
         game, given, decided = self._game, self._not_yet_used(actions), np.empty(1, np.uint8)
         while True:
             phase, seat, shuffles = int(game["phase"]), int(game["player"]), game["shuffles"]
@@ -162,8 +162,8 @@ class Narrator(migrations.ExplicitState):
 class Story:
     """The past of one game, whose `actions` grow as it goes on.
 
-    What is asked at every step keeps its narrator. That is put back only once it is done, so an
-    interrupt costs a new one and spoils nothing.
+    The methods that are called at every step keep their narrators between calls. A narrator is put
+    back only when it is done, so an interrupt costs a new one and spoils nothing.
     """
 
     def __init__(
@@ -175,7 +175,7 @@ class Story:
         self._counted: tuple[Narrator, list[tuple[int, ...]], int] | None = None
 
     def all_events(self, seat: int = NOBODY) -> Iterator[Event]:
-        """As `seat` saw them. An unfinished secret order is left out."""
+        """Return all events as `seat` saw them. An unfinished secret order is left out."""
         events = Narrator(self._start).events(bytes(self._actions))
         return seen_by(itertools.chain(self._before, events), self._start.rules, seat)
 
@@ -183,7 +183,7 @@ class Story:
         return Narrator(self._start).decisions(self._actions)
 
     def settled_events(self, seat: int) -> list[Event]:
-        """Those since the last action. A secret order is one action, once it is finished."""
+        """Return the events since the last action. A finished secret order counts as one action."""
         told, self._told = self._told, None
         narrator, events = told or (Narrator(self._start), [])
         count = max(len(self._actions) - int(self._now.games["ordered"][0]), 0)
@@ -195,7 +195,7 @@ class Story:
         return list(seen_by(events, self._start.rules, seat))
 
     def recent_events(self, seat: int = NOBODY) -> list[Event]:
-        """`settled_events`, and the seat's own unfinished order."""
+        """Return `settled_events`, followed by the seat's own unfinished order."""
         game, events = self._now.games[0], self.settled_events(seat)
         if game["ordered"] and seat in (game["player"], SEES_ALL):
             owner = int(game["player"])
@@ -203,7 +203,7 @@ class Story:
         return events
 
     def card_counts(self) -> tuple[list[tuple[int, ...]], int]:
-        """Each seat's cards at the start and after every so many battles, and how many."""
+        """Return each seat's cards at the start and after every n-th battle, and that n."""
         counted, self._counted = self._counted, None
         narrator, counts, every = counted or (Narrator(self._start), [self._start.counts(0)], 1)
         while narrator.skip(self._actions, until=len(counts) * every):

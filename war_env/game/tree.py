@@ -26,7 +26,7 @@ def _row(states: StateBatch) -> tuple[Record, Record, Array]:
 
 
 def _spell_piles(states: StateBatch) -> list[str]:
-    """With each packet in brackets."""
+    """Return each pile as text, with each packet in brackets."""
     piles, spelt = states.piles_in_view(0, "counting", SEES_ALL), []
     for pile, spans in zip(piles, states.possible_places(0, NOBODY), strict=True):
         runs = (pile[start : max(stop, start + 1)] for start, stop in dict.fromkeys(spans))
@@ -88,7 +88,7 @@ class Node(migrations.ExplicitState):
         return self.slot(*[*blank[self.count("turned") :], (0, 0)][0])
 
     def puts(self, first: int) -> bytes:
-        """Seat and rank of each card put under from number `first` on, secret or not."""
+        """Return the seat and rank of each card put under from number `first` on, secret or not."""
         start = self.states.rule_record["history_at"]
         ring = self.states.cards[0, start : start + 2 * MAX_HISTORY].reshape(-1, 2)
         puts = ring[np.arange(first, self.count("cards_put")) % MAX_HISTORY].tobytes()
@@ -160,7 +160,7 @@ def nodes_at(states: StateBatch, rows: Array) -> list[Node]:
 
 
 def determinize(node: Node, seat: int, key: int) -> Node:
-    """One of `nodes_at`, with the orders that `seat` does not know drawn anew."""
+    """Copy a node from `nodes_at`, and resample the orders that `seat` does not know."""
     states = node.states.copy()
     secrets.resample(*_row(states), seat, np.uint64(key))
     return _blinded(states)

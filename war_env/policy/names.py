@@ -83,7 +83,7 @@ def load_each(agents: AgentLike | Sequence[AgentLike], count: int) -> list[Agent
 
 
 def load_seats(agents: AgentLike | Sequence[AgentLike], count: int, rules: Rules) -> list[Agent]:
-    """`load_each`, ready to play."""
+    """Load agents as `load_each` does, and prepare them to play under `rules`."""
     loaded = load_each(agents, count)
     for agent in loaded:
         agent._prepare(rules)
@@ -91,7 +91,7 @@ def load_seats(agents: AgentLike | Sequence[AgentLike], count: int, rules: Rules
 
 
 def load_for(agent: AgentLike, rule_sets: Sequence[Rules]) -> Agent:
-    """One agent, ready to play under each of several rule sets."""
+    """Load one agent, and prepare it to play under each of several rule sets."""
     loaded = load(agent)
     for rules in rule_sets:
         loaded._prepare(rules)
@@ -146,7 +146,7 @@ def _known(name: str, settings: dict[str, Setting], known: list[str]) -> dict[st
 
 
 def _with_whole_opponent(settings: dict[str, Setting]) -> dict[str, Setting]:
-    """All that follows `opponent=` is that agent's name, with settings of its own."""
+    """Join all that follows `opponent=` into that agent's name, with settings of its own."""
     if "opponent" not in settings:
         return settings
     listed, at = list(settings.items()), list(settings).index("opponent")

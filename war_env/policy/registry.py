@@ -36,7 +36,7 @@ _IMPORT_PATH = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")
 
 
 def origin_of(base: str) -> Literal["built in", "folder", "module"]:
-    """Of a name without its weight and settings. Raises if it is none of these."""
+    """Say what kind of agent a name without weight and settings stands for, or raise."""
     head, names_a_class = base.partition(":")[0], _IMPORT_PATH.fullmatch(base)
     if checks.plain_name(head) in AGENTS and not (names_a_class and os.path.isfile(f"{head}.py")):
         return "built in"

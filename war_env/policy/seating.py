@@ -24,7 +24,10 @@ _MOST_BYTES_COPIED = 1 << 28  # to join the networks of a league
 
 @migrations.stored
 class Seating:
-    """Agents in their chairs, which count clockwise from the learner, or else from seat 0."""
+    """Agents in their *chairs*, which count clockwise from the learner, or else from seat 0.
+
+    The `choosers` are those agents that the engine cannot play itself.
+    """
 
     def __init__(
         self,
@@ -32,7 +35,7 @@ class Seating:
         learner: int = EVERY_SEAT,
         staying: Mapping[int, Agent] | None = None,
     ) -> None:
-        """`staying` are earlier opponents, by number, whose games are not over yet."""
+        """Seat `agents`. `staying` has earlier opponents whose games are not over, by number."""
         self.agents, self.learner, self._staying = agents, learner, dict(staying or {})
         members = [members_of(agent) for agent in agents]
         count = sum(map(len, members))
@@ -105,9 +108,9 @@ class Seating:
         *rule_sets: Rules,
         staying: Mapping[int, Agent] | None = None,
     ) -> "Seating":
-        """One learner, in `seat` or a new one each game.
+        """Seat opponents around one learner, who has `seat`, or else a new one in each game.
 
-        Several opponents are given in seat order if the seat is fixed, else clockwise.
+        Several opponents are given in seat order if the seat is fixed, and else clockwise.
         """
         players = rule_sets[0].players
         for rules in rule_sets:
@@ -123,7 +126,7 @@ class Seating:
         rule_sets: Sequence[Rules],
         states: StateBatch | None = None,
     ) -> "Seating":
-        """With another opponent. Those who are playing in `states` stay until they are done."""
+        """Return a seating with another opponent. Those playing in `states` finish their games."""
         if self.learner == EVERY_SEAT:
             raise ValueError("this batch has no opponent to change: you play every seat of it")
         playing = () if states is None else np.unique(states.games["agent"]).tolist()
@@ -134,11 +137,11 @@ class Seating:
         return self.against(opponent, seat, *rule_sets, staying=staying)
 
     def beside(self, agents: list[Agent]) -> "Seating":
-        """Another table in the same batch. It can answer for the agents of this one too."""
+        """Return another seating for the same batch, which can answer for this one's agents too."""
         return Seating(agents, self.learner, self._by_number)
 
     def without_leavers(self, states: StateBatch) -> "Seating":
-        """Once the earlier opponents are done, so that they cost no more time or memory."""
+        """Drop the earlier opponents once their games are over, to save time and memory."""
         if not self._staying or np.isin(states.games["agent"], list(self._staying)).any():
             return self
         rest = Seating.__new__(Seating)
@@ -146,7 +149,7 @@ class Seating:
         return rest
 
     def networks(self, rules: Rules) -> tuple[Array, ...] | None:
-        """If the engine can play all choosers: their `Networks`, and each number's among them."""
+        """Return all choosers' `Networks` and an index into them, if the engine can run them."""
         if rules not in self._networks:
             each = [own for agent in self.choosers if (own := agent._network(rules))]
             size = sum(own.weights.nbytes for own in each) * (len(each) > 1)

@@ -19,7 +19,7 @@ _NEXT_SETTING = re.compile(r"[,:](?=[\w\s-]+=)")
 
 
 class Part(NamedTuple):
-    """One member of a mixture, or all of a plain name."""
+    """One member of a mixture, or the whole of a name that is no mixture."""
 
     weight: float
     base: str  # a built-in name, a folder or `module:Class`
@@ -27,7 +27,7 @@ class Part(NamedTuple):
 
 
 def split_settings(text: str) -> tuple[str, str]:
-    """The agent in a name, and what follows its colon. `module:Class` has a colon of its own."""
+    """Split a name into the agent and its settings. `module:Class` has a colon of its own."""
     found = re.fullmatch(r"(.+?):([\w\s-]+=.*)", text)
     return (found[1], found[2]) if found and not os.path.exists(text) else (text, "")
 
@@ -55,7 +55,10 @@ def _part(text: str) -> Part:
 
 
 def parts_of(text: str) -> list[Part]:
-    """In a setting or a path, `+` parts members only beside a space or before a weight."""
+    """Split a name into the members of its mixture.
+
+    Within a setting or a path, a `+` separates members only beside a space or before a weight.
+    """
     if len(text := text.strip()) > MAX_NAME:
         raise ValueError(f"{checks.shown(text)} is longer than the limit of {MAX_NAME:,} letters")
     base = split_settings(text)[0]

@@ -7,12 +7,12 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from war_env import migrations
-from war_env.choices import MAX_HISTORY
+from war_env.choices import MAX_HISTORY, VIEWS
 from war_env.engine.state import Array
 from war_env.game.game import Game, game_of
 from war_env.game.game_state import check_action, resampled
 from war_env.game.state_batch import StateBatch
-from war_env.observation import VIEWS, decode, layout
+from war_env.observation import decode, layout
 from war_env.policy.agent import Agent, check_actions, check_dtype, require_declared_rules
 from war_env.ruleset import Rules
 from war_env.ruleset import rules as make_rules

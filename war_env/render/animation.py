@@ -1,7 +1,7 @@
 """A game as a GIF."""
 
+from war_env.choices import VIEWS
 from war_env.game.game import Game
-from war_env.observation import VIEWS
 from war_env.render.display import draw
 from war_env.render.scene import battle_scenes
 from war_env.support import checks, files

@@ -64,7 +64,7 @@ class Canvas:
         anchor: str = "midleft",
         room: float = math.inf,
     ) -> None:
-        """Words that are wider than their `room` are squeezed into it."""
+        """Draw some words, and squeeze them into their `room` if they are wider."""
         if not pygame.font.get_init():  # someone else's pygame.quit() has freed the fonts
             _font.cache_clear()
         image = _font(size).render(words, True, colour)
@@ -73,7 +73,7 @@ class Canvas:
         self._surface.blit(image, image.get_rect(**{anchor: (x * _ZOOM, y * _ZOOM)}))
 
     def _face(self, name: str, x: float, y: float, w: float, h: float, ink: Colour) -> None:
-        """A joker is a star. Cards have no suits, so the ink never tells the rank."""
+        """Draw a card's rank, or a star for a joker. Cards have no suits, so no colour is used."""
         x, y = x + w / 2, y + h / 2
         if name != JOKER:
             size = round(min(h * 0.66, max(w, 20)))
@@ -87,7 +87,7 @@ class Canvas:
     def card(
         self, name: str, x: float, y: float, w: float, h: float, face_down: bool = False
     ) -> None:
-        """A card by its name. One that lay face down has that on its back; an unseen one, none."""
+        """Draw a card. A face-down one has its name on its back, and an unseen one has no name."""
         radius, shows_back = 5 if w > 30 else 2, face_down or not name
         self.box(x - 0.5, y - 0.5, w + 1, h + 1, _DARK, radius)
         self.box(x, y, w, h, _BACK if shows_back else _PAPER, radius)
@@ -111,7 +111,7 @@ class Canvas:
             self._face(name, x + place * step + 0.5, y, step - 3, h, _DARK)
 
     def bracket(self, x: float, y: float, w: float) -> None:
-        """Under cards that others know as a packet."""
+        """Draw a bracket under cards that the other seats know only as a packet."""
         self.box(x, y + 3, w, 2, _WRAPPER, 0)
         for end in (x, x + w - 2):
             self.box(end, y, 2, 4, _WRAPPER, 0)
@@ -125,7 +125,7 @@ class Canvas:
         span: tuple[float, float],
         every: int = 1,
     ) -> None:
-        """One line for each seat, with a value for `every` so many units."""
+        """Draw a line for each seat. Its values are `every` so many units apart."""
         x, y, w, h = area
         self.box(x, y, w, h, PANEL)
         self.text(title, x + 12, y + 16, 18, MUTED)

@@ -33,7 +33,7 @@ class Scene:
         return self.side in (seat, state.SEES_ALL)
 
     def counts(self) -> tuple[list[tuple[int, ...]], int]:
-        """Each seat's cards so far, after every so many battles, and how many."""
+        """Return each seat's cards after every n-th battle so far, and that n."""
         if not self.state:
             return [self.held], 1
         counts, every = self.state.story.card_counts()
@@ -64,7 +64,7 @@ def _status(states: StateBatch, row: int) -> str:
 
 
 def _side(states: StateBatch, row: int) -> int:
-    """The learner, or else the seat to decide. The end is shown as all know it."""
+    """Return whose knowledge is shown: the learner's, the deciding seat's, or at the end all's."""
     game = states.games[row]
     if game["phase"] == state.OVER:
         return state.NOBODY
@@ -72,7 +72,7 @@ def _side(states: StateBatch, row: int) -> int:
 
 
 def scene_of_row(states: StateBatch, row: int, view: str, side: int | None = None) -> Scene:
-    """As the seat `side` knows it; by default the learner, or the seat to decide."""
+    """Return a game as the seat `side` knows it, by default the learner or the seat to decide."""
     side = state.SEES_ALL if view == "open" else _side(states, row) if side is None else side
     packets: list[list[tuple[int, int]]] = [[] for _ in range(states.rules.players)]
     if states.rules.secret_order and view != "open":
@@ -104,7 +104,7 @@ def scene_of(game: Game, view: str, side: int | None = None) -> Scene:
 
 
 def battle_scenes(game: Game, view: str, every: int) -> Iterator[Scene]:
-    """Each `every`th battle just as it is won, then the game as it stands, as all know them."""
+    """Yield the public scene of each `every`th battle as it is won, and then the latest one."""
     narrator = Narrator(game.state.start)
     for battle in range(1, game.battles + 1, every):
         narrator.skip(game.state.actions, until=battle)

@@ -51,7 +51,7 @@ class Window:
         _open[self._window] = weakref.ref(self)
 
     def show(self, frame: Array) -> None:
-        """Once the user has closed the window, the game goes on without it."""
+        """Show a frame. If the user has closed the window, the game goes on without it."""
         _notice_quitting()
         if self._window is not None:
             if self._window not in _open:

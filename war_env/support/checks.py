@@ -91,11 +91,15 @@ def one_of(kind: str, value: object, known: Iterable[str]) -> str:
     raise ValueError(unknown(kind, value, names))
 
 
-def no_near_miss(kind: str, given: Iterable[object], known: list[str]) -> None:
-    """Where foreign keys have to be let through, refuse only those that look like ours."""
-    for name in given:
-        if name not in known and difflib.get_close_matches(plain_name(str(name)), known, 1, 0.7):
-            raise ValueError(unknown(kind, name, known))
+def resembles(name: object, known: list[str]) -> bool:
+    """Return whether a name is among `known`, or could be a misspelling of one of them."""
+    return bool(difflib.get_close_matches(plain_name(str(name)), known, 1, 0.7))
+
+
+def no_near_miss(kind: str, name: str, known: list[str]) -> None:
+    """Refuse a name that looks like a misspelling of ours, and let a user's own names pass."""
+    if name not in known and resembles(name, known):
+        raise ValueError(unknown(kind, name, known))
 
 
 class WarWarning(UserWarning):

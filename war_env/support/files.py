@@ -59,14 +59,14 @@ def write_json(path: PathLike, data: object) -> None:
 
 
 def append_json_lines(path: Path, pairs: Sequence[object]) -> None:
-    """Each starts with its line break, so one that a kill has cut short spoils no other."""
+    """Append JSON lines. Each starts with a line break, so that a torn one spoils no other."""
     if pairs:
         with open(path, "ab") as file:
             file.write("".join(f"\n{json.dumps(pair)}" for pair in pairs).encode())
 
 
 def read_json_lines(path: Path) -> list[tuple[str, Any]]:
-    """The whole pairs that `append_json_lines` has written, if any."""
+    """Read the pairs that `append_json_lines` has written, and skip any torn ones."""
     pairs = []
     for line in path.read_bytes().splitlines() if path.is_file() else ():
         with contextlib.suppress(ValueError, TypeError):

@@ -39,7 +39,7 @@ def room_in_cgroups(root: Path = Path("/")) -> Iterator[int]:
 
 
 def _in_use(folder: Path, use: str, prefix: str) -> int:
-    """Without cached files, which the system gives up on demand."""
+    """Return a cgroup's memory in use, without cached files, which are given up on demand."""
     used = 0
     with contextlib.suppress(OSError, ValueError):
         used = int((folder / use).read_text())

@@ -30,9 +30,9 @@ class Module(NamedTuple):
 
 
 def named_in(value: Any, perhaps: bool = False) -> list[str]:
-    """The module of each `module:name` in a config's values.
+    """List the module of each `module:name` in a config's values.
 
-    Text that only `perhaps` names one, as "db:runs" does, is given whole.
+    With `perhaps`, the text may be something else, as "db:runs" is, and is listed whole.
     """
     if isinstance(value, dict | list | tuple):
         inner = value.values() if isinstance(value, dict) else value
@@ -42,10 +42,10 @@ def named_in(value: Any, perhaps: bool = False) -> list[str]:
 
 
 def users_modules(names: Iterable[str], roots: Sequence[Path], copies: bool) -> dict[str, Module]:
-    """Those of `names` that are not installed, and all such that they import. Nothing is run.
+    """Find those of `names` that are not installed, and all such modules that they import.
 
-    A `module:name` counts only if that name occurs in the module. Only `copies` come before
-    an installed module of the same name.
+    Nothing is run. A `module:name` counts only if that name occurs in the module. An installed
+    module comes before one in `roots`, unless those are a run's `copies`.
     """
     found: dict[str, Module] = {}
     waiting, seen, roots = list(names), set(), list(roots)
@@ -150,8 +150,7 @@ class _Finder(importlib.abc.MetaPathFinder):
 
 @contextlib.contextmanager
 def importing(modules: Mapping[str, Module]) -> Iterator[None]:
-    """Within it, these names stand for these sources, whatever was imported before. Afterwards
-    the earlier modules are back."""
+    """Import these names from these sources within the context, then restore the old modules."""
     if any(isinstance(own, _Finder) and own.modules == modules for own in sys.meta_path):
         yield  # a module that starts a run as it is imported would never end
         return
@@ -165,8 +164,11 @@ def importing(modules: Mapping[str, Module]) -> Iterator[None]:
         return bool(file and folders) and os.path.abspath(parent) in folders
 
     def forget() -> dict[str, ModuleType]:
-        """With their neighbours, which they may import by a computed name. Compiled extensions
-        stay, as they cannot be imported twice."""
+        """Take the modules out of `sys.modules`, and return them.
+
+        Their neighbours go too, since they may import those by a computed name. Compiled extensions
+        stay, as they cannot be imported twice.
+        """
         tops = {name for name, own in [*sys.modules.items()] if "." not in name and is_beside(own)}
         tops = (tops - {"__main__", "__mp_main__", "war_env"}) | roots.keys()
         names = [name for name in [*sys.modules] if name.partition(".")[0] in tops]
@@ -197,6 +199,6 @@ def _remove(entries: list[Any], entry: Any) -> None:
 
 
 def _folder_of(module: Any) -> Path | None:
-    """That it was imported from."""
+    """Return the folder that a module was imported from."""
     places = [*getattr(module, "__path__", []), getattr(module, "__file__", None)]
     return Path(places[0]).parent.resolve() if places[0] else None

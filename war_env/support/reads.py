@@ -23,7 +23,7 @@ _in_hook = threading.local()
 
 
 def name_of(path: files.PathLike, home: Path) -> str:
-    """What a file is called in a record: by a path from `home`, or from `~`, where one fits."""
+    """Return a file's name in a record: its path from `home`, or from `~`, where one fits."""
     whole = Path(os.path.abspath(os.path.expanduser(path)))
     if whole.is_relative_to(home) or not os.path.isabs(os.path.expanduser(path)):
         return Path(os.path.relpath(whole, home)).as_posix()
@@ -33,7 +33,7 @@ def name_of(path: files.PathLike, home: Path) -> str:
 
 
 class Reads:
-    """`checksums` has each file that has been read, by its `name_of`."""
+    """The files that a user's code has read. `checksums` has each by its `name_of`."""
 
     def __init__(self) -> None:
         self.checksums: dict[str, str] = {}
@@ -44,15 +44,17 @@ class Reads:
         self._unlogged: list[tuple[Path, str, str | None]] = []
 
     def log_to(self, log: Path) -> None:
-        """Each file is logged as it is opened, so that a kill loses none. Those in the log's own
-        folder are the work's results, and are left out."""
+        """Log each file as it is opened, so that a kill loses none.
+
+        Files in the log's own folder are the work's results, and are left out.
+        """
         self._log = Path(os.path.abspath(log))
         found, self._unlogged = self._unlogged, []
         outside = [pair for path, *pair in found if not path.is_relative_to(self._log.parent)]
         files.append_json_lines(self._log, outside)
 
     def note_written(self, name: str) -> None:
-        """Something that the work itself has changed is none of its inputs."""
+        """Note that the work itself has changed a file, which is then none of its inputs."""
         self._versions[name] = None
         self._add(self._home / name, name, None)
 
@@ -84,7 +86,7 @@ class Reads:
 
 
 def checksum_of(path: Path) -> str:
-    """Of a file, or of the names in a folder. A pipe or a device has none that could be taken."""
+    """Hash a file, or the names in a folder. A pipe or a device counts as empty."""
     if path.is_dir():
         names = sorted(name for name in os.listdir(path) if not name.startswith((".", "__")))
         return files.checksum(repr(names).encode())

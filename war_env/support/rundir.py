@@ -54,12 +54,12 @@ def read_record(folder: Path, kind: FolderKind) -> Record:
 
 
 def _checksum(record: Record) -> str:
-    """Of its meaning, so that other line ends or indents do no harm."""
+    """Hash a record's contents, so that other line ends or indents do no harm."""
     return files.checksum(json.dumps(json.loads(json.dumps(record)), sort_keys=True).encode())
 
 
 def _moving_order(path: Path) -> tuple[int, bool]:
-    """Inner files first and descriptions last, so that none is found without its parts."""
+    """Sort inner files first and descriptions last, so that none is found without its parts."""
     return -len(path.parts), path.suffix == ".json"
 
 

@@ -18,7 +18,7 @@ def _whole(value: Any) -> int:
 
 
 def as_list(value: Any) -> Any:
-    """One value where a list is expected stands for a list of one."""
+    """Wrap a single value in a list, where a list is expected."""
     return value if isinstance(value, list | tuple) else [value]
 
 

@@ -54,7 +54,7 @@ def _ctrl_c_held_back() -> Iterator[None]:
 def as_finished(
     pool: Executor, job: Callable[[Item], Result], items: Iterable[Item]
 ) -> Generator[tuple[int, Result], None, None]:
-    """Each item's index and its `job`, as they finish. Closing this cancels those not begun."""
+    """Yield each item's index and result as it finishes. Closing cancels the jobs not begun."""
     finished: queue.SimpleQueue[Future[Result]] = queue.SimpleQueue()
     waiting = {}
     try:
@@ -76,7 +76,7 @@ def as_finished(
 
 
 def in_threads(job: Callable[[Item], Result], items: Iterable[Item], threads: int) -> list[Result]:
-    """`job` of every item. Jobs must be short, as Ctrl-C waits for those that are running."""
+    """Map `job` over `items`. Jobs must be short, as Ctrl-C waits for those that are running."""
     if threads == 1:
         return [job(item) for item in items]
     with contextlib.closing(as_finished(_pool(threads, os.getpid()), job, items)) as finished:

@@ -15,7 +15,7 @@ from war_env.experiments.evaluation.tables import Block, Table, blocks_text
 from war_env.game.cards import spell
 from war_env.game.game import Game
 from war_env.game.seeds import key_for
-from war_env.policy.composite import members_of
+from war_env.policy.composite import is_pure
 from war_env.policy.names import AgentLike, load_each, load_seats
 from war_env.policy.seating import Seating
 from war_env.ruleset import Rules
@@ -178,7 +178,7 @@ def _checked_seating(rules: Rules, agents: AgentLike | Sequence[AgentLike], deal
         )
     loaded = load_each(agents, rules.players)
     for agent in loaded:
-        if rules.has_decisions and (not agent.deterministic or len(members_of(agent)) > 1):
+        if rules.has_decisions and not is_pure(agent):
             raise ValueError(
                 f"{agent.name} is not deterministic, so a deal has many games; {_USE_SIMULATE}, "
                 "and war_env.agents.expectation gives their exact mean"

@@ -278,7 +278,7 @@ def test_a_reader_refuses_rules_without_secret_orders():
 
 def test_a_reader_is_refused_where_it_could_not_follow_its_rivals():
     reader = agents.reader("random", "counter")
-    with pytest.raises(ValueError, match="seat it as an opponent"):
+    with pytest.raises(ValueError, match="seat it as an opponent or ask it about one Game"):
         reader.decide(war_env.Batch("secret", 2))
     with pytest.raises(ValueError, match="can only be the opponent"):
         experiments.write_dataset(SMALL, reader, games=1)

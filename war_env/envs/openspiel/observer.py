@@ -18,10 +18,10 @@ _WHOSE = pyspiel.PrivateInfoType
 
 
 class Observer:
-    """With perfect recall its string is the moves so far, and without, the position.
+    """An OpenSpiel observer. Its string is the moves so far under perfect recall, or the position.
 
-    The public part of its tensor is the `counting` view, which holds no pick. For one seat that
-    has its own orders too. Otherwise it is that of seat 0, as if its packets lay highest first.
+    The public part of its tensor is the `counting` view, which holds no pick. An observer for one
+    seat also shows that seat's own orders. Any other shows seat 0's view, with its packets sorted.
     """
 
     def __init__(self, rules: Rules, kind: Any) -> None:
@@ -93,7 +93,7 @@ class Observer:
 
 
 def _pick(node: Node, owner: int) -> list[int]:
-    """That for the coming battle, if it has been made."""
+    """Return a list of the seat's pick for the coming battle, which is empty until it is made."""
     game = node.states.games[0]
     has_picked = game["phase"] == PLAY and owner < node.player and game["prisoners"][owner]
     return [int(game["choice"][owner])] if has_picked else []

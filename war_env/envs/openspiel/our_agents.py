@@ -95,7 +95,10 @@ class AgentPolicy(migrations.ExplicitState, policy.Policy):
         return own
 
     def _shares(self, state: Any) -> Array:
-        """A stateful agent first goes through its earlier decisions, each time as a new episode."""
+        """Ask the agent many times, and return the share of each answer.
+
+        A stateful agent first goes through its earlier decisions, each time as a new episode.
+        """
         steps = steps_of(state) if self.agent.stateful else ()
         nodes = [node for node, _ in steps if node.player == state._node.player]
         rows, now = np.arange(self._samples), state._node.states

@@ -67,7 +67,10 @@ class Past:
 
 
 class _Search:
-    """Tries the fewest guesses first; then the latest battle, with the fewest cards."""
+    """A best-first search for a path between two nodes.
+
+    It prefers the fewest guesses, then the latest battle, and then the fewest turned cards.
+    """
 
     def __init__(self, start: Node, goal: Node) -> None:
         self._start, self._goal, self._rules = start, goal, goal.states.rules

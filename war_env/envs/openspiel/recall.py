@@ -13,14 +13,15 @@ _SECRET = "*"
 
 
 def note_of_move(before: Node, after: Node) -> str:
-    """A line: whether the move was part of a secret order, and the battles that it led to."""
-    return f"{_SECRET * before.is_secret_order}{'' if after is before else after.fought}\n"
+    """Return a line that says whether a move was secret, and which battles it led to."""
+    mark = _SECRET if before.is_secret_order else ""
+    return f"{mark}{'' if after is before else after.fought}\n"
 
 
 def words_for(seat: int, moves: Iterable[tuple[int, int, str]]) -> Iterator[str]:
-    """Of moves given as player, action and note.
+    """Yield what `seat` saw of some moves, each given as its player, action and note.
 
-    A rival's secret order leaves no word, as their number would tell of it.
+    A rival's secret order leaves no word, since even the number of words would reveal something.
     """
     for player, action, note in moves:
         if seat in (player, SEES_ALL) or not note.startswith(_SECRET):

@@ -16,8 +16,8 @@ from war_env.engine.state import Array
 from war_env.envs.openspiel.past import Past, Prologue
 from war_env.game import tree
 from war_env.game.state_batch import StateBatch
-from war_env.policy.agent import Agent
-from war_env.ruleset import PRESETS, Rules, describe
+from war_env.policy.agent import Agent, require_same_game
+from war_env.ruleset import PRESETS, Rules
 from war_env.support import checks
 
 _WORLD_INDEX = 1 << 34  # an RNG index past those of all other agents
@@ -108,12 +108,7 @@ class OpenSpielAgent(Agent):
         self._pasts = collections.OrderedDict()
 
     def _prepare(self, rules: Rules) -> None:
-        # Here `max_battles` counts too: a table ends there.
-        if self._rules not in (None, rules):
-            raise ValueError(
-                f"agent {self.name} was made for other rules: {describe(self._rules or rules)}, "
-                f"not {describe(rules)}"
-            )
+        require_same_game(self.name, self._rules or rules, rules, same_cut=True)
         if len(self._policies) not in (1, rules.players):
             raise ValueError(
                 f"agent {self.name} has {len(self._policies)} policies for {rules.players} seats"
@@ -142,7 +137,7 @@ class OpenSpielAgent(Agent):
             policy = self._policies[seat % len(self._policies)]
             past = self._pasts.setdefault(episode, Past(seat, warns=_gives_chances(policy)))
             self._pasts.move_to_end(episode)
-            for action, chance in self._ask(policy, _imagine(node, seat, key, past)).items():
+            for action, chance in self._ask(policy, _sample(node, seat, key, past)).items():
                 own[action] = chance
         while len(self._pasts) > max(_PASTS_KEPT, len(states) * states.rules.players):
             self._pasts.popitem(last=False)
@@ -172,7 +167,7 @@ class OpenSpielAgent(Agent):
         return "it decides on OpenSpiel's information states, so use OpenSpiel's best response"
 
 
-def _imagine(node: tree.Node, seat: int, key: int, past: Past) -> Any:
+def _sample(node: tree.Node, seat: int, key: int, past: Past) -> Any:
     """A state in which `seat` decides, and that it cannot tell from the game at `node`."""
     state, rng = game_of(node.states.rules).new_initial_state(), random.Random(key)
     retrace = functools.cache(lambda: past.up_to(node))
