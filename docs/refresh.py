@@ -29,7 +29,7 @@ import war_env
 from war_env import agents, casino, experiments
 from war_env.agents.master import storage
 from war_env.agents.networks.network import SHIPPED
-from war_env.agents.training.config import Training, defaults_of
+from war_env.agents.training.config import TRAINERS, Training
 from war_env.experiments.evaluation.measures.match_up import match_ups_from_sums
 from war_env.experiments.evaluation.measures.matches import Matches
 from war_env.experiments.evaluation.stats.intervals import UNKNOWN, Estimate, are_apart
@@ -135,21 +135,12 @@ def reference_tables():
                 others.setdefault(field, row)
     header = ["field", "follows", "scale", "meaning"]
     yield "observation.md", "other fields", table(header, others.values())
-    yield (
-        "training.md",
-        "training settings",
-        table(
-            ["setting", "default", "meaning"],
-            [
-                [
-                    f"`{name}`",
-                    defaults_of(name, lambda own: f"`{json.dumps(own)}`"),
-                    field.description,
-                ]
-                for name, field in Training.model_fields.items()
-            ],
-        ),
-    )
+    rows, fast = [], TRAINERS["fast_ppo"]
+    for name, field in Training.model_fields.items():
+        own = f"`{json.dumps(fast[name])}`" if name in fast else ""
+        rows.append([f"`{name}`", f"`{json.dumps(field.default)}`", own, field.description])
+    header = ["setting", "default", "`fast_ppo`'s default, if it differs", "meaning"]
+    yield "training.md", "training settings", table(header, rows)
     stored = (json.loads(path.read_text()) for path in sorted(SHIPPED.glob("*/agent.json")))
     commands = "\n".join(agent["training"]["command"] for agent in stored)
     yield "training.md", "training commands", f"```sh\n{commands}\n```"

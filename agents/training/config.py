@@ -47,76 +47,103 @@ class Training(Settings):
     """How to train. Each field is also an option of `war train` and a key under [training]."""
 
     trainer: Annotated[str, choice("trainer", TRAINERS)] = Field(
-        "ppo", description="ppo, which is sb3-contrib's MaskablePPO, or fast_ppo."
+        "ppo", description="The algorithm: ppo (sb3-contrib's MaskablePPO) or fast_ppo."
     )
-    steps: Whole = Field(2_000_000, ge=0, le=10**12, description="Decisions to learn from by PPO.")
+    steps: Whole = Field(
+        2_000_000, ge=0, le=10**12, description="How many decisions PPO learns from."
+    )
     opponents: Annotated[tuple[Name, ...], Listed] = Field(
         ("random",),
         min_length=1,
         max_length=32,
-        description="Whom to train against; several are a mixture, and 'self' is past selves.",
+        description="The opponents. Several form a mixture, and 'self' is the past selves.",
     )
-    view: Annotated[str, choice("view", VIEWS)] = Field("counting", description="What it sees.")
-    history: Whole = Field(0, ge=0, le=MAX_HISTORY, description="Cards put under that it sees.")
+    view: Annotated[str, choice("view", VIEWS)] = Field(
+        "counting", description="The view of its observations."
+    )
+    history: Whole = Field(
+        0, ge=0, le=MAX_HISTORY, description="How many of the last cards to go under it sees."
+    )
     reward: Annotated[str, choice("reward", REWARD_NAMES)] = Field(
-        "sparse", description="sparse or cards."
+        "sparse", description="With sparse, only the end pays. With cards, won cards pay too."
     )
     network: str = Field(
         "mlp",
-        description="mlp; for ppo also convolutional or recurrent; for fast_ppo also conv, "
-        "attention, gru, rank_rnn, forecast, or your own as module:name.",
+        description="Both trainers have mlp. ppo also has convolutional and recurrent. "
+        "fast_ppo also has conv, attention, gru, rank_rnn, forecast, and your own as module:name.",
     )
     layers: Annotated[tuple[Annotated[Whole, Field(ge=1, le=2048)], ...], Listed] = Field(
-        (64, 64), min_length=1, max_length=8, description="Widths of the hidden layers."
+        (64, 64), min_length=1, max_length=8, description="The widths of the hidden layers."
     )
     imitate: Whole = Field(
-        0, ge=0, le=10**12, description="Decisions of the teacher to imitate before PPO."
+        0, ge=0, le=10**12, description="How many decisions to imitate the teacher for, before PPO."
     )
-    teacher: Name = Field("search:rollouts=2", description="Any agent; its values are learnt.")
-    pool_size: Whole = Field(4, ge=1, le=64, description="Past selves kept for self-play.")
+    teacher: Name = Field("search:rollouts=2", description="The agent to imitate.")
+    pool_size: Whole = Field(
+        4, ge=1, le=64, description="How many past selves the opponent 'self' has."
+    )
 
-    n_envs: Whole = Field(256, ge=1, le=65_536, description="Games played side by side.")
-    n_steps: Whole = Field(64, ge=2, le=65_536, description="PPO: steps of each per update.")
-    batch_size: Whole = Field(2048, ge=2, le=1 << 20, description="PPO: minibatch size.")
-    n_epochs: Whole = Field(2, ge=1, le=100, description="Passes over each lot of data.")
-    learning_rate: float = Field(2e-3, gt=0, le=1, description="At the start; it falls to zero.")
-    gamma: float = Field(0.995, gt=0, le=1, description="PPO: discount.")
-    gae_lambda: float = Field(0.98, ge=0, le=1, description="PPO: lambda of the advantages.")
-    clip_range: float = Field(0.2, gt=0, le=10, description="PPO: clipping.")
-    ent_coef: float = Field(0.0, ge=0, le=10, description="PPO: weight of the entropy bonus.")
+    n_envs: Whole = Field(256, ge=1, le=65_536, description="How many games are played at once.")
+    n_steps: Whole = Field(64, ge=2, le=65_536, description="The steps of each game in one update.")
+    batch_size: Whole = Field(2048, ge=2, le=1 << 20, description="The size of a minibatch.")
+    n_epochs: Whole = Field(2, ge=1, le=100, description="The passes over each update's data.")
+    learning_rate: float = Field(
+        2e-3, gt=0, le=1, description="The first learning rate, which falls to zero."
+    )
+    gamma: float = Field(0.995, gt=0, le=1, description="The discount factor.")
+    gae_lambda: float = Field(
+        0.98, ge=0, le=1, description="The lambda of generalized advantage estimation."
+    )
+    clip_range: float = Field(0.2, gt=0, le=10, description="The range of PPO's clipping.")
+    ent_coef: float = Field(0.0, ge=0, le=10, description="The weight of the entropy bonus.")
 
-    self_play: StrictBool = Field(False, description="fast_ppo: one network learns in every seat.")
+    self_play: StrictBool = Field(
+        False, description="For fast_ppo: let one network learn in every seat."
+    )
     forget: StrictBool = Field(
-        False, description="fast_ppo: wipe a recurrent network's state at every decision."
+        False, description="For fast_ppo: wipe a recurrent network's state at every decision."
     )
     magnet: float = Field(
-        0.0, ge=0, le=10, description="fast_ppo: weight of the KL divergence from the magnet."
+        0.0,
+        ge=0,
+        le=10,
+        description="For fast_ppo: the weight of the KL divergence from the magnet.",
     )
     magnet_rate: float = Field(
-        0.0, ge=0, le=1, description="fast_ppo: how far each update moves the magnet to the policy."
+        0.0,
+        ge=0,
+        le=1,
+        description="For fast_ppo: how far each update moves the magnet to the policy.",
     )
     final_ent_coef: float | None = Field(
-        None, ge=0, le=10, description="fast_ppo: the entropy bonus goes from ent_coef to this."
+        None, ge=0, le=10, description="For fast_ppo: the last value of ent_coef."
     )
-    vf_coef: float = Field(1.0, ge=0, le=100, description="fast_ppo: weight of the value loss.")
-    device: str = Field("cpu", description="fast_ppo: where it learns: cpu, cuda or cuda:N.")
+    vf_coef: float = Field(
+        1.0, ge=0, le=100, description="For fast_ppo: the weight of the value loss."
+    )
+    device: str = Field("cpu", description="For fast_ppo: cpu, cuda or cuda:N.")
 
     checkpoint_steps: Whole = Field(
-        131_072, ge=1, le=1 << 26, description="Decisions between evaluations and checkpoints."
+        131_072, ge=1, le=1 << 26, description="The decisions from one checkpoint to the next."
     )
-    eval_opponent: Name = Field("random", description="Whom the best network is chosen against.")
-    eval_games: Whole = Field(1000, ge=1, le=10**7, description="Games of each evaluation.")
+    eval_opponent: Name = Field("random", description="The opponent in validation games.")
+    eval_games: Whole = Field(
+        1000, ge=1, le=10**7, description="The validation games at each checkpoint."
+    )
     keep: Annotated[str, choice("value of keep", ("best", "last"))] = Field(
-        "best", description="The checkpoint that becomes the agent: best, or in self-play last."
+        "best",
+        description="The checkpoint to keep: best or last. In self-play the default is last.",
     )
     threads: Whole = Field(
-        1, ge=1, le=256, description="Cores to train on; they affect the weights."
+        1, ge=1, le=256, description="How many cores to train on. This changes the weights."
     )
 
     also_rules: Annotated[tuple[str, ...], Listed] = Field(
-        (), max_length=64, description="More rule sets of the same shape, as in peace:face_down=3."
+        (), max_length=64, description="More rule sets to train on, such as peace:face_down=3."
     )
-    keep_checkpoints: bool = Field(False, description="Keep an agent of each in checkpoints/.")
+    keep_checkpoints: bool = Field(
+        False, description="Save each checkpoint as an agent, in checkpoints/."
+    )
     extended_from: Annotated[tuple[Annotated[Whole, Field(ge=0)], ...], Listed] = Field(
         (), description="Earlier values of steps, at which the learning rate starts anew."
     )

@@ -198,10 +198,11 @@ def train(
     It needs the `train` extra, and for any network but `mlp` the `onnx` extra too.
 
     Args:
-        rules: `Rules`, or a preset's name; under view="cards" also a list of one shape.
-        out: The agent's folder, which `load` takes. If this same run is there, it goes on, and
+        rules: `Rules`, or a preset's name. With view="cards" it may be a list of rules whose
+            observations have the same shape.
+        out: The folder to save the agent in. If the same run is already there, it continues, and
             more `steps` extend it.
-        seed: Which deals, and the first weights.
+        seed: The seed of the deals and of the first weights.
         progress: Called after each checkpoint with the decisions done, those planned, and the
             learning curve so far.
         verbose: Print the speed, the time left and each validation result to standard error.
