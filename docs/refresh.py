@@ -595,6 +595,9 @@ def mixing_tables():
     runs = {name: TrainingRun(curves, levels) for name, curves in learners.items()}
     with plot_style() as render:
         figure = learning_curves(runs, "")
+        figure.axes[0].set_xscale("symlog", linthresh=2e6)  # so that the short runs can be seen
+        millions = (0, 1, 2, 4, 8, 16, 32)
+        figure.axes[0].set_xticks([own * 1e6 for own in millions], [f"{own}M" for own in millions])
         (DOCS / "images" / "mixing.png").write_bytes(render(figure, ())["png"])
 
 
