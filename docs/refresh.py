@@ -472,6 +472,26 @@ def publish_baselines():
         publish_run(experiments.run(config, RUNS / config).parent)
 
 
+# The README's name for a row of benchmarks.md, how that row begins, its unit, and its peer.
+HEADLINE_SPEEDS = (
+    ("Simulating whole games", "`classic` | `random`", "battles", "a C program for this variant"),
+    ("The PettingZoo env", "PettingZoo's AEC env", "steps", "PettingZoo's `tictactoe_v3`"),
+    ("The Gymnasium env", "Gymnasium's env", "steps", "Gymnasium's `CartPole-v1`"),
+    ("The vector env, with 1,024 games", "the defaults", "steps", "PettingZoo's `tictactoe_v3`"),
+    ("Training with `fast_ppo`", "a 64 x 64 `mlp` on one core", "steps", "SB3's MaskablePPO"),
+)
+
+
+def speeds_tables():
+    """The README's speeds are copied from the page that gives their method."""
+    lines, rows = (DOCS / "benchmarks.md").read_text().splitlines(), []
+    for name, start, unit, peer in HEADLINE_SPEEDS:
+        line = next(own for own in lines if own.startswith(f"| {start} | "))
+        speed, *_, ratio = line.removeprefix(f"| {start} | ").removesuffix(" |").split(" | ")
+        rows.append([name, f"{speed} {unit} a second", peer, ratio])
+    yield "../README.md", "speeds", table(["what", "speed", "compared with", "ratio"], rows)
+
+
 def deck_size_tables():
     frame = run("deck_size").rename(lambda ranks: 4 * ranks, level="ranks")
     frame = frame.rename_axis(index={"ranks": "cards"})
@@ -722,7 +742,7 @@ FILES = {"pictures": pictures, "animation": animation, "notebook": notebook}
 TABLES = {
     tables.__name__.removesuffix("_tables"): tables
     for tables in (
-        *(reference_tables, strength_tables, ladder_tables, scores_tables),
+        *(reference_tables, strength_tables, ladder_tables, scores_tables, speeds_tables),
         *(deck_size_tables, memory_tables, study_tables, secrecy_tables, mixing_tables),
         *(solver_tables, remembering_tables),
     )

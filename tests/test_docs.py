@@ -91,7 +91,7 @@ def test_the_files_that_the_architecture_names_exist():
     assert missing == {"agents/middle.py"}  # which the reader is to write
 
 
-@pytest.mark.parametrize("part", ["reference", "scores"])
+@pytest.mark.parametrize("part", ["reference", "scores", "speeds"])
 def test_the_generated_tables_follow_the_code_and_the_published_scores(part):
     for page, name, text in runpy.run_path(str(ROOT / "docs" / "refresh.py"))["TABLES"][part]():
         written = (ROOT / "docs" / page).read_text()
