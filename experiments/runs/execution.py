@@ -75,7 +75,8 @@ def _conclude(run: RunDir, plan: Plan, rows: list[Row]) -> None:
             name = BEST if len(plan.points) == 1 else f"{BEST}-point{point}"
             write_config(run, f"{name}.toml", best)
     write_results(run, plan.config, [point.labels for point in plan.points], rows)
-    write_page(run, vector=False)
+    # Those that `war report` has added must not fall behind, as when fresh deals are added.
+    write_page(run, vector=any(run.path.glob("plots/*.svg")))
 
 
 @contextlib.contextmanager

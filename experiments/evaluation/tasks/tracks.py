@@ -1,7 +1,7 @@
 """What can be known of an agent's track: whether it has had help besides reinforcement learning.
 
-Sharing weights and comparing ranks are architecture. Working out who wins battles, or storing cards
-by a rule, is structure built by hand.
+Sharing weights, lining the piles up and comparing ranks are architecture. Working out who wins
+battles, or storing cards by a rule, is structure built by hand.
 """
 
 import contextlib

@@ -135,11 +135,12 @@ def steps_plot(entries: Sequence[Entry]) -> Figure | None:
     def draw(axes: Axes, entry: Entry, style: dict[str, Any]) -> Any:
         if points := [point for point in entry.checkpoints if point[0]]:
             steps, mean, low, high = np.array(points).T
-            axes.plot(steps, mean, **style | {"marker": ".", "markerfacecolor": style["color"]})
+            axes.plot(steps, mean, ".-", color=style["color"], lw=style["lw"])
             axes.fill_between(steps, low, high, color=style["color"], alpha=0.15, lw=0)
         value, *ends = entry.score
         errors = error_bars(value, *ends)[:, None]
-        return axes.errorbar(entry.steps or 0, value, errors, **style | {"linestyle": ""})
+        style["linestyle"] = ""
+        return axes.errorbar(entry.steps or 0, value, errors, **style)
 
     figure, panels, handles = _by_track(methods, 0.9, draw)
     for axes in panels:

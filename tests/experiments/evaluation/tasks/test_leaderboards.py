@@ -72,6 +72,23 @@ def lines_of(name):
     return [line.removesuffix(r" \\").split(" & ") for line in lines if line.endswith(r" \\")]
 
 
+@pytest.mark.parametrize("task", registry.latest_tasks(), ids=lambda task: task.id)
+def test_each_task_ships_its_floors_and_its_ceiling(task):
+    found = {entry.role: entry for entry in published.references(task.id)}
+    assert list(found) == list(REFERENCES), f"run docs/refresh.py floors {task.name}"
+    *floors, ceiling = (entry.score.value for entry in found.values())
+    assert ceiling < min(floors) if task.is_exact else ceiling > max(floors)
+    assert all(list(own.rungs) == [rung.opponent for rung in task.ladder] for own in found.values())
+
+
+def test_the_shipped_floors_are_those_that_the_tasks_give():
+    floor = published.references("secret_small-v1")[0]
+    assert experiments.evaluate(floor.name, floor.task).score == pytest.approx(floor.score, 1e-5)
+    floor, task = published.references("memory-v1")[1], experiments.task("memory-v1")
+    first = experiments.compare("classic", [floor.name, "random"], task.ladder[0].games, task.seed)
+    assert 100 * first.matches[0].win_rate.value == pytest.approx(floor.rungs["random"].value)
+
+
 def test_each_published_method_has_a_track_and_a_shipped_config():
     entries = [own for path in published.SCORES.iterdir() for own in published.read_scores(path)]
     methods = [entry for entry in entries if entry.role not in REFERENCES]

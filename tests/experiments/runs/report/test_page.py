@@ -53,6 +53,9 @@ def test_plots_also_come_as_svg_and_pdf():
     assert ElementTree.parse("out/plots/battles_0.svg").getroot().tag.endswith("svg")
     assert Path("out/plots/battles_0.pdf").read_bytes().startswith(b"%PDF")
     assert b"Type3" not in Path("out/plots/battles_0.pdf").read_bytes()
+    Path("out/plots/battles_0.pdf").unlink()
+    experiments.run("out", "out")  # which keeps them up to date once they are there
+    assert Path("out/plots/battles_0.pdf").is_file()
 
 
 def test_users_text_stays_text_in_latex():
