@@ -36,8 +36,18 @@ def iterate(
 ) -> Agent:
     """Train a network for `expert` and `master` by expert iteration. It needs no torch.
 
-    The network plays itself, guides the search, and learns what the search finds. Returns it as an
-    agent; by name it is "expert:weights=FILE", and its search "master:weights=FILE".
+    Returns the network as an agent. By name it is "expert:weights=FILE", and its search is
+    "master:weights=FILE". On one machine, a seed gives the same weights whether or not the run was
+    interrupted.
+
+    The network plays 512 games against itself, and about every sixth decision is searched. The
+    search is a cheaper form of `master`'s: it plays one short rollout for each of up to three
+    actions, which need not be the best ones. Adam moves each action's value toward its rollout's
+    result, and the differences between the actions' scores toward those between their results. The
+    next search already uses the new weights.
+
+    At each battle, a rollout is discounted by 0.3%, and earns 0.3% of the seat's share of the
+    cards. So long games teach something too, and a quicker win is worth more.
 
     Args:
         rules: A preset's name, or `Rules`.

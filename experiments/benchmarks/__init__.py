@@ -96,6 +96,10 @@ def benchmark_against(
 ) -> list[Contest]:
     """Take turns at `benchmark` with another installed war-env, in new processes.
 
+    Each copy runs its own benchmarks against the same C program, and they take turns at going
+    first. Each `Contest` has the median ratio, and the lowest and highest to show the noise. A
+    group that the other copy lacks is measured only in this one.
+
     Args:
         other: Its Python, its virtual environment, or the folder of `pip install --target`.
         groups, c_baseline, progress: As for `benchmark`.

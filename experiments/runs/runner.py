@@ -35,7 +35,10 @@ def run(
         out: A folder that is new, empty, or holds this same run.
         overrides: Keys to change, as a dict or a list of "key=value". Dots reach into tables.
         workers: Cores to use; by default all. They change no result.
-        ray: "local" for a private Ray, or "auto" or "HOST:PORT" for your cluster.
+        ray: "local" for a private Ray, or "auto" or "HOST:PORT" for your cluster. If this process
+            is already connected to a Ray, it must be "auto" or that Ray's address. Ray chooses its
+            network interface when it is imported. So "local" is refused after your own
+            `import ray`, unless `RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0` was set before that.
         progress: Called with the shards done, and the number of those planned so far.
 
     Example:

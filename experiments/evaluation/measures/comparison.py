@@ -118,6 +118,9 @@ class Comparison:
     def to_text(self, match_ups: bool = False) -> str:
         """What `war compare` prints: a ranking and a matrix, within 36 lines of 100 columns.
 
+        To fit, it may shorten names, leave out the Elo ratings, give percentages, or show only the
+        best nine or so agents in the matrix. A percentage is 0 or 100 only if that is exact.
+
         Args:
             match_ups: Shorten nothing, and add the population and every match-up.
         """
