@@ -1,8 +1,11 @@
-"""The observation vector: its fields for each rule set and view, and how to read it back."""
+"""The observation vector: its fields for each rule set and view, and how to read it back.
+
+The engine's views load numba, which the JAX env does without, so they are imported where needed.
+"""
 
 import dataclasses
 import math
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,15 +14,13 @@ from gymnasium import spaces
 
 from war_env.choices import MAX_HISTORY, VIEWS
 from war_env.engine.state import Array, Record
-from war_env.engine.views.forecast import MAX_PLACES, MEETING_PLACES
-from war_env.engine.views.observe import FIELD_NAMES, MAX_SIMD_SIZE, VIEW_LAYOUT
-from war_env.engine.views.whole_numbers import HIGHEST
 from war_env.ruleset import DECLARED, Rules
 from war_env.ruleset import rules as make_rules
 from war_env.support import checks
 
 _DTYPES = ("float32", "uint8")
 FLOATS = np.dtype(np.float32)
+HIGHEST = np.iinfo(np.uint8).max
 
 # The `cards` view has one shape for all rule sets that agree in these.
 SHAPING = ("players", "ranks", "suits", "jokers", "prisoners", "secret_order")
@@ -106,8 +107,11 @@ def _counting_fields(rules: Rules, any_rules: bool) -> list[Field]:
     return fields
 
 
-def _forecast_fields(rules: Rules, places: int) -> list[Field]:
-    ranks, ahead = rules.top_rank, (places,)
+def _forecast_fields(rules: Rules) -> list[Field]:
+    from war_env.engine.views.forecast import MAX_PLACES, MEETING_PLACES
+
+    # Enough places to see a war's deciding card after a tie at either of a pot's two places.
+    ranks, ahead = rules.top_rank, (min(2 * rules.face_down + 4, MAX_PLACES),)
     return [
         Field(
             "meets",
@@ -149,7 +153,7 @@ def _sequences(rules: Rules) -> list[Field]:
     return fields
 
 
-def _rule_fields(rules: Rules) -> dict[Field, list[float]]:
+def rule_fields(rules: Rules) -> dict[Field, list[float]]:
     """Return the fields that show the rules, each with its numbers.
 
     A rule that was added later shows only where it is used, so that the view's shape can stay.
@@ -170,15 +174,15 @@ def _rule_fields(rules: Rules) -> dict[Field, list[float]]:
     return shown
 
 
-def _fields_of(rules: Rules, view: str, places: int) -> list[Field]:
+def _fields_of(rules: Rules, view: str) -> list[Field]:
     if view == "cards":
         known = _table_fields(rules, True) + _counting_fields(rules, True)
         plain = [field for field in known if field.name not in _WORKED_OUT]
-        return _sequences(rules) + plain + list(_rule_fields(rules))
+        return _sequences(rules) + plain + list(rule_fields(rules))
     fields = _table_fields(rules, False)
     if view != "table":
         fields += _counting_fields(rules, False)
-        fields += _forecast_fields(rules, places) if places else []
+        fields += _forecast_fields(rules) if rules.winnings == "bottom" else []
         fields += _sequences(rules)
     return fields
 
@@ -193,8 +197,12 @@ class Layout:
     fields: dict[Field, slice]
     size: int
     actions: int
-    view_layouts: Array  # one record that says the same to the engine
     dtype: np.dtype[Any] = FLOATS
+
+    @cached_property
+    def view_layouts(self) -> Array:
+        """One record that says the same to the engine."""
+        return _for_the_engine(self)
 
     def space(self) -> spaces.Box:
         if self.dtype is FLOATS:
@@ -244,20 +252,12 @@ def _as_bytes(shares: Layout) -> Layout:
     if shares.rules.deck_size > HIGHEST:
         deck = shares.rules.deck_size
         raise ValueError(f"dtype='uint8' counts up to {HIGHEST} cards, and this deck has {deck}")
-    record, fields = shares.view_layouts.copy()[0], shares.fields
-    record["field_count"] = count = len(fields)
-    record["field_stops"][:count] = [span.stop for span in fields.values()]
-    record["field_units"][:count] = [field.unit or 0 for field in fields]
-    return dataclasses.replace(shares, view_layouts=np.array([record]), dtype=np.dtype(np.uint8))
+    return dataclasses.replace(shares, dtype=np.dtype(np.uint8))
 
 
 @lru_cache(maxsize=256)
 def _layout(rules: Rules, view: str, history: int) -> Layout:
-    # Enough to see a war's deciding card after a tie at either of a pot's two places.
-    places = min(2 * rules.face_down + 4, MAX_PLACES)
-    if view in ("table", "cards") or rules.winnings != "bottom":
-        places = 0
-    fields = _fields_of(rules, view, places)
+    fields = _fields_of(rules, view)
     if history:
         fields += [
             Field(
@@ -273,27 +273,36 @@ def _layout(rules: Rules, view: str, history: int) -> Layout:
                 "whose pile each went under: 1 for yours, 2 for the next seat's, and so on",
             ),
         ]
-    record = np.zeros(1, VIEW_LAYOUT)
-    for name in FIELD_NAMES:
-        record[name] = -1
     spans, size = {}, 0
     for field in fields:
-        if field.name in FIELD_NAMES:
-            record[field.name] = size
         spans[field] = slice(size, size + math.prod(field.shape))
         size = spans[field].stop
-    record["shows"], record["history"], record["size"] = VIEWS.index(view), history, size
-    record["places"] = places
-    extras = ("battles_left", "history_ranks")
-    record["has_extras"] = view == "open" or any(field.name in extras for field in fields)
-    if view == "cards":
-        shown = _rule_fields(rules)
+    return Layout(rules, view, history, spans, size, rules.top_rank + 1)
+
+
+def _for_the_engine(seen: Layout) -> Array:
+    from war_env.engine.views.observe import FIELD_NAMES, MAX_SIMD_SIZE, VIEW_LAYOUT
+
+    records = np.zeros(1, VIEW_LAYOUT)
+    record, spans = records[0], {field.name: span for field, span in seen.fields.items()}
+    for name in FIELD_NAMES:
+        record[name] = spans[name].start if name in spans else -1
+    record["shows"], record["history"] = VIEWS.index(seen.view), seen.history
+    record["size"] = seen.size
+    record["places"] = spans["rival"].stop - spans["rival"].start if "rival" in spans else 0
+    record["has_extras"] = seen.view == "open" or seen.history > 0 or "battles_left" in spans
+    if seen.view == "cards":
+        shown = rule_fields(seen.rules)
         numbers = [number for own in shown.values() for number in own]
-        record["rules"], record["rule_count"] = spans[next(iter(shown))].start, len(numbers)
-        record["rule_numbers"][0, : len(numbers)] = numbers
-    if size <= MAX_SIMD_SIZE:
-        _describe_for_simd(rules, spans, record[0])
-    return Layout(rules, view, history, spans, size, rules.top_rank + 1, record)
+        record["rules"], record["rule_count"] = seen.fields[next(iter(shown))].start, len(numbers)
+        record["rule_numbers"][: len(numbers)] = numbers
+    if seen.size <= MAX_SIMD_SIZE:
+        _describe_for_simd(seen.rules, seen.fields, record)
+    if seen.dtype is not FLOATS:
+        record["field_count"] = count = len(spans)
+        record["field_stops"][:count] = [span.stop for span in spans.values()]
+        record["field_units"][:count] = [field.unit or 0 for field in seen.fields]
+    return records
 
 
 def _describe_for_simd(rules: Rules, spans: dict[Field, slice], record: Record) -> None:
@@ -305,7 +314,7 @@ def _describe_for_simd(rules: Rules, spans: dict[Field, slice], record: Record) 
     sums["rival"] = 2 * rules.top_rank
     later = (record[name] for name in ("piles", "history_ranks", "size"))
     record["counts_end"] = min(start for start in later if start > 0)
-    units = np.ones(MAX_SIMD_SIZE)
+    units = np.ones(len(record["coarse"]))
     for field, span in spans.items():
         units[span] = field.unit or sums.get(field.name, 1)
     record["coarse"] = np.floor(2**16 / units) / 2**16
