@@ -1,3 +1,5 @@
+import contextlib
+import importlib.metadata
 import os
 import signal
 
@@ -9,6 +11,11 @@ from tests.support import ROOT
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 os.environ["PYTHONPATH"] = str(ROOT)  # for the processes that tests start
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# With these, JAX compiles several times faster. XLA aborts at a flag that it does not know.
+os.environ.setdefault("XLA_FLAGS", "--xla_backend_optimization_level=0")
+with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+    if importlib.metadata.version("jaxlib").startswith(("0.7.", "0.10.")):
+        os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
 # A shell's background jobs ignore Ctrl-C, and so would the processes that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -64,6 +64,7 @@ HOMES = {
     "game.state_batch": ["StateBatch"],
     "game.story": ["Event", "Narrator"],
     "game.tree": ["Node"],
+    "jax.agent": ["JaxNetwork"],
     "policy.baselines": ["Baseline", "Counter"],
     "policy.composite": ["ByPhase", "EpsilonGreedy", "Forgetful", "Mixture"],
     "policy.seating": ["Seating"],

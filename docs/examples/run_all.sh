@@ -24,13 +24,15 @@ needs() {
         cleanrl_trainer) echo torch onnx onnxruntime onnxscript ;;
         openspiel_cfr | openspiel_ismcts | openspiel_mccfr) echo open-spiel ;;
         openspiel_deep_cfr) echo open-spiel torch dm-tree ;;
+        jax_ppo) echo jax optax ;;
+        jax_mctx) echo jax mctx ;;
         *) echo "there is no example $1" >&2 && exit 2 ;;
     esac
 }
 
 all="sb3_ppo maskable_ppo tianshou_dqn torchrl_ppo rllib_multi_agent supersuit_self_play rl_zoo
      recurrent_self_play behaviour_cloning cleanrl_trainer openspiel_cfr tree_search curriculum
-     openspiel_ismcts openspiel_mccfr openspiel_deep_cfr"
+     openspiel_ismcts openspiel_mccfr openspiel_deep_cfr jax_ppo jax_mctx"
 set -f
 for name in ${*:-$all}; do
     echo "== $name"

@@ -8,6 +8,7 @@ NAVIGATION = {
     "Tutorial": ["docs/tutorial"],
     "Guides": [
         "docs/envs/war",
+        "docs/envs/jax",
         "docs/envs/casino",
         "docs/games",
         "docs/agents",

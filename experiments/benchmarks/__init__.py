@@ -28,6 +28,7 @@ GROUPS = {
     "solve": "exact.solve_speed",
     "training": "players.training_speed",
     "fast_ppo": "learning.fast_ppo",
+    "jax": "jax_env.jax_speed",
     "solve_large": "exact.solve_large",
     "solve_sixteen": "exact.solve_sixteen",
     "secret_small": "exact.secret_small",
@@ -40,6 +41,7 @@ GROUPS = {
 }
 SLOW_GROUPS = (
     "fast_ppo",
+    "jax",
     "solve_large",
     "solve_sixteen",
     "secret_small",
@@ -66,8 +68,8 @@ def benchmark(
     Args:
         groups: Of "simulate", "startup", "envs", "vector", "task_envs", "opponents",
             "round_robin", "replays", "agents", "master", "exported", "solve" and "training", which
-            are the default and take about five minutes; the slower "fast_ppo", "solve_large",
-            "solve_sixteen", "secret_small", "census", "exploit", "evaluate", "run",
+            are the default and take about five minutes; the slower "fast_ppo", "jax",
+            "solve_large", "solve_sixteen", "secret_small", "census", "exploit", "evaluate", "run",
             "round_robin_large" and "tuning"; or "all".
         c_baseline: A C program, as source or binary, for "simulate" to be compared with in place
             of ours. It gets a number of games, and prints its battles a second first.

@@ -45,18 +45,22 @@ def openspiel_steps(name: str) -> Work:
 
 
 def pgx_step(name: str, size: int) -> Work:
-    """The choice of the actions is compiled into the step. A game without cards needs no new
-    random keys, and is spared their cost."""
-    import jax
     import pgx
     from pgx.experimental import auto_reset
 
-    env = pgx.make(name)
+    return jax_step(pgx.make(name), auto_reset, size)
+
+
+def jax_step(env: Any, auto_reset: Any, size: int) -> Work:
+    """Of any env with Pgx's interface. The choice of the actions is compiled into the step. A game
+    without cards needs no new random keys, and is spared their cost."""
+    import jax
+
     keys = jax.random.split(jax.random.PRNGKey(0), size)
     state = jax.jit(jax.vmap(env.init))(keys)
 
     def one_step(state: Any, key: Any) -> Any:
-        key, own = (key, key) if name == "tic_tac_toe" else jax.random.split(key)
+        key, own = (key, key) if env.id == "tic_tac_toe" else jax.random.split(key)
         return auto_reset(env.step, env.init)(state, state.legal_action_mask.argmax(), own), key
 
     step = jax.jit(jax.vmap(one_step))
