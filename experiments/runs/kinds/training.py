@@ -13,9 +13,10 @@ from typing import Any, ClassVar
 from war_env.experiments.evaluation.stats.intervals import probability_of_improvement
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
 from war_env.experiments.runs.config.sweeps import Point
-from war_env.experiments.runs.kinds.evaluators import Evaluator, HeldOutMatches, evaluator_of_task
+from war_env.experiments.runs.kinds.evaluators import Evaluator, HeldOutMatches
 from war_env.experiments.runs.kinds.job import LEARNER, PERIODS, Job, Row, Stored, TableSpec, row
 from war_env.experiments.runs.kinds.registry import MethodsConfig, TrainingConfig
+from war_env.experiments.runs.kinds.task_evaluators import evaluator_of_task
 from war_env.experiments.runs.kinds.tournament import MATCH_UPS
 from war_env.experiments.runs.kinds.trainers import blamed_on, thinned
 
