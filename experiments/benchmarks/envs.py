@@ -106,7 +106,7 @@ def _against_openspiel(what: str, work: Work, game: str) -> Figure:
 
 
 def _against_pgx(what: str, game: str, at_least: float, **options: Any) -> Figure:
-    """In a new process, where JAX can still be held to one thread."""
+    """Time our env against Pgx in a new process, where JAX can still be held to one thread."""
     what += f" / Pgx {game}"
     if not importlib.util.find_spec("pgx"):
         return Figure(what, None, "x", at_least, detail="the peer needs: pip install pgx")

@@ -33,7 +33,7 @@ def _evaluate(agent: str, task: Task, *flags: str) -> float:
 
 
 def _untrained(task: Task, folder: Path) -> str:
-    """Of the size of `trained`, which wants more than this task shows."""
+    """Save a random network as large as `trained`, which sees more than this task shows."""
     rules, rng = task.training_rules[0], np.random.default_rng(0)
     inputs = [layout(rules, task.view, task.history).size, _WIDTH, _WIDTH]
     outputs = [_WIDTH, _WIDTH, rules.top_rank + 1]

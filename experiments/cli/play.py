@@ -14,7 +14,7 @@ from war_env.support import checks
 
 
 def _or_casino(play: options.Command) -> options.Command:
-    """`--preset casino` is another game, to which no rule of War applies."""
+    """Let the command play Casino War for `--preset casino`, which takes no rule of War."""
 
     @functools.wraps(play)
     def wrapper(**given: Any) -> None:

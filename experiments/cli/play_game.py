@@ -45,8 +45,7 @@ def play_game(
     substitute = load_seats(hand_to, 1, rules)[0]
     seed = fresh_seed() % 10**6 if seed is None else seed
     game = Game(rules, seed, options.given_deal(deal, rules))
-    has_decisions = rules.winnings == "bottom" or rules.prisoners
-    turns_cards = not has_decisions if turn_cards is None else turn_cards
+    turns_cards = not rules.has_decisions if turn_cards is None else turn_cards
     session = GameSession(
         game, agents, [own or "you" for own in names], substitute, view, turns_cards
     )
@@ -56,7 +55,7 @@ def play_game(
         print(f"{LEGEND}.")
         if rules.secret_order:
             print(f"{PACKET_LEGEND}.")
-        print(f"{screen.COMMANDS}\n" if has_decisions else "")
+        print(f"{screen.COMMANDS}\n" if rules.has_decisions else "")
         try:
             with contextlib.suppress(EOFError):
                 session.play()

@@ -31,7 +31,7 @@ def command(
     """Play in fixed seats, and show lengths, wars and cycles."""
     options.check_replay_options(save_replay, index)
     from war_env.experiments.evaluation.measures.game_statistics import (
-        Series,
+        SeriesPlan,
         game_statistics,
         statistics_blocks,
     )
@@ -39,7 +39,7 @@ def command(
     piles = options.given_deal(deal, rules)
     if save_replay:
         with working("games"):
-            series = Series.plan(rules, agents or [], games, seed, piles)
+            series = SeriesPlan.plan(rules, agents or [], games, seed, piles)
         checks.whole_number("--index", index, 0, games - 1)
         save_game(rules, series.agents, seed, piles, index, save_replay, as_json)
         return

@@ -113,7 +113,7 @@ def _append(file: h5py.File, index: int, piece: Piece, is_last: bool) -> None:
 
 
 def _store_small(episode: h5py.Group, key: str, values: Array) -> None:
-    """As `create_dataset` does, whose handling of options costs more than the writing."""
+    """Store an array without `create_dataset`, whose options cost more than the writing."""
     kind = h5py.h5t.py_create(values.dtype, logical=True)
     shape = h5py.h5s.create_simple(values.shape)
     stored = h5py.h5d.create(episode.id, key.encode(), kind, shape, dcpl=_without_times())
@@ -122,7 +122,7 @@ def _store_small(episode: h5py.Group, key: str, values: Array) -> None:
 
 @functools.cache
 def _without_times() -> Any:
-    """So that the same games give the same bytes."""
+    """Make properties that store no timestamps, so that the same games give the same bytes."""
     properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     properties.set_obj_track_times(False)
     return properties

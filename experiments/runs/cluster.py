@@ -63,7 +63,7 @@ class InputBundle:
 
     @classmethod
     def of(cls, inputs: Inputs) -> "InputBundle":
-        """With the files in the current folder that the work names or has opened, kept or not."""
+        """Bundle the inputs, and all files in the current folder that the work names or opened."""
         plan = inputs.plan
         names = filter(is_within, [*inputs.uncopied, *plan.reads.checksums])
         paths = {f"{MODULES}/{name}": Path(name) for name in names if os.path.isfile(name)}
@@ -180,7 +180,7 @@ def _on_worker(parcel: bytes, bundle: InputBundle, version: str) -> tuple[Any, d
 def run_on_ray(
     ray: Any, run: RunDir, workers: int | None, inputs: Inputs, bundle: Any, shards: list[Shard]
 ) -> Done:
-    """`bundle` is Ray's reference to that of `inputs`."""
+    """Do the shards on Ray. `bundle` is Ray's reference to the `InputBundle` of `inputs`."""
     # Ray's own retries have no limit for a shard that runs out of memory.
     remote = ray.remote(num_cpus=1, max_retries=0)(_on_worker)
     waiting = collections.deque((shard, 0) for shard in shards)

@@ -114,7 +114,7 @@ def _unwritable(folder: Path, error: OSError) -> OSError:
 
 
 def _compile_part(folder: Path, name: str) -> OSError | None:
-    """In a worker. Returns why the compiled code was not kept, if it was not."""
+    """Compile one part in a worker, and return why its code was not kept, if it was not."""
     if files.cache_folder() != folder:  # without a home, each process has a temporary one
         return OSError(errno.ENOENT, "it lasts only as long as this process")
     with contextlib.redirect_stderr(io.StringIO()):  # each process would say that it compiles

@@ -129,7 +129,7 @@ class Inputs:
             files.write_json(stage / INPUTS / INDEX_FILE, self._index(run.path))
 
     def _make_folders(self, home: Path) -> None:
-        """With their modes, as a private folder may be all that guards its files."""
+        """Copy the folders with their modes, as a private one may be all that guards its files."""
         for place, path in self.copied.items():
             for copy, original in zip(Path(place).parents[:-2], path.parents, strict=False):
                 (home / copy).mkdir(parents=True, exist_ok=True)
@@ -156,7 +156,7 @@ class Inputs:
         }
 
     def warn_of_uncopied(self, run: RunDir) -> None:
-        """In one line, of the files that the work has read and a rerun elsewhere would lack."""
+        """Warn once of the files that the work has read and a rerun elsewhere would lack."""
         taken = self._originals()
         paths = {name: Path(os.path.expanduser(name)) for name, _ in run.inputs()}
         known = self.uncopied.keys() | (paths.keys() - run.fingerprint.files.keys())

@@ -48,7 +48,7 @@ class Plan:
 
 @contextlib.contextmanager
 def planned(source: Source, overrides: Overrides = (), out: Path | None = None) -> Iterator[Plan]:
-    """Within it, the config's modules can be imported, and its relative paths are right."""
+    """Plan a run. In this context the config's modules import and its relative paths resolve."""
     places = places_of(source, out)
     config = read_config(source, overrides, functools.partial(_parse_for, out), places)
     where = "config" if isinstance(source, Mapping) else find_config(source)

@@ -107,7 +107,7 @@ def warn_of_changes_since(source: Path, run: RunDir) -> None:
 
 
 def stamp(run: RunDir, point: Point) -> str:
-    """What the shards of a point are sealed with."""
+    """Hash all that a point's work depends on. The checksum of each of its shards covers this."""
     assert run.record
     read = run.record.get("sealed_with", [run.fingerprint.files, run.fingerprint.play])
     fresh_seed = getattr(point.config, "fresh_seed", None)
@@ -117,7 +117,7 @@ def stamp(run: RunDir, point: Point) -> str:
 
 
 def _changes(before: Config, after: Config) -> str:
-    """In words; empty if there are none."""
+    """Describe how two configs differ, or return an empty text if they do not."""
     old, new = flatten(before.resolved()), flatten(after.resolved())
 
     def shown(values: dict[str, Any], key: str) -> str:
@@ -151,7 +151,7 @@ def _fingerprint(inputs: Inputs) -> Fingerprint:
 
 
 def _old_fingerprint(record: Record, folder: Path, now: Fingerprint) -> Fingerprint:
-    """Of formats 1 and 2. They hashed all files in an agent's folder, and none of `keep`."""
+    """Convert a fingerprint of format 1 or 2, which covered whole folders and not `keep`."""
     old = dict(record.get("agents", {}))
     found = {
         name: checksum

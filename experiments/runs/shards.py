@@ -70,12 +70,12 @@ def _checksum(shard: Shard, text: str) -> int:
 
 def write_shard(run: RunDir, shard: Shard, result: Stored) -> None:
     text = json.dumps(result, separators=(",", ":"))
-    sealed = f'{{"check":{_checksum(shard, text)},"result":\n{text}\n}}\n'
-    run.write(_shard_name(shard), sealed.encode(), mend=True)
+    checked = f'{{"check":{_checksum(shard, text)},"result":\n{text}\n}}\n'
+    run.write(_shard_name(shard), checked.encode(), mend=True)
 
 
 def read_shard(run: RunDir, shard: Shard) -> Stored | None:
-    """None if it is missing, damaged or of another origin, and so has to be done."""
+    """Read a shard's result, or return None if it is missing, damaged or of another origin."""
     try:
         head, text, _ = files.read_text(
             run.path / _shard_name(shard), MAX_STORED_BYTES
@@ -86,7 +86,7 @@ def read_shard(run: RunDir, shard: Shard) -> Stored | None:
 
 
 def shard_folder(run: RunDir, shard: Shard) -> Path:
-    """For the files that a shard writes, such as a trained agent."""
+    """Return the folder for the files that a shard writes, such as a trained agent."""
     return run.path / "agents" / shard.name
 
 

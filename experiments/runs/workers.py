@@ -57,7 +57,7 @@ def _start_worker(parent: int) -> None:
 
 
 def _end_with(parent: int) -> None:
-    """Even after kill -9, which leaves the parent no time to end its workers."""
+    """End this worker when its parent has gone, since a killed parent cannot do that."""
     if sys.platform == "win32" and (process := multiprocessing.parent_process()):
         process.join()  # there a process keeps the id of a dead parent
     else:

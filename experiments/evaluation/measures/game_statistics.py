@@ -26,7 +26,7 @@ from war_env.support import checks
 
 
 @dataclasses.dataclass(frozen=True)
-class Series:
+class SeriesPlan:
     """The plan of a series, which is played a shard at a time."""
 
     rules: Rules
@@ -43,7 +43,7 @@ class Series:
         games: int,
         seed: int,
         deal: Deal | None = None,
-    ) -> "Series":
+    ) -> "SeriesPlan":
         """Check the arguments. `agents` has one for each seat, one for all, or none for random."""
         rules, games = ruleset.rules(rules), checks.whole_number("games", games, 1, MAX_GAMES)
         piles = None if deal is None else read_deal(deal, rules)
@@ -138,7 +138,7 @@ def statistics_blocks(found: GameStatistics) -> list[Block]:
     return [outcome_table, "", Table(title, ["", "mean (95%)", *columns], lengths)]
 
 
-def statistics_from_tally(series: Series, tally: Tally) -> GameStatistics:
+def statistics_from_tally(series: SeriesPlan, tally: Tally) -> GameStatistics:
     """Estimate the statistics from the tally of a played series."""
     outcomes = tally.outcomes(series.rules.players)
     return GameStatistics(
@@ -182,5 +182,5 @@ def game_statistics(
         >>> found.outcomes["seat_0_wins"], found.battles["max"]
         (10, 2)
     """
-    series = Series.plan(rules, agents, games, seed, deal)
+    series = SeriesPlan.plan(rules, agents, games, seed, deal)
     return statistics_from_tally(series, series.play_all(threads, progress))

@@ -18,7 +18,7 @@ _BOUND_GAMES = {False: 4000, True: 400}  # by `quick`
 
 @dataclasses.dataclass(frozen=True)
 class ExactEvaluation:
-    """It is used as a `LadderEvaluation` is, but has no games to keep in a record.
+    """Scores by exploitability. It is used like a `LadderEvaluation`, but records no games.
 
     `quick`, `exploit` and `seed` are about the bound that an agent without probabilities gets.
     """

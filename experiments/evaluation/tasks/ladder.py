@@ -3,13 +3,14 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from war_env import ruleset
 from war_env.agents.networks.base import NetworkAgent
 from war_env.agents.readers.reader import reader
 from war_env.agents.search.lookahead import Lookahead
+from war_env.agents.solver.stages import Progress
 from war_env.experiments.evaluation.exploiting.exploit import ExploitPlan
 from war_env.experiments.evaluation.exploiting.match_log import MatchLog
 from war_env.experiments.evaluation.measures.match_up import (
@@ -33,8 +34,6 @@ from war_env.policy.names import AgentLike, load, load_for
 from war_env.policy.spec import parts_of
 from war_env.policy.users import SearcherAgent
 from war_env.ruleset import Rules
-
-Progress = Callable[[int, int, str], None]
 
 _EXPLOIT_GAMES = {False: 200, True: 16}  # by `quick`
 _GAMES_AT_ONCE = 2000
@@ -96,8 +95,7 @@ class LadderEvaluation:
         return [rung.quick_games if self.quick else rung.games for rung in self.task.ladder]
 
     def _matches(self, agent: Agent, place: int, opponent: Agent) -> list[Matches]:
-        """Of one rung, under each rule set. All have deals of their own, so their luck adds up as
-        that of independent samples."""
+        """Plan one rung's matches under each rule set, each on independent deals."""
         count, games = len(self.task.test_rules), self.games[place]
         first = first_seed(self.task, self.seed) + place * count
         return [
@@ -127,7 +125,7 @@ class LadderEvaluation:
         progress: Progress | None = None,
         label: str = "",
     ) -> dict[str, Any]:
-        """`label` tells these games from others in the same `record`, such as a control's."""
+        """Play every rung. `label` tells these games from others in `record`."""
         rungs: list[list[dict[str, Any]]] = []
         opponents = opponents_of(self.task, agent)
         for places in self._groups(agent, opponents):
@@ -153,7 +151,7 @@ class LadderEvaluation:
         return {"rungs": rungs, "exploit": vars(plan.play(record, threads, progress).match)}
 
     def sums(self, stored: dict[str, Any]) -> list[Sums]:
-        """Each rung's, over all rule sets."""
+        """Return the sums of each rung, added over all rule sets."""
         return [functools.reduce(Sums.add, map(Sums.from_json, own)) for own in stored["rungs"]]
 
     def read(self, name: str, stored: dict[str, Any]) -> Evaluation:

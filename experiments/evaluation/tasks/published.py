@@ -89,7 +89,7 @@ def publish(entries: Iterable[Entry]) -> None:
 
 
 def _entry_text(entry: Entry) -> str:
-    """With a line for each field and six digits for each number, so that changes can be read."""
+    """Write a field on each line and six digits for each number, so that a diff is readable."""
     whole = entry.model_dump_json(exclude_defaults=True, exclude={"task"})
     fields = json.loads(whole, parse_float=lambda number: float(f"{float(number):.6g}"))
     return "{\n" + ",\n".join(f' "{key}": {json.dumps(own)}' for key, own in fields.items()) + "\n}"

@@ -153,7 +153,7 @@ def task(name: str | Task) -> Task:
 
 
 def require_one_version(tasks: Iterable[Task]) -> None:
-    """Of each task whose scores would share a table."""
+    """Refuse two versions of one task, since their scores would share a table."""
     first: dict[str, Task] = {}
     for own in tasks:
         if (other := first.setdefault(own.name, own)) != own:

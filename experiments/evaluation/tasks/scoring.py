@@ -13,10 +13,11 @@ from typing import Any
 
 import war_env
 from war_env.agents.fingerprint import Participant, fingerprint
+from war_env.agents.solver.stages import Progress
 from war_env.experiments.evaluation.exploiting.match_log import MatchLog
 from war_env.experiments.evaluation.tasks import registry
 from war_env.experiments.evaluation.tasks.exact import ExactEvaluation
-from war_env.experiments.evaluation.tasks.ladder import LadderEvaluation, Progress, admit
+from war_env.experiments.evaluation.tasks.ladder import LadderEvaluation, admit
 from war_env.experiments.evaluation.tasks.result import Evaluation
 from war_env.experiments.evaluation.tasks.task import FORGET, FRESH, FROZEN, Task, check_fresh_seed
 from war_env.policy.agent import Agent
@@ -145,18 +146,16 @@ def evaluate(
     """
     task, threads = registry.task(task), check_threads(threads)
     flags = checks.flag("quick", quick), checks.flag("exploit", exploit)
-    scoring, controls = (
-        Scoring(task, *flags, check_fresh_seed(seed)),
-        checks.flag("controls", controls),
-    )
+    scoring = Scoring(task, *flags, check_fresh_seed(seed))
+    controls = checks.flag("controls", controls)
     with watching() as reads:
-        entrant, folder, known = admit(agent, task), None, Fingerprint()
+        admitted, folder, known = admit(agent, task), None, Fingerprint()
         if isinstance(agent, str | os.PathLike) and not (quick or task.is_exact):
             name = os.fspath(agent)
             key = files.checksum(repr([os.getcwd(), name, scoring]).encode())
             folder = files.cache_folder() / "evaluations" / key[:16]
-            known = fingerprint({name: Participant(name, entrant, task.test_rules[:1])})
-        beside = scoring.controls(entrant, None) if controls else {}
+            known = fingerprint({name: Participant(name, admitted, task.test_rules[:1])})
+        beside = scoring.controls(admitted, None) if controls else {}
         with scoring.record(folder, known, reads) as record:
-            stored = scoring.play(entrant, beside, threads, record, progress)
-    return scoring.read(entrant.name, stored)
+            stored = scoring.play(admitted, beside, threads, record, progress)
+    return scoring.read(admitted.name, stored)

@@ -71,7 +71,7 @@ def built_in_part(agent: Agent) -> Agent | None:
 
 
 def _stored_settings(folder: Path) -> Iterator[Mapping[str, Any]]:
-    """Those of its training, which a dense network has in agent.json and others beside it."""
+    """Yield the settings of an agent's training, from agent.json or the record beside it."""
     with contextlib.suppress(ValueError, OSError, LookupError, TypeError):
         yield dict(read_description(folder)["training"]["settings"])
     with contextlib.suppress(ValueError, OSError, LookupError, TypeError):

@@ -19,18 +19,18 @@ def bases_of(name: str) -> list[str]:
 
 
 def with_parts(name: str, change: Callable[[Part], Part]) -> str:
-    """It keeps its spelling if nothing changes."""
+    """Change each part of a spec. A spec in which nothing changes keeps its spelling."""
     parts = parts_of(name)
     changed = list(map(change, parts))
     return name if changed == parts else spelt(changed)
 
 
-def respelt(
+def map_spec(
     name: str,
     base: Callable[[str], str],
     setting: Callable[[str, Any], Any] = lambda key, value: value,
 ) -> str:
-    """With a change to the base of each member, and to the value of each of its settings."""
+    """Apply `base` to the base of each part of a spec, and `setting` to each of its settings."""
 
     def change(part: Part) -> Part:
         settings = {key: setting(key, value) for key, value in part.settings.items()}
@@ -41,11 +41,11 @@ def respelt(
 
 def with_folders(config: Config, move: Callable[[str], str]) -> Config:
     """The config with `move` applied to each agent's name, less its weight and settings."""
-    return config.renamed(lambda name: respelt(name, move))
+    return config.renamed(lambda name: map_spec(name, move))
 
 
 def folders_of(config: Config) -> list[str]:
-    """Of its agents, once it has been read."""
+    """Return the folders of the agents in a config that has been read."""
     bases: list[str] = []
 
     def note(base: str) -> str:
@@ -63,7 +63,7 @@ def anywhere(config: Config) -> Config:
 
 
 def shortest_ending(name: str, among: Iterable[str]) -> str:
-    """As much of a folder's path as tells it from the other agents. Other names stay whole."""
+    """Shorten a folder's path to what tells it from the other agents. Other names stay whole."""
     folder = Path(name)
     if not folder.is_absolute():
         return name
@@ -92,7 +92,7 @@ class AgentResolver:
 
     def locate(self, name: str) -> str:
         """An agent's name with the whole path of each member's folder."""
-        return respelt(name, self._places.member, lambda _, value: self._places.setting(value))
+        return map_spec(name, self._places.member, lambda _, value: self._places.setting(value))
 
     def locate_settings(self, value: Any) -> Any:
         """A trainer's settings. They stay as written, except under an index of format 1."""
@@ -114,7 +114,7 @@ class AgentResolver:
         return [self._loaded[name] for name in names]
 
     def _shown(self, name: str, loaded_as: str) -> str:
-        """Folders by the end of their path, and files as they were typed."""
+        """Show folders by the end of their path, and files as they were typed."""
         bases = bases_of(name)
         if len(bases) == 1 and Path(name).is_absolute():
             return shortest_ending(name, self._names)

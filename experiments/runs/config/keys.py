@@ -13,7 +13,8 @@ from war_env.experiments.evaluation.measures.sizes import COMPARISON_GAMES, MAX_
 from war_env.experiments.runs.config.toml import flatten
 from war_env.policy.spec import as_name
 from war_env.support import checks
-from war_env.support.settings import Listed, Settings, Whole, as_number, choice
+from war_env.support.numerals import as_number
+from war_env.support.settings import Listed, Settings, Whole, choice
 
 FORMAT = 1
 CONFIG_FILE = "config.toml"  # in a run folder
@@ -33,7 +34,7 @@ def _plain_table(table: Any) -> Any:
 
 
 def open_table(table: Any) -> dict[str, Any]:
-    """One whose keys are the user's own. It holds only what TOML and JSON both can."""
+    """Check a table whose keys are the user's own. It may hold only what TOML and JSON can."""
 
     def stored(value: Any) -> Any:
         if isinstance(value, Mapping):
@@ -70,14 +71,14 @@ def unused(message: str) -> Any:
 
 
 Rename = Callable[[str], str]
-Table = Annotated[dict[str, Any], BeforeValidator(_plain_table)]
+FlatTable = Annotated[dict[str, Any], BeforeValidator(_plain_table)]
 Names = Annotated[
     tuple[Annotated[str, BeforeValidator(as_name)], ...], Listed, Field(max_length=100)
 ]
 
 
 class Config(Settings):
-    """docs/experiments.md describes each key. A kind adds its own in a subclass."""
+    """The keys that all kinds share, as docs/experiments.md describes them."""
 
     swept_keys: ClassVar[tuple[str, ...]] = ()  # of its kind, which a sweep or case may set
     # Those that a finished run may still change, since they change no training. None is unset.
@@ -93,12 +94,12 @@ class Config(Settings):
     agents: Names = ()
     against: Names = ()
     keep: Annotated[tuple[Annotated[str, AfterValidator(_inside)], ...], Listed] = ()
-    rules: Table = Field(default_factory=dict)
-    sweep: Table = Field(default_factory=dict)
-    cases: Annotated[tuple[Table, ...], Listed] = ()
+    rules: FlatTable = Field(default_factory=dict)
+    sweep: FlatTable = Field(default_factory=dict)
+    cases: Annotated[tuple[FlatTable, ...], Listed] = ()
 
     def resolved(self) -> dict[str, Any]:
-        """Every key, defaults included, as TOML can hold it."""
+        """Return every key, defaults included, in a form that TOML can hold."""
         return self.model_dump(mode="json", exclude_none=True)
 
     def chosen(self) -> dict[str, Any]:
@@ -111,11 +112,11 @@ class Config(Settings):
         return self.model_copy(update=later | {"cases": cases})
 
     def frozen_rules(self) -> ruleset.Rules | None:
-        """Those that its kind puts in place of `preset` and [rules]."""
+        """Return the rules that this kind puts in place of `preset` and [rules], if any."""
         return None
 
     def open_tables(self) -> list[str]:
-        """Those in which a sweep or case may set any key."""
+        """Name the tables in which a sweep or a case may set any key."""
         return []
 
     def contestants(self) -> list[str]:
@@ -123,7 +124,7 @@ class Config(Settings):
         return [*self.agents, *self.against]
 
     def agent_names(self) -> list[str]:
-        """Of all that take part."""
+        """Name all agents that take part."""
         return self.contestants()
 
     def renamed(self, rename: Rename) -> Self:

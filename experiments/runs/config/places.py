@@ -36,7 +36,7 @@ def mark_of(folder: Path) -> str:
 
 
 def read_index(folder: Path) -> dict[str, Any] | None:
-    """Of a run folder's copies, if it has any."""
+    """Read the index of the inputs that a run folder has copied, if it has one."""
     path = folder / INPUTS / INDEX_FILE
     if not (path.is_file() and (folder / RUN.marker).is_file()):
         return None
@@ -58,8 +58,11 @@ class Places:
 
     @classmethod
     def around(cls, home: Path, out: Path | None) -> "Places":
-        """For a config in `home`. A run folder gives its copies, unless it goes on where it was
-        made, with its originals at hand: those are then checked for changes."""
+        """Find the places for a config in `home`.
+
+        A run folder gives its copies of the inputs. But a run that goes on where it was made uses
+        the originals, which are then checked for changes.
+        """
         home, here = home.resolve(), Path.cwd().resolve()
         if not (stored := read_index(home)):
             return cls([home, here], [home, here])
@@ -93,7 +96,7 @@ class Places:
             raise ValueError(f"{index} is damaged ({error!r}); delete it") from None
 
     def working_folder(self, settings: Sequence[str], keep: Sequence[str]) -> Path:
-        """Where the user's code runs: the first home in which the relative paths lead somewhere."""
+        """Choose where the user's code runs: the home that has most of its relative paths."""
         given = [name for name in settings if not os.path.isabs(os.path.expanduser(name))]
         given = [name for name in given if name not in self.named]
         names = [*given, *keep, *(name for name in self.opened if not os.path.isabs(name))]
@@ -122,7 +125,7 @@ class Places:
         return name
 
     def member(self, name: str) -> str:
-        """`agent_folder` of a name that a sweep or a table may have brought."""
+        """Locate and record the folder of an agent, which a sweep or a table may have named."""
         if (located := self.agent_folder(self.setting(name))) != name:
             self.found[name] = Path(located)
         return located
@@ -134,7 +137,7 @@ class Places:
         return value
 
     def kept(self, name: str) -> Path:
-        """One of the config's `keep`."""
+        """Locate a file or folder that the config lists under `keep`."""
         for home in (*self.roots[: bool(self.copies)], Path.cwd(), *self.roots, *self.homes):
             if os.path.exists(home / name):
                 return home / name

@@ -10,7 +10,7 @@ from war_env.experiments.runs.config.keys import CONFIG_FILE, FORMAT, Config
 from war_env.experiments.runs.config.places import Places
 from war_env.experiments.runs.config.toml import flatten, parse_toml, read_toml, with_key
 from war_env.support import checks, files
-from war_env.support.settings import as_number
+from war_env.support.numerals import as_number
 
 STUDIES = Path(__file__).parents[2] / "configs"
 
@@ -50,7 +50,10 @@ def places_of(source: Source, out: Path | None) -> Places:
 def read_config(
     source: Source, overrides: Overrides, parse: Callable[[dict[str, Any]], Config], places: Places
 ) -> Config:
-    """`overrides` are keys and values, or "key=value"; a dotted key reaches into a table."""
+    """Read a config, and apply `overrides` to it.
+
+    They are a mapping or texts such as "key=value". A dotted key reaches into a table.
+    """
     if isinstance(source, Mapping):
         where, data = "config", dict(source)
     else:

@@ -74,7 +74,7 @@ def _label(point: Point, key: str, value: Any) -> str:
 
 
 def _tables(config: Config) -> dict[str, Settings]:
-    """Those that its kind adds, such as [training]."""
+    """Return the tables that the config's kind adds, such as [training]."""
     return {name: value for name, value in config if isinstance(value, Settings)}
 
 
@@ -134,7 +134,7 @@ def _point(config: Config, changes: dict[str, Any]) -> Point:
 
 
 def _with_agent_setting(config: Config, key: str, value: Any) -> Config:
-    """In each agent and member of a mixture that the key's first part stands for."""
+    """Set `counter.memory` or the like in each agent or member that the key names."""
     owner, _, setting = key.rpartition(".")
 
     def changed(part: Part) -> Part:

@@ -49,7 +49,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def flatten(table: Any, prefix: str = "") -> Any:
-    """`counter.memory = ...` is a nested table to TOML, and one key to us."""
+    """Turn nested tables into dotted keys, since TOML reads `counter.memory` as nested."""
     if not isinstance(table, dict):
         return table
     flat: dict[str, Any] = {}

@@ -32,7 +32,7 @@ class Evaluator(Protocol):
     def describe(self) -> str: ...
 
     def make_trainer(self, resolver: AgentResolver) -> Trainer:
-        """That of the config. Raises if its settings would be refused."""
+        """Make the config's trainer, and raise if its settings would be refused."""
 
     def admit(self, agents: list[Agent]) -> list[Agent]:
         """The agents, ready to play. Raises if one may not."""
@@ -47,7 +47,7 @@ class Evaluator(Protocol):
 
 
 def rows_over_seeds(method: str, by_seed: Sequence[list[MatchUp]], players: int) -> Iterator[Row]:
-    """Against each opponent, the interquartile means of a method's seeds."""
+    """Yield the interquartile means of a method's seeds against each opponent."""
     for seeds in zip(*by_seed, strict=True):
         who = (len(seeds), method, seeds[0].against)
         for measure, bounds in {"win_rate": (0.0, 1.0), "payoff": payoff_bounds(players)}.items():

@@ -22,7 +22,7 @@ class ShardError(Exception):
 
 
 class TableSpec(NamedTuple):
-    """Of the report. It has a line for each row of its first measure."""
+    """A table of the report, with a line for each row of its first measure."""
 
     title: str
     unit: str  # what the rows' `n` counts
@@ -79,7 +79,7 @@ class Job(abc.ABC):
 
     @classmethod
     def across(cls, points: Sequence[Point], rows: Sequence[Row]) -> Iterator[Row]:
-        """More rows, each with its "point", from those of all points."""
+        """Derive more rows from those of all points. Each new row names its "point"."""
         return iter(())
 
     def best_config(self, rows: Sequence[Row]) -> Config | None:

@@ -77,8 +77,10 @@ class Standings:
         return ", ".join(name if w == 1 else f"{name} ({w:.1%})" for name, w in weighted if w)
 
     def gain(self, payoffs: Sequence[Any]) -> float | Estimate:
-        """From the mixture, by the payoffs against each member. Estimates share their deals, so
-        their ends are averaged too."""
+        """Return the payoff against the mixture, given the payoffs against each member.
+
+        Estimates share their deals, so the ends of their intervals are averaged too.
+        """
         mean = self.weights @ np.array(payoffs)
         return Estimate(*mean.tolist()) if mean.ndim else float(mean)
 
@@ -110,7 +112,7 @@ class Responder(Protocol):
 
 
 def make_responder(point: Point, members: list[Agent], resolver: AgentResolver) -> Responder:
-    """Raises if its work would be refused. The choice does not depend on the machine."""
+    """Choose how to respond, alike on every machine, and raise if that would be refused."""
     rules, config = point.rules, point.config
     assert isinstance(config, LeagueConfig)
     is_quickly_exact = config.trainer == AUTO and not config.training and is_quick(rules, members)

@@ -6,14 +6,15 @@ from pydantic import BeforeValidator, model_validator
 
 from war_env.experiments.runs.config.keys import open_table
 from war_env.support import checks
-from war_env.support.settings import Settings, as_number, choice
+from war_env.support.numerals import as_number
+from war_env.support.settings import Settings, choice
 
 MAX_RANGES, MAX_CHOICES = 64, 256
 _KEYS = {"low", "high", "choices", "log", "type"}
 
 
 def _number(value: Any) -> int | float:
-    """1.0 stays a float."""
+    """Read a number as it was typed, so that 1.0 stays a float."""
     try:
         if not isinstance(value, bool):
             return value if isinstance(value, int | float) else as_number(float(value))
@@ -43,7 +44,7 @@ Range = NumberRange | list[Any]
 
 
 def read_ranges(table: Any, prefix: str = "") -> dict[str, Range]:
-    """By dotted key. A list, or `{choices = [...]}`, is a choice among its values."""
+    """Read the ranges by their dotted keys. A list or `{choices = [...]}` is a choice."""
     ranges: dict[str, Range] = {}
     for key, given in open_table(table).items():
         name = (prefix + key).removeprefix("training.")
@@ -74,7 +75,7 @@ def _read_range(given: Any) -> Range:
 
 
 def typed(span: NumberRange, known: Any) -> NumberRange:
-    """With its type settled: that of the setting if it is `known`, and else that of its ends."""
+    """Settle a range's type: that of the setting if it is `known`, and else that of its ends."""
     whole = known is int if known else type(span.low) is type(span.high) is int
     kind = span.type if span.type != "auto" else "int" if whole else "float"
     NumberRange.parse(span.model_dump() | {"type": kind})

@@ -51,7 +51,7 @@ class DecisionsConfig(Config):
 
     @property
     def sampled(self) -> int:
-        """By default it follows `games`, so that one key sizes the whole run."""
+        """The decisions to sample. By default they follow `games`, so one key sizes the run."""
         return self.decisions or min(max(self.games // 40, 2), 10**6)
 
 
@@ -117,7 +117,7 @@ def trainer_name(given: Any) -> str:
 
 
 def with_trainer(table: Any, trainer: str) -> Any:
-    """[training] as `Training` takes it. A config names its trainer beside that table."""
+    """Add the trainer's name to [training], which is how `Training` takes it."""
     if not isinstance(table, dict):
         return table
     named = [value for key, value in table.items() if checks.plain_name(str(key)) == "trainer"]
@@ -219,7 +219,7 @@ class LeagueConfig(TrainerConfig):
 
 
 def _pinned(name: Any) -> str:
-    """With its version, so that a run folder stays with that when a later one comes."""
+    """Add the version to a task's name, so that a run folder keeps it when a later one comes."""
     return registry.task(name).id
 
 

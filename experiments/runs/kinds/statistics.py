@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from war_env.experiments.evaluation.measures.game_statistics import Series, statistics_from_tally
+from war_env.experiments.evaluation.measures.game_statistics import (
+    SeriesPlan,
+    statistics_from_tally,
+)
 from war_env.experiments.evaluation.stats.tallies import Tally
 from war_env.experiments.runs.config.agent_resolver import AgentResolver
 from war_env.experiments.runs.config.sweeps import Point
@@ -33,7 +36,7 @@ class Statistics(Job):
 
     def __init__(self, point: Point, resolver: AgentResolver) -> None:
         config = point.config
-        self.series = Series.plan(
+        self.series = SeriesPlan.plan(
             point.rules, resolver.load(config.agents), config.games, config.seed
         )
 

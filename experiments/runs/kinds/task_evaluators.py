@@ -118,7 +118,7 @@ class TaskLadder:
             raise ValueError(f'{who} is not from scratch, since {why_open}; set track = "open"')
 
     def _fitted(self, training: Training) -> Training:
-        """With the task's rule sets, and no step past its budget."""
+        """Give a training the task's rule sets, and keep it within the budget."""
         task = self.task
         if training.extended_from:
             raise ValueError("extended_from is for a run of `war train` that was made longer")
@@ -181,7 +181,7 @@ class TaskLadder:
         return sorted(groups, key=lambda rows: -rows[0]["value"])
 
     def _standing(self, name: str, trained: list[Stored]) -> Iterator[Row]:
-        """Where a method is ranked. `trained` are its seeds, if the run has trained them."""
+        """Yield the rows that say where a method is ranked. `trained` are its trained seeds."""
         config, who = self.config, (name, self.label)
         for stored in trained:
             try:

@@ -44,7 +44,7 @@ def match_rows(matches: list[MatchUp], sums: Sums, **more: Any) -> Iterator[Row]
 
 
 def _total_rows(matches: list[MatchUp]) -> Iterator[Row]:
-    """Of two players: over all the games that an agent was in, on either side."""
+    """Yield each agent's totals over all its two-player games, on either side."""
     for total in ranking(both_ways([MatchSummary.of(match) for match in matches])):
         yield row("mean_payoff", total.payoff, total.games, total.agent)
         yield row("all_cut", total.cut, total.games, total.agent)

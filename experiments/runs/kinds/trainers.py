@@ -25,7 +25,7 @@ from war_env.agents.recipes.writing import has_recipe, save
 from war_env.agents.training import train as training_run
 from war_env.agents.training.config import TRAINERS, Training
 from war_env.agents.training.references import baselines, references
-from war_env.experiments.runs.config.agent_resolver import AgentResolver, respelt
+from war_env.experiments.runs.config.agent_resolver import AgentResolver, map_spec
 from war_env.experiments.runs.config.keys import plain_value
 from war_env.experiments.runs.kinds.job import ShardError
 from war_env.experiments.runs.kinds.registry import with_helpers, with_trainer
@@ -61,7 +61,7 @@ class Trainer(Protocol):
     def train(self, seed: int, folder: Path, report: Report) -> tuple[Agent, Curve]: ...
 
     def train_once(self, seed: int, folder: Path) -> tuple[Agent, Curve]:
-        """`train`, unless that has been finished in this folder."""
+        """Train, unless a training has already been finished in this folder."""
 
     def references(self, seed: int, curve: Curve) -> dict[str, Any]:
         """The "start" and the "baselines" of its curve, if they are known."""
@@ -71,7 +71,7 @@ class Trainer(Protocol):
 
 
 def make_trainer(name: str, rules: Rules, settings: Any, resolver: AgentResolver) -> Trainer:
-    """Raises if the settings would be refused."""
+    """Make the trainer of this name, and raise if its settings would be refused."""
     if name not in TRAINERS:
         return UsersTrainer(name, rules, resolver.locate_settings(settings))
     return OurTrainer(rules, Training.parse(with_trainer(settings, name)), resolver)
@@ -121,7 +121,7 @@ class OurTrainer:
 
 
 class UsersTrainer:
-    """`function(rules, seed, folder, settings)`; docs/trainers.md has the other ways."""
+    """A user's `function(rules, seed, folder, settings)`, or another form in docs/trainers.md."""
 
     eval_opponent = ""
 
@@ -286,7 +286,7 @@ def _keywords(
 
 
 def _like(default: Any, value: Any) -> Any:
-    """`steps = 1e5` as a whole number, and `gamma = 1` as a float, if the default is one."""
+    """Convert a value to its default's type: `steps = 1e5` to an int, `gamma = 1` to a float."""
     if type(default) not in (int, float, bool) or isinstance(value, list):
         return value
     value = plain_value(value)
@@ -309,7 +309,7 @@ def _read_answer(answer: Any, folder: Path) -> tuple[AgentLike, Curve]:
     if isinstance(agent, os.PathLike):
         agent = Path(within(os.fspath(agent)))
     elif isinstance(agent, str):
-        agent = respelt(agent, within)
+        agent = map_spec(agent, within)
     return folder if agent is None else agent, _read_curve(curve)
 
 
@@ -323,7 +323,7 @@ def _read_curve(curve: Any) -> Curve:
 
 
 def thinned(curve: Curve) -> Curve:
-    """With its last point."""
+    """Drop points evenly from a long curve, and always keep the last."""
     return curve[:: -(len(curve) // (MAX_CURVE_POINTS + 1) + 1)][::-1]
 
 
@@ -383,7 +383,7 @@ def _tensorboard(folder: Path) -> Iterator[Callable[[dict[str, Any]], None]]:
 
 @contextlib.contextmanager
 def _seeded_on_one_core(seed: int) -> Iterator[None]:
-    """So that a seed's result depends neither on the workers nor on what its process did before."""
+    """Seed the global generators and use one thread, so that only the seed decides a result."""
     with contextlib.ExitStack() as restore:
         # It is imported here, since a trainer that imports it later would find it unseeded.
         if "torch" in sys.modules or importlib.util.find_spec("torch"):
@@ -410,7 +410,7 @@ def blamed_on(who: str) -> Iterator[None]:
 
 
 def in_one_line(error: BaseException) -> str:
-    """With the last place in the user's own code."""
+    """Describe an error in one line, with the last place in the user's own code."""
     said = f"{type(error).__name__}: {' '.join(str(error).split())[:500]}"
     for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
         package, path = str(frame.f_globals.get("__name__")).split(".")[0], frame.f_code.co_filename

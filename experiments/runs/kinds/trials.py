@@ -60,7 +60,7 @@ class MedianPruner:
         return bool(best < np.median(np.interp(steps + shifts, self._steps, self._values)))
 
 
-class Search:
+class TrialSampler:
     """One Optuna study with the TPE sampler (Bergstra et al., 2011), which is told each shard."""
 
     def __init__(self, ranges: Mapping[str, Range], seed: int) -> None:
@@ -121,7 +121,7 @@ class Search:
         return [trial.params for trial in running]
 
     def pruner(self) -> MedianPruner:
-        """For the next round."""
+        """Make the pruner for the next round."""
         return MedianPruner(self._curves)
 
     def _key(self, draw: Draw) -> tuple[Any, ...]:
@@ -141,7 +141,7 @@ class Search:
     def _nearest_untried(
         self, draw: Draw, taken: set[tuple[Any, ...]], rng: np.random.Generator
     ) -> Draw:
-        """By a breadth-first search, in which a step changes one setting."""
+        """Find the nearest untried draw breadth first, changing one setting in each step."""
         queue, seen = collections.deque([draw]), {self._key(draw)}
         while queue:
             at = queue.popleft()
@@ -166,7 +166,7 @@ def _size(values: Range) -> float:
 
 
 def _coordinate(values: Range, value: Any) -> float:
-    """From 0 to 1 along a span; different choices are at least 1 apart."""
+    """Place a value from 0 to 1 along its range. Different choices are at least 1 apart."""
     if not isinstance(values, NumberRange):
         return float(value)
     low, at, high = map(math.log if values.log else float, (values.low, value, values.high))
@@ -234,7 +234,7 @@ def _line(entry: Any) -> bytes:
 
 
 def _read(path: Path) -> list[Any]:
-    """Nothing if it is missing or damaged. A last line that a kill cut short is left out."""
+    """Read a log, or nothing if it is missing or damaged. An unfinished last line is dropped."""
     lines = path.read_bytes().split(b"\n")[:-1] if path.is_file() else []
     if any(line[:9] != b"%08x " % zlib.crc32(line[9:]) for line in lines):
         return []

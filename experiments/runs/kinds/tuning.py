@@ -21,7 +21,7 @@ from war_env.experiments.runs.kinds.job import Job, Row, ShardError, Stored, Tab
 from war_env.experiments.runs.kinds.ranges import NumberRange, Range, read_ranges, typed
 from war_env.experiments.runs.kinds.registry import SCORES, TrainingConfig, TuningConfig
 from war_env.experiments.runs.kinds.trainers import Curve, Trainer, blamed_on, make_trainer, thinned
-from war_env.experiments.runs.kinds.trials import Draw, MedianPruner, Search, TrialLog
+from war_env.experiments.runs.kinds.trials import Draw, MedianPruner, TrialLog, TrialSampler
 from war_env.support import checks
 
 _COLUMNS = [f"validation_{measure}" for measure in (*SCORES, "cut_rate")]
@@ -92,7 +92,7 @@ class Tuning(Job):
             for end in ends[key]:
                 self._trainer({other: own[0] for other, own in ends.items()} | {key: end})
         self.validation = HeldOutMatches(point, resolver, "validation")
-        self.search = Search(self.ranges, self.config.seed)  # shared by all rounds
+        self.search = TrialSampler(self.ranges, self.config.seed)  # shared by all rounds
         self._plan()
 
     def _checked(self, key: str, values: Range) -> Range:
@@ -170,7 +170,7 @@ class Tuning(Job):
         return {"state": "failed", "draw": draw, "curve": [], "error": error}
 
     def _mean(self, sums: list[Stored], measure: str) -> Estimate:
-        """Over seeds and opponents. They share their deals, so the ends are averaged too."""
+        """Average over seeds and opponents. They share deals, so the ends are averaged too."""
         played = [m for own in sums for m in self.validation.match_ups("", Sums.from_json(own))]
         return Estimate(*np.mean([getattr(match, measure) for match in played], axis=0).tolist())
 

@@ -97,7 +97,7 @@ def _estimate(row: Row) -> Estimate:
 
 
 def _mean(seeds: Sequence[Estimate], bounds: tuple[float, float]) -> Estimate:
-    """Of one seed, the interval holds only the luck of the deals."""
+    """Average the seeds. With only one, the interval holds only the luck of the deals."""
     return mean_over_seeds(seeds, bounds) if len(seeds) > 1 else seeds[0]
 
 
