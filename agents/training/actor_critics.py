@@ -214,8 +214,8 @@ class RankRNN(_Recurrent):
         return torch.cat([observations, ahead[:, 1:-1]], dim=1)
 
     def _cell(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        by_rank = (own.reshape(-1, len(self.from_state)) for own in (inputs, state))
-        state = torch.addmm(*by_rank, self.from_state).tanh().reshape(state.shape)
+        inputs, by_rank = (own.reshape(-1, len(self.from_state)) for own in (inputs, state))
+        state = inputs.addmm(by_rank, self.from_state).tanh().reshape(state.shape)
         return state, state
 
     def evaluate(self, features: Tensor, recur: Any = None) -> tuple[Tensor, Tensor]:
