@@ -302,8 +302,8 @@ def three_ways_table():
     names = ["`random`", "the best fixed order", "trained without state"]
     names += ["trained with state, which is then wiped", "**trained with state**"]
     names += ["trained without state, and shown the piles", "the top rung"]
-    header = ["agent", *(f"`{name}`" for name in MEMORY_TASKS[:1])]
-    return table(header, zip(names, *map(column, MEMORY_TASKS[:1]), strict=True))
+    header = ["agent", *(f"`{name}`" for name in MEMORY_TASKS)]
+    return table(header, zip(names, *map(column, MEMORY_TASKS), strict=True))
 
 
 def best_fixed_order(task):
