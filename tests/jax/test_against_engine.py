@@ -10,7 +10,8 @@ import pytest
 import war_env
 import war_env.jax
 from tests.support import SLOW, deck_of, python, random_legal, random_rules
-from war_env.ruleset import NO_CUT
+from war_env.jax.game import FIELDS
+from war_env.ruleset import DECLARED, NO_CUT
 
 ROWS = 24
 
@@ -102,7 +103,8 @@ def test_a_preset_plays_the_games_of_the_engine_with_xlas_default_optimisations(
 
 def random_mix(seed):
     rng = random.Random(seed)
-    fixed = {"war_players": "all", "out_of_cards": "lose", "max_battles": rng.choice([3, 12, 40])}
+    fixed = {name: own.default for name, own in DECLARED.items() if name not in FIELDS}
+    fixed["max_battles"] = rng.choice([3, 12, 40])
     fixed["winnings"] = rng.choice(["bottom"] * 5 + ["aside"])
     view = rng.choice(["table", "cards", "cards"])
     options = {

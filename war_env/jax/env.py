@@ -109,6 +109,9 @@ class Env:
     reward: str
     terminal_cut: bool | None
 
+    def __repr__(self) -> str:
+        return f"<JAX env {self.id}, view {self.layout.view}>"
+
     @property
     def rules(self) -> Rules:
         """The `Rules` that it plays."""
