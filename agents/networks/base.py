@@ -23,7 +23,7 @@ _PORTABLE_VIEW = "cards"  # its numbers mean the same under all rules
 
 
 def nearest_legal(masks: Array) -> Array:
-    """For each row and action, the one that the envs play for it. A test holds the two equal."""
+    """Return, for each row and action, the legal action that the envs play in its place."""
     actions, legal = np.arange(masks.shape[1], dtype=np.int16), masks != 0
     far = 2 * len(actions)
     lower = np.maximum.accumulate(np.where(legal, actions, -far), axis=1)
@@ -39,7 +39,7 @@ def _gather(combine: np.ufunc, start: float, votes: Array, masks: Array) -> Arra
 
 
 def values(logits: Array, masks: Array, illegal: str) -> Array:
-    """Each legal action's logit, and minus infinity for the rest."""
+    """Return each legal action's logit, and minus infinity for the rest."""
     if illegal == "nearest":
         return _gather(np.maximum, -np.inf, logits, masks)
     return np.where(masks, logits, -np.inf)

@@ -11,7 +11,7 @@ from typing import Any
 from war_env import ruleset
 from war_env.observation import FLOATS, Layout, layout
 from war_env.policy.registry import DESCRIPTION_FILE, MAX_DESCRIPTION_BYTES
-from war_env.policy.spec import parts_of, spelt_rules
+from war_env.policy.spec import parse_rules, spelt_rules
 from war_env.ruleset import Rules
 from war_env.support import checks, files
 
@@ -62,7 +62,7 @@ def describe_relu(
 
 
 def describe_onnx(seen: Layout, also_rules: Sequence[Rules], illegal: str) -> dict[str, Any]:
-    """In the oldest format that holds it, so that earlier releases play what they can."""
+    """Describe a graph in the oldest format that fits, so that earlier releases can play it."""
     if seen.dtype is FLOATS and not also_rules:
         return _describe(ONNX_FORMAT, seen, illegal=illegal)
     more = {"dtype": seen.dtype.name, "also_rules": spelt_rules(also_rules, seen.rules)}
@@ -70,7 +70,7 @@ def describe_onnx(seen: Layout, also_rules: Sequence[Rules], illegal: str) -> di
 
 
 def with_temperature(described: dict[str, Any], temperature: float) -> dict[str, Any]:
-    """In a format of its own, since an earlier release would play the likeliest action."""
+    """Add a temperature in a newer format, since an earlier release would ignore it."""
     more = {"base_format": described["format"], "temperature": temperature}
     return described | header(SAMPLING_FORMAT) | more if temperature else described
 
@@ -91,12 +91,7 @@ def also_rules_in(stored: dict[str, Any], first: Rules) -> tuple[Rules, ...]:
         case {"also_rules": texts} | {"training": {"settings": {"also_rules": texts}}}:
             if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
                 raise ValueError("it is damaged: its also_rules are not a list of texts")
-            parts = (part for text in texts for part in parts_of(text))
-            limit: dict[str, Any] = {"max_battles": first.max_battles}
-            return tuple(
-                ruleset.from_fields(limit | part.settings, ruleset.rules(part.base))
-                for part in parts
-            )
+            return tuple(parse_rules(texts, first))
     return ()
 
 

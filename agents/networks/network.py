@@ -138,7 +138,7 @@ def load_network(
 
 
 def read_network(stored: dict[str, Any], path: Path) -> NetworkAgent:
-    """From its description, and the file of its weights or graph."""
+    """Build a network from its description and the file of its weights or graph."""
     seen = description.layout_in(stored)
     reads = seen.rules, seen.view, seen.history
     network: NetworkAgent
@@ -172,7 +172,7 @@ def _of_preset(name: str) -> NetworkAgent:
 
 @cache
 def _shipped(rules: Rules, temperature: float = 0, any_rules: bool = False) -> NetworkAgent:
-    """That of the same game; with `any_rules`, that of the nearest preset which fits."""
+    """Load the shipped network of this game; with `any_rules`, the nearest one that fits."""
     presets, stored = ruleset.PRESETS, shipped_presets()
     for name in sorted(stored, key=lambda name: len(ruleset.differences(rules, presets[name]))):
         if ruleset.same_game(presets[name], rules) or (

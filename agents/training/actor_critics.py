@@ -19,8 +19,6 @@ from war_env.support import checks
 
 # From one step's inputs and states to its outputs and the next states.
 Cell = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
-# Applies a cell to inputs, in the order of time and with the state of each one's game and seat.
-Recur = Callable[[Cell, Tensor], Tensor]
 
 _PILES = ("piles", "packets", "joined")
 _AHEAD = 3  # places under my pile, with whose rival cards an action is compared

@@ -123,7 +123,7 @@ def _compare(own: Tensor, rival: Tensor, own_known: Tensor | int) -> tuple[Tenso
 
 
 class ActorAndCritic(nn.Module):
-    """In the form of SB3's `MlpExtractor`. The actor's outputs are the logits themselves."""
+    """Both heads in the form of SB3's `MlpExtractor`. The actor's outputs are the logits."""
 
     def __init__(self, extractor: FeatureExtractor, width: int) -> None:
         super().__init__()
@@ -139,7 +139,7 @@ class ActorAndCritic(nn.Module):
 
 
 class Player(nn.Module):
-    """From observations to logits, as `export` takes it."""
+    """The network from observations to logits, in the form that `export` takes."""
 
     def __init__(self, extractor: FeatureExtractor, actor: Actor) -> None:
         super().__init__()

@@ -130,7 +130,7 @@ class AlignedPPOLearner(PPOLearner):
         self._keep_rng_states()
 
     def imitate(self, segment: Segment, teacher: Agent, log: Log) -> None:
-        """It learns after each update's worth of decisions, so its play improves meanwhile."""
+        """Imitate the teacher, learning after each update's worth of decisions (DAgger)."""
 
         @torch.no_grad()
         def student(features: Array, masks: Array) -> Any:

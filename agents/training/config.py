@@ -5,9 +5,8 @@ from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, model_serializer, model_validator
 
-from war_env import ruleset
 from war_env.choices import MAX_HISTORY, REWARD_NAMES, VIEWS
-from war_env.policy.spec import as_name, parts_of, spelt, spelt_rules
+from war_env.policy.spec import as_name, parse_rules, parts_of, spelt, spelt_rules
 from war_env.ruleset import Rules
 from war_env.support import checks
 from war_env.support.settings import Listed, Settings, Whole, choice
@@ -191,10 +190,8 @@ class Training(Settings):
         return {key: own for key, own in self if own != defaults[key]}
 
     def rule_sets(self, first: Rules) -> list[Rules]:
-        """A line of `also_rules` takes the `max_battles` of the first, unless it names its own."""
-        parts = (part for text in self.also_rules for part in parts_of(text))
-        limit = {"max_battles": first.max_battles}
-        return [first, *(ruleset.rules(part.base, **limit | part.settings) for part in parts)]
+        """Return all rule sets that it trains on, beginning with `first`."""
+        return [first, *parse_rules(self.also_rules, first)]
 
     def agent_names(self) -> list[str]:
         """All that it loads: each member of a mixture, and not its own past."""
@@ -241,7 +238,7 @@ def _round_up(number: int, unit: int) -> int:
 
 
 def plan_stages(training: Training) -> list[Stage]:
-    """Each is rounded up to whole updates, and under ppo with an mlp to whole segments."""
+    """Plan the stages in whole updates, and for ppo with an mlp in whole segments."""
     stages, done = [], 0
     has_equal_segments = (training.trainer, training.network) == ("ppo", "mlp")
 
@@ -264,7 +261,7 @@ def planned_steps(training: Training) -> int:
 
 
 def within_budget(training: Training, budget: int) -> Training:
-    """With its last stage shortened until rounding up does not take it past `budget` decisions."""
+    """Shorten the last stage until rounding up no longer takes it past `budget` decisions."""
     while (planned := planned_steps(training)) > budget:
         last = plan_stages(training)[-1]
         key, steps = ("steps", training.n_steps) if last.name == "ppo" else ("imitate", 1)
@@ -277,6 +274,6 @@ def within_budget(training: Training, budget: int) -> Training:
 
 
 def with_rule_sets(rule_sets: list[Rules], training: Training) -> Training:
-    """With all but the first added to `also_rules`."""
+    """Add all rule sets but the first to the training's `also_rules`."""
     texts = spelt_rules(rule_sets[1:], rule_sets[0])
     return Training.parse(training.model_dump() | {"also_rules": [*training.also_rules, *texts]})

@@ -43,8 +43,11 @@ def summarize(payoffs: Array, are_cut: Array) -> dict[str, Any]:
 
 
 def kept_point(curve: list[dict[str, Any]], keep: str) -> dict[str, Any]:
-    """That of the checkpoint which becomes the agent. The best is the least exploitable where all
-    have that measure, else that with the highest payoff. Of equally good ones, it is the latest."""
+    """Choose the curve's point whose checkpoint becomes the agent.
+
+    The best is the least exploitable if all have that measure, and else the one with the highest
+    payoff. Of equally good ones, the latest is chosen.
+    """
     if keep == "last":
         return curve[-1]
     if all("exploitability" in point for point in curve):

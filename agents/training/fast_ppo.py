@@ -48,17 +48,17 @@ def estimate_advantages(
     turns. `rewards` has the shape (steps, seats, games), and the others (steps, games)."""
     advantages, complete = np.zeros_like(values), np.zeros(values.shape, bool)
     returns, earned = np.zeros((2, *rewards.shape[1:]), np.float32)
-    waiting, has_sequel = np.full(returns.shape, -1), np.zeros(returns.shape, bool)
+    waiting, has_next = np.full(returns.shape, -1), np.zeros(returns.shape, bool)
     for step in reversed(range(len(values))):
         acts = seats[step] == np.arange(len(returns))[:, None]
-        has_sequel |= ended[step]
+        has_next |= ended[step]
         returns = returns * ~ended[step] + rewards[step]
-        complete[step] = (acts & has_sequel).any(axis=0)
+        complete[step] = (acts & has_next).any(axis=0)
         advantages[step] = ((returns * acts).sum(axis=0) - values[step]) * complete[step]
-        if (waits := acts & ~has_sequel).any():
+        if (waits := acts & ~has_next).any():
             waiting[waits], earned[waits] = step, returns[waits]
         returns = np.where(acts, gamma * (values[step] + gae_lambda * advantages[step]), returns)
-        has_sequel |= acts
+        has_next |= acts
     return Advantages(advantages, complete, waiting, earned)
 
 
@@ -226,10 +226,8 @@ class FastPPO(Learner):
 
     def __init__(self, rule_sets: list[Rules], training: Training, seed: int) -> None:
         super().__init__(rule_sets, training, seed)
-        device, seen = (
-            _device(training.device),
-            layout(rule_sets[0], training.view, training.history),
-        )
+        device = _device(training.device)
+        seen = layout(rule_sets[0], training.view, training.history)
         with torch.random.fork_rng([]):
             torch.default_generator.manual_seed(seed)
             network = make_network(training.network, seen, training.layers, training.forget)
@@ -282,7 +280,7 @@ class FastPPO(Learner):
             log(segment.start + taken + rollout.decisions, numbers)
 
     def _collected(self, segment: Segment, teacher: Agent | None) -> Iterator[tuple[int, Rollout]]:
-        """Each rollout of the segment, after the number of its decisions that came before."""
+        """Yield each rollout of the segment, with the number of decisions that came before it."""
         games, steps = self.training.n_envs, self.training.n_steps
         starts = range(0, segment.decisions, games * steps)
 
@@ -350,8 +348,8 @@ class FastPPO(Learner):
         if "entropy" in wanted:
             terms["entropy"] = -(chances * log_probs).sum(0) * complete
         if "magnet_kl" in wanted:
-            pull = self.magnet.evaluate(features, recur())[0] if self.magnet else 0
-            gap = log_probs - (barred + pull).log_softmax(0)
+            magnet_logits = self.magnet.evaluate(features, recur())[0] if self.magnet else 0
+            gap = log_probs - (barred + magnet_logits).log_softmax(0)
             terms["magnet_kl"] = (chances * gap).sum(0) * complete
         return {name: term.mean() for name, term in terms.items()}
 

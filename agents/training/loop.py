@@ -28,7 +28,7 @@ CHECKPOINT_FILE = "checkpoint.npz"
 
 
 def make_learner(rule_sets: list[Rules], training: Training, seed: int) -> Learner:
-    """Only the chosen one is imported, since SB3 takes seconds to load."""
+    """Make the chosen learner, and import only that one, since SB3 takes seconds to load."""
     setup = rule_sets, training, segment_seed(seed, 0)
     if training.trainer == "fast_ppo":
         from war_env.agents.training.fast_ppo import FastPPO
@@ -61,7 +61,10 @@ class DivergedError(ValueError):
 
 
 class TrainingLoop:
-    """`kept` is the snapshot that becomes the agent, and `past` are those that it plays against."""
+    """Runs one training, a segment at a time.
+
+    `kept` is the snapshot that becomes the agent, and `past` are those that it plays against.
+    """
 
     def __init__(
         self,

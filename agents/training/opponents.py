@@ -16,7 +16,7 @@ from war_env.ruleset import Rules
 
 
 class _PastSelves(CompositeAgent):
-    """Each plays an equal share of the games. It follows `past` as that changes."""
+    """The learner's snapshots, each in an equal share of the games. `past` may change."""
 
     name = SELF
 

@@ -18,7 +18,7 @@ from war_env.ruleset import Rules
 
 
 class PPOLearner(Learner):
-    """With SB3's own dense networks for the actor and the critic."""
+    """SB3's MaskablePPO, with its own dense networks for the actor and the critic."""
 
     def __init__(self, rule_sets: list[Rules], training: Training, seed: int) -> None:
         super().__init__(rule_sets, training, seed)

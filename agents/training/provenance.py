@@ -39,7 +39,7 @@ def extending(stored: Training, asked: Training) -> Training:
 
 
 def changes(before: Setup, after: Setup) -> str:
-    """Each rule or setting that differs, as in `seed=0, not 5`. An extension is no change."""
+    """List what differs, as in `seed=0, not 5`. Extending a training is no change."""
     old, new = (
         {**dataclasses.asdict(rules), **_all_settings(training), "seed": seed}
         for rules, training, seed in (before, after)
@@ -61,7 +61,7 @@ def fingerprint_of(rules: Rules, training: Training) -> Fingerprint:
 
 
 def old_fingerprint(record: Record, rules: Rules, now: Fingerprint) -> Fingerprint:
-    """Of format 1, which hashed each agent's own file, and other games of it than today's."""
+    """Convert a fingerprint of format 1, which hashed one file and other sample games."""
     old, play = dict(record.get("agents", {})), {}
     for name, hashes in old.items():
         if hashes.get("play") and name in now.play:

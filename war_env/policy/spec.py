@@ -116,3 +116,10 @@ def spelt_rules(also_rules: Iterable[Rules], first: Rules) -> list[str]:
         base = ruleset.rules(preset, max_battles=first.max_battles)
         texts.append(spelt([Part(1, preset, ruleset.differences(rules, base))]))
     return texts
+
+
+def parse_rules(texts: Iterable[str], first: Rules) -> list[Rules]:
+    """Undo `spelt_rules`. A rule set has the `first`'s `max_battles` unless it names its own."""
+    parts = (part for text in texts for part in parts_of(text))
+    limit: dict[str, Any] = {"max_battles": first.max_battles}
+    return [ruleset.from_fields(limit | part.settings, ruleset.rules(part.base)) for part in parts]

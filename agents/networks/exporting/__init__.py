@@ -122,7 +122,7 @@ def require_room(
     folder: Path, seen: Layout, also_rules: Sequence[Rules], illegal: str, temperature: float = 0
 ) -> dict[str, Any]:
     """An export's description. Raises if it would replace anything but an export with the same."""
-    from war_env.agents.networks.graph.reading import is_sealed
+    from war_env.agents.networks.graph.reading import has_sound_checksum
 
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"{folder} is a file; choose a folder")
@@ -131,6 +131,7 @@ def require_room(
     text, graph = folder / DESCRIPTION_FILE, folder / GRAPH_FILE
     description.require_replaceable(text, lambda: description.read_description(folder) == described)
     description.require_replaceable(
-        graph, lambda: text.exists() and is_sealed(files.read_bytes(graph, MAX_WEIGHT_BYTES))
+        graph,
+        lambda: text.exists() and has_sound_checksum(files.read_bytes(graph, MAX_WEIGHT_BYTES)),
     )
     return described

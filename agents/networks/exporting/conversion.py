@@ -132,7 +132,7 @@ def _bars_legal_actions(logits: Array, masks: Array) -> bool:
 
 @contextlib.contextmanager
 def _tracing() -> Iterator[None]:
-    """Without the exporter's chatter, and without distributions' checks, which are branches."""
+    """Silence the exporter, and turn off the checks of distributions, which would be branches."""
     distribution = torch.distributions.Distribution
     with contextlib.ExitStack() as stack:
         stack.callback(distribution.set_default_validate_args, distribution._validate_args)
@@ -161,7 +161,7 @@ def to_onnx(step: Step) -> bytes:
         for part in reading.parts(model):
             if hasattr(part, "metadata_props"):  # the sender's paths and lines of code
                 part.ClearField("metadata_props")
-        data = reading.sealed(model.SerializeToString())
+        data = reading.with_checksum(model.SerializeToString())
     if len(data) > MAX_WEIGHT_BYTES:
         raise ValueError(f"it is too large: its file would have over {MAX_WEIGHT_BYTES:,} bytes")
     return data

@@ -57,7 +57,7 @@ def is_a(thing: Any, module: str, name: str) -> bool:
 def shown_to(
     model: Any, network: Any, rules: Any, view: Any, history: Any, dtype: Any, normalizer: Any
 ) -> Shown:
-    """From the arguments of `export`. `network` is the torch module of `model`."""
+    """Work out what a model observes from `export`'s arguments. `network` is its torch module."""
     is_sb3 = is_a(network, "policies", "BasePolicy")
     is_algorithm = is_a(model, "base_class", "BaseAlgorithm")
     parts = list(_parts_of(model.get_env())) if is_algorithm else []
@@ -92,7 +92,7 @@ def shown_to(
 
 
 def _vector_of(observed: Any) -> Any:
-    """Of an observation or its space, which under PettingZoo hold the mask too."""
+    """Take the vector from an observation or its space, which in PettingZoo has a mask too."""
     is_dict = isinstance(observed, dict | gymnasium.spaces.Dict)
     return observed["observation"] if is_dict and "observation" in list(observed) else observed
 

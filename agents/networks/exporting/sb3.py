@@ -12,7 +12,7 @@ from war_env.engine.state import Array
 
 
 class Logits(torch.nn.Module):
-    """Of an actor, or a Q-network's values."""
+    """The logits of an SB3 policy's actor, or the values of its Q-network."""
 
     def __init__(self, policy: Any, normalizer: Any) -> None:
         super().__init__()

@@ -37,7 +37,7 @@ Shape = list[int]
 
 
 def shape_of(kind: onnx.TypeProto) -> Shape | None:
-    """None unless every axis has a known length."""
+    """Return a tensor's shape, or None unless every axis has a known length."""
     axes = kind.tensor_type.shape.dim
     known = all(axis.HasField("dim_value") and axis.dim_value >= 0 for axis in axes)
     is_fixed = known and kind.tensor_type.HasField("shape") and len(axes) <= _MAX_AXES

@@ -13,7 +13,7 @@ from war_env.support import checks
 MAX_NODES = 10_000
 _STANDARD = ("", "ai.onnx")
 _TYPE_NAMES: dict[int, str] = {onnx.TensorProto.FLOAT: "float32", onnx.TensorProto.BOOL: "bool"}
-_SEAL = "sha256:"
+_CHECKSUM_PREFIX = "sha256:"
 
 
 def first_line(error: BaseException) -> str:
@@ -29,18 +29,19 @@ def parts(message: Any) -> Iterator[Any]:
                 yield from parts(inner)
 
 
-def _seal(data: bytes) -> bytes:
-    return onnx.ModelProto(doc_string=_SEAL + hashlib.sha256(data).hexdigest()).SerializeToString()
+def _checksum_field(data: bytes) -> bytes:
+    text = _CHECKSUM_PREFIX + hashlib.sha256(data).hexdigest()
+    return onnx.ModelProto(doc_string=text).SerializeToString()
 
 
-def sealed(data: bytes) -> bytes:
-    """The file with a checksum at its end. Other readers take that for its `doc_string`."""
-    return data + _seal(data)
+def with_checksum(data: bytes) -> bytes:
+    """Append a checksum to the file. Other readers take that for its `doc_string`."""
+    return data + _checksum_field(data)
 
 
-def is_sealed(data: bytes) -> bool:
-    """Whether it is a file that `sealed` made, and unchanged."""
-    return data == sealed(data[: -len(_seal(b""))])
+def has_sound_checksum(data: bytes) -> bool:
+    """Whether it is a file that `with_checksum` made, and unchanged."""
+    return data == with_checksum(data[: -len(_checksum_field(b""))])
 
 
 def read_graph(data: bytes, observation_size: int, actions: int) -> tuple[onnx.ModelProto, int]:
@@ -49,7 +50,8 @@ def read_graph(data: bytes, observation_size: int, actions: int) -> tuple[onnx.M
         model = onnx.load_model_from_string(data)
     except Exception as error:
         raise ValueError(f"its ONNX file is damaged or cut short ({first_line(error)})") from None
-    if data[-len(_seal(b"")) + 2 :].startswith(_SEAL.encode()) and not is_sealed(data):
+    last_text = data[-len(_checksum_field(b"")) + 2 :]  # after the field's tag and length
+    if last_text.startswith(_CHECKSUM_PREFIX.encode()) and not has_sound_checksum(data):
         raise ValueError("its ONNX file is damaged: the checksum does not match")
     if not model.graph.node:
         raise ValueError("its ONNX file is damaged or cut short: it holds no graph")
