@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import inspect
+import re
 import textwrap
 from typing import Any
 
@@ -14,6 +15,11 @@ MAX_RANKS = 64
 MAX_CARDS = 512
 NO_CUT = 10**18  # the largest max_battles, which no game reaches
 MAX_ACTIONS = MAX_RANKS + 1
+# The names of the tasks in `experiments`, which are easily taken for presets.
+_TASKS = (
+    *("classic", "cards", "cards_small", "cards_medium", "memory", "memory_small"),
+    *("memory_medium", "secret", "secret_small", "prisoners", "transfer"),
+)
 
 
 ANY = ...  # in a declaration: every value
@@ -265,8 +271,20 @@ def rules(preset: str | Rules = "classic", **overrides: Any) -> Rules:
         True
     """
     if not isinstance(preset, Rules):
-        preset = PRESETS[checks.one_of("preset", preset, PRESETS)]
+        preset = PRESETS[check_preset(preset)]
     return from_fields(overrides, preset)
+
+
+def check_preset(name: object) -> str:
+    """Return the key in `PRESETS` that `name` spells. A task's name is refused as such."""
+    plain = checks.plain_name(name) if isinstance(name, str) else ""
+    if plain not in PRESETS and re.fullmatch(rf"({'|'.join(_TASKS)})(_*v\d{{1,9}})?", plain):
+        raise ValueError(
+            f"{checks.shown(name)} is a task, as in `war evaluate --task`, and not a preset. Its "
+            f"rules are experiments.task({checks.shown(name)}).training_rules. The presets are: "
+            f"{', '.join(PRESETS)}."
+        )
+    return checks.one_of("preset", name, PRESETS)
 
 
 def from_fields(fields: dict[str, Any], base: Rules = PRESETS["classic"]) -> Rules:

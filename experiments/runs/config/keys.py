@@ -14,7 +14,7 @@ from war_env.experiments.runs.config.toml import flatten
 from war_env.policy.spec import as_name
 from war_env.support import checks
 from war_env.support.numerals import as_number
-from war_env.support.settings import Listed, Settings, Whole, choice
+from war_env.support.settings import Listed, Settings, Whole
 
 FORMAT = 1
 CONFIG_FILE = "config.toml"  # in a run folder
@@ -88,7 +88,7 @@ class Config(Settings):
     title: str = Field("Experiment", max_length=200)
     description: str = Field("", max_length=10_000)
     kind: str = "tournament"
-    preset: Annotated[str, choice("preset", ruleset.PRESETS)] = "classic"
+    preset: Annotated[str, BeforeValidator(ruleset.check_preset)] = "classic"
     games: Whole = Field(COMPARISON_GAMES, ge=1, le=MAX_GAMES)
     seed: Whole = Field(0, ge=0, lt=2**63)
     agents: Names = ()

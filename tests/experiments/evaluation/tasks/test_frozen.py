@@ -92,3 +92,15 @@ def test_on_secret_an_agent_that_cannot_be_read_scores_higher():
 
     assert max(score("high_first"), score("own_last")) < score("random")
     assert score("trained") < score("trained:temperature=1")
+
+
+@pytest.mark.parametrize("task", TASKS, ids=lambda task: task.id)
+def test_a_task_given_as_a_preset_is_called_a_task(task):
+    for name in {task.id, task.name} - war_env.PRESETS.keys():
+        with pytest.raises(ValueError, match=f"'{name}' is a task"):
+            war_env.rules(name)
+
+
+def test_a_task_given_as_the_preset_of_a_config_is_called_a_task(tmp_path):
+    with pytest.raises(ValueError, match="'secret_small' is a task"):
+        experiments.run({"kind": "statistics", "preset": "secret_small"}, out=tmp_path)
