@@ -1,11 +1,13 @@
 import re
-import runpy
 import subprocess
 import sys
 
 import nbformat
 import pytest
 
+from docs.generators.reference import reference_tables, speeds_tables
+from docs.generators.scores import scores_tables
+from docs.generators.tutorial import tutorial_notebook
 from tests.support import ROOT, python
 from war_env import __version__, experiments
 
@@ -32,7 +34,7 @@ def test_the_python_of_a_page_runs_from_top_to_bottom(page):
 def test_the_notebook_follows_the_tutorial():
     notebook = nbformat.read(ROOT / "docs" / "tutorial.ipynb", 4)
     nbformat.validate(notebook)
-    made = runpy.run_path(str(ROOT / "docs" / "refresh.py"))["tutorial_notebook"]()
+    made = tutorial_notebook()
     assert notebook.cells == made.cells, "run docs/refresh.py notebook"
     code = [f"{cell.source}\n" for cell in notebook.cells if cell.cell_type == "code"]
     assert code == blocks("docs/tutorial.md", "python")
@@ -91,12 +93,12 @@ def test_the_files_that_the_architecture_names_exist():
     assert missing == {"agents/middle.py"}  # which the reader is to write
 
 
-@pytest.mark.parametrize("part", ["reference", "scores", "speeds"])
-def test_the_generated_tables_follow_the_code_and_the_published_scores(part):
-    for page, name, text in runpy.run_path(str(ROOT / "docs" / "refresh.py"))["TABLES"][part]():
+@pytest.mark.parametrize("tables", [reference_tables, scores_tables, speeds_tables])
+def test_the_generated_tables_follow_the_code_and_the_published_scores(tables):
+    for page, name, text in tables():
         written = (ROOT / "docs" / page).read_text()
         assert f"<!-- {name} -->\n\n{text}\n\n<!-- end -->" in written, (
-            f"run docs/refresh.py {part}"
+            f"run docs/refresh.py {tables.__name__.removesuffix('_tables')}"
         )
 
 

@@ -1,11 +1,11 @@
 """The tables and figures of a task's run, and the published scores that they are drawn beside."""
 
-import runpy
 import shutil
 from pathlib import Path
 
 import pytest
 
+from docs.generators import publishing, scores
 from tests.experiments.watching import read_rows
 from tests.support import ROOT
 from war_env import experiments
@@ -180,11 +180,11 @@ def test_the_figures_show_the_scores_of_methods_checkpoints_and_rungs_beside_the
 
 @pytest.mark.usefixtures("own_scores", "no_plots")
 def test_publishing_a_run_replaces_its_method_and_says_whether_the_task_is_open():
-    refresh, task = runpy.run_path(str(ROOT / "docs" / "refresh.py")), experiments.task("cards-v1")
+    task = experiments.task("cards-v1")
     experiments.run(CONFIG | {"method": "theirs"}, "out", workers=1)
     with pytest.raises(ValueError, match="name the shipped config"):
-        refresh["publish_run"]("out")
-    refresh["publish_run"]("out", "baselines_cards")
+        publishing.publish_run("out")
+    publishing.publish_run("out", "baselines_cards")
     (ran,), (floor, stored) = entries_in("out"), published.published("cards-v1")
     assert (floor, stored.cut, stored.games) == (FLOOR, ran.cut, 2 * 168)
     assert stored.seed_scores == pytest.approx(ran.seed_scores, 1e-5)
@@ -193,10 +193,10 @@ def test_publishing_a_run_replaces_its_method_and_says_whether_the_task_is_open(
         order = FLOOR.model_copy(
             update={"role": "fixed order", "score": experiments.Estimate(*fixed_order)}
         )
-        return refresh["verdict"](task, [FLOOR, order, BASELINE])
+        return scores.verdict(task, [FLOOR, order, BASELINE])
 
     assert "still open" not in verdict(20, 19, 27.9)
     assert "100M steps has no such learner yet" in verdict(20, 19, 27.9)
     assert "still open" in verdict(20, 19, 28.1)
     assert "still open" in verdict(40, 39, 41)
-    assert "still open" in refresh["verdict"](task, [FLOOR])
+    assert "still open" in scores.verdict(task, [FLOOR])
