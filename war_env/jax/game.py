@@ -301,8 +301,8 @@ def _leave_packets(rules: Rules, game: Game, cards: Array) -> Game:
 
 def _draw(rules: Rules, game: Game, seats: Array) -> tuple[Game, Array]:
     """Each of `seats` takes the top card of its pile, if there is one."""
-    cards = game.piles[:, 0] * seats
-    draws, is_new = cards > 0, seats & (game.unseen_sizes > 0)
+    draws, is_new = seats & (game.sizes > 0), seats & (game.unseen_sizes > 0)
+    cards = game.piles[:, 0] * draws
     game = replace(
         _leave_packets(rules, game, cards) if rules.secret_order else game,
         piles=jnp.where(draws[:, None], shift(game.piles, -1), game.piles),
@@ -351,7 +351,7 @@ def _fight(rules: Rules, game: Game) -> Game:
         winner = (winner + steps) % rules.players
         jacks = (game.jacks | (cards == rules.ranks - 3)) & ~face_up & ~ends
         game = replace(game, jacks=jacks)
-    is_won = ends & fighters.any()
+    is_won = (ends & fighters).any()  # as a reduction, XLA does not compute it for every card
 
     laid = one_hot(rules, cards).astype(cards.dtype)
     if rules.prisoners:
