@@ -52,7 +52,9 @@ def verdict(task, entries):
     """Whether a learner from scratch is above the floors, and which budgets have none."""
     best, floors = best_of(entries, SCRATCH), {own.role: own for own in entries}
     if not best:
-        return "No learner from scratch has been published yet, so **this task is still open**."
+        return (
+            "No learner from scratch has been published yet, so **this task is an open problem**."
+        )
 
     def beats(role):
         is_higher = best.score.value > floors[role].score.value
@@ -63,15 +65,17 @@ def verdict(task, entries):
         text += " The floors of this task have not been measured."
     elif not beats("fixed order"):
         text += " It does not beat the best fixed order beyond both intervals,"
-        text += " so **this task is still open**."
+        text += " so **this task is an open problem**."
     elif not beats("random"):
         text += " It beats the best fixed order beyond both intervals, but not `random`,"
-        text += " so **this task is still open**."
+        text += " so **this task is an open problem**."
     else:
         text += " It beats the best fixed order and `random`, beyond both intervals."
     done = {own.budget for own in entries if own.track == SCRATCH}
     for budget in (own for own in task.budgets if own not in done):
-        text += f" The budget of {steps_text(task.budgets[budget])} steps has no such learner yet."
+        text += (
+            f" None has been published at the budget of {steps_text(task.budgets[budget])} steps."
+        )
     return text
 
 
@@ -82,7 +86,7 @@ def page_name(entry):
 
 
 def task_section(task, entries):
-    parts = [f"### {task.id}", f"It asks for {task.asks}. {verdict(task, entries)}"]
+    parts = [f"### {task.id}", verdict(task, entries)]
     if not entries:
         return "\n\n".join(parts)
     scores = score_table("", entries, page_name)

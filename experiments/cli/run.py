@@ -1,6 +1,7 @@
 """`war run` and `war report`"""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -59,7 +60,18 @@ def command(
     if as_json:
         print_json(written)
     else:
+        _print_scores(folder)
         print(*map(one_line, written.values()), sep="\n")
+
+
+def _print_scores(folder: Path) -> None:
+    """Show a task's scores on standard error, since scripts read the paths from standard output."""
+    from war_env.experiments.evaluation.tasks.leaderboard import score_table
+    from war_env.experiments.runs.report.results import StoredResults, read_results
+    from war_env.experiments.runs.report.scores import entries_of, with_published
+
+    for task, entries in with_published(entries_of(StoredResults(read_results(folder)))).items():
+        print(score_table(f"Scores on {task}", entries).to_text(), end="\n\n", file=sys.stderr)
 
 
 def _print_work(title: str, work: list[dict[str, Any]]) -> None:

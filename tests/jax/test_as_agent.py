@@ -126,6 +126,7 @@ def test_it_enters_evaluate_only_with_the_view_and_the_rules_that_a_task_allows(
         (lambda params, seen: {"logits": params}, {}, "not dict"),
         (lambda params, seen: seen[:, :5] - seen[:, :5].mean(0), {}, "depend on the other rows"),
         (lambda params, seen, state: seen[:, :5], {"initial_state": 0}, "a next state of shape"),
+        (lambda params, seen: seen @ np.ones((80, 5)), {}, "77 numbers of view='cards' with hist"),
         (constant, {"temperature": -1}, "temperature must be"),
         (constant, {"rules": ["mini", "classic"]}, "one shape"),
     ],

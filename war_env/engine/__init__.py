@@ -1,1 +1,1 @@
-"""The compiled engine: the only copy of the rules. Nothing here checks its arguments."""
+"""The compiled engine: the home of the rules. Nothing here checks its arguments."""

@@ -44,7 +44,13 @@ class _JaxSession:
             return logits.astype(jnp.float32), after
 
         self._forward = jax.jit(forward)
-        self._require_separate_rows()
+        try:
+            self._require_separate_rows()
+        except TypeError as error:  # which is what JAX raises for shapes that do not fit
+            raise ValueError(
+                f"apply fails on the {seen.size} numbers of view={seen.view!r} with "
+                f"history={seen.history}; give the rules, view and history of its env: {error}"
+            ) from error
 
     def run(
         self, observations: Array, masks: Array, state: Array | None = None

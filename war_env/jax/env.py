@@ -368,8 +368,8 @@ def auto_reset(
     """Return a `step(state, action, key)` that deals a new game whenever one ends.
 
     The state that it then returns has the new game's observation, mask and player, and the old
-    game's `rewards`, `terminated`, `truncated` and `illegal`. So does Pgx's `auto_reset`, but under
-    `vmap` that shuffles a deck for every game in every step, and this only for those that end.
+    game's `rewards`, `terminated`, `truncated` and `illegal`. Pgx's `auto_reset` gives the same
+    states, but is slower under `vmap`, where it shuffles a deck for every game in every step.
 
     Args:
         step_fn: An env's `step`.

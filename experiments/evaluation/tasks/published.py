@@ -16,7 +16,7 @@ SCORES = Path(__file__).parent / "scores"
 REFERENCES = {
     "random": "floor: random play",
     "fixed order": "floor: the best fixed order",
-    "ceiling": "ceiling: the strongest built-in agent",
+    "ceiling": "ceiling",
 }
 
 _KIND, _FORMAT, _MAX_BYTES = "war-env scores", 1, 1 << 20

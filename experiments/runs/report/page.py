@@ -99,6 +99,12 @@ def _table(results: StoredResults, title: str, unit: str, measures: Sequence[str
     def key(row: Row) -> tuple[Any, ...]:
         return row["point"], row["agent"], row["against"], row.get("seed", "")
 
+    method_names = {(row["point"], row["agent"]): row["value"] for row in results.rows("method")}
+
+    def name_in(row: Row, column: str) -> str:
+        name = str(row.get(column, ""))
+        return method_names.get((row["point"], name), name) if column == "agent" else name
+
     leading = results.rows(measures[0])
     measures = [measure for measure in measures if results.rows(measure)]
     found = {(key(row), measure): row for measure in measures for row in results.rows(measure)}
@@ -115,7 +121,7 @@ def _table(results: StoredResults, title: str, unit: str, measures: Sequence[str
     lines = [
         [
             *results.points[row["point"]].values(),
-            *(str(row.get(name, "")) for name in names),
+            *(name_in(row, column) for column in names),
             *(_cell(found.get((key(row), text))) for text in texts),
             *([f"{row['n']:,}"] if unit else []),
             *(_cell(found.get((key(row), measure))) for measure in measures),

@@ -10,6 +10,7 @@ from tests.experiments.watching import read_rows
 from tests.support import ROOT
 from war_env import experiments
 from war_env.agents.networks.network import SHIPPED
+from war_env.experiments.cli import run as run_command
 from war_env.experiments.evaluation.tasks import published, registry
 from war_env.experiments.evaluation.tasks.published import REFERENCES, Entry
 from war_env.experiments.runs.config.reading import study_names
@@ -129,6 +130,7 @@ def test_a_table_ranks_each_track_and_budget_apart_and_ends_with_the_floors():
     ]
     page = Path("out/report.html").read_text()
     assert page.count(">Floors and ceiling</th>") == 2
+    assert ">learner<" not in page
     assert not any(word in page for word in ("picture", "plots/", "bars", "<img"))
 
 
@@ -195,8 +197,18 @@ def test_publishing_a_run_replaces_its_method_and_says_whether_the_task_is_open(
         )
         return scores.verdict(task, [FLOOR, order, BASELINE])
 
-    assert "still open" not in verdict(20, 19, 27.9)
-    assert "100M steps has no such learner yet" in verdict(20, 19, 27.9)
-    assert "still open" in verdict(20, 19, 28.1)
-    assert "still open" in verdict(40, 39, 41)
-    assert "still open" in scores.verdict(task, [FLOOR])
+    assert "open problem" not in verdict(20, 19, 27.9)
+    assert "None has been published at the budget of 100M" in verdict(20, 19, 27.9)
+    assert "open problem" in verdict(20, 19, 28.1)
+    assert "open problem" in verdict(40, 39, 41)
+    assert "open problem" in scores.verdict(task, [FLOOR])
+
+
+@pytest.mark.usefixtures("own_scores", "no_plots")
+def test_the_command_shows_the_scores_and_keeps_standard_output_for_the_paths(capsys):
+    Path("mine.toml").write_text('task = "cards-v1"\nagents = ["high_first"]\n')
+    run_command.command("mine.toml", Path("out"), workers=1)
+    printed = capsys.readouterr()
+    assert printed.out.split() == [str(Path("out", own)) for own in ("results.csv", "report.html")]
+    assert f"{entries_in('out')[0].score.value:.1f}" in printed.err
+    assert "floor: random play" in printed.err
