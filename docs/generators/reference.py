@@ -64,6 +64,7 @@ HEADLINE_SPEEDS = (
     ("The PettingZoo env", "PettingZoo's AEC env", "steps", "PettingZoo's `tictactoe_v3`"),
     ("The Gymnasium env", "Gymnasium's env", "steps", "Gymnasium's `CartPole-v1`"),
     ("The vector env, with 1,024 games", "the defaults", "steps", "PettingZoo's `tictactoe_v3`"),
+    ("The JAX env, with 1,024 games", "`classic` in JAX", "steps", "Pgx's `leduc_holdem`"),
     ("Training with `fast_ppo`", "a 64 x 64 `mlp` on one core", "steps", "SB3's MaskablePPO"),
 )
 
