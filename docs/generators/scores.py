@@ -71,11 +71,9 @@ def verdict(task, entries):
         text += " so **this task is an open problem**."
     else:
         text += " It beats the best fixed order and `random`, beyond both intervals."
-    done = {own.budget for own in entries if own.track == SCRATCH}
-    for budget in (own for own in task.budgets if own not in done):
-        text += (
-            f" None has been published at the budget of {steps_text(task.budgets[budget])} steps."
-        )
+    trained = {steps_text(own.steps) for own in entries if own.track == SCRATCH and own.steps}
+    for steps in (own for own in map(steps_text, task.budgets.values()) if own not in trained):
+        text += f" None has been published that trains for the full {steps} steps."
     return text
 
 

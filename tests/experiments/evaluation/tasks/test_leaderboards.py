@@ -198,7 +198,7 @@ def test_publishing_a_run_replaces_its_method_and_says_whether_the_task_is_open(
         return scores.verdict(task, [FLOOR, order, BASELINE])
 
     assert "open problem" not in verdict(20, 19, 27.9)
-    assert "None has been published at the budget of 100M" in verdict(20, 19, 27.9)
+    assert "trains for the full 100M steps" in verdict(20, 19, 27.9)
     assert "open problem" in verdict(20, 19, 28.1)
     assert "open problem" in verdict(40, 39, 41)
     assert "open problem" in scores.verdict(task, [FLOOR])
