@@ -86,6 +86,7 @@ def test_an_earlier_version_of_a_task_is_not_listed_but_can_be_named():
 
 
 @SLOW
+@pytest.mark.timeout(1200)
 def test_on_secret_an_agent_that_cannot_be_read_scores_higher():
     def score(name):  # a quick one, of 20 games against each reader, cannot tell these apart
         return experiments.evaluate(name, "secret", exploit=False).score.value
