@@ -70,17 +70,23 @@ class Memory:
 
     def step(self, seats: Array, cell: Cell, inputs: Tensor) -> Tensor:
         """Run the cell on the state of each game's deciding seat, which is kept as `read`."""
-        acts = torch.from_numpy(seats == np.arange(len(self.states))[:, None])
-        acts = acts[:, :, None].to(inputs.device)
-        self.read = (self.states * acts).sum(0)
+        acts = seats == np.arange(len(self.states))[:, None]
+        if acts.all():  # as with one learner; large states are slow to mask
+            self.read = self.states.squeeze(0)
+            outputs, state = cell(inputs, self.read)
+            self.states = state[None]
+            return outputs
+        mask = torch.from_numpy(acts[:, :, None]).to(inputs.device)
+        self.read = (self.states * mask).sum(0)
         outputs, state = cell(inputs, self.read)
-        self.states = torch.where(acts, state, self.states)
+        self.states = torch.where(mask, state, self.states)
         return outputs
 
     def forget(self, ended: Array) -> None:
         if ended.any():
-            games = torch.from_numpy(ended[:, None]).to(self.first.device)
-            self.states = torch.where(games, self.first, self.states)
+            games = torch.from_numpy(np.flatnonzero(ended)).to(self.first.device)
+            self.states = self.states.clone()  # since the backward pass needs the old ones
+            self.states[:, games] = self.first
 
     def unroll(self, seats: Array, ended: Array, cell: Cell, inputs: Tensor) -> Tensor:
         """The same for many steps, whose inputs lie one after the other."""
