@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import math
 import warnings
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -37,6 +36,7 @@ from war_env.experiments.runs.kinds.trainers import (
     OurTrainer,
     Trainer,
     UsersTrainer,
+    thinned,
 )
 from war_env.policy.agent import Agent
 from war_env.support import checks
@@ -169,7 +169,7 @@ class TaskLadder:
         """Some of the agents in checkpoints/STEPS, evenly spread, and always the last."""
         paths = (path for path in folder.glob("checkpoints/*") if path.name.isdecimal())
         kept = sorted((int(path.name), path) for path in paths if is_agent_folder(path))
-        return kept[:: -math.ceil(len(kept) / _MAX_CHECKPOINTS) or 1][::-1]
+        return thinned(kept, _MAX_CHECKPOINTS)
 
     def rows(self, methods: Methods, lone: Named) -> Iterator[Row]:
         """The methods and lone agents by their scores, the best first."""

@@ -15,7 +15,7 @@ import traceback
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import threadpoolctl
@@ -37,6 +37,7 @@ from war_env.support.reads import watching
 from war_env.support.rundir import FolderKind, RunDir, read_record
 
 Curve = list[dict[str, Any]]
+_Point = TypeVar("_Point")
 Report = Callable[[float, float], None]  # is told the steps so far, and a value; it may raise
 
 MAX_CURVE_POINTS = 2000  # a longer curve is thinned
@@ -322,9 +323,9 @@ def _read_curve(curve: Any) -> Curve:
     return [point for place, each in enumerate(given) if (point := _read_point(each, place))]
 
 
-def thinned(curve: Curve) -> Curve:
-    """Drop points evenly from a long curve, and always keep the last."""
-    return curve[:: -(len(curve) // (MAX_CURVE_POINTS + 1) + 1)][::-1]
+def thinned(points: list[_Point], most: int = MAX_CURVE_POINTS) -> list[_Point]:
+    """Drop points evenly until at most `most` are left, and always keep the last."""
+    return points[:: -math.ceil(len(points) / most) or 1][::-1]
 
 
 def _read_point(point: Any, place: int) -> dict[str, Any] | None:

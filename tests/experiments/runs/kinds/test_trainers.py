@@ -14,6 +14,7 @@ from tests.experiments.watching import read_rows, shards_of
 from tests.support import ROOT
 from war_env import agents, experiments
 from war_env.agents.networks.network import SHIPPED
+from war_env.experiments.runs.kinds.trainers import thinned
 
 
 def run(out="out", workers=1, **keys):
@@ -225,3 +226,11 @@ def test_what_a_trainer_reports_goes_to_tensorboard():
     )
     logged = [(event.step, make_ndarray(event.tensor_proto).item()) for event in events]
     assert logged == [(100, 0.5), (200, 1), (300, 1.5), (400, 2)]
+
+
+@pytest.mark.parametrize(
+    ("count", "kept"),
+    [(0, []), (3, [0, 1, 2]), (4, [1, 3]), (7, [0, 3, 6]), (10, [1, 5, 9])],
+)
+def test_thinning_keeps_the_last_point_and_no_more_than_are_wanted(count, kept):
+    assert thinned([*range(count)], most=3) == kept
