@@ -95,6 +95,18 @@ def _mark_lists(app, what, name, thing, options, lines):
     lines[:] = text.splitlines()
 
 
+def _span_headings(app, doctree):
+    """Markdown cannot join cells. A row with only a bold first cell spans all columns."""
+    from docutils import nodes  # the tests read NAVIGATION without the `docs` extra
+
+    for row in doctree.findall(nodes.row):
+        first, *others = row.children
+        if first.next_node(nodes.strong) and not any(cell.astext() for cell in others):
+            first["morecols"] = len(others)
+            del row[1:]
+
+
 def setup(app):
+    app.connect("doctree-read", _span_headings)
     app.connect("autodoc-process-docstring", _mark_lists, priority=400)  # before napoleon
     app.connect("autodoc-process-docstring", _convert_backticks)
