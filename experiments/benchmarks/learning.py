@@ -14,12 +14,14 @@ from war_env.experiments.evaluation.tasks.scoring import evaluate
 
 _ROUNDS = 3
 _FAST: dict[str, Any] = {"trainer": "fast_ppo"}
+_SLOW_NETWORKS = ("conv", "attention", "rank_rnn")
 # The updates in one round, and the settings that differ from the trainer's defaults.
 _LEARNERS: dict[str, tuple[int, dict[str, Any]]] = {
     "ppo": (4, {}),
     "mlp": (16, _FAST),
     "two cores": (32, _FAST | {"threads": 2}),
     "gru": (4, _FAST | {"network": "gru"}),
+    **{name: (2, _FAST | {"network": name}) for name in _SLOW_NETWORKS},
 }
 _GRU_STEPS = 500_000
 
@@ -46,6 +48,8 @@ def speeds() -> Iterator[Figure]:
         ("fast_ppo / MaskablePPO, one core", "mlp", "ppo", 5),
         ("fast_ppo: two cores / one", "two cores", "mlp", 1.6),
         ("fast_ppo: gru / mlp", "gru", "mlp", 0.25),
+        # At this ratio, 100M steps take 45 minutes on a Zen 3.
+        *((f"fast_ppo: {name} / mlp", name, "mlp", 0.14) for name in _SLOW_NETWORKS),
     ):
         value = statistics.median(own[ours] / own[peer] for own in rounds)
         both = (f"{statistics.median(own[name] for own in rounds):,.0f}" for name in (ours, peer))
