@@ -100,7 +100,8 @@ def task_section(task, entries):
     parts.append(table(scores.header, rows))
     for entry in (own for own in ranked if own.bounds):
         payoffs = ", ".join(interval_text(bound, ".2f") for bound in entry.bounds)
-        parts.append(f"The best exploiter's payoff against each seed of {entry.name}: {payoffs}.")
+        method = f"{entry.name} at {steps_text(entry.steps)} steps" if entry.steps else entry.name
+        parts.append(f"The best exploiter's payoff against each seed of {method}: {payoffs}.")
     return "\n\n".join(parts)
 
 
