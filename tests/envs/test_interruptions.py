@@ -184,6 +184,24 @@ def test_a_storm_of_interrupts(interface):
         signal.signal(signal.SIGINT, ctrl_c)
 
 
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
+@pytest.mark.timeout(method="thread")
+def test_no_interrupt_leaves_a_lock_taken():
+    lock, rng = war_env.Game().state.lock, random.Random(0)
+    earlier = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        for _ in range(500):
+            with contextlib.suppress(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_REAL, rng.uniform(2e-5, 1e-4))
+                while True:
+                    with lock:
+                        pass
+    finally:
+        signal.signal(signal.SIGALRM, earlier)
+    with pytest.raises(RuntimeError, match="un-acquired"):
+        lock.release()
+
+
 @pytest.mark.parametrize("interface", INTERFACES)
 def test_two_threads(interface):
     player, failures = INTERFACES[interface](), []

@@ -1,6 +1,5 @@
 """Casino War for Gymnasium."""
 
-import threading
 from typing import Any, ClassVar
 
 import gymnasium
@@ -16,6 +15,7 @@ from war_env.game.seeds import STREAMS, key_for
 from war_env.render.display import RENDER_FPS, RENDER_MODES, Display
 from war_env.render.scene import CasinoScene
 from war_env.support import checks
+from war_env.support.threads import new_lock
 
 __all__ = ["CasinoEnv"]
 
@@ -86,10 +86,10 @@ class CasinoEnv(GymnasiumAdapter, gymnasium.Env[Array, Any]):
         self._index = 0
         self._winnings = [0.0]
         self._running = False
-        self._lock = threading.RLock()
+        self._lock = new_lock()
 
     def _restored(self, saved: dict[str, Any]) -> None:
-        self._lock = threading.RLock()
+        self._lock = new_lock()
 
     def action_masks(self) -> Array:
         """Both actions are always legal: bool (2,)."""

@@ -1,6 +1,5 @@
 """The core of the envs that play one game at a time: a stream of games, and their rewards."""
 
-import threading
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,6 +14,7 @@ from war_env.game.game_state import GameState
 from war_env.render.display import Display
 from war_env.render.scene import scene_of
 from war_env.ruleset import Rules
+from war_env.support.threads import new_lock
 
 
 class SingleGameCore(Adapter):
@@ -36,7 +36,7 @@ class SingleGameCore(Adapter):
         super().__init__()
         self.rules, self._layout = rules, config.layout(rules)
         self._config, self._pays_cards = config, config.reward != "sparse"
-        self._display, self._lock = Display(render_mode), threading.RLock()
+        self._display, self._lock = Display(render_mode), new_lock()
         self._state: GameState | None = None
         self._initial_shares = self._paid = np.zeros(rules.players)
 
@@ -48,7 +48,7 @@ class SingleGameCore(Adapter):
         self._config = EnvConfig(**saved["config"])
         self._pays_cards = self._config.reward != "sparse"
         self._initial_shares = np.array(self._initial_shares)  # a pickle's arrays may be read-only
-        self._lock = self._state.lock if self._state else threading.RLock()
+        self._lock = self._state.lock if self._state else new_lock()
 
     @property
     def game(self) -> Game:

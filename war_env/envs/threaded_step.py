@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from war_env.engine.state import Array
+from war_env.support.threads import new_lock
 
 NO_ACTIONS = np.zeros(0, np.int64)
 _FEWEST_ROWS = 256  # that are worth two calls
@@ -74,7 +75,7 @@ class ThreadedStep:
 
     def __init__(self, spans: list[RowSpan], actions: Array, threads: int) -> None:
         self._spans, self._threads, self._abandoned = spans, threads, False
-        self._locks = [threading.Lock() for _ in spans] if threads > 1 else ()
+        self._locks = [new_lock() for _ in spans] if threads > 1 else ()
         self._to_give: list[Array | None] = [actions] * len(spans)  # None once a span is done
 
     def run(self) -> int:

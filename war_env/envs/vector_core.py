@@ -1,6 +1,5 @@
 """The core of `Batch` and the vector envs: rows of games that step together."""
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -27,7 +26,7 @@ from war_env.policy.seating import Seating
 from war_env.ruleset import NO_CUT, Rules
 from war_env.support import checks
 from war_env.support.memory import require_memory
-from war_env.support.threads import check_threads
+from war_env.support.threads import check_threads, new_lock
 
 MAX_BATCH = 1 << 22
 AUTORESET = ("same_step", "next_step")
@@ -124,7 +123,7 @@ class VectorCore:
         self.reset(fresh_seed() if seed is None else seed)
 
     def _start_afresh(self) -> None:
-        self.lock = threading.RLock()
+        self.lock = new_lock()
         self._no_deals = np.zeros((self.size, 1), np.uint8)
         self._under_way: tuple[ThreadedStep, Report] | None = None
         self._spare: Report | None = None  # without `copy`: the one before the last, to be reused

@@ -1,6 +1,5 @@
 """What lies behind a `Game`: its start, the actions since, and where they have led."""
 
-import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,6 +23,7 @@ from war_env.game.story import Event, Story
 from war_env.observation import FLOATS, Layout, layout
 from war_env.ruleset import MAX_CARDS, Rules
 from war_env.support import checks
+from war_env.support.threads import new_lock
 
 MAX_INDEX = 2**62
 
@@ -79,7 +79,7 @@ class GameState:
         self.arrays = (self.states.rule_sets, self.states.games, self.states.cards)
         self.actions = bytearray(actions)  # those that came from outside the kernel
         self.story = Story(self.start, self.states, self.actions, self.before)
-        self.lock, self._top_rank = threading.RLock(), self.rules.top_rank
+        self.lock, self._top_rank = new_lock(), self.rules.top_rank
         uses_simd = HAS_SIMD and self.states.rule_record["uses_simd"]
         observe = observe_game_simd if uses_simd else observe_game
         self._take_turn, self._observe = unchecked(take_turn), unchecked(observe)

@@ -1,9 +1,11 @@
 """Running kernels side by side. They release the GIL, so threads are enough."""
 
+import _thread
 import contextlib
 import os
 import queue
 import signal
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -17,6 +19,25 @@ Result = TypeVar("Result")
 
 MAX_THREADS = 256
 _WAKE_SECONDS = 0.1  # on Windows, Ctrl-C does not end a wait, and is only noticed after it
+
+
+class _InterruptSafeLock(_thread.RLock):  # type: ignore[misc]
+    """Python 3.14 handles signals between a built-in lock's `__enter__` and the block, so Ctrl-C
+    can leave that lock taken. It handles none on the return from a method like this one."""
+
+    def __enter__(self) -> bool:  # type: ignore[override]
+        try:
+            return self.acquire()
+        except BaseException:
+            try:  # noqa: SIM105, since `suppress` could itself be interrupted
+                self.release()
+            except RuntimeError:  # it was still waiting
+                pass
+            raise
+
+
+# A reentrant lock that `with` always frees, whenever an interrupt comes.
+new_lock = _InterruptSafeLock if sys.version_info >= (3, 14) else threading.RLock
 
 
 def check_threads(threads: int | None, name: str = "threads") -> int:
