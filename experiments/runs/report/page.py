@@ -10,13 +10,8 @@ from typing import Any, NamedTuple
 import jinja2
 
 from war_env.experiments.evaluation.tables import Table, interval_text, percent_text
-from war_env.experiments.evaluation.tasks.leaderboard import (
-    FLOORS,
-    heading_of,
-    score_table,
-    suite_table,
-)
-from war_env.experiments.evaluation.tasks.published import Entry
+from war_env.experiments.evaluation.tasks.leaderboard import score_table, suite_table
+from war_env.experiments.evaluation.tasks.published import REFERENCES, Entry
 from war_env.experiments.evaluation.tasks.result import FLAG
 from war_env.experiments.runs.kinds.job import Row
 from war_env.experiments.runs.kinds.registry import KINDS
@@ -144,11 +139,14 @@ def _ranking_scope(results: StoredResults) -> str:
 
 
 def _score_tables(own: list[Entry]) -> list[PageTable]:
-    """The table of all tasks, and one for each. The first has only the published methods that
-    some of the run's own are ranked with."""
-    by_task, ranks = with_published(own), {heading_of(entry) for entry in own} | {FLOORS}
+    """Return the table of all tasks, and one for each. The first has the published methods of the
+    run's own tracks at every budget, since the best of them may have trained for fewer steps."""
+    by_task, tracks = with_published(own), {entry.track for entry in own}
     rivals = [
-        entry for entries in by_task.values() for entry in entries if heading_of(entry) in ranks
+        entry
+        for entries in by_task.values()
+        for entry in entries
+        if entry.track in tracks or entry.role in REFERENCES
     ]
     is_one = len(by_task) == 1
     note = f"Flagged means that {FLAG}." if any(entry.flagged for entry in own) else ""

@@ -152,6 +152,14 @@ def test_the_suite_gives_a_row_for_the_users_method_and_a_column_for_each_task()
     assert floor == ["floor: random play", "9.0 (8.0--10.0)", ""]
 
 
+@pytest.mark.usefixtures("own_scores", "no_plots")
+def test_the_table_for_a_paper_has_the_baselines_of_its_track_at_every_budget():
+    published.publish([BASELINE.model_copy(update={"name": "taught", "track": "open"})])
+    experiments.run(CONFIG | {"budget": "large", "method": "mine", "quick": True}, "out", workers=1)
+    names = [line[0] for line in lines_of("scores") if len(line) > 1]
+    assert names == ["method", "mine", "theirs (published)", "floor: random play"]
+
+
 @pytest.mark.usefixtures("own_scores")
 def test_the_figures_show_the_scores_of_methods_checkpoints_and_rungs_beside_the_floors():
     training = {
