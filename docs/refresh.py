@@ -17,7 +17,13 @@ from generators.pages import fill
 from generators.publishing import measure_floors, publish_baselines, publish_run
 from generators.reference import reference_tables, speeds_tables
 from generators.scores import scores_tables
-from generators.strength import ladder_tables, remembering_tables, solver_tables, strength_tables
+from generators.strength import (
+    ladder_tables,
+    readers_tables,
+    remembering_tables,
+    solver_tables,
+    strength_tables,
+)
 from generators.studies import (
     deck_size_tables,
     memory_tables,
@@ -33,7 +39,7 @@ TABLES = {
     for tables in (
         *(reference_tables, strength_tables, ladder_tables, scores_tables, speeds_tables),
         *(deck_size_tables, memory_tables, study_tables, secrecy_tables, mixing_tables),
-        *(solver_tables, remembering_tables),
+        *(solver_tables, readers_tables, remembering_tables),
     )
 }
 PUBLISHING = {"publish": publish_run, "floors": measure_floors, "baselines": publish_baselines}

@@ -73,7 +73,7 @@ def verdict(task, entries):
         text += " It beats the best fixed order and `random`, beyond both intervals."
     trained = {steps_text(own.steps) for own in entries if own.track == SCRATCH and own.steps}
     for steps in (own for own in map(steps_text, task.budgets.values()) if own not in trained):
-        text += f" None has been published that trains for the full {steps} steps."
+        text += f" No published learner from scratch trains for the full {steps} steps."
     return text
 
 
@@ -101,28 +101,29 @@ def task_section(task, entries):
     for entry in (own for own in ranked if own.bounds):
         payoffs = ", ".join(interval_text(bound, ".2f") for bound in entry.bounds)
         method = f"{entry.name} at {steps_text(entry.steps)} steps" if entry.steps else entry.name
-        parts.append(f"The best exploiter's payoff against each seed of {method}: {payoffs}.")
+        parts.append(f"Against the seeds of {method}, the best exploiter's payoffs are {payoffs}.")
     return "\n\n".join(parts)
 
 
 def summary_row(task, entries):
     def learner(track):
         best = best_of(entries, track)
-        return f"{score_text(best)} at {steps_text(best.steps)}" if best else "none yet"
+        return [score_text(best), steps_text(best.steps)] if best else ["none yet", ""]
 
     scores = {own.role: score_text(own) for own in entries}
     random, fixed_order, ceiling = (scores.get(role, "") for role in REFERENCES)
     name = f"`{task.name}`, where lower is better" if task.is_exact else f"`{task.name}`"
-    return [name, random, fixed_order, learner(SCRATCH), learner(OPEN), ceiling]
+    return [name, random, fixed_order, *learner(SCRATCH), *learner(OPEN), ceiling]
 
 
 def scores_tables():
     """They follow from the package's data alone, and a test holds the pages to it."""
     latest = registry.latest_tasks()
-    header = ["task", "`random`", "best fixed order", "best from scratch", "best on the open track"]
+    header = ["task", "`random`", "best fixed order", "best from scratch", "its steps"]
+    header += ["best on the open track", "its steps", "ceiling"]
     rows = [summary_row(task, published(task.id)) for task in latest]
     for page in ("../README.md", "scores.md"):
-        yield page, "scores", table([*header, "ceiling"], rows)
+        yield page, "scores", table(header, rows)
     earlier = [task for task in registry.TASKS if task not in latest and published(task.id)]
     sections = (task_section(task, published(task.id)) for task in (*latest, *earlier))
     yield "scores.md", "tasks", "\n\n".join(sections)

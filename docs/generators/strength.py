@@ -11,7 +11,7 @@ from war_env import agents, experiments
 from war_env.experiments.evaluation.measures.match_up import match_ups_from_sums
 from war_env.experiments.evaluation.measures.matches import Matches
 from war_env.experiments.evaluation.stats.sums import Sums
-from war_env.experiments.evaluation.tables import percent_text
+from war_env.experiments.evaluation.tables import interval_text, percent_text
 from war_env.policy.composite import forgetful
 
 from .pages import DOCS, table
@@ -47,46 +47,62 @@ def strength_tables():
     yield "strength.md", "mini", grid(mini, "agent", "against", payoff)
 
 
-def step_up(task, below, rung):
-    """How a rung does against the one below."""
+def against_rung_below(task, below, rung):
+    """Return the cells of a rung's win rate, payoff and cut games."""
     games = (400 if "master" in rung.opponent else 1000) // len(task.test_rules)
     pair, parts = [agents.load(rung.opponent), agents.load(below.opponent)], []
     for seed, rules in enumerate(task.test_rules, FRESH_SEED):
         matches = Matches(rules, pair, [(0, 1)], games, seed)
         parts.append(matches.play_all(None))
     (match,) = match_ups_from_sums(matches, functools.reduce(Sums.add, parts))
-    cut = f" [{match.cut}]" * bool(match.cut)
-    return f"{percent_text(match.win_rate)}, {match.payoff.value:+z.2f}{cut}"
+    return [percent_text(match.win_rate), f"{match.payoff.value:+z.2f}", match.cut]
 
 
-def ladder_tables(groups=(("classic", "transfer"), ("prisoners",)), page="tasks.md"):
-    for names in groups:
-        tasks = [experiments.task(name) for name in names]
-        rows = [[f"`{rung.opponent}`", f"{rung.games:,}"] for rung in tasks[0].ladder]
-        for task in tasks:
-            steps = [step_up(task, *pair) for pair in itertools.pairwise(task.ladder)]
-            rows = [[*row, step] for row, step in zip(rows, ["", *steps], strict=True)]
-        header = ["rung", "games", *(f"its step in `{name}`" for name in names)]
-        yield page, f"{names[0]} ladder", table(header, rows)
+def ladder_tables():
+    header = ["rung", "games in a score", "won against the rung below, %", "payoff", "cut games"]
+    for task in map(experiments.task, ("classic", "transfer", "prisoners", *MEMORY_TASKS)):
+        results = (against_rung_below(task, *pair) for pair in itertools.pairwise(task.ladder))
+        rows = [
+            [f"`{rung.opponent}`", f"{rung.games:,}", *cells]
+            for rung, cells in zip(task.ladder, [[""] * 3, *results], strict=True)
+        ]
+        yield "ladders.md", task.name, table(header, rows)
+
+
+def readers_tables():
+    """How four agents do against the rungs of `secret`, which cannot play each other."""
+    names = ("high_first", "trained", "random", "trained:temperature=1")
+    found = [experiments.evaluate(name, "secret", exploit=False) for name in names]
+    rows = [
+        [f"`{own[0].against}`", f"{own[0].games:,}", *(percent_text(m.win_rate) for m in own)]
+        for own in zip(*(own.matches for own in found), strict=True)
+    ]
+    games = sum(match.games for match in found[0].matches)
+    rows.append(["the score", f"{games:,}", *(interval_text(own.score, ".1f") for own in found)])
+    rows.append(["cut games in all", "", *(sum(m.cut for m in own.matches) for own in found)])
+    header = ["rung", "games in a score", *(f"`{name}`" for name in names)]
+    yield "ladders.md", "secret", table(header, rows)
 
 
 def remembering_tables():
     """What it is worth to know where the cards lie, under several rules and histories."""
     by_hand = runpy.run_path(str(DOCS / "examples" / "memory_by_hand.py"))["ByHand"]
 
-    def against_random(rules, agent, games):
-        matches = Matches(
-            rules, [*map(agents.load, (agent, "random"))], [(0, 1)], games, FRESH_SEED
-        )
-        (match,) = match_ups_from_sums(matches, matches.play_all(None))
-        return percent_text(match.win_rate) + f" [{match.cut}]" * bool(match.cut)
+    def against_random(rules, players, games):
+        """Return a cell for each player's win rate, and one for the cut games of all."""
+        found = []
+        for player in players:
+            pair = [agents.load(player), agents.load("random")]
+            matches = Matches(rules, pair, [(0, 1)], games, FRESH_SEED)
+            found += match_ups_from_sums(matches, matches.play_all(None))
+        return [*(percent_text(own.win_rate) for own in found), sum(own.cut for own in found)]
 
-    rows, pairs = [], [*itertools.product(("classic", "pyanitsa"), ("high_first", "counter"))]
-    for ranks, suits in ((6, 4), (8, 3), (12, 2), (9, 4), (12, 3)):
-        deck = {"ranks": ranks, "suits": suits, "max_battles": 2000}
-        cells = (against_random(war_env.rules(own, **deck), agent, 10_000) for own, agent in pairs)
-        rows.append([f"{ranks} x {suits}", *cells])
-    header = ["ranks x suits", *(f"`{agent}` in `{preset}`" for preset, agent in pairs)]
+    rows, decks = [], ((6, 4), (8, 3), (12, 2), (9, 4), (12, 3))
+    for preset, (ranks, suits) in itertools.product(("classic", "pyanitsa"), decks):
+        rules = war_env.rules(preset, ranks=ranks, suits=suits, max_battles=2000)
+        cells = against_random(rules, ("high_first", "counter"), 10_000)
+        rows.append([f"`{preset}`", f"{ranks} x {suits}", *cells])
+    header = ["preset", "ranks x suits", "`high_first`", "`counter`", "cut games"]
     yield "memory.md", "decks", table(header, rows)
 
     rows = []
@@ -94,11 +110,11 @@ def remembering_tables():
         (rules,) = task.test_rules
         for history in (2, 4, task.history, 12, 2 * rules.deck_size):
             agent = agents.load(by_hand(rules.ranks, rules.suits, history))
-            cells = (against_random(rules, own, 1000) for own in (forgetful(agent), agent))
+            cells = against_random(rules, (forgetful(agent), agent), 1000)
             mark = ", as in the task" * (history == task.history)
             rows.append([f"`{task.name}`", f"{history}{mark}", *cells])
-    yield "memory.md", "windows", table(["rules", "`history`", "state wiped", "with state"], rows)
-    yield from ladder_tables([[name] for name in MEMORY_TASKS], "memory.md")
+    header = ["rules", "`history`", "state wiped", "with state", "cut games"]
+    yield "memory.md", "windows", table(header, rows)
 
 
 def solver_tables():

@@ -31,6 +31,8 @@ NAVIGATION = {
     ],
     "Results": [
         "docs/scores",
+        "docs/baselines",
+        "docs/ladders",
         "docs/strength",
         "docs/studies",
         "docs/benchmarks",
