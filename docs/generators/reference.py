@@ -35,8 +35,8 @@ def reference_tables():
     yield "observation.md", "cards fields", index_table(layout(war_env.rules(), "cards").fields)
     others = {}
     for fullest in (
-        war_env.rules(prisoners=True, winnings="reshuffle"),
-        war_env.rules("secret", at_limit="most_cards"),
+        war_env.rules("secret", prisoners=True, at_limit="most_cards", split="colours"),
+        war_env.rules(winnings="reshuffle"),
     ):
         for previous, field in itertools.pairwise(layout(fullest, "counting", 1).fields):
             if field not in classic:

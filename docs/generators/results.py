@@ -15,6 +15,7 @@ from .pages import DOCS, table
 RUNS = DOCS.parent / "runs" / "docs"
 FRESH_SEED = 16_000  # no agent or ladder was tuned on its deals, and no task has them
 NAMES = ("agent", "against", "seed")
+CUT_GAMES = "The next table counts the cut games, which count as not won. Other rows had none."
 PLOTS = {
     "deck_size": "stakes",
     "memory": "learning_curves",
@@ -57,7 +58,7 @@ def win_rates(frame, down, across, over=""):
     parts = [grid(frame, down, across, lambda row: percent(row, f"win_rate{over}"))]
     with_cuts = frame[frame["value", "cut"].groupby(down).transform("any")]
     if len(with_cuts):
-        parts.append("These games were cut, and count as not won. The other rows had none.")
+        parts.append(CUT_GAMES)
         parts.append(grid(with_cuts, down, across, lambda row: f"{row['value', 'cut']:,.0f}"))
     return "\n\n".join(parts)
 

@@ -47,10 +47,10 @@ def strength_tables():
     yield "strength.md", "mini", grid(mini, "agent", "against", payoff)
 
 
-def against_rung_below(task, below, rung):
+def against_previous(task, previous, rung):
     """Return the cells of a rung's win rate, payoff and cut games."""
     games = (400 if "master" in rung.opponent else 1000) // len(task.test_rules)
-    pair, parts = [agents.load(rung.opponent), agents.load(below.opponent)], []
+    pair, parts = [agents.load(rung.opponent), agents.load(previous.opponent)], []
     for seed, rules in enumerate(task.test_rules, FRESH_SEED):
         matches = Matches(rules, pair, [(0, 1)], games, seed)
         parts.append(matches.play_all(None))
@@ -59,9 +59,9 @@ def against_rung_below(task, below, rung):
 
 
 def ladder_tables():
-    header = ["rung", "games in a score", "won against the rung below, %", "payoff", "cut games"]
+    header = ["rung", "games in a score", "won against the previous rung, %", "payoff", "cut games"]
     for task in map(experiments.task, ("classic", "transfer", "prisoners", *MEMORY_TASKS)):
-        results = (against_rung_below(task, *pair) for pair in itertools.pairwise(task.ladder))
+        results = (against_previous(task, *pair) for pair in itertools.pairwise(task.ladder))
         rows = [
             [f"`{rung.opponent}`", f"{rung.games:,}", *cells]
             for rung, cells in zip(task.ladder, [[""] * 3, *results], strict=True)
