@@ -79,7 +79,9 @@ def verdict(task, entries):
 
 def page_name(entry):
     if entry.role in REFERENCES:
-        return f"`{entry.name}` ({REFERENCES[entry.role]})"
+        name, _, settings = entry.name.partition(":")  # which would make the table too wide
+        agent = f"[`{name}`](#how-they-were-measured)" if settings else f"`{name}`"
+        return f"{agent} ({REFERENCES[entry.role]})"
     return f"[{entry.name}](../experiments/configs/{entry.config}.toml)"
 
 
@@ -89,9 +91,9 @@ def task_section(task, entries):
         return "\n\n".join(parts)
     scores = score_table("", entries, page_name)
     ranked = [*itertools.chain(*blocks_of(entries).values())]
-    for rung in (task.ladder[place].opponent for place in (0, -1) if task.ladder):
-        rates = (own.rungs.get(rung, UNKNOWN) for own in ranked)
-        scores = scores.with_column(f"against `{rung}`", (interval_text(r, ".1f") for r in rates))
+    for place, name in ((0, "`random`"), (-1, "the top rung")) if task.ladder else ():
+        rates = (own.rungs.get(task.ladder[place].opponent, UNKNOWN) for own in ranked)
+        scores = scores.with_column(f"against {name}", (interval_text(r, ".1f") for r in rates))
     rows = []
     for index, row in enumerate(scores.rows):
         if index in scores.headings:
