@@ -29,6 +29,7 @@ _MAX_POINTS, _MAX_MARKERS = 2000, 100
 _DASHES = ((6, 3), (6, 2, 1, 2), (1, 2))
 _MAX_NAMES = 25
 _NO_SHARES = ("value", "exploitability")  # the other keys of a point count games
+_RANGES = {"payoff": (-1, 1), "win_rate": (0, 1), "exploitability": (0, 1)}
 _LEAGUE_LINES = {
     "exploitability": ("exploitability", "o"),
     "exploitability_at_most": ("exploitability, at most", "v"),
@@ -90,8 +91,18 @@ def mean_and_band(seeds: list[Curve], key: str) -> Band:
         at, heights = zip(*own, strict=True)
         lines.append(np.interp(steps, at, heights, np.nan, np.nan))
     mean, low, high = student_interval(np.array(lines))
-    bounds = (-np.inf, np.inf) if key in _NO_SHARES else (0, 100)
+    bounds = _range_of([point for curve in seeds for point in curve], key)
     return Band(steps, mean, low.clip(*bounds), high.clip(*bounds))
+
+
+def _range_of(points: Curve, key: str) -> tuple[float, float]:
+    """Return the values that a curve's measure can take, unless a trainer has reported others."""
+    if key not in _NO_SHARES:
+        return 0, 100
+    measure, *others = {point.get("measure") if key == "value" else key for point in points}
+    low, high = _RANGES.get(measure or "", (-np.inf, np.inf))
+    fits = not others and all(low <= point[key] <= high for point in points)
+    return (low, high) if fits else (-np.inf, np.inf)
 
 
 def _y_value(point: dict[str, Any], key: str) -> float:

@@ -125,3 +125,18 @@ def test_a_sweep_of_whole_numbers_has_no_ticks_between_them():
     points = [{"face_down": str(point)} for point in range(3)]
     results = StoredResults({"title": "", "description": "", "points": points, "rows": rows})
     assert not any(sweep_plot(results, rows, "payoff").axes[0].get_xticks() % 1)
+
+
+@pytest.mark.parametrize(
+    ("key", "measure", "values", "ends"),
+    [
+        ("value", "payoff", (0.2, 0.8), (-1, 1)),
+        ("value", "win_rate", (0.2, 0.8), (0, 1)),
+        ("exploitability", None, (0.2, 0.8), (0, 1)),
+        ("value", None, (0.2, 0.8), (-3.312, 4.312)),
+        ("value", "win_rate", (20, 80), (-331.2, 431.2)),
+    ],
+)
+def test_a_curves_band_stays_within_what_its_measure_can_be(key, measure, values, ends):
+    band = mean_and_band([[{"steps": 0, key: own, "measure": measure}] for own in values], key)
+    assert (*band.low, *band.high) == pytest.approx(ends, 1e-3)
